@@ -1,0 +1,88 @@
+// Package transport runs commands on hosts, over SSH or locally, through long-lived shells.
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"time"
+)
+
+// Command is one program or script to run on a host.
+type Command struct {
+	// Script, if set, is constant POSIX shell text that sees Args as "$1", "$2" and so on. It starts
+	// no new sh, so it is the cheap way to combine reads. Otherwise Args is a program and its arguments.
+	Script string
+	Args   []string
+	// Env never appears on a command line. PATH always also has the sbin and /usr/local folders.
+	Env map[string]string
+	Dir string
+	// Stdin may be binary and of any size; nil gives an empty input.
+	Stdin io.Reader
+	// Stdout, if set, receives the output as it comes, and Result.Stdout stays empty.
+	Stdout io.Writer
+}
+
+// Result is how a command ended. A missing program is exit status 127.
+type Result struct {
+	Stdout, Stderr string
+	Exit           int
+}
+
+// Become says who runs a command. The zero value is the login user.
+type Become struct {
+	User     string
+	Password string
+}
+
+// Request is commands to run in order, in one round trip.
+type Request struct {
+	Become   Become
+	Commands []Command
+	// ReadOnly commands are sent again after a lost connection. Others never are.
+	ReadOnly bool
+}
+
+// ErrUnreachable is in the chain of every error that means the host could not be reached or logged in to.
+var ErrUnreachable = errors.New("unreachable")
+
+// Conn is one host. It connects when first used and again after a loss, and is safe for concurrent use.
+type Conn interface {
+	// Run returns one result a command; a non-zero exit is no error. When ctx ends, the
+	// running command's process group is killed.
+	Run(ctx context.Context, request Request) ([]Result, error)
+	// Raw gives text to the login shell, for hosts that are not ready for Run.
+	Raw(ctx context.Context, become Become, text string) (Result, error)
+	// Dial connects from the host, and Listen listens on it.
+	Dial(ctx context.Context, network, address string) (net.Conn, error)
+	Listen(ctx context.Context, network, address string) (net.Listener, error)
+	// FreshLogin proves that a new login works, leaving the open connection alone.
+	FreshLogin(ctx context.Context) error
+	// Endpoint is where SSH really goes, after ssh_config. The port is 0 for a local connection.
+	Endpoint(ctx context.Context) (host string, port int, err error)
+	// Reset drops the connection, so that the next use logs in again.
+	Reset()
+}
+
+// Target says how to reach a host. Empty fields are left to ssh_config and its defaults.
+type Target struct {
+	Local      bool
+	Host       string
+	Port       int
+	User       string
+	Password   string
+	PrivateKey string // a file
+	SSHArgs    string // ansible_ssh_common_args and ansible_ssh_extra_args, as for ssh
+	Timeout    time.Duration
+}
+
+// Options hold for all hosts of a run.
+type Options struct {
+	// AcceptNewHostKeys records the key of an unknown host without asking. A changed key is always refused.
+	AcceptNewHostKeys bool
+	// Ask puts a question to the operator; it is nil without a terminal. Calls never overlap.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
+	// Warn may be nil.
+	Warn func(message string)
+}

@@ -1,0 +1,90 @@
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+)
+
+// MarshalJSON writes the entries in order.
+func (d *Dict) MarshalJSON() ([]byte, error) { return appendJSON(nil, d) }
+
+func appendJSON(out []byte, v any) ([]byte, error) {
+	var err error
+	switch v := v.(type) {
+	case *Dict:
+		out = append(out, '{')
+		for key, item := range v.All() {
+			out, _ = appendJSON(out, Text(key)) // a string cannot fail
+			if out, err = appendJSON(append(out, ':'), item); err != nil {
+				return nil, err
+			}
+			out = append(out, ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), '}'), nil
+	case []any:
+		out = append(out, '[')
+		for _, item := range v {
+			if out, err = appendJSON(out, item); err != nil {
+				return nil, err
+			}
+			out = append(out, ',')
+		}
+		return append(bytes.TrimSuffix(out, []byte(",")), ']'), nil
+	case *Template:
+		return appendJSON(out, v.Source)
+	case float64:
+		if math.IsInf(v, 0) || math.IsNaN(v) {
+			return appendJSON(out, Text(v))
+		}
+		return append(out, Text(v)...), nil
+	}
+	encoded, err := json.Marshal(v)
+	return append(out, encoded...), err
+}
+
+// ParseJSON reads one JSON document, keeping the order of keys and whole numbers whole.
+func ParseJSON(data []byte) (any, error) {
+	// Checked first, for the standard messages and the limit on nesting.
+	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	return readJSON(decoder)
+}
+
+func readJSON(decoder *json.Decoder) (any, error) {
+	token, err := decoder.Token()
+	if errors.Is(err, io.EOF) {
+		return nil, io.ErrUnexpectedEOF
+	} else if err != nil {
+		return nil, err
+	}
+	switch token := token.(type) {
+	case json.Number:
+		if n, err := token.Int64(); err == nil {
+			return int(n), nil
+		}
+		return token.Float64()
+	case json.Delim:
+		items := []any{}
+		for decoder.More() {
+			item, err := readJSON(decoder)
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, item)
+		}
+		if _, err := decoder.Token(); err != nil {
+			return nil, err
+		}
+		if token == '{' {
+			return NewDict(items...), nil
+		}
+		return items, nil
+	}
+	return token, nil
+}

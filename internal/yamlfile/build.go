@@ -1,0 +1,189 @@
+package yamlfile
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
+
+const (
+	maxAliasNodes = 1_000_000
+	maxDepth      = 200
+)
+
+// builder turns yaml.v3's nodes into ours.
+type builder struct {
+	file       string
+	warn       func(string)
+	open       map[*yaml.Node]bool // the nodes being built, to find an alias inside its own anchor
+	aliasDepth int
+	aliasNodes int
+}
+
+func (b *builder) documents(data []byte, trusted bool) ([]*Node, error) {
+	b.open = map[*yaml.Node]bool{}
+	var nodes []*Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nodes, nil
+		} else if err != nil {
+			return nil, syntaxError(b.file, data, err)
+		}
+		node, err := b.build(document.Content[0], trusted)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, node)
+	}
+}
+
+func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
+	node := &Node{Pos: diag.Pos{File: b.file, Line: n.Line, Column: n.Column}}
+	if b.aliasDepth > 0 {
+		b.aliasNodes++
+	}
+	switch {
+	case b.aliasNodes > maxAliasNodes:
+		return nil, diag.Errorf(node.Pos, "aliases expand to more than %d values", maxAliasNodes)
+	case len(b.open) > maxDepth:
+		return nil, diag.Errorf(node.Pos, "nested more than %d levels deep", maxDepth)
+	case n.Kind == yaml.AliasNode && b.open[n.Alias]:
+		return nil, diag.Errorf(node.Pos, "the alias *%s is inside its own anchor", n.Value)
+	case n.Kind == yaml.AliasNode:
+		b.aliasDepth++
+		defer func() { b.aliasDepth-- }()
+		return b.build(n.Alias, trusted)
+	}
+	b.open[n] = true
+	defer delete(b.open, n)
+
+	tag := ""
+	if n.Style&yaml.TaggedStyle != 0 {
+		tag = n.Tag
+	}
+	if tag == "!unsafe" {
+		tag, trusted = "", false
+	}
+	var err error
+	switch {
+	case n.Kind == yaml.ScalarNode:
+		node.Text = n.Value
+		node.Scalar, err = scalar(n, tag, trusted, node.Pos)
+	case tag != "" && tag != "!!seq" && tag != "!!map":
+		err = unknownTag(tag)
+	case n.Kind == yaml.SequenceNode:
+		node.Kind, node.Items = List, make([]*Node, len(n.Content))
+		for i := 0; i < len(n.Content) && err == nil; i++ {
+			node.Items[i], err = b.build(n.Content[i], trusted)
+		}
+	default:
+		node.Kind = Map
+		node.Pairs, err = b.pairs(n, trusted)
+	}
+	if err != nil {
+		return nil, diag.At(node.Pos, err)
+	}
+	return node, nil
+}
+
+func scalar(n *yaml.Node, tag string, trusted bool, pos diag.Pos) (any, error) {
+	var v any = n.Value
+	var err error
+	switch tag {
+	case "!expr":
+		if trusted {
+			v = &value.Template{Source: n.Value, Pos: pos, Native: true}
+		}
+	case "!vault":
+		err = diag.Hint(errors.New("!vault values are not supported"), "decrypt the value and pass it with -e @FILE")
+	case "!!binary":
+		var data []byte
+		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(n.Value), ""))
+		return string(data), err
+	case "!!str", "!!timestamp":
+	case "!!int", "!!bool", "!!null", "!!float":
+		v, err = PlainScalar(n.Value)
+		if i, ok := v.(int); ok && tag == "!!float" {
+			v = float64(i)
+		}
+	case "":
+		if n.Style&^yaml.TaggedStyle == 0 {
+			v, err = PlainScalar(n.Value)
+		}
+	default:
+		err = unknownTag(tag)
+	}
+	if text, ok := v.(string); ok && trusted {
+		v = value.Trust(text, pos)
+	}
+	return v, err
+}
+
+func unknownTag(tag string) error {
+	return diag.Hint(fmt.Errorf("unknown YAML tag %s here", tag),
+		"the known tags are !unsafe and !expr; quote text that starts with \"!\"")
+}
+
+// pairs resolves merge keys: a map's own keys win, then the earlier source.
+func (b *builder) pairs(n *yaml.Node, trusted bool) ([]Pair, error) {
+	var merged, own []Pair
+	for i := 0; i < len(n.Content); i += 2 {
+		key, err := b.build(n.Content[i], trusted)
+		if err != nil {
+			return nil, err
+		}
+		if key.Kind != Scalar {
+			return nil, diag.Hint(errors.New("a value that starts with \"{{\" is read as a YAML mapping"),
+				"put the whole value in quotes: \"{{ ... }}\"")
+		}
+		item, err := b.build(n.Content[i+1], trusted)
+		if err != nil {
+			return nil, err
+		}
+		if n.Content[i].Tag != "!!merge" {
+			own = append(own, Pair{key, item})
+			continue
+		}
+		sources := []*Node{item}
+		if item.Kind == List {
+			sources = item.Items
+		}
+		for j := len(sources) - 1; j >= 0; j-- {
+			if sources[j].Kind != Map {
+				return nil, diag.Errorf(key.Pos, "\"<<\" merges mappings, found %s", sources[j].Describe())
+			}
+			merged = append(merged, sources[j].Pairs...)
+		}
+	}
+	return b.lastWins(merged, own), nil
+}
+
+func (b *builder) lastWins(merged, own []Pair) []Pair {
+	type place struct {
+		index int
+		own   bool
+	}
+	var pairs []Pair
+	places := map[string]place{}
+	for i, pair := range append(merged, own...) {
+		key := value.Repr(pair.Key.Scalar)
+		earlier, repeated := places[key]
+		if !repeated {
+			earlier.index, pairs = len(pairs), append(pairs, pair)
+		}
+		if earlier.own && b.warn != nil && b.aliasDepth == 0 {
+			b.warn(fmt.Sprintf("%s: the key %s is repeated; the last one wins", pair.Key.Pos, key))
+		}
+		pairs[earlier.index], places[key] = pair, place{earlier.index, i >= len(merged)}
+	}
+	return pairs
+}

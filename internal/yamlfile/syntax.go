@@ -1,0 +1,61 @@
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"sort"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/runner/internal/diag"
+)
+
+var (
+	yamlPrefix       = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	unquotedTemplate = regexp.MustCompile(`(:|-)\s+\{[{%]`)
+)
+
+// syntaxError finds the place of a mistake. yaml.v3 gives no column, and often the line where
+// the enclosing block began, so this looks for the shortest start of the text that fails alike.
+func syntaxError(file string, data []byte, err error) error {
+	lines := bytes.SplitAfter(data, []byte("\n"))
+	failsAlike := func(text []byte) bool {
+		for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+			if other := decoder.Decode(new(yaml.Node)); other != nil {
+				return !errors.Is(other, io.EOF) && other.Error() == err.Error()
+			}
+		}
+	}
+	index := sort.Search(len(lines)-1, func(i int) bool { return failsAlike(bytes.Join(lines[:i+1], nil)) })
+	before, line := bytes.Join(lines[:index], nil), []rune(strings.TrimRight(string(lines[index]), "\r\n"))
+	column := sort.Search(len(line), func(i int) bool {
+		return failsAlike(append(before[:len(before):len(before)], string(line[:i+1])...))
+	})
+	if indent := len(line) - len([]rune(strings.TrimLeft(string(line), " "))); column == len(line) || column < indent {
+		column = indent
+	}
+	cause := yamlPrefix.ReplaceAllString(err.Error(), "")
+	pos := diag.Pos{File: file, Line: index + 1, Column: column + 1}
+	return diag.Hint(diag.Errorf(pos, "invalid YAML: %s", cause), "%s", remedy(cause, string(line)))
+}
+
+func remedy(cause, line string) string {
+	switch {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") || strings.Contains(cause, "tab character"):
+		return "indent with spaces, not tabs"
+	case unquotedTemplate.MatchString(line):
+		return "put a value that starts with \"{{\" in quotes"
+	case strings.Contains(cause, "mapping values"):
+		return "check this line's indentation, and quote a value that holds \": \""
+	case strings.Contains(cause, "escape"):
+		return "use single quotes around text with backslashes"
+	case strings.Contains(cause, "end of stream"), strings.Contains(cause, "','"):
+		return "close the quote or bracket that is open here"
+	case strings.Contains(cause, "anchor"):
+		return "define the anchor above its alias, and quote text that starts with \"*\""
+	}
+	return "check the indentation and quotes of this line and the one above"
+}

@@ -1,0 +1,9 @@
+// Package kubeadm holds the modules that install Kubernetes with kubeadm.
+package kubeadm
+
+import "example.com/runner/runner"
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return []runner.Module{}
+}

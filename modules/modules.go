@@ -1,0 +1,33 @@
+// Package modules lists the built-in modules.
+package modules
+
+import (
+	"slices"
+
+	"example.com/runner/modules/cni"
+	"example.com/runner/modules/commands"
+	"example.com/runner/modules/files"
+	"example.com/runner/modules/kube"
+	"example.com/runner/modules/kubeadm"
+	"example.com/runner/modules/node"
+	"example.com/runner/modules/rancher"
+	"example.com/runner/modules/system"
+	"example.com/runner/modules/web"
+	"example.com/runner/runner"
+)
+
+// All returns every built-in module. Those that only steer a run, such as set_fact and
+// debug, belong to the engine and are always there.
+func All() []runner.Module {
+	return slices.Concat(
+		commands.Modules(),
+		files.Modules(),
+		web.Modules(),
+		system.Modules(),
+		node.Modules(),
+		rancher.Modules(),
+		kubeadm.Modules(),
+		kube.Modules(),
+		cni.Modules(),
+	)
+}

@@ -1,0 +1,4 @@
+- name: Install {{ distribution }}
+  include_role:
+    name: "{{ distribution }}"
+  tags: registries

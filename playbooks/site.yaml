@@ -1,0 +1,61 @@
+# Builds the cluster that the inventory describes. Running it again changes only what differs.
+
+- name: Preflight
+  hosts: servers:agents
+  tags: [preflight, always]
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  roles: [preflight]
+
+- name: Prepare
+  hosts: servers:agents
+  tags: prepare
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  roles: [prepare]
+
+- name: Storage
+  hosts: servers:agents
+  tags: storage
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  roles: [storage]
+
+- name: First server
+  hosts: servers[0]
+  tags: [first-server, servers]
+  become: true
+  gather_facts: false
+  roles: [kubernetes]
+
+- name: Extra servers
+  hosts: servers[1:]
+  tags: [extra-servers, servers]
+  serial: 1
+  become: true
+  gather_facts: false
+  roles: [kubernetes]
+
+- name: Agents
+  hosts: agents:!servers
+  tags: agents
+  become: true
+  gather_facts: false
+  roles: [kubernetes]
+
+- name: CNI
+  hosts: servers:agents
+  tags: cni
+  become: true
+  gather_facts: false
+  roles: [cni]
+
+- name: Verify
+  hosts: servers:agents
+  tags: verify
+  become: true
+  gather_facts: false
+  roles: [verify]

@@ -1,0 +1,159 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strings"
+
+	"example.com/runner/internal/transport"
+)
+
+// Command is a program or script to run on a host.
+type Command = transport.Command
+
+// Result is how a command ended.
+type Result = transport.Result
+
+// Reader is a module's view of its host while it plans. It must only read.
+type Reader struct {
+	call *call
+}
+
+// Writer is a module's view of its host while a change is applied.
+type Writer struct {
+	Reader
+}
+
+// Name is the host's name in the inventory; the delegate's under delegate_to.
+func (h Reader) Name() string { return h.call.target }
+
+// Read runs a command that changes nothing. A non-zero exit is no error.
+func (h Reader) Read(ctx context.Context, command Command) (Result, error) {
+	return first(h.call.run(ctx, true, command))
+}
+
+// ReadAll is Read for several commands in one round trip.
+func (h Reader) ReadAll(ctx context.Context, commands ...Command) ([]Result, error) {
+	return h.call.run(ctx, true, commands...)
+}
+
+// Output runs a program that changes nothing and must succeed, and returns its trimmed output.
+func (h Reader) Output(ctx context.Context, args ...string) (string, error) {
+	command := Command{Args: args}
+	result, err := h.Read(ctx, command)
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(result.Stdout), ExitError(command, result)
+}
+
+// Dial opens a connection from the host. It stays open after the task, until it is closed.
+func (h Reader) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := h.call.conn()
+	if err != nil {
+		return nil, err
+	}
+	return conn.Dial(ctx, network, address)
+}
+
+// Listen accepts connections on the host.
+func (h Reader) Listen(ctx context.Context, network, address string) (net.Listener, error) {
+	conn, err := h.call.conn()
+	if err != nil {
+		return nil, err
+	}
+	return conn.Listen(ctx, network, address)
+}
+
+// Endpoint is the address and port that SSH uses for the host. The port is 0 for a local connection.
+func (h Reader) Endpoint(ctx context.Context) (address string, port int, err error) {
+	conn, err := h.call.conn()
+	if err != nil {
+		return "", 0, err
+	}
+	return conn.Endpoint(ctx)
+}
+
+// FreshLogin proves that a new login to the host works.
+func (h Reader) FreshLogin(ctx context.Context) error {
+	conn, err := h.call.conn()
+	if err != nil {
+		return err
+	}
+	return conn.FreshLogin(ctx)
+}
+
+// Reconnect drops the connection, so that the next command logs in again.
+func (h Reader) Reconnect() {
+	if conn, err := h.call.conn(); err == nil {
+		conn.Reset()
+	}
+}
+
+// Exec runs a command that may change the host. A non-zero exit is no error.
+func (h Writer) Exec(ctx context.Context, command Command) (Result, error) {
+	return first(h.call.run(ctx, false, command))
+}
+
+// Do runs a command that may change the host and must succeed.
+func (h Writer) Do(ctx context.Context, command Command) error {
+	result, err := h.Exec(ctx, command)
+	if err != nil {
+		return err
+	}
+	return ExitError(command, result)
+}
+
+// Run is Do for a program and its arguments.
+func (h Writer) Run(ctx context.Context, args ...string) error {
+	return h.Do(ctx, Command{Args: args})
+}
+
+// Raw gives text to the login shell, with nothing else needed on the host.
+func (h Writer) Raw(ctx context.Context, text string) (Result, error) {
+	conn, err := h.call.conn()
+	if err != nil {
+		return Result{}, err
+	}
+	return conn.Raw(ctx, h.call.become, text)
+}
+
+// Peer is Reader.Peer for a change that needs a step on another host, such as making a join token.
+func (h Writer) Peer(name string) (Writer, error) {
+	peer, err := h.Reader.Peer(name)
+	return Writer{peer}, err
+}
+
+// ExitError is nil if the command succeeded. Otherwise it shows the command, ready to paste
+// unless it is a script, and the end of what it printed.
+func ExitError(command Command, result Result) error {
+	if result.Exit == 0 {
+		return nil
+	}
+	output := strings.TrimSpace(result.Stderr)
+	if output == "" {
+		output = strings.TrimSpace(result.Stdout)
+	}
+	if lines := strings.Split(output, "\n"); len(lines) > 20 {
+		output = "...\n" + strings.Join(lines[len(lines)-20:], "\n")
+	}
+	if command.Script != "" && output != "" {
+		return fmt.Errorf("%s (exit status %d)", output, result.Exit)
+	}
+	what := transport.Quote(command.Args...)
+	if command.Script != "" {
+		what = strings.TrimSpace("a script " + what)
+	}
+	if output == "" {
+		return fmt.Errorf("%s: exit status %d", what, result.Exit)
+	}
+	return fmt.Errorf("%s: exit status %d: %s", what, result.Exit, output)
+}
+
+func first(results []Result, err error) (Result, error) {
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}

@@ -1,0 +1,69 @@
+// Package runner runs Ansible-style playbooks, and defines what a module is.
+package runner
+
+import (
+	"context"
+	"time"
+
+	"example.com/runner/internal/event"
+	"example.com/runner/inventory"
+)
+
+// Event is one thing that happened in a run.
+type Event = event.Event
+
+// Totals counts one host's tasks.
+type Totals = event.Totals
+
+// Options say what to run and how. Only Playbooks, Inventory and Modules are required.
+type Options struct {
+	Playbooks []string
+	Inventory *inventory.Inventory
+	Modules   []Module
+
+	Limit       string   // a host pattern, or @FILE
+	ExtraVars   []string // each "a=1 b=2", a YAML or JSON mapping, or @FILE
+	Tags        []string
+	SkipTags    []string
+	StartAtTask string
+	Check, Diff bool
+	Forks       int // hosts at a time; 0 means DefaultForks
+	Verbosity   int
+	// ForceHandlers runs notified handlers even on a host that failed.
+	ForceHandlers bool
+
+	User, Password, PrivateKey string
+	SSHArgs                    string
+	ConnectTimeout             time.Duration
+	AcceptNewHostKeys          bool
+	Become                     bool
+	BecomeUser, BecomePassword string
+
+	// Ask puts a question to the operator; leave it nil without a terminal. Calls never overlap.
+	Ask func(ctx context.Context, question string, secret bool) (string, error)
+	// Events receives what happens, one call at a time.
+	Events func(Event)
+}
+
+// DefaultForks is how many hosts work at a time unless Options says otherwise.
+const DefaultForks = 50
+
+// Summary is how a run ended.
+type Summary struct {
+	Totals []Totals
+	// ExitStatus is Ansible's: 0 done, 2 a host failed, 4 a host was unreachable.
+	ExitStatus int
+}
+
+// PlayOutline is a play as --list-hosts and --list-tasks show it.
+type PlayOutline struct {
+	Name, Pattern string
+	Hosts, Tags   []string
+	Tasks         []TaskOutline
+}
+
+// TaskOutline is a task that the chosen tags select.
+type TaskOutline struct {
+	Name string
+	Tags []string
+}

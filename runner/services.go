@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/runner/internal/template"
+)
+
+// TemplateOptions change how a template file is read. The zero value is Ansible's default.
+type TemplateOptions = template.FileOptions
+
+// Group lists a group's hosts in inventory order, whatever --limit says.
+func (h Reader) Group(name string) []string { return h.call.group(name) }
+
+// Peer is another inventory host, reached with its own connection variables and this task's become.
+// A Reader stays usable after its task, so a Shared value may keep one.
+func (h Reader) Peer(name string) (Reader, error) {
+	peer, err := h.call.peer(name)
+	return Reader{peer}, err
+}
+
+// AsRoot is the same host through sudo, whatever the task's become says.
+func (h Reader) AsRoot() Reader { return Reader{h.call.asRoot()} }
+
+// Var reads the host's variable, as this task sees it, into a pointer to any type that an
+// argument can have. It reports false for one that is not set or is null.
+func (h Reader) Var(name string, into any) (bool, error) { return h.call.variable(name, into) }
+
+// FindFile finds a file on the operator's machine as Ansible does: in the role, then beside the
+// task's file, then beside the playbook; each first under folder ("files" or "templates").
+func (h Reader) FindFile(folder, name string) (string, error) { return h.call.findFile(folder, name) }
+
+// PlaybookPath makes a path on the operator's machine absolute: "~" is expanded, and a relative
+// path starts at the playbook's folder.
+func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(path) }
+
+// Render renders a template file on the operator's machine with the task's variables.
+func (h Reader) Render(path string, options TemplateOptions) (string, error) {
+	return h.call.render(path, options)
+}
+
+// Warn tells the operator something without failing the task.
+func (h Reader) Warn(format string, args ...any) { h.call.warn(fmt.Sprintf(format, args...)) }
+
+// Secret masks text in all later output of the run. Variables keep it.
+func (h Reader) Secret(text string) { h.call.secret(text) }
+
+// RunID identifies this run.
+func (h Reader) RunID() string { return h.call.runID() }
+
+// Shared returns the run's one value for key, making it on first use while other callers wait.
+// A failure is not remembered. A value that is an io.Closer is closed when the run ends.
+func Shared[T any](ctx context.Context, h Reader, key string, create func() (T, error)) (T, error) {
+	made, err := h.call.shared(ctx, key, func() (any, error) { return create() })
+	typed, _ := made.(T)
+	return typed, err
+}
