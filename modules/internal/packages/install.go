@@ -1,0 +1,62 @@
+package packages
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runner/runner"
+)
+
+// Install plans the installation of the specs that are missing: one change, or none.
+func (db Database) Install(specs ...string) ([]runner.Change, error) {
+	missing := db.Missing(specs...)
+	if len(missing) == 0 {
+		return nil, nil
+	}
+	list := strings.Join(missing, ", ")
+	if db.Manager == "" {
+		return nil, runner.Hint(fmt.Errorf("cannot install %s: %w", list, ErrNoManager), "install it with the host's own package manager")
+	}
+	return []runner.Change{{Summary: "install " + list, Apply: func(ctx context.Context, h runner.Writer) error {
+		runner.Progress(ctx, "installing %s", list)
+		if db.Manager != Apt {
+			return h.Do(ctx, db.Manager.Command(append([]string{"install", "--"}, missing...)...))
+		}
+		return installWithApt(ctx, h, missing)
+	}}}, nil
+}
+
+// A first failure is usually an index that is empty or stale, or an earlier run cut short inside dpkg.
+func installWithApt(ctx context.Context, h runner.Writer, specs []string) error {
+	install := Apt.Command(slices.Concat(KeepConfigs(), []string{"--no-install-recommends", "--no-remove", "install", "--"}, specs)...)
+	if result, err := h.Exec(ctx, install); err != nil || result.Exit == 0 {
+		return err
+	}
+	finish := runner.Command{Args: []string{"dpkg", "--force-confold", "--configure", "--pending"}, Env: install.Env}
+	for _, remedy := range []runner.Command{finish, Apt.Command("update")} {
+		// One broken repository fails an update that still helps, so only the installation is judged.
+		if _, err := h.Exec(ctx, remedy); err != nil {
+			return err
+		}
+	}
+	return h.Do(ctx, install)
+}
+
+// KeepConfigs is apt's options for keeping configuration files that were edited.
+func KeepConfigs() []string {
+	return []string{"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"}
+}
+
+// Command runs the manager so that it asks nothing, speaks English and waits for its lock.
+func (m Manager) Command(args ...string) runner.Command {
+	if m != Apt {
+		return runner.Command{Args: append([]string{string(m), "-y"}, args...), Env: map[string]string{"LC_ALL": "C"}}
+	}
+	return runner.Command{
+		Args: append([]string{"apt-get", "-y", "-q", "-o", "DPkg::Lock::Timeout=120"}, args...),
+		// Ubuntu's needrestart would restart services, containerd among them, behind the quorum guard's back.
+		Env: map[string]string{"LC_ALL": "C", "DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_MODE": "l"},
+	}
+}
