@@ -1,0 +1,136 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"regexp"
+	"strings"
+	"time"
+
+	"example.com/runner/runner"
+)
+
+var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
+
+// NodeArgs are the arguments that identify a node, for embedding in a module's own.
+type NodeArgs struct {
+	NodeName string `yaml:"node_name" doc:"The node's name in Kubernetes. Default: its name in the inventory."`
+	NodeIP   string `yaml:"node_ip" doc:"The node's address, or an IPv4 and an IPv6 address with a comma between. Default: the SSH address if it is the host's own, else the one on the default route."`
+	APIVIP   string `yaml:"api_vip" doc:"A floating address for the API. It is never taken for a node's own."`
+}
+
+// Node is a host as Kubernetes knows it.
+type Node struct {
+	Name string
+	// Addresses has one address, or one of each family.
+	Addresses []netip.Addr
+}
+
+// Address is the node's first address.
+func (n Node) Address() netip.Addr { return n.Addresses[0] }
+
+// Endpoint reaches this very node.
+func (n Node) Endpoint() Endpoint { return Endpoint{Host: n.Address().String()} }
+
+// NodeIP is the addresses as the kubelet's node-ip takes them.
+func (n Node) NodeIP() string {
+	texts := make([]string, len(n.Addresses))
+	for i, address := range n.Addresses {
+		texts[i] = address.String()
+	}
+	return strings.Join(texts, ",")
+}
+
+// NodeName is the given name, or else the inventory's, in the lower case that the kubelet registers.
+func NodeName(given, inventoryName string) (string, error) {
+	if given == "" {
+		given = inventoryName
+	}
+	name := strings.ToLower(given)
+	if len(name) > 253 || !dnsName.MatchString(name) {
+		return "", runner.Hint(fmt.Errorf("%q cannot be the name of a Kubernetes node", given),
+			"set node_name to letters, digits, '-' and '.'")
+	}
+	return name, nil
+}
+
+// Resolve names and addresses the node on h. Without node_ip it reads the host's network, once a run.
+func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (Node, error) {
+	name, err := NodeName(a.NodeName, h.Name())
+	if err != nil {
+		return Node{}, err
+	}
+	var vip netip.Addr
+	if a.APIVIP != "" {
+		if vip, err = netip.ParseAddr(strings.Trim(a.APIVIP, "[]")); err != nil {
+			return Node{}, runner.Hint(fmt.Errorf("api_vip %q is not an address", a.APIVIP), "a name belongs in api_endpoint")
+		}
+	}
+	if a.NodeIP != "" {
+		addresses, err := parseNodeIP(a.NodeIP, vip)
+		return Node{name, addresses}, err
+	}
+	address, err := runner.Shared(ctx, h, "node address "+h.Name()+" "+vip.String(), func() (netip.Addr, error) {
+		network, err := ReadNetwork(ctx, h)
+		if errors.Is(err, ErrNoIPTool) {
+			err = runner.Hint(fmt.Errorf("find the address of %s: %w", h.Name(), err), "set node_ip, or install iproute2")
+		}
+		if err != nil {
+			return netip.Addr{}, err
+		}
+		host, _, err := h.Endpoint(ctx)
+		if err != nil {
+			return netip.Addr{}, err
+		}
+		return network.NodeAddress(addressesOf(ctx, host), vip)
+	})
+	return Node{name, []netip.Addr{address}}, err
+}
+
+// PeerNode is Resolve for any inventory host, from its own node_name, node_ip and api_vip.
+func PeerNode(ctx context.Context, h runner.Reader, host string) (Node, error) {
+	peer, err := h.Peer(host)
+	if err != nil {
+		return Node{}, err
+	}
+	var a NodeArgs
+	_, nameErr := peer.Var("node_name", &a.NodeName)
+	_, addressErr := peer.Var("node_ip", &a.NodeIP)
+	_, vipErr := peer.Var("api_vip", &a.APIVIP)
+	if err := errors.Join(nameErr, addressErr, vipErr); err != nil {
+		return Node{}, err
+	}
+	return a.Resolve(ctx, peer)
+}
+
+func parseNodeIP(text string, vip netip.Addr) ([]netip.Addr, error) {
+	var addresses []netip.Addr
+	for part := range strings.SplitSeq(text, ",") {
+		address, err := netip.ParseAddr(strings.Trim(part, " []"))
+		switch {
+		case err != nil:
+			return nil, runner.Hint(fmt.Errorf("node_ip %q is not an address", part), "write it like 192.0.2.11, without a prefix length")
+		case address == vip:
+			return nil, runner.Hint(fmt.Errorf("node_ip %s is api_vip, which moves between servers", vip), "set node_ip to the host's own address")
+		}
+		addresses = append(addresses, address)
+	}
+	if len(addresses) > 2 || len(addresses) == 2 && addresses[0].Is4() == addresses[1].Is4() {
+		return nil, runner.Hint(fmt.Errorf("node_ip %q has two addresses of one family", text), "give at most one IPv4 and one IPv6 address")
+	}
+	return addresses, nil
+}
+
+// addressesOf is empty for a name that only a jump host can resolve; the route decides then.
+func addressesOf(ctx context.Context, host string) []netip.Addr {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{address}
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
+	return addresses
+}
