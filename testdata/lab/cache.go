@@ -1,0 +1,51 @@
+package lab
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// The Kubernetes versions that the lab is pinned to.
+const (
+	OlderKubernetes = "1.33.4"
+	NewerKubernetes = "1.34.3"
+)
+
+// Binaries are real programs in the lab's cache.
+type Binaries struct {
+	// Dir holds kubeadm, kubelet, kubectl, kube-proxy, kube-apiserver, kube-controller-manager and kube-scheduler.
+	Dir string
+	// Etcd is the program, at the version that this Kubernetes asks for.
+	Etcd string
+}
+
+// Kubernetes fetches a version's programs unless they are cached. It skips the test as Require does.
+func Kubernetes(t testing.TB, version string) Binaries {
+	t.Helper()
+	kubernetes, etcd, _ := strings.Cut(cached(t, "cache", "kubernetes", version), "\n")
+	return Binaries{Dir: kubernetes, Etcd: filepath.Join(etcd, "etcd")}
+}
+
+func cached(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	Require(t)
+	var log strings.Builder
+	command := exec.Command(script(name), args...)
+	command.Stderr = &log
+	output, err := command.Output()
+	if err != nil {
+		t.Fatalf("%s %s: %v\n%s", name, strings.Join(args, " "), err, &log)
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// Root is the top folder of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+func script(name string) string { return filepath.Join(Root(), "testdata", "lab", name) }
