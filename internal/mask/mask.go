@@ -1,0 +1,144 @@
+// Package mask hides known secrets in text and values.
+package mask
+
+import (
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/runner/internal/value"
+)
+
+// Hidden stands where a secret was.
+const Hidden = "********"
+
+// A secret shorter than this is hidden only as a whole word, or it would garble all output.
+const shortSecret = 6
+
+// Masker is safe for concurrent use. The zero value hides nothing.
+type Masker struct {
+	mu      sync.Mutex
+	secrets map[string]bool
+	hide    func(string) string // nil when secrets has grown
+}
+
+// Add hides secret from now on, also in base64 and as it prints inside a list.
+func (m *Masker) Add(secret string) {
+	secret = strings.TrimSpace(secret)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if secret == "" || m.secrets[secret] {
+		return
+	}
+	if m.secrets == nil {
+		m.secrets = map[string]bool{}
+	}
+	m.secrets[secret], m.hide = true, nil
+	if len(secret) >= shortSecret {
+		quoted := value.Repr(secret)
+		m.secrets[quoted[1:len(quoted)-1]] = true
+		// Whole groups of three bytes encode the same whatever follows them.
+		m.secrets[base64.StdEncoding.EncodeToString([]byte(secret[:len(secret)/3*3]))] = true
+	}
+}
+
+// AddAll hides every string in v.
+func (m *Masker) AddAll(v any) {
+	switch v := v.(type) {
+	case string:
+		m.Add(v)
+	case int:
+		m.Add(value.Text(v))
+	case []any:
+		for _, item := range v {
+			m.AddAll(item)
+		}
+	case *value.Dict:
+		for _, item := range v.All() {
+			m.AddAll(item)
+		}
+	}
+}
+
+// Text returns text without secrets.
+func (m *Masker) Text(text string) string {
+	if hide := m.current(); hide != nil && text != "" {
+		return hide(text)
+	}
+	return text
+}
+
+// Value returns v without secrets, leaving v as it is.
+func (m *Masker) Value(v any) any {
+	if hide := m.current(); hide != nil {
+		return hideIn(v, hide)
+	}
+	return v
+}
+
+func hideIn(v any, hide func(string) string) any {
+	switch v := v.(type) {
+	case string:
+		return hide(v)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = hideIn(item, hide)
+		}
+		return items
+	case *value.Dict:
+		d := &value.Dict{}
+		for key, item := range v.All() {
+			if text, ok := key.(string); ok && len(text) > shortSecret {
+				key = hide(text)
+			}
+			d.Set(key, hideIn(item, hide))
+		}
+		return d
+	}
+	return v
+}
+
+func (m *Masker) current() func(string) string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.hide == nil && len(m.secrets) > 0 {
+		m.hide = compile(slices.Collect(maps.Keys(m.secrets)))
+	}
+	return m.hide
+}
+
+func compile(secrets []string) func(string) string {
+	// Longest first, so that a secret that starts with another leaves no tail.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs, short []string
+	for _, secret := range secrets {
+		if len(secret) >= shortSecret {
+			pairs = append(pairs, secret, Hidden)
+		} else {
+			short = append(short, wholeWord(secret))
+		}
+	}
+	long := strings.NewReplacer(pairs...)
+	if len(short) == 0 {
+		return long.Replace
+	}
+	words := regexp.MustCompile(strings.Join(short, "|"))
+	return func(text string) string { return words.ReplaceAllLiteralString(long.Replace(text), Hidden) }
+}
+
+var startsWord, endsWord = regexp.MustCompile(`^\w`), regexp.MustCompile(`\w$`)
+
+func wholeWord(secret string) string {
+	pattern := regexp.QuoteMeta(strings.ToValidUTF8(secret, "\uFFFD"))
+	if startsWord.MatchString(secret) {
+		pattern = `\b` + pattern
+	}
+	if endsWord.MatchString(secret) {
+		pattern += `\b`
+	}
+	return pattern
+}

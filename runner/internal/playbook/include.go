@@ -1,0 +1,156 @@
+package playbook
+
+import (
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/yamlfile"
+)
+
+// The directives that the engine carries out at run time.
+const (
+	IncludeTasks = "include_tasks"
+	IncludeRole  = "include_role"
+	Meta         = "meta"
+)
+
+// directives look like modules in a playbook, but steer the run.
+var directives = map[string]reflect.Type{
+	"import_tasks": reflect.TypeFor[importTasksArgs](),
+	"import_role":  reflect.TypeFor[RoleTarget](),
+	IncludeTasks:   reflect.TypeFor[includeTasksArgs](),
+	IncludeRole:    reflect.TypeFor[includeRoleArgs](),
+	Meta:           reflect.TypeFor[MetaArgs](),
+}
+
+// MetaArgs is the argument of meta.
+type MetaArgs struct {
+	Action string `yaml:"action" freeform:"word" required:"true" doc:"What to do." choices:"flush_handlers,end_play,end_batch,end_host,end_role,noop,clear_facts,reset_connection"`
+}
+
+type importTasksArgs struct {
+	File string `yaml:"file" freeform:"word" required:"true" doc:"A file of tasks."`
+}
+
+type includeTasksArgs struct {
+	importTasksArgs
+	Apply any `yaml:"apply" lazy:"true" doc:"Keywords for the included tasks."`
+}
+
+type includeRoleArgs struct {
+	RoleTarget
+	Apply any `yaml:"apply" lazy:"true" doc:"Keywords for the included tasks."`
+}
+
+// Target is what an include names once its templates are evaluated. It is comparable.
+type Target struct {
+	File string
+	Role RoleTarget
+}
+
+// ownKeywords apply to an include itself; any other would look as if it applied to the tasks inside.
+var ownKeywords = []string{"name", "args", "when", "tags", "vars", "loop", "loop_control", "register",
+	"run_once", "ignore_errors", "no_log", "timeout", "listen", "collections", "action"}
+
+func (p *parser) prepareInclude(task *Task, node *yamlfile.Node, call yamlfile.Pair, outer Context) {
+	inner := outer
+	inner.Params = with(inner.Params, task.Vars[len(outer.Vars):]...)
+	inner.NoLog = task.NoLog
+	common := p.belowPlay(&inner)
+	for _, pair := range node.Pairs {
+		name := pair.Name()
+		if slices.Contains(ownKeywords, name) || strings.HasPrefix(name, "with_") || pair.Key == call.Key {
+			continue
+		}
+		err := fmt.Errorf("%q does not apply to %s", name, task.Module)
+		if common[name] != nil {
+			p.fail(pair.Key.Pos, diag.Hint(err, "put it under the argument \"apply\", or on a block around the include"))
+		} else if slices.Contains([]string{"until", "retries", "delay", "changed_when", "failed_when"}, name) {
+			p.fail(pair.Key.Pos, diag.Hint(err, "put it on the included tasks"))
+		}
+	}
+	for _, apply := range []*yamlfile.Node{node.Get("args").Get("apply"), call.Value.Get("apply")} {
+		if apply != nil && p.isMapping(apply, "keywords") {
+			p.readAll(common, apply, "apply")
+		}
+	}
+	task.Include = &inner
+}
+
+func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
+	if task.Loop != nil || task.Register != "" || task.Until != nil || task.ChangedWhen != nil || task.FailedWhen != nil {
+		p.fail(node.Pos, diag.Hint(fmt.Errorf("%s cannot loop and has no result", task.Module),
+			"use %s", strings.Replace(task.Module, "import", "include", 1)))
+	}
+	target, err := task.Target(p.StaticEnv(p.play, &task.Context))
+	if err != nil {
+		// A mistake in literal arguments is reported already.
+		if !slices.ContainsFunc(p.problems, func(known error) bool { return strings.HasSuffix(known.Error(), err.Error()) }) {
+			p.fail(node.Pos, staticHint(err))
+		}
+		return nil
+	}
+	body := p.expand(target, task.Context, node.Pos, true)
+	Walk(body, func(inner *Task) { inner.Listen = with(inner.Listen, task.Listen...) })
+	return &Task{Context: task.Context, Pos: node.Pos, Block: &Block{Body: body}}
+}
+
+// Target evaluates what an include or import names.
+func (t *Task) Target(env template.Env) (Target, error) {
+	switch t.Module {
+	case IncludeTasks:
+		a, err := Into[includeTasksArgs](t.Args, env)
+		return Target{File: a.File}, err
+	case IncludeRole:
+		a, err := Into[includeRoleArgs](t.Args, env)
+		return Target{Role: a.RoleTarget}, err
+	case "import_role":
+		a, err := Into[RoleTarget](t.Args, env)
+		return Target{Role: a}, err
+	}
+	a, err := Into[importTasksArgs](t.Args, env)
+	return Target{File: a.File}, err
+}
+
+// Include loads what an include task names.
+func (l *Loader) Include(play *Play, task *Task, target Target) ([]*Task, Additions, error) {
+	p := &parser{Loader: l, play: play, additions: &Additions{}}
+	tasks := p.expand(target, *task.Include, task.Pos, target.Role.Public)
+	return tasks, *p.additions, p.err()
+}
+
+func (p *parser) expand(target Target, context Context, from diag.Pos, public bool) []*Task {
+	if target.Role.Name != "" {
+		return p.role(roleUse{RoleTarget: target.Role, pos: from, public: public}, context)
+	}
+	folders := context.SearchPath(p.play, "tasks")
+	if len(context.Files) > 0 {
+		folders = slices.Insert(folders, 0, filepath.Dir(context.Files[len(context.Files)-1]))
+	}
+	path, err := Find(target.File, folders...)
+	if err != nil {
+		p.fail(from, err)
+		return nil
+	}
+	return p.taskFile(path, context, from)
+}
+
+func (p *parser) taskFile(path string, context Context, from diag.Pos) []*Task {
+	if len(context.Files) > maxNesting {
+		p.tooDeep = true
+		p.fail(from, diag.Hint(fmt.Errorf("%s is nested more than %d files deep", displayPath(path), maxNesting),
+			"look for a file or role that includes itself"))
+	}
+	if p.tooDeep {
+		return nil
+	}
+	document, err := p.Read(path)
+	p.fail(from, err)
+	context.Files = with(context.Files, path)
+	return p.tasks(document, context)
+}

@@ -1,0 +1,173 @@
+package playbook
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
+)
+
+// keywords maps each key that a mapping may have to what reads its value.
+type keywords map[string]func(node *yamlfile.Node)
+
+// unsupported are Ansible's keywords that we refuse, with what to do instead.
+var unsupported = map[string]string{
+	"async":           "run the task in the foreground with \"timeout\", or as a systemd unit",
+	"poll":            "run the task in the foreground with \"timeout\", or as a systemd unit",
+	"become_flags":    "remove it; commands run through plain sudo",
+	"become_exe":      "remove it; commands run through the sudo on PATH",
+	"debugger":        "remove it",
+	"fact_path":       "remove it",
+	"module_defaults": "give the arguments in each task",
+	"vars_prompt":     "pass the values with -e, or ask with the pause module",
+}
+
+// read gives each pair to its keyword, and returns those that have none.
+func (k keywords) read(node *yamlfile.Node) []yamlfile.Pair {
+	var others []yamlfile.Pair
+	for _, pair := range node.Pairs {
+		if reader, known := k[pair.Name()]; known {
+			reader(pair.Value)
+		} else {
+			others = append(others, pair)
+		}
+	}
+	return others
+}
+
+func (k keywords) and(more keywords) keywords {
+	maps.Copy(k, more)
+	return k
+}
+
+func (k keywords) names() []string { return slices.Sorted(maps.Keys(k)) }
+
+// readAll is read for a mapping that may hold nothing else.
+func (p *parser) readAll(k keywords, node *yamlfile.Node, of string) {
+	for _, pair := range k.read(node) {
+		p.unknownKeyword(pair, of, k.names())
+	}
+}
+
+func (p *parser) unknownKeyword(pair yamlfile.Pair, of string, known []string) {
+	if remedy, refused := unsupported[pair.Name()]; refused {
+		p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("the keyword %q is not supported", pair.Name()), "%s", remedy))
+		return
+	}
+	err := fmt.Errorf("%q is not a keyword of %s", pair.Name(), of)
+	if suggested := diag.Suggest(err, pair.Name(), known); diag.HintOf(suggested) != "" {
+		p.fail(pair.Key.Pos, suggested)
+		return
+	}
+	p.fail(pair.Key.Pos, diag.Hint(err, "check this line's indentation"))
+}
+
+// inherited are the keywords that plays, roles, blocks and tasks all have.
+func (p *parser) inherited(c *Context) keywords {
+	return keywords{
+		"become":             setting[bool](p, &c.Become),
+		"become_user":        setting[string](p, &c.BecomeUser),
+		"become_method":      setting[string](p, &c.BecomeMethod),
+		"remote_user":        setting[string](p, &c.RemoteUser),
+		"connection":         setting[string](p, &c.Connection),
+		"port":               setting[int](p, &c.Port),
+		"check_mode":         setting[bool](p, &c.CheckMode),
+		"diff":               setting[bool](p, &c.Diff),
+		"no_log":             setting[bool](p, &c.NoLog),
+		"timeout":            setting[time.Duration](p, &c.Timeout),
+		"throttle":           setting[int](p, &c.Throttle),
+		"run_once":           setting[bool](p, &c.RunOnce),
+		"ignore_errors":      setting[bool](p, &c.IgnoreErrors),
+		"ignore_unreachable": setting[bool](p, &c.IgnoreUnreachable),
+		"any_errors_fatal":   setting[bool](p, &c.AnyErrorsFatal),
+		// Modules have one name space, so a search list of collections changes nothing.
+		"collections": func(*yamlfile.Node) {},
+		"environment": func(node *yamlfile.Node) {
+			for _, item := range oneOrMany(node) {
+				var environment *Setting
+				if setting[*value.Dict](p, &environment)(item); environment != nil {
+					c.Environment = with(c.Environment, *environment)
+				}
+			}
+		},
+		"tags": func(node *yamlfile.Node) {
+			for _, item := range oneOrMany(node) {
+				var tags []string
+				p.static(item, c, &tags)
+				c.Tags = with(c.Tags, tags...)
+			}
+		},
+		"vars": func(node *yamlfile.Node) { c.Vars = with(c.Vars, p.vars(node)) },
+	}
+}
+
+// belowPlay are the keywords of roles, blocks and tasks.
+func (p *parser) belowPlay(c *Context) keywords {
+	return p.inherited(c).and(keywords{
+		"when":           p.conditions(&c.When),
+		"delegate_to":    setting[string](p, &c.DelegateTo),
+		"delegate_facts": setting[bool](p, &c.DelegateFacts),
+		"notify":         setting[[]any](p, &c.Notify),
+	})
+}
+
+// setting reads a keyword whose value must be a T once it is evaluated.
+func setting[T any](p *parser, into **Setting) func(*yamlfile.Node) {
+	return func(node *yamlfile.Node) {
+		if node.Null() {
+			return
+		}
+		v := node.Value()
+		if value.Literal(v) {
+			p.fail(node.Pos, args.Into(v, new(T)))
+		} else {
+			p.fail(node.Pos, template.Check(v))
+		}
+		*into = &Setting{v, node.Pos}
+	}
+}
+
+func (p *parser) conditions(into *[]Setting) func(*yamlfile.Node) {
+	return func(node *yamlfile.Node) {
+		for _, item := range oneOrMany(node) {
+			if item.Kind != yamlfile.Scalar {
+				p.fail(item.Pos, diag.Hint(fmt.Errorf("expected a condition, found %s", item.Describe()),
+					"quote a condition that holds \": \""))
+				continue
+			}
+			p.fail(item.Pos, template.CheckCondition(item.Scalar, item.Pos))
+			*into = with(*into, Setting{item.Scalar, item.Pos})
+		}
+	}
+}
+
+func (p *parser) vars(node *yamlfile.Node) *value.Dict {
+	vars, err := node.Vars()
+	p.fail(node.Pos, err)
+	p.fail(node.Pos, template.Check(vars))
+	return vars
+}
+
+var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// CheckVariableName refuses a name that no expression could read.
+func CheckVariableName(name string) error {
+	if identifier.MatchString(name) {
+		return nil
+	}
+	return diag.Hint(fmt.Errorf("%q is not a variable name", name), "use letters, digits and underscores, and start with a letter")
+}
+
+func (p *parser) variableName(into *string) func(*yamlfile.Node) {
+	return func(node *yamlfile.Node) {
+		p.fail(node.Pos, CheckVariableName(node.Text))
+		*into = node.Text
+	}
+}

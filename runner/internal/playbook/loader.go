@@ -1,0 +1,203 @@
+package playbook
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
+)
+
+// maxNesting bounds imports, includes and roles inside one another.
+const maxNesting = 100
+
+// Module is what the loader needs to know of one.
+type Module struct {
+	Name string
+	Args *args.Schema
+}
+
+// Loader reads playbooks, and at run time what they include. It reads each file once.
+type Loader struct {
+	// Modules are keyed by name and by alias, without the "ansible.builtin." prefix.
+	Modules map[string]Module
+	// Lookups are the names that may follow "with_".
+	Lookups []string
+	// StaticEnv evaluates what must be known before there is a host, such as an import's file.
+	StaticEnv func(play *Play, context *Context) template.Env
+	Warn      func(message string)
+
+	files sync.Map // path to *yamlfile.Node
+}
+
+// parser is one piece of loading. It goes on after a mistake, to report all of them.
+type parser struct {
+	*Loader
+	play      *Play
+	additions *Additions
+	problems  []error
+	tooDeep   bool // stops all further nesting, which could otherwise branch for ever
+}
+
+func (p *parser) fail(pos diag.Pos, err error) {
+	for _, problem := range diag.Split(err) {
+		p.problems = append(p.problems, diag.At(pos, problem))
+	}
+}
+
+func (p *parser) failf(pos diag.Pos, format string, args ...any) {
+	p.fail(pos, fmt.Errorf(format, args...))
+}
+
+func (p *parser) err() error { return errors.Join(p.problems...) }
+
+// Read returns a YAML file's document.
+func (l *Loader) Read(path string) (*yamlfile.Node, error) {
+	if node, ok := l.files.Load(path); ok {
+		return node.(*yamlfile.Node), nil
+	}
+	node, err := yamlfile.Load(displayPath(path), l.Warn)
+	if err == nil {
+		l.files.Store(path, node)
+	}
+	return node, err
+}
+
+// ReadVars returns the variables in a file.
+func (l *Loader) ReadVars(path string) (*value.Dict, error) {
+	node, err := l.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return node.Vars()
+}
+
+// displayPath is path as the user would type it.
+func displayPath(path string) string {
+	if dir, err := os.Getwd(); err == nil {
+		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
+			return relative
+		}
+	}
+	return path
+}
+
+// list reads a node that must be a list or empty.
+func (p *parser) list(node *yamlfile.Node, of string) []*yamlfile.Node {
+	if node.Null() {
+		return nil
+	}
+	if node.Kind != yamlfile.List {
+		p.fail(node.Pos, diag.Hint(fmt.Errorf("expected a list of %s, found %s", of, node.Describe()),
+			"start each entry with \"- \""))
+	}
+	return node.Items
+}
+
+func (p *parser) isMapping(node *yamlfile.Node, what string) bool {
+	if node.Kind != yamlfile.Map {
+		p.fail(node.Pos, diag.Hint(fmt.Errorf("expected %s, found %s", what, node.Describe()),
+			"write it as \"key: value\" lines, with a space after each colon"))
+	}
+	return node.Kind == yamlfile.Map
+}
+
+// oneOrMany reads a node that is a list or a single entry.
+func oneOrMany(node *yamlfile.Node) []*yamlfile.Node {
+	switch {
+	case node.Null():
+		return nil
+	case node.Kind == yamlfile.List:
+		return node.Items
+	}
+	return []*yamlfile.Node{node}
+}
+
+// static evaluates a node into a pointer, with the variables that need no host.
+func (p *parser) static(node *yamlfile.Node, context *Context, into any) bool {
+	v, err := p.StaticEnv(p.play, context).Eval(node.Value())
+	if err == nil {
+		err = args.Into(v, into)
+	}
+	p.fail(node.Pos, staticHint(err))
+	return err == nil
+}
+
+func staticHint(err error) error {
+	if template.IsUndefined(err) {
+		return diag.Hint(err, "this is read before any host is, so it cannot use inventory variables or facts; "+
+			"include_tasks and include_role can")
+	}
+	return err
+}
+
+// Find returns the first of the folders that has name. A miss is an fs.ErrNotExist.
+func Find(name string, folders ...string) (string, error) {
+	if name = ExpandHome(name); filepath.IsAbs(name) {
+		folders = []string{""}
+	}
+	var tried, siblings []string
+	for _, folder := range folders {
+		path := filepath.Join(folder, name)
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		} else if errors.Is(err, fs.ErrPermission) {
+			return "", err
+		}
+		if shown := displayPath(filepath.Dir(path)); !slices.Contains(tried, shown) {
+			tried = append(tried, shown)
+		}
+	}
+	for _, folder := range tried {
+		entries, _ := os.ReadDir(folder) // only for a suggestion
+		for _, entry := range entries {
+			siblings = append(siblings, entry.Name())
+		}
+	}
+	err := notFound(fmt.Sprintf("cannot find %q", name))
+	if nearest := diag.Nearest(filepath.Base(name), siblings); nearest != "" {
+		return "", diag.Hint(err, "did you mean %q?", nearest)
+	}
+	return "", diag.Hint(err, "looked in %s", strings.Join(tried, ", "))
+}
+
+type notFound string
+
+func (e notFound) Error() string        { return string(e) }
+func (e notFound) Is(target error) bool { return target == fs.ErrNotExist }
+
+// ExpandHome replaces a leading "~/" by the operator's home folder.
+func ExpandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return path
+}
+
+// SearchPath lists where a task looks for a file: its roles, its own folder and the playbook's,
+// each first under folder.
+func (c *Context) SearchPath(play *Play, folder string) []string {
+	var bases, path []string
+	for role := c.Role; role != nil; role = role.Parent {
+		bases = append(bases, role.Dir)
+	}
+	for _, file := range slices.Backward(c.Files) {
+		bases = append(bases, filepath.Dir(file))
+	}
+	for _, base := range append(bases, play.Dir) {
+		path = append(path, filepath.Join(base, folder), base)
+	}
+	return path
+}
+
+// with returns a copy of list with more in it, so that siblings never share an array.
+func with[T any](list []T, more ...T) []T { return slices.Concat(list, more) }

@@ -1,0 +1,139 @@
+// Package playbook turns playbook files and roles into typed plays, finding every mistake
+// that can be known without a host.
+package playbook
+
+import (
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
+
+// Setting is a keyword's value, which may be a template. An unset one is nil.
+type Setting struct {
+	Value any
+	Pos   diag.Pos
+}
+
+// Context is what a task has from itself and from the plays, roles, imports and blocks around it.
+type Context struct {
+	Become, BecomeUser, BecomeMethod, RemoteUser, Connection, Port *Setting
+	CheckMode, Diff, NoLog, Timeout, Throttle, RunOnce             *Setting
+	IgnoreErrors, IgnoreUnreachable, AnyErrorsFatal                *Setting
+	DelegateTo, DelegateFacts, Notify                              *Setting
+
+	// These add up, outermost first.
+	When, Environment []Setting
+	Tags              []string
+	// Vars rank below set_fact, and Params (of roles and includes) above it.
+	Vars, Params []*value.Dict
+
+	Role *Role
+	// Files are the task files that lead here, outermost first.
+	Files []string
+}
+
+// Play is one play, with its roles and imports expanded.
+type Play struct {
+	Context
+	Name        any
+	Pos         diag.Pos
+	Dir         string // playbook_dir
+	Hosts       Setting
+	PlayVars    *value.Dict
+	VarsFiles   []Setting // each a path, or a list of paths of which the first found is read
+	GatherFacts *Setting
+	Gather      *Task // the implicit setup; nil if gather_facts is false
+
+	Serial, MaxFailPercentage, Order, ForceHandlers *Setting
+
+	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
+	Sections [3][]*Task
+	Additions
+
+	staticVars *value.Dict // of the vars_files that need no host
+}
+
+// Additions are what loading roles gives to the play around them.
+type Additions struct {
+	Handlers []*Task
+	// Roles are those whose defaults and vars the whole play sees.
+	Roles []*Role
+}
+
+// Task is a module call, a block or an include.
+type Task struct {
+	Context
+	Name any
+	Pos  diag.Pos
+
+	Module string // the short name
+	Args   Args
+	Loop   *Loop
+
+	Register                       string
+	Until, ChangedWhen, FailedWhen []Setting
+	Retries, Delay                 *Setting
+	Listen                         []string
+
+	Block *Block
+	// Include is what the tasks of an include_tasks or include_role inherit.
+	Include *Context
+}
+
+// Block is a list of tasks: a block, an import or a role.
+type Block struct {
+	Body, Rescue, Always []*Task
+	// KeepGoing runs every entry of Body even after one has failed.
+	KeepGoing bool
+	// RoleKey is set for a role's tasks. With Once, a host that ran that key in this play skips them.
+	RoleKey string
+	Once    bool
+}
+
+// Args are a task's arguments, not yet evaluated.
+type Args struct {
+	Schema *args.Schema
+	// Whole are templates that give a mapping of arguments. Named ones win over them.
+	Whole []Setting
+	Named *value.Dict
+
+	positions map[string]diag.Pos
+}
+
+// Loop is loop or with_*, and loop_control.
+type Loop struct {
+	Items  Setting
+	Lookup string // "items" for with_items; empty for loop
+
+	Var, IndexVar          string
+	Label, Pause, Extended *Setting
+	BreakWhen              []Setting
+}
+
+// Role is one use of a role.
+type Role struct {
+	Name, Dir string
+	// Defaults and Vars include those of the roles that it depends on or was reached through.
+	Defaults, Vars *value.Dict
+	Parent         *Role
+}
+
+// Walk visits every task that is not a block, in order.
+func Walk(tasks []*Task, visit func(*Task)) {
+	for _, task := range tasks {
+		if task.Block == nil {
+			visit(task)
+			continue
+		}
+		Walk(task.Block.Body, visit)
+		Walk(task.Block.Rescue, visit)
+		Walk(task.Block.Always, visit)
+	}
+}
+
+// Walk visits the play's tasks, without its handlers.
+func (p *Play) Walk(visit func(*Task)) {
+	for _, section := range p.Sections {
+		Walk(section, visit)
+	}
+}

@@ -1,0 +1,212 @@
+package playbook
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
+)
+
+// RoleTarget is the arguments of import_role and include_role.
+type RoleTarget struct {
+	Name            string `yaml:"name" aliases:"role" required:"true" doc:"The role."`
+	TasksFrom       string `yaml:"tasks_from" doc:"The file in tasks/ to run instead of main."`
+	VarsFrom        string `yaml:"vars_from" doc:"The file in vars/ to read instead of main."`
+	DefaultsFrom    string `yaml:"defaults_from" doc:"The file in defaults/ to read instead of main."`
+	HandlersFrom    string `yaml:"handlers_from" doc:"The file in handlers/ to read instead of main."`
+	Public          bool   `yaml:"public" doc:"Later tasks of the play see the role's defaults and vars."`
+	AllowDuplicates bool   `yaml:"allow_duplicates" default:"true" doc:"Run it even if it has run in this play."`
+}
+
+type roleUse struct {
+	RoleTarget
+	pos    diag.Pos
+	public bool
+	// settings is the text of an entry's parameters and keywords. Uses that differ in it are not duplicates.
+	settings string
+}
+
+// roleEntry reads an entry of a play's roles or of a role's dependencies.
+func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []*Task {
+	use, name := roleUse{pos: node.Pos, public: public}, node
+	if node.Kind == yamlfile.Map {
+		if name = node.Get("role"); name == nil {
+			name = node.Get("name")
+		}
+		named := func(*yamlfile.Node) {}
+		k := p.belowPlay(&context).and(keywords{"role": named, "name": named})
+		params := &value.Dict{}
+		for _, pair := range k.read(node) {
+			if unsupported[pair.Name()] != "" {
+				p.unknownKeyword(pair, "a role", nil)
+			}
+			params.Set(pair.Name(), pair.Value.Value())
+		}
+		context.Params = with(context.Params, params)
+		settings := map[string]string{}
+		for _, pair := range node.Pairs {
+			if pair.Value != name {
+				settings[pair.Name()] = value.Repr(pair.Value.Value())
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(settings)) {
+			use.settings += key + "=" + settings[key] + " "
+		}
+	}
+	if name.Null() {
+		p.fail(node.Pos, diag.Hint(errors.New("the entry names no role"), "add \"role: NAME\""))
+		return nil
+	}
+	if !p.static(name, &context, &use.Name) {
+		return nil
+	}
+	return p.role(use, context)
+}
+
+// role returns the role's dependencies, then its tasks, each as a block.
+func (p *parser) role(use roleUse, context Context) []*Task {
+	folders := []string{filepath.Join(p.play.Dir, "roles")}
+	if context.Role != nil {
+		folders = append(folders, filepath.Dir(context.Role.Dir))
+	}
+	folders = append(folders, filepath.SplitList(os.Getenv("ANSIBLE_ROLES_PATH"))...)
+	dir, err := Find(use.Name, append(folders, p.play.Dir)...)
+	if err != nil {
+		p.fail(use.pos, fmt.Errorf("role: %w", err))
+		return nil
+	}
+	if depth(context.Role) > maxNesting {
+		p.tooDeep = true
+		p.fail(use.pos, diag.Hint(fmt.Errorf("the role %s is nested more than %d deep", use.Name, maxNesting),
+			"look for a role that depends on itself"))
+	}
+	if p.tooDeep {
+		return nil
+	}
+	role := &Role{Name: filepath.Base(dir), Dir: dir, Parent: context.Role, Defaults: &value.Dict{}, Vars: &value.Dict{}}
+	defaults, vars := p.roleVars(use, dir, "defaults", use.DefaultsFrom), p.roleVars(use, dir, "vars", use.VarsFrom)
+	own := &Role{Defaults: defaults, Vars: vars}
+	role.absorb(context.Role)
+	role.absorb(own)
+	context.Role = role
+
+	dependencies, duplicates := p.roleMeta(use, context)
+	for _, dependency := range dependencies {
+		role.absorb(dependency.Role)
+	}
+	role.absorb(own)
+	if use.public {
+		p.additions.Roles = append(p.additions.Roles, role)
+	}
+
+	if path := p.roleFile(use, dir, "handlers", use.HandlersFrom); path != "" {
+		document, err := p.Read(path)
+		p.fail(use.pos, err)
+		handlerContext := context
+		handlerContext.Files = with(context.Files, path)
+		p.handlers(document, handlerContext)
+	}
+	block := &Block{RoleKey: fmt.Sprint(dir, " ", use.TasksFrom, " ", use.settings), Once: !duplicates && !use.AllowDuplicates}
+	if path := p.roleFile(use, dir, "tasks", use.TasksFrom); path != "" {
+		block.Body = p.taskFile(path, context, use.pos)
+	}
+	return append(dependencies, &Task{Context: context, Pos: use.pos, Block: block})
+}
+
+func (r *Role) absorb(other *Role) {
+	if other != nil {
+		r.Defaults.Update(other.Defaults)
+		r.Vars.Update(other.Vars)
+	}
+}
+
+func depth(role *Role) int {
+	if role == nil {
+		return 0
+	}
+	return 1 + depth(role.Parent)
+}
+
+func (p *parser) roleMeta(use roleUse, context Context) (dependencies []*Task, allowDuplicates bool) {
+	path := p.roleFile(use, context.Role.Dir, "meta", "")
+	if path == "" {
+		return nil, false
+	}
+	document, err := p.Read(path)
+	if p.fail(use.pos, err); document.Null() || !p.isMapping(document, "a role's metadata") {
+		return nil, false
+	}
+	description := func(*yamlfile.Node) {}
+	p.readAll(keywords{
+		"galaxy_info": description, "collections": description,
+		"argument_specs": func(node *yamlfile.Node) {
+			p.Warn(fmt.Sprintf("%s: argument_specs are not checked", node.Pos))
+		},
+		"allow_duplicates": func(node *yamlfile.Node) { p.static(node, &context, &allowDuplicates) },
+		"dependencies": func(node *yamlfile.Node) {
+			for _, entry := range p.list(node, "roles") {
+				dependencies = append(dependencies, p.roleEntry(entry, context, false)...)
+			}
+		},
+	}, document, "a role's metadata")
+	return dependencies, allowDuplicates
+}
+
+// VarsExtensions are the endings of a file of variables or tasks, in the order they are tried.
+var VarsExtensions = []string{".yml", ".yaml", ".json", ""}
+
+// roleFile finds folder/name with any extension. Only main, the default, may be absent.
+func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
+	base := name
+	if name == "" {
+		base = "main"
+	}
+	for _, extension := range VarsExtensions {
+		path := filepath.Join(dir, folder, base+extension)
+		if _, err := os.Stat(path); err == nil {
+			return path
+		} else if errors.Is(err, fs.ErrPermission) {
+			p.fail(use.pos, err)
+			return ""
+		}
+	}
+	if name != "" {
+		if filepath.Ext(name) == "" {
+			name += ".yaml"
+		}
+		_, err := Find(name, filepath.Join(dir, folder))
+		p.fail(use.pos, fmt.Errorf("role %s: %w", use.Name, err))
+	}
+	return ""
+}
+
+// roleVars reads a file of variables, or every file in a folder of that name.
+func (p *parser) roleVars(use roleUse, dir, folder, name string) *value.Dict {
+	vars := &value.Dict{}
+	root := p.roleFile(use, dir, folder, name)
+	if root == "" {
+		return vars
+	}
+	p.fail(use.pos, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if path == root || slices.Contains(VarsExtensions, filepath.Ext(path)) && !strings.HasPrefix(entry.Name(), ".") {
+			document, err := p.Read(path)
+			if err != nil {
+				return err
+			}
+			vars.Update(p.vars(document))
+		}
+		return nil
+	}))
+	return vars
+}
