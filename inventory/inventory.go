@@ -3,49 +3,170 @@ package inventory
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"sync"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
 )
 
 // Inventory is a set of hosts and groups. It is safe for concurrent use. The slices and
 // dicts that it returns are shared, so that reading stays cheap; do not change them.
-type Inventory struct{}
+type Inventory struct {
+	mu         sync.Mutex
+	hosts      map[string]*host
+	hostOrder  []*host
+	groups     map[string]*group
+	groupNames []string
+	localhost  *host // the first host with one of this machine's names; it replaces the implicit one
+	warnings   []string
+
+	sourceFolders, playbookFolders []*varsFolder
+
+	hostsOf map[*group][]string
+	depthOf map[*group]int
+	varsOf  map[string]*value.Dict
+}
 
 // Load reads files, folders and "host1,host2," lists, with the group_vars and host_vars beside
 // them. With no source there is only the implicit localhost.
-func Load(sources ...string) (*Inventory, error) { return nil, errors.New("not landed") }
+func Load(sources ...string) (*Inventory, error) {
+	inv := newInventory()
+	var errs []error
+	for _, source := range sources {
+		errs = append(errs, inv.readSource(source))
+	}
+	for _, folder := range inv.sourceFolders {
+		errs = append(errs, inv.readKnownNames(folder))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	for _, name := range inv.groupNames {
+		if inv.hosts[name] != nil {
+			inv.warn(fmt.Sprintf("%q names both a host and a group; as a pattern it means the host", name))
+		}
+	}
+	return inv, nil
+}
+
+func newInventory() *Inventory {
+	inv := &Inventory{hosts: map[string]*host{}, groups: map[string]*group{}}
+	for _, name := range []string{all, ungrouped} {
+		inv.groups[name], inv.groupNames = newGroup(name), append(inv.groupNames, name)
+	}
+	inv.forget()
+	return inv
+}
 
 // Warnings lists what was odd but usable in the files read so far.
-func (inv *Inventory) Warnings() []string { return nil }
+func (inv *Inventory) Warnings() []string {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return slices.Clip(inv.warnings)
+}
+
+func (inv *Inventory) warn(message string) { inv.warnings = append(inv.warnings, message) }
 
 // AddVarsFolder reads the group_vars and host_vars beside a playbook. Reading a folder again does nothing.
-func (inv *Inventory) AddVarsFolder(dir string) error { return nil }
-
-// Match returns the hosts that pattern names, in Ansible's order, and those of its terms that name
-// no host or group. "localhost", "127.0.0.1" and "::1" match the implicit localhost.
-func (inv *Inventory) Match(pattern string) (hosts, unknown []string, err error) {
-	return nil, nil, nil
+func (inv *Inventory) AddVarsFolder(dir string) error {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	folder, err := inv.openVarsFolder(dir)
+	if err != nil || slices.Contains(inv.playbookFolders, folder) {
+		return err
+	}
+	inv.playbookFolders = append(inv.playbookFolders, folder)
+	inv.forget()
+	return inv.readKnownNames(folder)
 }
 
 // Has reports whether host is in the inventory or is the implicit localhost.
-func (inv *Inventory) Has(host string) bool { return false }
+func (inv *Inventory) Has(host string) bool {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return inv.find(host) != nil
+}
 
 // Groups returns the names of all groups, "all" and "ungrouped" first.
-func (inv *Inventory) Groups() []string { return nil }
+func (inv *Inventory) Groups() []string {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	return slices.Clip(inv.groupNames)
+}
 
 // Hosts returns the hosts of a group and of its descendants; none if there is no such group.
-func (inv *Inventory) Hosts(group string) []string { return nil }
+func (inv *Inventory) Hosts(group string) []string {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if g := inv.groups[group]; g != nil {
+		return inv.members(g)
+	}
+	return nil
+}
 
 // Vars returns a host's variables by Ansible's precedence, with their templates not evaluated.
 // They include inventory_hostname, inventory_hostname_short, group_names, inventory_dir and
 // inventory_file, and ansible_connection for the implicit localhost.
-func (inv *Inventory) Vars(host string) *value.Dict { return nil }
+func (inv *Inventory) Vars(host string) *value.Dict {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	h := inv.find(host)
+	if h == nil {
+		return nil
+	}
+	if inv.varsOf[h.name] == nil {
+		inv.varsOf[h.name] = inv.mergeVars(h)
+	}
+	return inv.varsOf[h.name]
+}
 
 // AddHost adds a host or updates its variables, and puts it in groups, which are made as needed.
 // It reports whether anything changed.
 func (inv *Inventory) AddHost(host string, groups []string, vars *value.Dict) (bool, error) {
-	return false, nil
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if err := errors.Join(checkName("host", host), inv.prepareGroups(groups...), inv.readVarsFiles(hostVars, host)); err != nil {
+		return false, err
+	}
+	changed := inv.hosts[host] == nil
+	// Grouping the implicit localhost must not turn it into an SSH host.
+	implicit := inv.localhost == nil && slices.Contains(localNames, host)
+	h := inv.ensureHost(host, "")
+	if implicit {
+		h.vars.set("ansible_connection", "local", diag.Pos{})
+	}
+	for name, v := range vars.All() {
+		if old, has := h.vars.values.Get(name); !has || !value.Equal(old, v) {
+			h.vars.set(name, v, diag.Pos{})
+			changed = true
+		}
+	}
+	for _, name := range groups {
+		changed = inv.join(h, inv.ensureGroup(name)) || changed
+	}
+	if changed {
+		delete(inv.varsOf, host)
+	}
+	return changed, nil
 }
 
 // AddChildGroup makes child a member of parent, making either as needed.
-func (inv *Inventory) AddChildGroup(parent, child string) error { return nil }
+func (inv *Inventory) AddChildGroup(parent, child string) error {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	if err := inv.prepareGroups(parent, child); err != nil {
+		return err
+	}
+	return inv.link(inv.ensureGroup(parent), inv.ensureGroup(child))
+}
+
+// prepareGroups does everything that can fail before groups are made in the middle of a run.
+func (inv *Inventory) prepareGroups(names ...string) error {
+	var errs []error
+	for _, name := range names {
+		errs = append(errs, checkName("group", name), inv.readVarsFiles(groupVars, name))
+	}
+	return errors.Join(errs...)
+}
