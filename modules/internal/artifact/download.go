@@ -1,0 +1,192 @@
+package artifact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/runner"
+)
+
+const (
+	stall    = 30 * time.Second
+	attempts = 3
+	// A checksum file, a chart or a manifest is far smaller.
+	memoryLimit = 64 << 20
+)
+
+// once is runner.Shared, except that the hosts that wait for a download also share its failure.
+func once(ctx context.Context, h runner.Reader, key string, create func() (string, error)) (string, error) {
+	flights, err := runner.Shared(ctx, h, "artifact flights", func() (*singleflight.Group, error) { return &singleflight.Group{}, nil })
+	if err != nil {
+		return "", err
+	}
+	for {
+		flight := flights.DoChan(key, func() (any, error) {
+			made, err := runner.Shared(ctx, h, "artifact "+key, create)
+			if err != nil && ctx.Err() != nil {
+				return "", errAbandoned
+			}
+			return made, err
+		})
+		select {
+		case result := <-flight:
+			if !errors.Is(result.Err, errAbandoned) {
+				return result.Val.(string), result.Err
+			}
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+	}
+}
+
+// errAbandoned means that the task that was downloading has ended, so another must take over.
+var errAbandoned = errors.New("abandoned")
+
+// get hands an address's body to take, and tries again after a fault that may pass.
+func get(ctx context.Context, client *http.Client, address string, take func(io.Reader) error) error {
+	for attempt := 1; ; attempt++ {
+		body, err := httpclient.Get(ctx, client, address)
+		if err == nil {
+			err = take(body)
+			body.Close()
+		}
+		if err == nil {
+			return nil
+		}
+		if attempt == attempts || !mayPass(err) || ctx.Err() != nil {
+			return explain(fmt.Errorf("download %s: %w", httpclient.Redact(address), err))
+		}
+		select {
+		case <-time.After(time.Duration(attempt) * 250 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func mayPass(err error) bool {
+	if refusal, ok := errors.AsType[httpclient.StatusError](err); ok {
+		return refusal.Code >= 500 || refusal.Code == http.StatusTooManyRequests
+	}
+	return !errors.Is(err, hostfs.ErrCorrupt) && !errors.Is(err, runner.ErrUnreachable)
+}
+
+func explain(err error) error {
+	refusal, _ := errors.AsType[httpclient.StatusError](err)
+	switch {
+	case refusal.Code == http.StatusNotFound || errors.Is(err, fs.ErrNotExist):
+		return runner.Hint(err, "check the version; an artifact_source must hold COMPONENT/VERSION/FILE")
+	case errors.Is(err, hostfs.ErrCorrupt):
+		return runner.Hint(err, "nothing was installed; the source, or a proxy on the way, serves a file other than the published one")
+	case mayPass(err):
+		return runner.Hint(err, "set https_proxy if there is a proxy, or artifact_source to use a mirror or a folder")
+	}
+	return err
+}
+
+func readAll(ctx context.Context, client *http.Client, address string) (data []byte, err error) {
+	err = get(ctx, client, address, func(body io.Reader) (err error) {
+		data, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), memoryLimit))
+		return err
+	})
+	return data, err
+}
+
+func (l location) client(h runner.Reader) *http.Client {
+	if l.onNode {
+		return httpclient.OnHost(h, httpclient.HostOptions{Stall: stall})
+	}
+	return httpclient.Local(stall)
+}
+
+// digest is the SHA-256 that the file must have.
+func (l location) digest(ctx context.Context, h runner.Reader) (string, error) {
+	if l.SHA256 != "" {
+		return l.SHA256, nil
+	}
+	if l.Checksums == "" {
+		return "", fmt.Errorf("%s has no published checksum to verify it with", l)
+	}
+	if l.folder {
+		checksums, err := os.ReadFile(l.checksums)
+		if err != nil {
+			return "", explain(err)
+		}
+		return l.pick(checksums)
+	}
+	if l.onNode {
+		checksums, err := readAll(ctx, l.client(h), l.checksums)
+		if err != nil {
+			return "", err
+		}
+		return l.pick(checksums)
+	}
+	return once(ctx, h, "digest "+l.address, func() (string, error) {
+		store, err := openCache()
+		if err != nil {
+			return "", err
+		}
+		checksums, err := readAll(ctx, l.client(h), l.checksums)
+		if err != nil {
+			if known := store.recall(l); known != "" && mayPass(err) && ctx.Err() == nil {
+				return known, nil
+			}
+			return "", err
+		}
+		digest, err := l.pick(checksums)
+		if err != nil {
+			return "", err
+		}
+		return digest, store.remember(l, digest)
+	})
+}
+
+func (l location) pick(checksums []byte) (string, error) {
+	digest, err := FindDigest(string(checksums), l.name(), sha256Digits)
+	if err != nil {
+		return "", fmt.Errorf("%s/%s/%s: %w", l.Component, l.Version, l.Checksums, err)
+	}
+	return digest, nil
+}
+
+func mismatch(want, got string) error {
+	if want == got {
+		return nil
+	}
+	return fmt.Errorf("%w: want %s, got %s", hostfs.ErrCorrupt, want, got)
+}
+
+// localCopy is the path of the verified file on the operator's machine.
+func (l location) localCopy(ctx context.Context, h runner.Reader, digest string) (string, error) {
+	return once(ctx, h, "file "+l.address+" "+digest, func() (string, error) {
+		if l.folder {
+			found, err := hashFile(l.address)
+			if err != nil {
+				return "", explain(err)
+			}
+			if err := mismatch(digest, found); err != nil {
+				return "", explain(fmt.Errorf("%s: %w", l.address, err))
+			}
+			return l.address, nil
+		}
+		store, err := openCache()
+		if err != nil || store.holds(digest) {
+			return store.blob(digest), err
+		}
+		runner.Progress(ctx, "downloading %s", l)
+		return store.blob(digest), get(ctx, httpclient.Local(stall), l.address, func(body io.Reader) error {
+			return store.write(body, func(found string) (string, error) { return store.blob(digest), mismatch(digest, found) })
+		})
+	})
+}

@@ -1,0 +1,137 @@
+package hostfs
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"example.com/runner/internal/transport"
+	"example.com/runner/runner"
+)
+
+// DiffLimit is the size of the largest file that a diff shows.
+const DiffLimit = 100 << 10
+
+// Content is what a file should hold.
+type Content struct {
+	SHA256 string
+	// Open is called when the change is applied, so planning moves no bytes.
+	Open func(ctx context.Context, h runner.Writer) (Stream, error)
+
+	text    string
+	hasText bool
+}
+
+// Stream is bytes on their way to a host: from Reader, or else printed by Program on the host.
+type Stream struct {
+	Reader  io.ReadCloser
+	Program []string
+}
+
+// Text is content that is at hand. It may be binary.
+func Text(text string) Content {
+	return Content{SHA256: SHA256.Sum(text), text: text, hasText: true,
+		Open: func(context.Context, runner.Writer) (Stream, error) {
+			return Stream{Reader: io.NopCloser(strings.NewReader(text))}, nil
+		}}
+}
+
+// LocalFile is the content of a file on the operator's machine. A large one is streamed.
+// Every byte is also written to also, for other digests.
+func LocalFile(name string, also io.Writer) (Content, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return Content{}, err
+	}
+	defer file.Close()
+	source := io.TeeReader(file, also)
+	start, err := io.ReadAll(io.LimitReader(source, DiffLimit+1))
+	if err != nil || len(start) <= DiffLimit {
+		return Text(string(start)), err
+	}
+	digest := SHA256.New()
+	digest.Write(start)
+	_, err = io.Copy(digest, source)
+	return Content{SHA256: Hex(digest), Open: func(context.Context, runner.Writer) (Stream, error) {
+		file, err := os.Open(name)
+		return Stream{Reader: file}, err
+	}}, err
+}
+
+// HostFile is the content of a file on the host. info answers a query for its SHA-256.
+func HostFile(info Info) Content {
+	return Content{SHA256: info.Digest, text: info.Content, hasText: info.HasContent,
+		Open: func(context.Context, runner.Writer) (Stream, error) {
+			return Stream{Program: []string{"cat", "--", info.Path}}, nil
+		}}
+}
+
+func showable(text string) bool {
+	return len(text) <= DiffLimit && utf8.ValidString(text) && !strings.Contains(text, "\x00")
+}
+
+// ErrCorrupt is in the chain of the error for content that did not arrive with its SHA-256.
+var ErrCorrupt = errors.New("the SHA-256 does not match")
+
+const exitCorrupt = 91
+
+// A killed shell runs no trap, so what an earlier write to the same place left is swept here.
+const receiveFunctions = `export LC_ALL=C
+trap 'rm -rf -- "$stem".??????' EXIT
+trap 'exit 1' HUP INT TERM PIPE
+for stale in "${stem%-*}"-*.??????; do
+	[ -e "$stale" ] && find "$stale" -prune -mmin +60 -exec rm -rf -- {} +
+done
+receive() {
+	eval "$program" >"$1" || exit
+	got=$(sha256sum <"$1") || exit
+	[ "${got%% *}" = "$sha256" ] || { printf %s "${got%% *}"; exit 91; }
+}
+`
+
+// Deliver runs a script that takes the content in. The script makes its scratch file or folder with
+// mktemp "$stem.XXXXXX", which is beside the path near and is removed however the script ends,
+// and calls the function receive with a file to fill and verify.
+func (c Content) Deliver(ctx context.Context, h runner.Writer, near, script string, vars Vars) (runner.Result, error) {
+	stream, err := c.Open(ctx, h)
+	if err != nil {
+		return runner.Result{}, err
+	}
+	folder, name := path.Split(near)
+	if !path.IsAbs(folder) {
+		folder = "./" + folder
+	}
+	stem := folder + ".runner-" + SHA256.Sum(name)[:8] + "-" + rand.Text()[:8]
+	all := Vars{"stem": stem, "sha256": c.SHA256, "program": transport.Quote(stream.Program...)}
+	maps.Copy(all, vars)
+	if stream.Reader != nil {
+		defer stream.Reader.Close()
+		all["program"] = "cat"
+	}
+	command := Script(receiveFunctions+script, all)
+	if stream.Reader != nil {
+		command.Stdin = stream.Reader
+	}
+	result, err := h.Exec(ctx, command)
+	switch {
+	case err != nil:
+		if !errors.Is(err, runner.ErrUnreachable) {
+			sweeping, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+			defer cancel()
+			// The first error is the one to report; a later write sweeps what this misses.
+			_ = h.Do(sweeping, Script(`rm -rf -- "$stem".??????`, Vars{"stem": stem}))
+		}
+		return result, err
+	case result.Exit == exitCorrupt:
+		return result, fmt.Errorf("%w: want %s, got %s", ErrCorrupt, c.SHA256, result.Stdout)
+	}
+	return result, withRemedy(runner.ExitError(command, result))
+}

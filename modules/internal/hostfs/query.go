@@ -1,0 +1,203 @@
+package hostfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"example.com/runner/runner"
+)
+
+// Query says what to find out about one path.
+type Query struct {
+	Path string
+	// Expand replaces ~ and $NAME in Path on the host.
+	Expand bool
+	// Into is the name to look at inside Path, if Path is a folder.
+	Into   string
+	Follow bool
+	// ReadUpTo is the size of the largest file whose content is wanted.
+	ReadUpTo int64
+	Hash     Algorithm
+	// IfReadable leaves out content and digest that the user may not read, which is otherwise an error.
+	IfReadable bool
+	// Attrs are those that the answer will be compared with.
+	Attrs Attrs
+}
+
+// Stat asks what a path is, following links.
+func Stat(path string) Query { return Query{Path: path, Follow: true} }
+
+// Read asks for a file's content, following links.
+func Read(path string) Query { return Query{Path: path, Follow: true, ReadUpTo: math.MaxInt64} }
+
+// Hash asks for a file's SHA-256, following links.
+func Hash(path string) Query { return Query{Path: path, Follow: true, Hash: SHA256} }
+
+// Inspect answers queries in one round trip. A missing path is no error; any other failure is.
+func Inspect(ctx context.Context, h runner.Reader, queries ...Query) ([]Info, error) {
+	commands := make([]runner.Command, len(queries))
+	for i, query := range queries {
+		commands[i] = query.Command()
+	}
+	results, err := h.ReadAll(ctx, commands...)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]Info, len(queries))
+	for i, query := range queries {
+		if infos[i], err = query.Parse(results[i]); err != nil {
+			return nil, err
+		}
+	}
+	return infos, nil
+}
+
+// Ask is Inspect for one query.
+func (q Query) Ask(ctx context.Context, h runner.Reader) (Info, error) {
+	result, err := h.Read(ctx, q.Command())
+	if err != nil {
+		return Info{}, err
+	}
+	return q.Parse(result)
+}
+
+// The answer is pairs of name and value, each ended by a NUL, and then the content.
+const statusScript = `export LC_ALL=C
+field() { printf '%s\0%s\0' "$@"; }
+printed() { printf '%s\0' "$1"; shift; "$@"; printf '\0'; }
+describe() {
+	status=$(stat "$@" -c ` + StatusFormat + ` -- "$path" 2>&1) || case $status in
+	*': No such file or directory'|*': Not a directory'|*' (os error 2)'|*' (os error 20)') status=;;
+	*) printf '%s\n' "${status##*: }" >&2; exit 1;;
+	esac
+}
+[ "$into" ] && [ -d "$path" ] && path=${path%/}/$into
+field path "$path"
+printed umask umask
+describe
+if [ -L "$path" ]; then
+	printed target readlink -- "$path"
+	if [ "$follow" ]; then
+		field via "$status"
+		printed resolved readlink -f -- "$path"
+		describe -L
+	fi
+fi
+field status "$status"
+[ -r "$path" ] && field readable yes
+[ -w "$path" ] && field writable yes
+[ -x "$path" ] && field executable yes
+parent=${path%/}
+case $parent in */*) parent=${parent%/*}/;; *) parent=.;; esac
+[ -d "$parent" ] && field parent yes
+`
+
+// The shell reads a small text itself, which saves a process. It drops NULs, which the length shows.
+const contentScript = `[ -f "$path" ] && [ -r "$path" ] && { [ "$follow" ] || [ ! -L "$path" ]; } || exit 0
+size=${status%%/*}
+if [ "$limit" = 0 ] || [ "$size" -gt "$limit" ]; then
+	[ "$hasher" ] || exit 0
+	printf 'digest\0'; exec "$hasher" <"$path"
+fi
+printf 'content\0'
+if [ "$size" -gt 0 ] && [ "$size" -le 1024 ]; then
+	text=
+	while IFS= read -r line; do text="$text$line
+"; done <"$path"
+	text=$text$line
+	[ "${#text}" = "$size" ] && { printf %s "$text"; exit; }
+fi
+exec cat <"$path"
+`
+
+// Command is the query as a command, for a batch with other reads. Parse reads its result.
+func (q Query) Command() runner.Command {
+	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow)}
+	script := statusScript
+	if q.Expand && Expands(q.Path) {
+		script = ExpandFunction + `expand "$path"; path=$expanded` + "\n" + script
+	}
+	script += q.Attrs.lookUp(vars)
+	if q.ReadUpTo == 0 && q.Hash == "" {
+		return Script(script+"exit 0", vars)
+	}
+	vars["limit"], vars["hasher"] = strconv.FormatInt(q.ReadUpTo, 10), q.Hash.program()
+	return Script(script+contentScript, vars)
+}
+
+// Parse reads the result of Command.
+func (q Query) Parse(result runner.Result) (Info, error) {
+	if result.Exit != 0 {
+		return Info{}, readError(q.Path, strings.TrimSpace(result.Stderr))
+	}
+	fields := parseFields(result.Stdout)
+	if _, answered := fields["status"]; !answered {
+		return Info{}, readError(q.Path, "the host gave no answer")
+	}
+	info, err := ParseStatus(fields["path"], fields["status"])
+	if err != nil {
+		return Info{}, err
+	}
+	line := func(name string) string { return strings.TrimSuffix(fields[name], "\n") }
+	if via, followed := fields["via"]; followed {
+		link, err := ParseStatus(info.Path, via)
+		if err != nil {
+			return Info{}, err
+		}
+		link.Target, info.Via = line("target"), &link
+		if resolved := line("resolved"); resolved != "" {
+			info.Path = resolved
+		}
+	} else {
+		info.Target = line("target")
+	}
+	umask, err := strconv.ParseUint(line("umask"), 8, 32)
+	if err != nil {
+		return Info{}, fmt.Errorf("read the umask: %w", err)
+	}
+	info.Umask, info.ParentExists = uint32(umask), fields["parent"] != ""
+	info.Readable, info.Writable, info.Executable = fields["readable"] != "", fields["writable"] != "", fields["executable"] != ""
+	q.Attrs.noteLookUp(&info, fields)
+
+	if info.Kind == Regular && !info.Readable && !q.IfReadable && (q.ReadUpTo > 0 || q.Hash != "") {
+		return Info{}, readError(info.Path, "Permission denied")
+	}
+	info.Content, info.HasContent = fields["content"]
+	info.Digest, _, _ = strings.Cut(fields["digest"], " ")
+	if info.HasContent && q.Hash != "" {
+		info.Digest = q.Hash.Sum(info.Content)
+	}
+	return info, nil
+}
+
+func parseFields(output string) map[string]string {
+	fields := map[string]string{}
+	for output != "" {
+		name, rest, _ := strings.Cut(output, "\x00")
+		if name == "content" {
+			fields[name] = rest
+			break
+		}
+		fields[name], output, _ = strings.Cut(rest, "\x00")
+	}
+	return fields
+}
+
+func readError(path, cause string) error {
+	return withRemedy(fmt.Errorf("read %s: %w", path, errors.New(cause)))
+}
+
+// withRemedy adds the hint that fits what a host's tools said.
+func withRemedy(err error) error {
+	if err == nil {
+		return nil
+	}
+	if text := err.Error(); strings.Contains(text, "Permission denied") || strings.Contains(text, "Operation not permitted") {
+		return runner.Hint(err, "set become: true if the task needs root")
+	}
+	return err
+}
