@@ -1,0 +1,44 @@
+package inventory
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// project unpacks a txtar archive into a new working folder.
+func project(t *testing.T, archive string) string {
+	t.Helper()
+	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	if err := txtar.Write(txtar.Parse([]byte(archive)), dir); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir)
+	return dir
+}
+
+func load(t *testing.T, sources ...string) *Inventory {
+	t.Helper()
+	inv, err := Load(sources...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return inv
+}
+
+func match(t *testing.T, inv *Inventory, pattern string) []string {
+	t.Helper()
+	hosts, _, err := inv.Match(pattern)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return hosts
+}
