@@ -1,0 +1,139 @@
+// Package kubeapi gives modules the run's one client for the Kubernetes API.
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"example.com/runner/runner"
+)
+
+// FieldManager owns the fields that we write, whatever the binary is called.
+const FieldManager = "runner"
+
+// Args choose the cluster, for embedding in a module's own arguments.
+type Args struct {
+	Kubeconfig string `yaml:"kubeconfig" doc:"A kubeconfig on the operator's machine. Default: go through a server's SSH connection, with its credentials."`
+	Context    string `yaml:"context" doc:"The context in kubeconfig. Default: its current one."`
+}
+
+// Client is a connection to one cluster. It is safe for concurrent use.
+type Client struct {
+	kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
+	config   rest.Config
+}
+
+// Connect returns the run's client for the given kubeconfig, or else for the inventory's servers.
+func (a Args) Connect(ctx context.Context, h runner.Reader) (*Client, error) {
+	if a.Kubeconfig == "" {
+		if a.Context != "" {
+			return nil, runner.Hint(fmt.Errorf("context %q is given without kubeconfig", a.Context), "name the file that has this context")
+		}
+		return Connect(ctx, h)
+	}
+	file := h.PlaybookPath(a.Kubeconfig)
+	return runner.Shared(ctx, h, "kubeapi "+file+"\x00"+a.Context, func() (*Client, error) {
+		client, err := fromFile(h, file, a.Context)
+		if err != nil {
+			return nil, fmt.Errorf("kubeconfig %s: %w", file, err)
+		}
+		return client, nil
+	})
+}
+
+// Connect returns the run's client for the inventory's servers, of which at least one is ready.
+func Connect(ctx context.Context, h runner.Reader) (*Client, error) {
+	servers, err := Servers(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	key := "kubeapi"
+	for _, server := range servers {
+		key += "\x00" + server.Name()
+	}
+	return runner.Shared(ctx, h, key, func() (*Client, error) {
+		route := newFailover(servers)
+		if err := route.findReady(ctx); err != nil {
+			route.CloseIdleConnections()
+			return nil, err
+		}
+		return newClient(tunnelHost, route)
+	})
+}
+
+// Through returns a client of the caller's own that talks to this one server, ready or not.
+func Through(ctx context.Context, server runner.Reader) (*Client, error) {
+	route := newFailover([]runner.Reader{server.AsRoot()})
+	if _, err := route.open(ctx, 0); err != nil {
+		return nil, err
+	}
+	return newClient(tunnelHost, route)
+}
+
+func fromFile(h runner.Reader, file, contextName string) (*Client, error) {
+	loaded, err := clientcmd.LoadFromFile(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := clientcmd.ResolveLocalPaths(loaded); err != nil {
+		return nil, err
+	}
+	maskCredentials(h, loaded)
+	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) { // its own text points at an environment variable that we ignore
+		return nil, runner.Hint(fmt.Errorf("it selects no cluster"), "set its current-context, or give context")
+	} else if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	address, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return newClient(address.String(), transport)
+}
+
+// client-go logs to standard error through a global logger.
+var silenceKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.New(slog.DiscardHandler)) })
+
+func newClient(host string, transport http.RoundTripper) (*Client, error) {
+	silenceKlog()
+	// The server's own fairness rules limit us; the client's default would allow 5 requests a second.
+	c := &Client{config: rest.Config{Host: host, Transport: transport, QPS: -1, Timeout: time.Minute,
+		UserAgent: FieldManager, WarningHandler: rest.NoWarnings{}}}
+	var err error
+	if c.Interface, err = kubernetes.NewForConfig(c.RESTConfig()); err != nil {
+		return nil, err
+	}
+	if c.Dynamic, err = dynamic.NewForConfig(c.RESTConfig()); err != nil {
+		return nil, err
+	}
+	c.Metadata, err = metadata.NewForConfig(c.RESTConfig())
+	return c, err
+}
+
+// RESTConfig makes further clients that share this one's connections.
+func (c *Client) RESTConfig() *rest.Config { return rest.CopyConfig(&c.config) }
+
+// Close drops the connections.
+func (c *Client) Close() error {
+	net.CloseIdleConnectionsFor(c.config.Transport)
+	return nil
+}

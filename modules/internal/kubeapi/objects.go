@@ -1,0 +1,86 @@
+package kubeapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/restmapper"
+)
+
+// Object is any Kubernetes object.
+type Object = unstructured.Unstructured
+
+// ParseObjects reads a stream of YAML documents, skipping the empty ones.
+func ParseObjects(manifest string) ([]*Object, error) {
+	var objects []*Object
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
+		var object *Object
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			// The decoder's message may quote the document, which may be a Secret.
+			return nil, fmt.Errorf("document %d is not a Kubernetes object", len(objects)+1)
+		}
+		if object != nil {
+			objects = append(objects, object)
+		}
+	}
+}
+
+// Describe names an object for people.
+func Describe(o *Object) string {
+	return o.GetKind() + " " + strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/")
+}
+
+// Catalog knows the kinds that the cluster served when it was first asked.
+type Catalog struct {
+	Discovery discovery.CachedDiscoveryInterface
+	Mapper    meta.RESTMapper
+	client    *Client
+}
+
+// Catalog starts afresh each time, because CRDs come and go during a run.
+func (c *Client) Catalog() Catalog {
+	cached := memory.NewMemCacheClient(c.Discovery())
+	return Catalog{cached, restmapper.NewDeferredDiscoveryRESTMapper(cached), c}
+}
+
+// Resource is where an object lives. namespace is for one that needs one and names none.
+func (c Catalog) Resource(o *Object, namespace string) (dynamic.ResourceInterface, error) {
+	kind := o.GroupVersionKind()
+	mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return nil, err
+	}
+	resource := c.client.Dynamic.Resource(mapping.Resource)
+	if mapping.Scope.Name() != meta.RESTScopeNameNamespace {
+		return resource, nil
+	}
+	if o.GetNamespace() != "" {
+		namespace = o.GetNamespace()
+	}
+	return resource.Namespace(namespace), nil
+}
+
+// Apply makes an object so with server-side apply. A dry run only asks whether that would work.
+func (c Catalog) Apply(ctx context.Context, o *Object, dryRun bool) error {
+	options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	resource, err := c.Resource(o, metav1.NamespaceDefault)
+	if err == nil {
+		_, err = resource.Apply(ctx, o.GetName(), o, options)
+	}
+	return Explain(err, "apply %s", Describe(o))
+}
