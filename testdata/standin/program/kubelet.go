@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -55,7 +54,7 @@ func startKubelet(ctx context.Context, n *node, api, authority string, granted g
 func (k *kubelet) nodePath() string { return "/api/v1/nodes/" + k.name }
 
 func (k *kubelet) register(ctx context.Context) error {
-	labels := object{"kubernetes.io/hostname": k.name, "kubernetes.io/os": "linux", "kubernetes.io/arch": runtime.GOARCH}
+	labels := object{"kubernetes.io/hostname": k.name, "kubernetes.io/os": "linux", "kubernetes.io/arch": k.Arch}
 	for _, label := range k.config["node-label"] {
 		key, value, _ := strings.Cut(label, "=")
 		labels[key] = value
@@ -92,7 +91,7 @@ func (k *kubelet) reportStatus(ctx context.Context) error {
 	return k.api.call(ctx, http.MethodPatch, k.nodePath()+"/status", object{"status": object{
 		"conditions": []object{ready}, "capacity": resources, "allocatable": resources,
 		"addresses": []object{{"type": "InternalIP", "address": k.address}, {"type": "Hostname", "address": k.name}},
-		"nodeInfo": object{"kubeletVersion": k.Version, "operatingSystem": "linux", "architecture": runtime.GOARCH,
+		"nodeInfo": object{"kubeletVersion": k.Version, "operatingSystem": "linux", "architecture": k.Arch,
 			"containerRuntimeVersion": "stand-in://0"},
 	}}, nil)
 }

@@ -19,6 +19,7 @@ const (
 type Stamp struct {
 	Product string // k3s or rke2
 	Version string
+	Arch    string // what it claims to be built for; it runs where it was built
 	// KubernetesBin and Etcd are where a host finds the real control plane.
 	KubernetesBin, Etcd string
 }
