@@ -119,7 +119,7 @@ func (q Query) Command() runner.Command {
 	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow)}
 	script := statusScript
 	if q.Expand && Expands(q.Path) {
-		script = ExpandFunction + `expand "$path"; path=$expanded` + "\n" + script
+		script = ExpandFunction + `expand "$path"; path=$_expanded` + "\n" + script
 	}
 	script += q.Attrs.lookUp(vars)
 	if q.ReadUpTo == 0 && q.Hash == "" {

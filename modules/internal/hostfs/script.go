@@ -33,23 +33,24 @@ func Flag(on bool) string {
 	return ""
 }
 
-// ExpandFunction defines the shell function expand, which sets $expanded to its argument with a
-// leading ~ or ~user and each set $NAME or ${NAME} replaced, as Ansible does for paths.
+// ExpandFunction defines the shell function expand, which sets $_expanded to its argument with a
+// leading ~ or ~user and each set $NAME or ${NAME} replaced, as Ansible does for paths. Its
+// variables start with _ so that they spare the task's environment.
 const ExpandFunction = `expand() {
-	expanded= rest=$1
-	while case $rest in *\$*) ;; *) false;; esac; do
-		expanded=$expanded${rest%%\$*} rest=${rest#*\$}
-		case $rest in
-		\{*\}*) name=${rest%%\}*}; name=${name#?}; written={$name};;
-		*) name=${rest%%[!A-Za-z0-9_]*}; written=$name;;
+	_expanded= _rest=$1
+	while case $_rest in *\$*) ;; *) false;; esac; do
+		_expanded=$_expanded${_rest%%\$*} _rest=${_rest#*\$}
+		case $_rest in
+		\{*\}*) _name=${_rest%%\}*}; _name=${_name#?}; _written={$_name};;
+		*) _name=${_rest%%[!A-Za-z0-9_]*}; _written=$_name;;
 		esac
-		case $name in ''|*[!A-Za-z0-9_]*) false;; *) found=$(printenv "$name");; esac &&
-			expanded=$expanded$found rest=${rest#"$written"} || expanded=$expanded\$
+		case $_name in ''|*[!A-Za-z0-9_]*) false;; *) _found=$(printenv "$_name");; esac &&
+			_expanded=$_expanded$_found _rest=${_rest#"$_written"} || _expanded=$_expanded\$
 	done
-	expanded=$expanded$rest
-	case $expanded in \~*)
-		name=${expanded%%/*}; rest=${expanded#"$name"}
-		case ${name#?} in *[!A-Za-z0-9_.@-]*|[0-9-]*) ;; *) eval "found=$name"; expanded=$found$rest;; esac
+	_expanded=$_expanded$_rest
+	case $_expanded in \~*)
+		_name=${_expanded%%/*}; _rest=${_expanded#"$_name"}
+		case ${_name#?} in *[!A-Za-z0-9_.@-]*|[0-9-]*) ;; *) eval "_found=$_name"; _expanded=$_found$_rest;; esac
 	esac
 }
 `

@@ -1,0 +1,77 @@
+package commands
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/runner/internal/value"
+	"example.com/runner/runner"
+)
+
+// outcome is what a task that ran something registers.
+type outcome struct {
+	Cmd         any      `yaml:"cmd,omitempty"`
+	RC          any      `yaml:"rc"`
+	Stdout      string   `yaml:"stdout"`
+	Stderr      string   `yaml:"stderr"`
+	StdoutLines []string `yaml:"stdout_lines"`
+	StderrLines []string `yaml:"stderr_lines"`
+	Start       any      `yaml:"start"`
+	End         any      `yaml:"end"`
+	Delta       any      `yaml:"delta"`
+	Msg         string   `yaml:"msg"`
+}
+
+func (o *outcome) setOutput(stdout, stderr string) {
+	o.Stdout, o.StdoutLines = stdout, value.Lines(stdout)
+	o.Stderr, o.StderrLines = stderr, value.Lines(stderr)
+}
+
+// A script of ours that cannot start the user's command says why on stderr, after a NUL.
+const (
+	noFolder  = "\x00folder"
+	noProgram = "\x00program"
+)
+
+// record notes how a command ended, and returns the task's error.
+func (o *outcome) record(result runner.Result, start time.Time) error {
+	const layout = "2006-01-02 15:04:05.000000"
+	took := time.Since(start)
+	o.Start, o.End = start.Format(layout), start.Add(took).Format(layout)
+	o.Delta = fmt.Sprintf("%d:%s", int(took.Hours()), time.Time{}.Add(took).Format("04:05.000000"))
+	if folder, failed := strings.CutPrefix(result.Stderr, noFolder); failed {
+		o.RC = nil
+		return o.fail(fmt.Errorf("cannot change to the directory %s", folder))
+	}
+	if program, failed := strings.CutPrefix(result.Stderr, noProgram); failed {
+		o.RC = 2 // ENOENT, which playbooks written for Ansible test for
+		return o.fail(runner.Hint(fmt.Errorf("the program %s was not found", program),
+			"install it or give its full path; pipes, redirections and NAME=value need the shell module"))
+	}
+	o.RC, o.Msg = result.Exit, ""
+	o.setOutput(result.Stdout, result.Stderr)
+	if result.Exit == 0 {
+		return nil
+	}
+	o.Msg = "non-zero return code"
+	if strings.TrimSpace(result.Stdout+result.Stderr) == "" {
+		return fmt.Errorf("non-zero return code %d", result.Exit)
+	}
+	// As a script, the command is not repeated in the message.
+	return errors.New("non-zero return code: " + runner.ExitError(runner.Command{Script: ":"}, result).Error())
+}
+
+func (o *outcome) fail(err error) error {
+	o.Msg = err.Error()
+	return err
+}
+
+// summary names a command on one line. It is never cut, since masking would miss part of a secret.
+func summary(text string) string {
+	if strings.Contains(strings.TrimSpace(text), "\n") {
+		return "run a command of several lines"
+	}
+	return "run " + strings.TrimSpace(text)
+}
