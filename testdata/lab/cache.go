@@ -29,6 +29,13 @@ func Kubernetes(t testing.TB, version string) Binaries {
 	return Binaries{Dir: kubernetes, Etcd: filepath.Join(etcd, "etcd")}
 }
 
+// KubeadmVars are the inventory variables, as a YAML block mapping, with which site.yaml builds
+// a real cluster in the lab. The images and artifacts that they name are built unless they are cached.
+func KubeadmVars(t testing.TB, version string) string {
+	t.Helper()
+	return cached(t, "cache", "kubeadm", version) + "\n"
+}
+
 func cached(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	Require(t)

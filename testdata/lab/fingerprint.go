@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// Booting and logging in write to these.
+// Booting, logging in and other labs write to these.
 var restlessPaths = []string{
-	"/proc", "/sys", "/dev", "/run", "/srv/apt", "/var/log", "/var/lib/systemd", "/var/lib/sudo",
+	"/proc", "/sys", "/dev", "/run", "/srv/apt", "/srv/lab", "/var/log", "/var/lib/systemd", "/var/lib/sudo",
 	"/tmp/systemd-private-*", "/var/tmp/systemd-private-*",
 }
 
