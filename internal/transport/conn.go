@@ -11,7 +11,7 @@ import (
 
 // Command is one program or script to run on a host.
 type Command struct {
-	// Script, if set, is constant POSIX shell text that sees Args as "$1", "$2" and so on. It starts
+	// Script, if set, is constant POSIX shell text that sees Args as "$1", "$2" and so on. A read starts
 	// no new sh, so it is the cheap way to combine reads. Otherwise Args is a program and its arguments.
 	Script string
 	Args   []string
@@ -24,7 +24,10 @@ type Command struct {
 	Stdout io.Writer
 }
 
-// Result is how a command ended. A missing program is exit status 127.
+// CaptureLimit is the most output that a Result holds of each stream. More is an error.
+const CaptureLimit = 64 << 20
+
+// Result is how a command ended. A missing program is exit status 127, a missing Dir 126.
 type Result struct {
 	Stdout, Stderr string
 	Exit           int
@@ -36,7 +39,7 @@ type Become struct {
 	Password string
 }
 
-// Request is commands to run in order, in one round trip.
+// Request is commands to run in order. Reads share one round trip; a change takes one of its own.
 type Request struct {
 	Become   Become
 	Commands []Command

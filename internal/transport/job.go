@@ -1,0 +1,149 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// job is a command on its way to a shell.
+type job struct {
+	Command
+	input *input
+	// isolated jobs get pipes and a session of their own. The others are plain reads, which
+	// leave nothing running and so can use the shell's at no cost.
+	isolated bool
+	// delivered says that Stdout has been written to, which cannot be taken back.
+	delivered bool
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+func newJobs(ctx context.Context, request Request) ([]*job, error) {
+	jobs := make([]*job, len(request.Commands))
+	for i, command := range request.Commands {
+		if err := command.validate(); err != nil {
+			return nil, err
+		}
+		input, err := newInput(ctx, command.Stdin)
+		if err != nil {
+			return nil, err
+		}
+		jobs[i] = &job{Command: command, input: input, isolated: !request.ReadOnly || input.streams()}
+	}
+	return jobs, nil
+}
+
+func (c Command) validate() error {
+	if c.Script == "" && len(c.Args) == 0 {
+		return errors.New("the command is empty")
+	}
+	hasNUL := func(text string) bool { return strings.IndexByte(text, 0) >= 0 }
+	if hasNUL(c.Script) || hasNUL(c.Dir) || slices.ContainsFunc(c.Args, hasNUL) {
+		return errors.New("a command, its arguments and its directory cannot hold a NUL byte")
+	}
+	for name, value := range c.Env {
+		if !variableName.MatchString(name) {
+			return fmt.Errorf("%q is not a valid name for an environment variable", name)
+		}
+		if hasNUL(value) {
+			return fmt.Errorf("the environment variable %s cannot hold a NUL byte", name)
+		}
+	}
+	return nil
+}
+
+// rewind prepares jobs to be sent again, and reports whether they can be.
+func rewind(ctx context.Context, jobs []*job) bool {
+	return !slices.ContainsFunc(jobs, func(j *job) bool { return j.delivered || !j.input.rewind(ctx) })
+}
+
+// mostScripts bounds the scripts that a shell remembers.
+const mostScripts = 128
+
+// encode writes a job as one braced command, so that a shell runs none of it if it arrives cut short.
+func (s *shell) encode(text *strings.Builder, j *job) {
+	text.WriteString("{ ")
+	body := s.body(text, j)
+	source := "none"
+	switch {
+	case j.input.streams():
+		source = "stream"
+	case len(j.input.head) > 0:
+		source = "inline"
+		fmt.Fprintf(text, "_r_input() { printf '%s' 2>/dev/null; }; ", printfFormat(j.input.head))
+	}
+	if j.isolated {
+		fmt.Fprintf(text, "_r_job() { %s; }; _r_isolate %s; }\n", body, source)
+		return
+	}
+	if s.terminal {
+		text.WriteString("_r_spool; ")
+		body = "exec 2>&6; " + body
+	}
+	if source == "inline" {
+		fmt.Fprintf(text, "_r_input | (%s); _r_end $?; }\n", body)
+	} else {
+		fmt.Fprintf(text, "(%s) </dev/null; _r_end $?; }\n", body)
+	}
+}
+
+// body is what a job's subshell does. A script that the shell has not seen is first defined in text.
+func (s *shell) body(text *strings.Builder, j *job) string {
+	var steps []string
+	if dir := j.Dir; dir != "" {
+		if !strings.HasPrefix(dir, "/") {
+			dir = "./" + dir // neither an option nor a search of CDPATH
+		}
+		steps = append(steps, fmt.Sprintf("cd %s || exit 126", Quote(dir)))
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
+		steps = append(steps, "export "+Quote(name+"="+j.Env[name]))
+		if name == "PATH" {
+			steps = append(steps, "_r_widen")
+		}
+	}
+	args := Quote(j.Args...)
+	switch {
+	case j.Script == "" && j.isolated:
+		steps = append(steps, "_r_detach "+args)
+	case j.Script == "":
+		steps = append(steps, "_r_exec "+args)
+	case j.isolated:
+		steps = append(steps, "_r_detach "+Quote(s.path, "-c", "--", j.Script, "sh")+" "+args)
+	default:
+		steps = append(steps, "set -- "+args, "eval "+s.remember(text, j.Script))
+	}
+	return strings.Join(steps, "; ")
+}
+
+// remember returns a shell word for script, which is sent only once.
+func (s *shell) remember(text *strings.Builder, script string) string {
+	name, known := s.scripts[script]
+	if !known {
+		if len(s.scripts) >= mostScripts {
+			return Quote(script)
+		}
+		name = fmt.Sprint("_r_script", len(s.scripts))
+		s.scripts[script] = name
+		fmt.Fprintf(text, "%s=%s; ", name, Quote(script))
+	}
+	return `"$` + name + `"`
+}
+
+// printfFormat is a format, safe within single quotes, that makes printf write data.
+func printfFormat(data []byte) []byte {
+	format := make([]byte, 0, len(data)+len(data)/4)
+	for i, b := range data {
+		if b < ' ' && b != '\n' || b > '~' || b == '\\' || b == '%' || b == '\'' || i == 0 {
+			format = append(format, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
+		} else {
+			format = append(format, b)
+		}
+	}
+	return format
+}

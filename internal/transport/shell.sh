@@ -1,0 +1,105 @@
+# The host's half of the protocol, loaded once into each long-lived sh. The shell reads requests
+# on stdin. Commands' output comes back as it is, with frames (see frames.go) in between.
+# NONCE and SHELL_PATH are replaced before sending. Nothing here starts a program for a plain read.
+
+_r_say() { printf '\036NONCE %s\n' "$*"; }
+_r_begin() { _r_say begin; _r_say begin >&2; }
+_r_end() { _r_say end "$1"; _r_say end >&2; }
+
+# _r_self sets _r_pid to the calling subshell's process id, which $$ is not.
+_r_self() { set -- /proc/self/task/*; _r_pid=${1##*/}; }
+_r_self
+[ "$_r_pid" = $$ ] || _r_self() { _r_pid=$(exec SHELL_PATH -c 'echo $PPID'); }
+
+_r_widen() {
+	for _r_dir in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do
+		case :$PATH: in *:$_r_dir:*) ;; *) PATH=${PATH:+$PATH:}$_r_dir ;; esac
+	done
+	export PATH
+}
+_r_widen
+[ -x . ] || cd /
+_r_setsid=$(command -v setsid)
+
+_r_find() {
+	case $1 in */*) return ;; esac
+	command -v -- "$1" >/dev/null && return
+	printf '%s: not found\n' "$1" >&2
+	exit 127
+}
+_r_exec() { _r_find "$1"; exec "$@"; }
+_r_detach() { _r_find "$1"; exec ${_r_setsid:+"$_r_setsid"} "$@"; }
+
+# _r_stop ends a process and its group: politely, so that they can tidy up, then by force.
+# It waits only for the process, because a group lives on in zombies that nobody has reaped.
+_r_stop() {
+	kill -s TERM -- "$@"
+	for _r_wait in 0.1 0.1 0.2 0.2 0.4 0.5 0.5; do
+		sleep $_r_wait
+		kill -s 0 "$1" || break
+	done
+	kill -s KILL -- "$@"
+}
+
+# _r_isolate runs _r_job with pipes of its own, each copied by a relay. A daemon that keeps
+# a pipe can thus neither write into a later result nor, once the relays are killed, hold us.
+_r_isolate() {
+	{ _r_watch "$1" 2>&1 >&3 3>&- | _r_relay >&2 3>&-; } 3>&1 | _r_relay
+	_r_begin
+}
+_r_relay() { _r_self; _r_say relay "$_r_pid"; exec cat; }
+
+_r_watch() {
+	exec 4>&2 5>&1 2>/dev/null
+	case $1 in
+	none) _r_once </dev/null ;;
+	inline) _r_input | _r_once ;;
+	stream) _r_feed | { _r_once gated; cat >/dev/null; } ;;
+	esac
+	# Only the controller knows when the relays have passed everything on.
+	if read -r _r_word _r_relays && [ "$_r_word" = NONCE ]; then
+		kill -s KILL $_r_relays
+	else
+		kill -s KILL $$
+	fi
+}
+
+_r_once() {
+	(
+		exec 2>&4 4>&- 5>&- 6>&- 7<&-
+		_r_self
+		_r_say pid "$_r_pid"
+		[ -z "$1" ] || read -r _r_word || exit 125
+		_r_job
+	)
+	_r_end $? 2>&4
+}
+
+# _r_feed copies counted chunks to the command. If they stop short, it ends the command
+# before it lets go of the pipe, so that the command never sees an end of input. For that,
+# the command is held at a gate until its process id is known here.
+_r_feed() {
+	trap '' HUP PIPE
+	if read -r _r_word _r_victims && [ "$_r_word" = NONCE ]; then
+		echo start
+		while read -r _r_word _r_size && [ "$_r_word" = NONCE ]; do
+			[ "$_r_size" != 0 ] || return 0
+			head -c "$_r_size" || break
+			_r_say more >&5
+		done
+		_r_stop $_r_victims
+	fi
+	kill -s KILL $$
+}
+
+# A terminal has one stream, so there stderr waits in a private, nameless file.
+_r_terminal() {
+	_r_spool() {
+		_r_file=$(mktemp /dev/shm/runner.XXXXXX || mktemp || mktemp "$HOME/.runner.XXXXXX") || exit
+		exec 6>>"$_r_file" 7<"$_r_file"
+		rm -f "$_r_file"
+	}
+	_r_begin() { _r_say begin; }
+	_r_end() { _r_say stderr; cat <&7; _r_say end "$1"; }
+	_r_isolate() { _r_spool; _r_watch "$1" 2>&6 | _r_relay; _r_begin; }
+}
