@@ -3,6 +3,9 @@ package template
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
@@ -18,7 +21,8 @@ type Scope interface {
 }
 
 // Lookup is a lookup plugin. It gets evaluated terms and options, and returns a list.
-// The evaluator itself handles wantlist and errors.
+// The evaluator itself handles wantlist and errors. To evaluate in another scope, a plugin
+// sets Scope in its copy of env: a new Env would not notice endless recursion.
 type Lookup func(env Env, terms []any, options *value.Dict) ([]any, error)
 
 // Env is what an expression can see. Its methods are safe for concurrent use if Scope is.
@@ -26,6 +30,8 @@ type Lookup func(env Env, terms []any, options *value.Dict) ([]any, error)
 type Env struct {
 	Scope   Scope
 	Lookups map[string]Lookup // by short name
+
+	run *run // set in the Env that a lookup gets, so that what it evaluates shares the caller's limits
 }
 
 // FileOptions change how a template file is read. The zero value is Ansible's default.
@@ -37,29 +43,141 @@ type FileOptions struct {
 	CommentStart, CommentEnd   string
 }
 
-var errNoEvaluator = errors.New("the evaluator has not landed")
-
 // Eval evaluates every template in v, dict keys included. Entries whose value is omit are
 // dropped; v as a whole may give value.Omit.
-func (e Env) Eval(v any) (any, error) { return nil, errNoEvaluator }
+func (e Env) Eval(v any) (any, error) {
+	if isPlain(v) {
+		return v, nil
+	}
+	return e.evaluate(diag.Pos{}, func(o *origin) any { return o.adopt(v, nil, nil) })
+}
 
 // Expression evaluates source written without braces.
-func (e Env) Expression(source string, pos diag.Pos) (any, error) { return nil, errNoEvaluator }
+func (e Env) Expression(source string, pos diag.Pos) (any, error) {
+	return e.evaluate(pos, func(o *origin) any { return o.render(unit{source: source, form: bareExpression}, pos) })
+}
 
 // Condition evaluates one entry of when, until or assert: a bool, an expression without braces
 // that the user wrote, or a *value.Template. The answer must be a boolean.
-func (e Env) Condition(condition any, pos diag.Pos) (bool, error) { return false, errNoEvaluator }
+func (e Env) Condition(condition any, pos diag.Pos) (bool, error) {
+	if answer, ok := condition.(bool); ok {
+		return answer, nil
+	}
+	u, pos, err := conditionUnit(condition, pos)
+	if err != nil {
+		return false, err
+	}
+	result, err := e.evaluate(pos, func(o *origin) any { return o.render(u, pos) })
+	answer, ok := result.(bool)
+	if err != nil || ok {
+		return answer, err
+	}
+	return false, diag.Hint(
+		diag.Errorf(pos, "the condition %q gave a value of type %s, not true or false", strings.TrimSpace(u.source), typeName(result)),
+		`compare it with something, or add "| bool" (for yes and no) or "is truthy" (for not empty)`)
+}
+
+func conditionUnit(condition any, pos diag.Pos) (unit, diag.Pos, error) {
+	switch condition := condition.(type) {
+	case string:
+		return unit{source: condition, form: bareExpression}, pos, nil
+	case *value.Template:
+		u := valueUnit(condition)
+		if start := strings.TrimSpace(u.source); u.form == yamlValue && !strings.HasPrefix(start, "{{") && !strings.HasPrefix(start, "{%") {
+			u.form = conditionWithTemplates
+		}
+		if condition.Pos.File != "" {
+			pos = condition.Pos
+		}
+		return u, pos, nil
+	}
+	return unit{}, pos, diag.Errorf(pos, "a condition must be an expression, true or false, not %s", value.TypeName(condition))
+}
 
 // RenderFile renders the text of a template file.
 func (e Env) RenderFile(path, source string, options FileOptions) (string, error) {
-	return "", errNoEvaluator
+	pos := diag.Pos{File: path}
+	result, err := e.evaluate(pos, func(o *origin) any {
+		return o.render(unit{source: source, form: templateFile, options: options}, pos)
+	})
+	rendered, _ := result.(string)
+	return rendered, err
+}
+
+func (e Env) evaluate(pos diag.Pos, compute func(*origin) any) (result any, err error) {
+	if e.run == nil {
+		e.run = newRun()
+	}
+	err = catch(func() { result = plain(compute(&origin{e})) })
+	if u, ok := err.(*undefined); ok { //nolint:errorlint // a wrapped one has been explained already
+		err = u.explain()
+	}
+	return result, diag.At(pos, err)
+}
+
+// isPlain reports whether evaluating v would give v.
+func isPlain(v any) bool {
+	switch v := v.(type) {
+	case nil, bool, int, float64, string:
+		return true
+	case []any:
+		return !slices.ContainsFunc(v, func(item any) bool { return !isPlain(item) })
+	case *value.Dict:
+		for key, item := range v.All() {
+			if !isPlain(key) || !isPlain(item) {
+				return false
+			}
+		}
+		return true
+	}
+	return false
 }
 
 // Check finds syntax errors and unknown filters and tests in v's templates without evaluating them.
-func Check(v any) error { return nil }
+func Check(v any) error {
+	var found []error
+	note := func(v any) { found = append(found, diag.Split(Check(v))...) }
+	switch v := v.(type) {
+	case *value.Template:
+		return valueUnit(v).check(v.Pos)
+	case []any:
+		for _, item := range v {
+			note(item)
+		}
+	case *value.Dict:
+		for key, item := range v.All() {
+			note(key)
+			note(item)
+		}
+	}
+	return errors.Join(found...)
+}
 
 // CheckCondition is Check for what Condition takes.
-func CheckCondition(condition any, pos diag.Pos) error { return nil }
+func CheckCondition(condition any, pos diag.Pos) error {
+	if _, ok := condition.(bool); ok {
+		return nil
+	}
+	u, pos, err := conditionUnit(condition, pos)
+	if err != nil {
+		return err
+	}
+	return u.check(pos)
+}
+
+// CheckFile is Check for what RenderFile takes.
+func CheckFile(path, source string, options FileOptions) error {
+	return unit{source: source, form: templateFile, options: options}.check(diag.Pos{File: path})
+}
 
 // IsUndefined reports whether err is about an undefined variable, attribute or index.
-func IsUndefined(err error) bool { return false }
+func IsUndefined(err error) bool {
+	_, ok := errors.AsType[*undefined](err)
+	return ok
+}
+
+// Undefined is the error for a variable that scope lacks. When a lookup returns it, the
+// expression goes on with an undefined value, which default can replace.
+func Undefined(name string, scope Scope) error {
+	return (&undefined{cause: fmt.Sprintf("'%s' is undefined", name), name: name, known: scope.Names}).explain()
+}

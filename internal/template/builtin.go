@@ -1,0 +1,264 @@
+package template
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
+
+// table declares filters, tests, functions or methods. A key gives the names and parameters, as in
+// "default|d(value?, boolean?)": ? marks an optional one, * takes further arguments and ** further
+// keywords. After a leading ~, the function is called even if its input or an argument is undefined.
+type table map[string]func(c *call) any
+
+type builtin struct {
+	name                     string
+	params                   []string
+	required                 int
+	rest, options, undefined bool
+	run                      func(c *call) any
+}
+
+type builtins map[string]*builtin
+
+// Filled by init, because some of them call the others by name.
+var filters, tests, globals, stringMethods, listMethods, dictMethods builtins
+
+func init() {
+	filters = define(valueFilters, numberFilters, textFilters, regexFilters, encodingFilters, pathFilters,
+		listFilters, selectionFilters, combinationFilters, dictFilters, formatFilters, randomFilters, timeFilters)
+	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests)
+	globals = define(globalFunctions)
+	stringMethods, listMethods, dictMethods = define(stringMethodTable), define(listMethodTable), define(dictMethodTable)
+}
+
+func define(tables ...table) builtins {
+	all := builtins{}
+	for _, t := range tables {
+		for signature, run := range t {
+			names, params, _ := strings.Cut(strings.TrimSuffix(signature, ")"), "(")
+			b := builtin{run: run}
+			names, b.undefined = strings.CutPrefix(names, "~")
+			for param := range strings.FieldsSeq(strings.ReplaceAll(params, ",", " ")) {
+				switch name, optional := strings.CutSuffix(param, "?"); {
+				case name == "*":
+					b.rest = true
+				case name == "**":
+					b.options = true
+				case optional:
+					b.params = append(b.params, name)
+				default:
+					b.params, b.required = append(b.params, name), b.required+1
+				}
+			}
+			for name := range strings.SplitSeq(names, "|") {
+				alias := b
+				alias.name = name
+				all[name] = &alias
+			}
+		}
+	}
+	return all
+}
+
+// collectionOf names the filters and tests that Ansible keeps outside ansible.builtin.
+var collectionOf = map[string]string{"ipwrap": "ansible.utils.", "ipv4": "ansible.utils.", "ipv6": "ansible.utils."}
+
+func shortName(name string) string {
+	dot := strings.LastIndexByte(name, '.') + 1
+	if prefix := name[:dot]; prefix == "ansible.builtin." || prefix == "ansible.legacy." || prefix == collectionOf[name[dot:]] {
+		return name[dot:]
+	}
+	return name
+}
+
+func findPlugin(kind nodeKind, name string) (*builtin, error) {
+	known, others, otherUse := filters, tests, "it is a test: write \"is %s\""
+	if kind == testNode {
+		known, others, otherUse = tests, filters, "it is a filter: write \"| %s\""
+	}
+	if b, ok := known[shortName(name)]; ok {
+		return b, nil
+	}
+	err := fmt.Errorf("unknown %s '%s'", kind, name)
+	if _, ok := others[shortName(name)]; ok {
+		return nil, diag.Hint(err, otherUse, name)
+	}
+	return nil, diag.Suggest(err, shortName(name), slices.Collect(maps.Keys(known)))
+}
+
+type arguments struct {
+	positional []any
+	named      *value.Dict
+}
+
+func gather(labels []string, values []any) (args arguments) {
+	for i, label := range labels {
+		if label != "" && label != "*" && args.named == nil {
+			args.named = &value.Dict{}
+		}
+		switch label {
+		case "":
+			args.positional = append(args.positional, values[i])
+		case "*":
+			args.positional = append(args.positional, items(values[i])...)
+		case "**":
+			for key, v := range toDict(values[i]).entries().All() {
+				args.named.Set(toString(key), force(v))
+			}
+		default:
+			args.named.Set(label, values[i])
+		}
+	}
+	return args
+}
+
+func (f *frame) call(callee any, args arguments) any {
+	switch callee := callee.(type) {
+	case *undefined:
+		return callee
+	case *function:
+		return callee.call(f, args)
+	case *loop:
+		if callee.recurse == nil || len(args.positional) != 1 {
+			fail("loop() takes the items to go through, in a for statement marked recursive")
+		}
+		return callee.recurse(args.positional[0])
+	}
+	fail("a value of type %s cannot be called", typeName(callee))
+	return nil
+}
+
+func (b *builtin) bind(input any) *function {
+	return &function{b.name, func(f *frame, args arguments) any { return b.apply(f, input, args) }}
+}
+
+// apply runs b. Whatever undefined value it is given, or trips over, becomes its result.
+func (b *builtin) apply(f *frame, input any, args arguments) (result any) {
+	f.run.step()
+	if u, ok := input.(*undefined); ok && !u.blank && !b.undefined {
+		return u
+	}
+	at := f.at
+	err := catch(func() { result = b.run(b.newCall(f, input, args)) })
+	f.at = at
+	if u, ok := err.(*undefined); ok { //nolint:errorlint // one that was wrapped is meant to stay an error
+		return u
+	}
+	if _, placed := diag.PosOf(err); err != nil && !placed {
+		err = fmt.Errorf("%s: %w", b.name, err)
+	}
+	return must(result, err)
+}
+
+// call is one use of a builtin, with its arguments matched to its parameters.
+type call struct {
+	*frame
+	builtin *builtin
+	input   any
+	given   map[string]any
+	rest    []any
+	options *value.Dict
+}
+
+func (b *builtin) newCall(f *frame, input any, args arguments) *call {
+	accept := defined
+	if b.undefined {
+		accept = func(v any) any { return v }
+	}
+	c := &call{frame: f, builtin: b, input: accept(input)}
+	if len(b.params) > 0 {
+		c.given = map[string]any{}
+	}
+	if b.options {
+		c.options = &value.Dict{}
+	}
+	for i, v := range args.positional {
+		switch {
+		case i < len(b.params):
+			c.given[b.params[i]] = accept(v)
+		case b.rest:
+			c.rest = append(c.rest, accept(v))
+		default:
+			fail("takes at most %d arguments, not %d", len(b.params), len(args.positional))
+		}
+	}
+	for key, v := range args.named.All() {
+		switch name := key.(string); {
+		case c.has(name):
+			fail("'%s' is given twice", name)
+		case slices.Contains(b.params, name):
+			c.given[name] = accept(v)
+		case b.options:
+			c.options.Set(name, accept(v))
+		default:
+			panic(diag.Suggest(fmt.Errorf("unknown argument '%s'", name), name, b.params))
+		}
+	}
+	for _, name := range b.params[:b.required] {
+		if !c.has(name) {
+			fail("the argument '%s' is missing", name)
+		}
+	}
+	return c
+}
+
+func (c *call) named(name string) bool { return c.builtin.name == name }
+
+func (c *call) has(param string) bool {
+	_, ok := c.given[param]
+	return ok
+}
+
+func (c *call) arg(param string) any { return c.given[param] }
+
+func (c *call) argOr(param string, fallback any) any {
+	if c.has(param) {
+		return c.given[param]
+	}
+	return fallback
+}
+
+func (c *call) flag(param string) bool { return truthy(c.given[param]) }
+
+// intOr and stringOr take none as not given.
+func (c *call) intOr(param string, fallback int) int {
+	if c.given[param] == nil {
+		return fallback
+	}
+	return toInt(c.given[param])
+}
+
+func (c *call) stringOr(param, fallback string) string {
+	if c.given[param] == nil {
+		return fallback
+	}
+	return toString(c.given[param])
+}
+
+// choice reads an argument that is one of some words; the first is the default.
+func (c *call) choice(param string, words ...string) string {
+	word := c.stringOr(param, words[0])
+	if !slices.Contains(words, word) {
+		panic(diag.Suggest(fmt.Errorf("%s cannot be '%s'", param, word), word, words))
+	}
+	return word
+}
+
+// keywords makes the further keywords readable as arguments, and refuses any but these.
+func (c *call) keywords(known ...string) {
+	if c.given == nil {
+		c.given = map[string]any{}
+	}
+	for key, v := range c.options.All() {
+		name := key.(string)
+		if !slices.Contains(known, name) {
+			panic(diag.Suggest(fmt.Errorf("unknown argument '%s'", name), name, known))
+		}
+		c.given[name] = v
+	}
+}

@@ -1,0 +1,189 @@
+package template
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
+
+// origin is the scope that a stored value came from, in which its templates are evaluated.
+type origin struct{ Env }
+
+// frame is one rendering of one template.
+type frame struct {
+	*origin
+	code *compiled
+	form form
+	pos  diag.Pos
+	at   int // the offset of what is being evaluated
+
+	copies   map[string]any // this rendering's own copies of the variables that it has read
+	locals   *locals
+	out      *output
+	captured any
+}
+
+// locals are the names that set, for, with and macros bind.
+type locals struct {
+	values map[string]any
+	outer  *locals
+}
+
+func (l *locals) set(name string, v any) {
+	if l.values == nil {
+		l.values = map[string]any{}
+	}
+	l.values[name] = v
+}
+
+func (o *origin) render(u unit, pos diag.Pos) (result any) {
+	f := &frame{origin: o, code: u.compile(), form: u.form, pos: pos, locals: &locals{}}
+	if f.code.err != nil {
+		panic(diag.At(f.position(f.code.err.at), f.code.err.error))
+	}
+	err := catch(func() {
+		defer o.run.descend()()
+		result = f.result()
+	})
+	if _, is := err.(*undefined); !is { //nolint:errorlint // a bare one knows its place, and may yet become a value
+		err = diag.At(f.position(f.at), err)
+	}
+	return must(result, err)
+}
+
+func (f *frame) result() any {
+	switch {
+	case f.code.native != nil:
+		return f.evaluateNative(f.code.native)
+	case f.code.result != nil:
+		return f.evaluate(f.code.result)
+	}
+	result := f.collect(f.locals, f.code.body)
+	if f.form == templateFile {
+		result = printed(result)
+	}
+	rendered, isText := result.(string)
+	if !isText {
+		return result
+	}
+	// Ansible puts back the line ends at the end of the source, whatever removed them.
+	missing := trailing(f.code.source, "\n") - trailing(rendered, f.code.newline)
+	return rendered + repeatText(f.code.newline, missing)
+}
+
+func trailing(s, suffix string) (count int) {
+	for ; suffix != "" && strings.HasSuffix(s, suffix); count++ {
+		s = s[:len(s)-len(suffix)]
+	}
+	return count
+}
+
+func (f *frame) variable(name string) any {
+	for l := f.locals; l != nil; l = l.outer {
+		if v, ok := l.values[name]; ok {
+			return v
+		}
+	}
+	if v, ok := f.copies[name]; ok {
+		return v
+	}
+	if stored, ok := f.stored(name); ok {
+		v := f.adopt(stored, nil, name)
+		if f.copies == nil {
+			f.copies = map[string]any{}
+		}
+		f.copies[name] = v
+		return v
+	}
+	if global, ok := globals[name]; ok {
+		return global.bind(nil)
+	}
+	if name == "omit" {
+		return value.Omit{}
+	}
+	return f.undefinedVariable(name)
+}
+
+func (f *frame) stored(name string) (any, bool) {
+	if f.Scope == nil {
+		return nil, false
+	}
+	return f.Scope.Lookup(name)
+}
+
+func (f *frame) undefinedVariable(name string) *undefined {
+	innermost := f.locals
+	return f.undefined("'%s' is undefined", name).suggesting(name, func() (names []string) {
+		if f.Scope != nil {
+			names = slices.Clone(f.Scope.Names())
+		}
+		for l := innermost; l != nil; l = l.outer {
+			names = slices.AppendSeq(names, maps.Keys(l.values))
+		}
+		return names
+	})
+}
+
+// output gathers what a body prints. A single value keeps its type; more become text.
+type output struct {
+	count int
+	first any
+	text  textBuilder
+}
+
+func (o *output) add(v any) {
+	if v = defined(v); v == nil {
+		return
+	}
+	if o.count++; o.count == 1 {
+		o.first = v
+		return
+	}
+	if o.count == 2 {
+		o.text.add(printed(o.first))
+	}
+	o.text.add(printed(v))
+}
+
+func printed(v any) string {
+	if v == nil || v == (value.Omit{}) {
+		return ""
+	}
+	return text(v)
+}
+
+// collect runs body with the given locals, and returns what it printed.
+func (f *frame) collect(scope *locals, body []statement) any {
+	return f.capture(func() { f.runIn(scope, body) })
+}
+
+func (f *frame) capture(do func()) any {
+	outer, out := f.out, &output{}
+	defer func() { f.out = outer }()
+	f.out = out
+	do()
+	if out.count > 1 {
+		return f.run.charge(out.text.String())
+	}
+	return out.first
+}
+
+func (f *frame) within(scope *locals, do func()) {
+	defer func(outer *locals) { f.locals = outer }(f.locals)
+	f.locals = scope
+	do()
+}
+
+func (f *frame) runIn(scope *locals, body []statement) {
+	f.within(scope, func() {
+		f.run.step()
+		for _, s := range body {
+			s.execute(f)
+		}
+	})
+}
+
+func (f *frame) inner() *locals { return &locals{outer: f.locals} }

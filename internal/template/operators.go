@@ -1,0 +1,250 @@
+package template
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
+
+var (
+	errDivisionByZero = errors.New("division by zero")
+	errOverflow       = errors.New("the number does not fit in 64 bits")
+)
+
+func signed(sign string, v any) any {
+	if f, ok := v.(float64); ok && sign == "-" {
+		return -f
+	}
+	toFloat(v)
+	return arithmetic(sign, 0, v)
+}
+
+func arithmetic(operator string, a, b any) any {
+	a, b = defined(a), defined(b)
+	if operator == "~" {
+		return text(a) + text(b)
+	}
+	i, aIsInt := asInt(a)
+	j, bIsInt := asInt(b)
+	if aIsInt && bIsInt && operator != "/" && (operator != "**" || j >= 0) {
+		return intArithmetic(operator, i, j)
+	}
+	x, aIsNumber := asFloat(a)
+	if y, bIsNumber := asFloat(b); aIsNumber && bIsNumber {
+		return floatArithmetic(operator, x, y)
+	}
+	if aIsInt && operator == "*" {
+		a, b, j, bIsInt = b, a, i, true
+	}
+	if result, ok := otherArithmetic(operator, a, b, j, bIsInt); ok {
+		return result
+	}
+	panic(mismatch(fmt.Errorf("unsupported operand types for %s: '%s' and '%s'", operator, typeName(a), typeName(b)), a, b))
+}
+
+func mismatch(err error, a, b any) error {
+	if types := typeName(a) + " " + typeName(b); types == "str int" || types == "int str" {
+		return diag.Hint(err, `turn text into a number with "| int"; join text with ~`)
+	}
+	return err
+}
+
+func otherArithmetic(operator string, a, b any, times int, repeats bool) (any, bool) {
+	repeats = repeats && operator == "*"
+	switch a := a.(type) {
+	case string:
+		switch other, ok := b.(string); {
+		case operator == "%":
+			return percentFormat(a, b), true
+		case repeats:
+			return repeatText(a, times), true
+		case ok && operator == "+":
+			return a + other, true
+		}
+	case *list:
+		if other, ok := b.(*list); ok && operator == "+" {
+			return &list{raw: slices.Concat(a.raw, other.raw), tuple: a.tuple}, true
+		} else if repeats {
+			times = min(max(times, 0), maxItems+1)
+			checkItems(times * len(a.raw))
+			return &list{raw: slices.Repeat(a.raw, times), tuple: a.tuple}, true
+		}
+	case time.Time:
+		if other, ok := b.(time.Time); ok && operator == "-" {
+			return a.Sub(other), true
+		} else if span, ok := b.(time.Duration); ok && (operator == "+" || operator == "-") {
+			return a.Add(time.Duration(intArithmetic(operator, 0, int(span)))), true
+		}
+	}
+	return nil, false
+}
+
+func intArithmetic(operator string, a, b int) int {
+	x, y := big.NewInt(int64(a)), big.NewInt(int64(b))
+	switch operator {
+	case "+":
+		x.Add(x, y)
+	case "-":
+		x.Sub(x, y)
+	case "*":
+		x.Mul(x, y)
+	case "**":
+		if b > 64 && (a > 1 || a < -1) {
+			panic(errOverflow)
+		}
+		x.Exp(x, y, nil)
+	default:
+		if b == 0 {
+			panic(errDivisionByZero)
+		}
+		remainder := a % b
+		x.Quo(x, y)
+		if remainder != 0 && remainder < 0 != (b < 0) { // Python rounds down, Go toward zero
+			remainder += b
+			x.Sub(x, big.NewInt(1))
+		}
+		if operator == "%" {
+			return remainder
+		}
+	}
+	if !x.IsInt64() {
+		panic(errOverflow)
+	}
+	return int(x.Int64())
+}
+
+func floatArithmetic(operator string, a, b float64) float64 {
+	switch {
+	case operator == "+":
+		return a + b
+	case operator == "-":
+		return a - b
+	case operator == "*":
+		return a * b
+	case operator == "**" && (a != 0 || b >= 0):
+		return math.Pow(a, b)
+	case operator == "**" || b == 0:
+		panic(errDivisionByZero)
+	case operator == "/":
+		return a / b
+	}
+	remainder := math.Mod(a, b)
+	if remainder != 0 && remainder < 0 != (b < 0) {
+		remainder += b
+	}
+	if operator == "%" {
+		return remainder
+	}
+	return math.Round((a - remainder) / b)
+}
+
+// truncate is Python's int(f).
+func truncate(f float64) int {
+	if !(math.Abs(f) < math.MaxInt64) {
+		panic(errOverflow)
+	}
+	return int(f)
+}
+
+func compare(operator string, a, b any) bool {
+	switch operator {
+	case "==":
+		return equal(a, b)
+	case "!=":
+		return !equal(a, b)
+	case "in":
+		return contains(b, a)
+	case "not in":
+		return !contains(b, a)
+	}
+	return holds(operator, order(solid(a), solid(b)))
+}
+
+// holds reports whether an operator is true of two things that compare as sign says.
+func holds(operator string, sign int) bool {
+	if operator == "!=" {
+		return sign != 0
+	}
+	return sign < 0 && operator[0] == '<' || sign > 0 && operator[0] == '>' || sign == 0 && strings.HasSuffix(operator, "=")
+}
+
+// solid is v in the form that is compared: a list or dict is evaluated in full.
+func solid(v any) any {
+	switch v := defined(force(v)).(type) {
+	case *list, *dict:
+		return plain(v)
+	case time.Time:
+		return v.UTC()
+	default:
+		return v
+	}
+}
+
+func equal(a, b any) bool {
+	a, b = defined(a), defined(b)
+	if isContainer(a) != isContainer(b) || isContainer(a) && length(a) != length(b) {
+		return false // without evaluating any entry
+	}
+	return value.Equal(solid(a), solid(b))
+}
+
+func isContainer(v any) bool {
+	switch v.(type) {
+	case *list, *dict:
+		return true
+	}
+	return false
+}
+
+// order compares two solid values.
+func order(a, b any) int {
+	if x, ok := asFloat(a); ok {
+		i, aIsInt := asInt(a)
+		if j, bIsInt := asInt(b); aIsInt && bIsInt {
+			return cmp.Compare(i, j)
+		} else if y, ok := asFloat(b); ok {
+			return cmp.Compare(x, y)
+		}
+	}
+	if typeName(a) == typeName(b) {
+		switch a := a.(type) {
+		case string:
+			return cmp.Compare(a, b.(string))
+		case time.Time:
+			return a.Compare(b.(time.Time))
+		case time.Duration:
+			return cmp.Compare(a, b.(time.Duration))
+		case []any:
+			return slices.CompareFunc(a, b.([]any), func(x, y any) int {
+				if value.Equal(x, y) {
+					return 0
+				}
+				return order(x, y)
+			})
+		}
+	}
+	panic(mismatch(fmt.Errorf("cannot tell the order of '%s' and '%s'", typeName(a), typeName(b)), a, b))
+}
+
+func contains(holder, item any) bool {
+	item = defined(item)
+	switch holder := defined(holder).(type) {
+	case string:
+		return strings.Contains(holder, toString(item))
+	case *dict:
+		_, found := holder.entry(dictKey(item))
+		return found
+	case *list:
+		return slices.ContainsFunc(holder.raw, func(candidate any) bool { return equal(force(candidate), item) })
+	}
+	fail("cannot look for something in a value of type %s", typeName(holder))
+	return false
+}
