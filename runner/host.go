@@ -26,7 +26,7 @@ type Writer struct {
 }
 
 // Name is the host's name in the inventory; the delegate's under delegate_to.
-func (h Reader) Name() string { return h.call.target }
+func (h Reader) Name() string { return h.call.vars.host.name }
 
 // Read runs a command that changes nothing. A non-zero exit is no error.
 func (h Reader) Read(ctx context.Context, command Command) (Result, error) {
@@ -112,11 +112,11 @@ func (h Writer) Run(ctx context.Context, args ...string) error {
 
 // Raw gives text to the login shell, with nothing else needed on the host.
 func (h Writer) Raw(ctx context.Context, text string) (Result, error) {
-	conn, err := h.call.conn()
+	access, err := h.call.access()
 	if err != nil {
 		return Result{}, err
 	}
-	return conn.Raw(ctx, h.call.become, text)
+	return access.conn.Raw(ctx, access.become, text)
 }
 
 // Peer is Reader.Peer for a change that needs a step on another host, such as making a join token.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 
+	"example.com/runner/internal/args"
 	"example.com/runner/internal/value"
 )
 
@@ -17,10 +18,10 @@ type Module struct {
 	name    string
 	doc     string
 	aliases []string
-	args    *argSchema
+	args    *args.Schema
 	plan    func(ctx context.Context, h Reader, args reflect.Value) (Plan, error)
-	// controllerOnly modules never touch a host, and oncePerBatch ones run as with run_once.
-	controllerOnly, oncePerBatch bool
+	// oncePerBatch modules run as with run_once.
+	oncePerBatch bool
 }
 
 // NewModule makes a module from a function that reads a host and says what must change.
@@ -43,7 +44,7 @@ type Module struct {
 // counts as not given. If A has a method Validate() error, it is called before plan, and before
 // the run starts when no argument is a template.
 func NewModule[A any](name, doc string, plan func(ctx context.Context, h Reader, args A) (Plan, error)) Module {
-	return Module{name: name, doc: doc, args: newArgSchema(reflect.TypeFor[A]()),
+	return Module{name: name, doc: doc, args: args.For(reflect.TypeFor[A]()),
 		plan: func(ctx context.Context, h Reader, args reflect.Value) (Plan, error) {
 			return plan(ctx, h, args.Interface().(A))
 		}}

@@ -3,7 +3,9 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
 )
 
@@ -11,25 +13,32 @@ import (
 type TemplateOptions = template.FileOptions
 
 // Group lists a group's hosts in inventory order, whatever --limit says.
-func (h Reader) Group(name string) []string { return h.call.group(name) }
+func (h Reader) Group(name string) []string {
+	return slices.Clone(h.call.vars.run.Inventory.Hosts(name))
+}
 
 // Peer is another inventory host, reached with its own connection variables and this task's become.
 // A Reader stays usable after its task, so a Shared value may keep one.
 func (h Reader) Peer(name string) (Reader, error) {
-	peer, err := h.call.peer(name)
-	return Reader{peer}, err
+	vars := h.call.vars
+	if !vars.run.Inventory.Has(name) {
+		return Reader{}, diag.Suggest(fmt.Errorf("%q is not in the inventory", name), name, vars.run.Inventory.Hosts("all"))
+	}
+	return Reader{h.call.attempt.callOn(vars.on(vars.run.host(name)), false)}, nil
 }
 
 // AsRoot is the same host through sudo, whatever the task's become says.
-func (h Reader) AsRoot() Reader { return Reader{h.call.asRoot()} }
+func (h Reader) AsRoot() Reader { return Reader{h.call.attempt.callOn(h.call.vars, true)} }
 
 // Var reads the host's variable, as this task sees it, into a pointer to any type that an
 // argument can have. It reports false for one that is not set or is null.
-func (h Reader) Var(name string, into any) (bool, error) { return h.call.variable(name, into) }
+func (h Reader) Var(name string, into any) (bool, error) { return h.call.vars.variable(into, name) }
 
 // FindFile finds a file on the operator's machine as Ansible does: in the role, then beside the
 // task's file, then beside the playbook; each first under folder ("files" or "templates").
-func (h Reader) FindFile(folder, name string) (string, error) { return h.call.findFile(folder, name) }
+func (h Reader) FindFile(folder, name string) (string, error) {
+	return h.call.vars.findFile(folder, name)
+}
 
 // PlaybookPath makes a path on the operator's machine absolute: "~" is expanded, and a relative
 // path starts at the playbook's folder.
@@ -37,22 +46,22 @@ func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(pa
 
 // Render renders a template file on the operator's machine with the task's variables.
 func (h Reader) Render(path string, options TemplateOptions) (string, error) {
-	return h.call.render(path, options)
+	return renderFile(h.call.attempt.scope, path, options)
 }
 
 // Warn tells the operator something without failing the task.
 func (h Reader) Warn(format string, args ...any) { h.call.warn(fmt.Sprintf(format, args...)) }
 
 // Secret masks text in all later output of the run. Variables keep it.
-func (h Reader) Secret(text string) { h.call.secret(text) }
+func (h Reader) Secret(text string) { h.call.vars.run.secrets.Add(text) }
 
 // RunID identifies this run.
-func (h Reader) RunID() string { return h.call.runID() }
+func (h Reader) RunID() string { return h.call.vars.run.id }
 
 // Shared returns the run's one value for key, making it on first use while other callers wait.
 // A failure is not remembered. A value that is an io.Closer is closed when the run ends.
 func Shared[T any](ctx context.Context, h Reader, key string, create func() (T, error)) (T, error) {
-	made, err := h.call.shared(ctx, key, func() (any, error) { return create() })
+	made, err := h.call.vars.run.shared.get(ctx, key, func() (any, error) { return create() })
 	typed, _ := made.(T)
 	return typed, err
 }

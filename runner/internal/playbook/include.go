@@ -143,7 +143,7 @@ func (p *parser) expand(target Target, context Context, from diag.Pos, public bo
 func (p *parser) taskFile(path string, context Context, from diag.Pos) []*Task {
 	if len(context.Files) > maxNesting {
 		p.tooDeep = true
-		p.fail(from, diag.Hint(fmt.Errorf("%s is nested more than %d files deep", displayPath(path), maxNesting),
+		p.fail(from, diag.Hint(fmt.Errorf("%s is nested more than %d files deep", DisplayPath(path), maxNesting),
 			"look for a file or role that includes itself"))
 	}
 	if p.tooDeep {

@@ -65,7 +65,7 @@ func (l *Loader) Read(path string) (*yamlfile.Node, error) {
 	if node, ok := l.files.Load(path); ok {
 		return node.(*yamlfile.Node), nil
 	}
-	node, err := yamlfile.Load(displayPath(path), l.Warn)
+	node, err := yamlfile.Load(DisplayPath(path), l.Warn)
 	if err == nil {
 		l.files.Store(path, node)
 	}
@@ -81,8 +81,8 @@ func (l *Loader) ReadVars(path string) (*value.Dict, error) {
 	return node.Vars()
 }
 
-// displayPath is path as the user would type it.
-func displayPath(path string) string {
+// DisplayPath is path as the user would type it.
+func DisplayPath(path string) string {
 	if dir, err := os.Getwd(); err == nil {
 		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
 			return relative
@@ -153,7 +153,7 @@ func Find(name string, folders ...string) (string, error) {
 		} else if errors.Is(err, fs.ErrPermission) {
 			return "", err
 		}
-		if shown := displayPath(filepath.Dir(path)); !slices.Contains(tried, shown) {
+		if shown := DisplayPath(filepath.Dir(path)); !slices.Contains(tried, shown) {
 			tried = append(tried, shown)
 		}
 	}

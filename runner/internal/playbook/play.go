@@ -29,7 +29,7 @@ func (l *Loader) Load(path string) ([]*Play, error) {
 
 func (p *parser) playbook(path string, outer Context, from diag.Pos) []*Play {
 	if slices.Contains(outer.Files, path) || len(outer.Files) > maxNesting {
-		p.failf(from, "%s imports itself", displayPath(path))
+		p.failf(from, "%s imports itself", DisplayPath(path))
 		return nil
 	}
 	outer.Files = with(outer.Files, path)

@@ -1,0 +1,168 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/runner/internal/pyregex"
+	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/playbook"
+)
+
+// engineModules steer the run itself, so they need more than a Reader gives. None touches a host.
+func engineModules() []Module {
+	addHost := NewModule("add_host", "Adds a host to the inventory for the rest of the run.", planAddHost)
+	pause := NewModule("pause", "Waits for a time, or for the operator.", planPause)
+	addHost.oncePerBatch, pause.oncePerBatch = true, true
+	return []Module{
+		NewModule("set_fact", "Sets variables of the host for the rest of the run.", planSetFact),
+		NewModule("include_vars", "Reads variables for the host from files.", planIncludeVars),
+		NewModule("group_by", "Puts the host in a group for the rest of the run.", planGroupBy),
+		NewModule("debug", "Prints a message or a variable.", planDebug),
+		NewModule("assert", "Fails unless conditions hold.", planAssert),
+		NewModule("fail", "Fails with a message.", planFail),
+		addHost, pause,
+	}
+}
+
+type setFactArgs struct {
+	Vars      *Dict `yaml:",inline" doc:"The variables to set."`
+	Cacheable bool  `yaml:"cacheable" doc:"Also add them to ansible_facts."`
+}
+
+func planSetFact(_ context.Context, h Reader, a setFactArgs) (Plan, error) {
+	if a.Vars.Len() == 0 {
+		return Plan{}, errors.New("no variable to set")
+	}
+	for _, name := range a.Vars.Keys() {
+		if err := playbook.CheckVariableName(name); err != nil {
+			return Plan{}, err
+		}
+	}
+	for _, host := range h.call.attempt.factHosts() {
+		if host.setVars.update(a.Vars); a.Cacheable {
+			host.facts.update(a.Vars)
+		}
+	}
+	return Plan{Values: value.NewDict("ansible_facts", a.Vars)}, nil
+}
+
+type includeVarsArgs struct {
+	File          string   `yaml:"file" freeform:"word" doc:"A file of variables, looked for under vars/ too."`
+	Dir           string   `yaml:"dir" doc:"A folder whose files are read in order of name."`
+	Name          string   `yaml:"name" doc:"Put the variables in one mapping of this name."`
+	Depth         int      `yaml:"depth" doc:"How many levels of dir to read; 0 is all."`
+	Extensions    []string `yaml:"extensions" default:"json,yaml,yml" doc:"The endings of the files in dir."`
+	FilesMatching string   `yaml:"files_matching" doc:"Read only the files of dir whose names match this regex."`
+	IgnoreFiles   []string `yaml:"ignore_files" doc:"Names in dir to leave out."`
+	IgnoreUnknown bool     `yaml:"ignore_unknown_extensions" doc:"Leave out files with other endings instead of failing."`
+}
+
+func (a includeVarsArgs) Validate() error {
+	if (a.File == "") == (a.Dir == "") {
+		return errors.New("give either file or dir")
+	}
+	return nil
+}
+
+func planIncludeVars(_ context.Context, h Reader, a includeVarsArgs) (Plan, error) {
+	root, err := h.FindFile("vars", a.File+a.Dir)
+	files := []string{root}
+	if err == nil && a.Dir != "" {
+		files, err = a.filesIn(root)
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	vars := &Dict{}
+	for _, file := range files {
+		more, err := h.call.vars.run.loader.ReadVars(file)
+		if err != nil {
+			return Plan{}, err
+		}
+		vars.Update(more)
+	}
+	if a.Name != "" {
+		vars = value.NewDict(a.Name, vars)
+	}
+	for _, host := range h.call.attempt.factHosts() {
+		host.includedVars.update(vars)
+	}
+	return Plan{Values: value.NewDict("ansible_facts", vars, "ansible_included_var_files", value.From(files))}, nil
+}
+
+func (a includeVarsArgs) filesIn(root string) (files []string, err error) {
+	matching, err := pyregex.Compile(a.FilesMatching, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			if a.Depth > 0 && strings.Count(path[len(root):], "/") >= a.Depth {
+				return filepath.SkipDir
+			}
+			return nil
+		}
+		match, err := matching.Search(entry.Name())
+		switch {
+		case match == nil || slices.Contains(a.IgnoreFiles, entry.Name()):
+		case slices.Contains(a.Extensions, strings.TrimPrefix(filepath.Ext(path), ".")):
+			files = append(files, path)
+		case !a.IgnoreUnknown:
+			return Hint(fmt.Errorf("%s is not a file of variables", path), "set ignore_unknown_extensions to leave it out")
+		}
+		return err
+	})
+	return files, err
+}
+
+type addHostArgs struct {
+	Name   string   `yaml:"name" aliases:"host,hostname" required:"true" doc:"The host, with an optional :port."`
+	Groups []string `yaml:"groups" aliases:"group,groupname" doc:"The groups to put it in."`
+	Vars   *Dict    `yaml:",inline" doc:"Its variables."`
+}
+
+func planAddHost(_ context.Context, h Reader, a addHostArgs) (Plan, error) {
+	if name, portText, err := net.SplitHostPort(a.Name); err == nil {
+		if port, err := strconv.Atoi(portText); err == nil {
+			a.Name = name
+			a.Vars.Set("ansible_port", port)
+		}
+	}
+	changed, err := h.call.vars.run.Inventory.AddHost(a.Name, a.Groups, a.Vars)
+	added := value.NewDict("host_name", a.Name, "groups", value.From(a.Groups), "host_vars", a.Vars)
+	return inventoryPlan(changed, "add "+a.Name+" to the inventory", value.NewDict("add_host", added)), err
+}
+
+type groupByArgs struct {
+	Key     string   `yaml:"key" required:"true" doc:"The group. Spaces become hyphens."`
+	Parents []string `yaml:"parents" doc:"Groups that it belongs to."`
+}
+
+func planGroupBy(_ context.Context, h Reader, a groupByArgs) (Plan, error) {
+	group, hosts := strings.ReplaceAll(a.Key, " ", "-"), h.call.vars.run.Inventory
+	changed, err := hosts.AddHost(h.call.attempt.host.name, []string{group}, nil)
+	for _, parent := range a.Parents {
+		err = errors.Join(err, hosts.AddChildGroup(strings.ReplaceAll(parent, " ", "-"), group))
+	}
+	return inventoryPlan(changed, "join the group "+group, value.NewDict("add_group", group, "parent_groups", value.From(a.Parents))), err
+}
+
+// inventoryPlan reports a change to the inventory, which is made already since check mode needs it too.
+func inventoryPlan(changed bool, summary string, values *Dict) Plan {
+	plan := Plan{Values: values}
+	if changed {
+		plan.Add(Change{Summary: summary, Apply: func(context.Context, Writer) error { return nil }})
+	}
+	return plan
+}

@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/transport"
+	"example.com/runner/runner/internal/playbook"
+)
+
+// call is what stands behind a module's Reader: one task's access to one host.
+type call struct {
+	attempt *attempt
+	// vars are the task's variables as the target has them. Under delegate_to, attempt.scope differs.
+	vars *scope
+	// access is worked out on first use, because many tasks never touch their host.
+	access func() (access, error)
+	// message is what an engine module wants shown.
+	message string
+}
+
+func (a *attempt) newCall() *call {
+	if a.delegate != "" {
+		return a.callOn(a.scope.on(a.play.host(a.delegate)), false)
+	}
+	return a.callOn(a.scope, false)
+}
+
+func (a *attempt) callOn(vars *scope, asRoot bool) *call {
+	return &call{attempt: a, vars: vars, access: sync.OnceValues(func() (access, error) { return a.access(vars, asRoot) })}
+}
+
+func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]Result, error) {
+	access, err := c.access()
+	if err != nil {
+		return nil, err
+	}
+	commands = slices.Clone(commands)
+	for i := range commands {
+		command := &commands[i]
+		if len(access.environment) > 0 {
+			environment := maps.Clone(access.environment)
+			maps.Copy(environment, command.Env)
+			command.Env = environment
+		}
+		if access.local && !filepath.IsAbs(command.Dir) {
+			command.Dir = c.playbookPath(command.Dir)
+		}
+	}
+	return access.conn.Run(ctx, transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly})
+}
+
+func (c *call) conn() (transport.Conn, error) {
+	access, err := c.access()
+	return access.conn, err
+}
+
+func (c *call) playbookPath(path string) string {
+	if path = playbook.ExpandHome(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.vars.play.Dir, path)
+}
+
+func (c *call) warn(message string) {
+	if c.attempt.hidden {
+		message = "a warning is hidden by no_log"
+	}
+	c.attempt.emit(Event{Kind: event.Warning, Message: message})
+}

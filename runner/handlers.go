@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/runner/internal/playbook"
+)
+
+type handler struct {
+	task *playbook.Task
+	// key is the role and name. It stays the same from run to run, and when a role is loaded again.
+	key   string
+	names []string
+}
+
+// handlerTable is a play's handlers, in the order that they run.
+type handlerTable struct {
+	list []*handler
+}
+
+func (t *handlerTable) add(r *run, play *playbook.Play, tasks []*playbook.Task) {
+	for _, task := range tasks {
+		env := r.staticScope(play, &task.Context, nil).env()
+		added := &handler{task: task, key: taskName(task, env)}
+		if task.Name != nil {
+			added.names = []string{ownName(task, env), added.key}
+		} else {
+			added.key = fmt.Sprint(added.key, " ", task.Listen, " ", task.Pos.Line)
+		}
+		if i := slices.IndexFunc(t.list, func(known *handler) bool { return known.key == added.key }); i >= 0 {
+			t.list[i] = added
+		} else {
+			t.list = append(t.list, added)
+		}
+	}
+}
+
+// resolve finds, for each topic, the last handler of that name and all that listen to it.
+func (t *handlerTable) resolve(topics []string) ([]*handler, error) {
+	var found []*handler
+	for _, topic := range topics {
+		before, named := len(found), false
+		var known []string
+		for _, h := range slices.Backward(t.list) {
+			isNamed := !named && slices.Contains(h.names, topic)
+			if isNamed || slices.Contains(h.task.Listen, topic) {
+				found, named = append(found, h), named || isNamed
+			}
+			known = append(append(known, h.names[:min(1, len(h.names))]...), h.task.Listen...)
+		}
+		if len(found) == before {
+			err := diag.Hint(fmt.Errorf("no handler is named or listens to %q", topic), "define it under \"handlers:\"")
+			return nil, diag.Suggest(err, topic, known)
+		}
+	}
+	return found, nil
+}
+
+// flushHandlers runs each notified handler once, in the order they were defined. It goes round
+// again for those that a later one notified.
+func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
+	type turn struct {
+		host *host
+		key  string
+	}
+	f.handler = true
+	done := map[turn]bool{}
+	for again := true; again; {
+		again = false
+		for i := 0; i < len(p.handlers.list) && ctx.Err() == nil; i++ { // an include may lengthen the list
+			handler := p.handlers.list[i]
+			due := hostsWhere(hosts, func(h *host) bool { return h.active() && h.notified[handler.key] && !done[turn{h, handler.key}] })
+			if len(due) == 0 {
+				continue
+			}
+			for _, h := range due {
+				delete(h.notified, handler.key)
+				done[turn{h, handler.key}] = true
+			}
+			p.runTask(ctx, handler.task, due, f)
+			again = true
+		}
+	}
+}

@@ -1,0 +1,162 @@
+// Package lookups holds what lookup(), query() and the with_* keywords can name.
+package lookups
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"reflect"
+	"strings"
+
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/pyregex"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+)
+
+// Task is what a lookup may use of its caller.
+type Task interface {
+	template.Scope
+	Env() template.Env
+	// Dir is the playbook's folder.
+	Dir() string
+	SearchPath(folder string) []string
+	Render(path string, vars *value.Dict) (string, error)
+	MatchHosts(pattern string) ([]string, error)
+}
+
+// Lookup turns terms into a list of values.
+type Lookup func(task Task, terms []any, options *value.Dict) ([]any, error)
+
+// All returns the lookups by name.
+func All() map[string]Lookup {
+	return map[string]Lookup{
+		"env":                 eachTerm(environment),
+		"file":                eachTerm(file),
+		"fileglob":            eachTerm(fileglob),
+		"template":            eachTerm(render),
+		"vars":                eachTerm(variable),
+		"varnames":            eachTerm(variableNames),
+		"inventory_hostnames": eachTerm(hostnames),
+		"pipe":                eachTerm(pipe),
+		"lines":               eachTerm(lines),
+		"sequence":            eachTerm(sequence),
+		"first_found":         firstFound,
+		"list":                pure(func(terms []any) ([]any, error) { return terms, nil }),
+		"items":               pure(func(terms []any) ([]any, error) { return flatten(terms, 1), nil }),
+		"flattened":           pure(func(terms []any) ([]any, error) { return flatten(terms, -1), nil }),
+		"indexed_items":       pure(indexed),
+		"dict":                pure(entries),
+		"nested":              pure(nested),
+		"together":            pure(together),
+		"subelements":         pure(subelements),
+	}
+}
+
+type noOptions struct{}
+
+func decode[O any](given *value.Dict) (O, error) {
+	decoded, err := args.For(reflect.TypeFor[O]()).Decode(given)
+	return decoded.Interface().(O), err
+}
+
+// eachTerm makes a lookup whose terms are text and whose options are the struct O.
+func eachTerm[O any](find func(task Task, term string, options O) ([]any, error)) Lookup {
+	return func(task Task, terms []any, given *value.Dict) ([]any, error) {
+		options, err := decode[O](given)
+		if err != nil {
+			return nil, err
+		}
+		found := []any{}
+		for _, term := range flatten(terms, 1) {
+			more, err := find(task, value.Text(term), options)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, more...)
+		}
+		return found, nil
+	}
+}
+
+// pure makes a lookup that only rearranges its terms.
+func pure(arrange func(terms []any) ([]any, error)) Lookup {
+	return func(_ Task, terms []any, given *value.Dict) ([]any, error) {
+		if _, err := decode[noOptions](given); err != nil {
+			return nil, err
+		}
+		return arrange(terms)
+	}
+}
+
+type defaultOption struct {
+	Default any `yaml:"default"`
+}
+
+func environment(_ Task, name string, options defaultOption) ([]any, error) {
+	if text, set := os.LookupEnv(name); set || options.Default == nil {
+		return []any{text}, nil
+	}
+	return []any{options.Default}, nil
+}
+
+func variable(task Task, name string, options defaultOption) ([]any, error) {
+	raw, set := task.Lookup(name)
+	if !set && options.Default != nil {
+		return []any{options.Default}, nil
+	}
+	if !set && isName(name) {
+		// Evaluating the bare name gives the undefined error that "default" can catch.
+		_, err := task.Env().Expression(name, diag.Pos{})
+		return nil, err
+	} else if !set {
+		return nil, fmt.Errorf("no variable is named %q", name)
+	}
+	v, err := task.Env().Eval(raw)
+	return []any{v}, err
+}
+
+func isName(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
+	})
+}
+
+func variableNames(task Task, pattern string, _ noOptions) ([]any, error) {
+	re, err := pyregex.Compile(pattern, 0)
+	if err != nil {
+		return nil, err
+	}
+	var names []any
+	for _, name := range task.Names() {
+		if match, err := re.Search(name); err != nil {
+			return nil, err
+		} else if match != nil {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func hostnames(task Task, pattern string, _ noOptions) ([]any, error) {
+	hosts, err := task.MatchHosts(pattern)
+	return value.From(hosts).([]any), err
+}
+
+// pipe runs a command on the operator's machine.
+func pipe(task Task, command string, _ noOptions) ([]any, error) {
+	shell := exec.Command("/bin/sh", "-c", command)
+	shell.Dir = task.Dir()
+	output, err := shell.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%s: %w: %s", command, err, strings.TrimSpace(string(exit.Stderr)))
+	}
+	return []any{strings.TrimRight(string(output), " \t\r\n")}, err
+}
+
+func lines(task Task, command string, _ noOptions) ([]any, error) {
+	output, err := pipe(task, command, noOptions{})
+	return value.From(value.Lines(value.Text(output[0]))).([]any), err
+}

@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/playbook"
+)
+
+// playRun is a play while it runs.
+type playRun struct {
+	*run
+	play *playbook.Play
+	name string
+	// all are the play's hosts, and batch those whose turn it is.
+	all, batch []*host
+	vars       *batchVars
+	handlers   handlerTable
+
+	roleDefaults, roleVars *value.Dict
+	maxFailPercentage      *float64
+	forceHandlers          bool
+	ended                  bool // by meta: end_play
+}
+
+func (r *run) playName(play *playbook.Play, pattern string) string {
+	if play.Name == nil {
+		return pattern
+	}
+	return displayName(play.Name, r.staticScope(play, &play.Context, nil).env())
+}
+
+// runPlay returns an error only for a play that cannot start.
+func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
+	pattern, names, err := r.playHosts(play)
+	if err != nil {
+		return err
+	}
+	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers}
+	var serial playbook.Serial
+	env := r.staticScope(play, &play.Context, nil).env()
+	if err := errors.Join(evalSetting(env, play.Serial, &serial), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
+		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage)); err != nil {
+		return err
+	}
+	p.roleDefaults, p.roleVars = roleLayers(play.Roles)
+	p.handlers.add(r, play, play.Handlers)
+	for _, name := range names {
+		h := r.host(name)
+		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, rolesRun: map[string]bool{}}
+		p.all = append(p.all, h)
+	}
+	waiting := hostsWhere(p.all, (*host).active)
+	if len(waiting) == 0 {
+		p.emit(Event{Kind: event.PlayStart, Play: p.name})
+	}
+	for _, batch := range serial.Batches(hostNames(waiting)) {
+		if ctx.Err() != nil || p.ended {
+			break
+		}
+		if r.stopped {
+			p.notice("not attempted: %s", listed(hostNames(waiting)))
+			break
+		}
+		p.batch, waiting = waiting[:len(batch)], waiting[len(batch):]
+		p.runBatch(ctx)
+	}
+	return nil
+}
+
+func (p *playRun) runBatch(ctx context.Context) {
+	p.refreshVars()
+	p.emit(Event{Kind: event.PlayStart, Play: p.name, Hosts: hostNames(p.batch)})
+	p.readVarsFiles(true)
+	p.gatherFacts(ctx)
+	p.readVarsFiles(false)
+	for _, section := range p.play.Sections {
+		p.runTasks(ctx, section, p.batch, frame{})
+		p.flushHandlers(ctx, p.batch, frame{})
+	}
+	if p.forceHandlers {
+		p.despiteFailure(p.batch, func() { p.flushHandlers(ctx, p.batch, frame{}) })
+	}
+	if len(hostsWhere(p.batch, func(h *host) bool { return !h.lost })) == 0 {
+		p.stopped = true
+	}
+}
+
+func (p *playRun) gatherFacts(ctx context.Context) {
+	if p.play.Gather == nil || !p.selects(p.play.Gather) {
+		return
+	}
+	gather := true
+	if err := evalSetting(p.scope(&p.play.Context, p.batch[0]).env(), p.play.GatherFacts, &gather); err != nil {
+		p.failAll(p.play.Gather, p.batch, err, frame{})
+	} else if gather {
+		p.runTask(ctx, p.play.Gather, p.batch, frame{})
+	}
+}
+
+// readVarsFiles reads the vars_files whose names depend on the host. A name may need facts.
+func (p *playRun) readVarsFiles(beforeFacts bool) {
+	if value.Literal(settingValues(p.play.VarsFiles)) {
+		return
+	}
+	for _, h := range hostsWhere(p.batch, (*host).active) {
+		h.fileVars = &value.Dict{}
+		for _, entry := range p.play.VarsFiles {
+			vars, err := p.loader.VarsFile(p.play, entry, p.scope(&p.play.Context, h).env())
+			h.fileVars.Update(vars)
+			if err != nil && (!beforeFacts || !template.IsUndefined(err)) {
+				p.failAll(&playbook.Task{Context: p.play.Context, Name: "vars_files", Pos: entry.Pos}, []*host{h}, err, frame{})
+				break
+			}
+		}
+	}
+}
+
+func settingValues(settings []playbook.Setting) []any {
+	values := make([]any, len(settings))
+	for i, setting := range settings {
+		values[i] = setting.Value
+	}
+	return values
+}
+
+func (p *playRun) scope(context *playbook.Context, h *host) *scope {
+	return &scope{run: p.run, play: p.play, context: context, host: h, batch: p.vars,
+		roleDefaults: p.roleDefaults, roleVars: p.roleVars, fileVars: h.fileVars, includeVars: h.includeVars}
+}
+
+func (p *playRun) refreshVars() {
+	left := func(h *host) bool { return !h.lost && !h.ended }
+	list := func(hosts []*host) []any { return value.From(hostNames(hosts)).([]any) }
+	p.vars = &batchVars{playName: p.name, all: list(p.all), left: list(hostsWhere(p.all, left)), batch: list(hostsWhere(p.batch, left))}
+}
+
+func (p *playRun) notice(format string, args ...any) {
+	p.emit(Event{Kind: event.Notice, Play: p.name, Message: fmt.Sprintf(format, args...)})
+}
+
+// listed shortens a long list of names.
+func listed(names []string) string {
+	if len(names) > 20 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:20], ", "), len(names)-20)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/transport"
+	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/playbook"
+)
+
+// run is one call of Run.
+type run struct {
+	Options
+	id        string
+	modules   map[string]Module
+	loader    *playbook.Loader
+	plays     []*playbook.Play
+	extraVars *value.Dict
+	limit     string
+	network   *transport.Network
+	secrets   mask.Masker
+	shared    sharedValues
+
+	hosts  sync.Map // name to *host
+	groups groupsCache
+
+	emitting sync.Mutex
+	warned   map[string]bool
+	asking   sync.Mutex
+
+	// started is false while --start-at-task skips, and stopped is true once no more plays may run.
+	started, stopped bool
+}
+
+// Run runs the playbooks. An error means that the run could not start, with every finding joined
+// in it, or that ctx ended. Hosts that fail are in the summary.
+func Run(ctx context.Context, options Options) (Summary, error) {
+	r, err := load(options)
+	if err != nil {
+		return Summary{ExitStatus: exitUnreachable}, err
+	}
+	r.network = transport.NewNetwork(transport.Options{
+		AcceptNewHostKeys: options.AcceptNewHostKeys,
+		Ask:               r.asker(),
+		Warn:              r.warn,
+	})
+	for _, play := range r.plays {
+		if r.stopped || ctx.Err() != nil || err != nil {
+			break
+		}
+		err = r.runPlay(ctx, play)
+	}
+	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
+		r.warn(fmt.Sprintf("closing connections: %v", closing))
+	}
+	summary := r.summary()
+	r.emit(Event{Kind: event.Recap, Totals: summary.Totals})
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		summary.ExitStatus = exitUnreachable
+	}
+	return summary, r.masked(err)
+}
+
+const (
+	exitFailed      = 2
+	exitUnreachable = 4
+)
+
+func (r *run) summary() Summary {
+	var summary Summary
+	r.hosts.Range(func(_, entry any) bool {
+		h := entry.(*host)
+		if h.totals != (Totals{Host: h.name}) {
+			summary.Totals = append(summary.Totals, h.totals)
+		}
+		if h.unreachable {
+			summary.ExitStatus = exitUnreachable
+		} else if h.lost {
+			summary.ExitStatus = max(summary.ExitStatus, exitFailed)
+		}
+		return true
+	})
+	slices.SortFunc(summary.Totals, func(a, b Totals) int { return strings.Compare(a.Host, b.Host) })
+	return summary
+}
+
+// load reads and checks everything that needs no host.
+func load(options Options) (*run, error) {
+	if options.Inventory == nil || len(options.Playbooks) == 0 {
+		return nil, errors.New("a run needs a playbook and an inventory")
+	}
+	if options.Forks <= 0 {
+		options.Forks = DefaultForks
+	}
+	r := &run{Options: options, id: strings.ToLower(rand.Text()[:12]), started: options.StartAtTask == "",
+		modules: map[string]Module{}, warned: map[string]bool{}}
+	r.secrets.Add(options.Password)
+	r.secrets.Add(options.BecomePassword)
+	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(), Warn: r.warn,
+		StaticEnv: func(play *playbook.Play, context *playbook.Context) template.Env {
+			return r.staticScope(play, context, nil).env()
+		}}
+	for _, module := range slices.Concat(engineModules(), options.Modules) {
+		r.modules[module.name] = module
+		for _, name := range append([]string{module.name}, module.aliases...) {
+			r.loader.Modules[strings.TrimPrefix(name, "ansible.builtin.")] = playbook.Module{Name: module.name, Args: module.args}
+		}
+	}
+	var err error
+	if r.extraVars, err = parseExtraVars(options.ExtraVars, r.loader); err != nil {
+		return nil, err
+	}
+	problems := []error{r.loadLimit()}
+	for _, path := range options.Playbooks {
+		plays, err := r.loader.Load(path)
+		r.plays, problems = append(r.plays, plays...), append(problems, err)
+	}
+	for _, play := range r.plays {
+		problems = append(problems, r.Inventory.AddVarsFolder(play.Dir))
+	}
+	for _, warning := range r.Inventory.Warnings() {
+		r.warn(warning)
+	}
+	if err := distinct(problems...); err != nil {
+		return nil, r.masked(err)
+	}
+	return r, r.masked(r.precheck())
+}
+
+// asker is Options.Ask, one question at a time; nil without a terminal.
+func (r *run) asker() func(context.Context, string, bool) (string, error) {
+	if r.Ask == nil {
+		return nil
+	}
+	return func(ctx context.Context, question string, secret bool) (string, error) {
+		r.asking.Lock()
+		defer r.asking.Unlock()
+		answer, err := r.Ask(ctx, r.secrets.Text(question), secret)
+		if secret {
+			r.secrets.Add(answer)
+		}
+		return answer, err
+	}
+}
