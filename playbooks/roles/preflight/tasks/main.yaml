@@ -5,6 +5,9 @@
     - name: Look for what an earlier Cilium left behind
       residue_check:
 
+    - name: Check the preparation
+      import_role: {name: prepare, tasks_from: check}
+
     - name: Check the storage
       import_role: {name: storage, tasks_from: check}
 
