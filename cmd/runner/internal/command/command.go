@@ -1,0 +1,106 @@
+// Package command is runner's command line: flags in, one call, exit status out. It takes its
+// modules as an argument, so that its tests need not link the Kubernetes libraries.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/runner/internal/report"
+	"example.com/runner/runner"
+)
+
+// statusNotRun is Ansible's status for input that it cannot use.
+const statusNotRun = 4
+
+var errInterrupted = errors.New("interrupted")
+
+// program is one call of the command line.
+type program struct {
+	modules []runner.Module
+	console *console
+	status  int
+}
+
+// Main runs the command that args name and returns the exit status.
+func Main(args []string, modules []runner.Module) int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	go cancelOnSignal(ctx, cancel, notifyOfStop())
+
+	p := &program{modules: modules, console: &console{interrupt: func() { cancel(errInterrupted) }}}
+	app := p.app()
+	args, err := arrange(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, append([]string{app.Name}, args...))
+	}
+	if err != nil {
+		report.Errors(os.Stderr, err, colorful(os.Stderr))
+		return statusNotRun
+	}
+	return p.status
+}
+
+func notifyOfStop() chan os.Signal {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	return signals
+}
+
+// cancelOnSignal handles one signal only, so that a second ends the process at once.
+func cancelOnSignal(ctx context.Context, cancel context.CancelCauseFunc, signals chan os.Signal) {
+	select {
+	case <-signals:
+	case <-ctx.Done():
+	}
+	signal.Stop(signals)
+	cancel(errInterrupted)
+}
+
+func (p *program) app() *cli.App {
+	return &cli.App{
+		Name:      "runner",
+		HelpName:  "runner",
+		Usage:     "run Ansible-style playbooks over SSH, and build Kubernetes clusters with them",
+		UsageText: "runner init my-cluster\nrunner play site.yaml -i inventory.yaml",
+		Commands:  []*cli.Command{p.initCommand(), p.playCommand()},
+		Flags:     []cli.Flag{toggle("version", "print the version")},
+		Action: func(c *cli.Context) error {
+			if c.Bool("version") {
+				_, err := fmt.Println(version())
+				return err
+			}
+			return cli.ShowAppHelp(c)
+		},
+		DisableSliceFlagSeparator: true,                         // -e a=1,2 is one value
+		ExitErrHandler:            func(*cli.Context, error) {}, // Main reports errors
+	}
+}
+
+func version() string {
+	release := "(unknown)"
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		release = info.Main.Version
+	}
+	return fmt.Sprintf("runner %s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+func toggle(name, usage string, aliases ...string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
+}
+
+func text(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
+}
+
+func repeated(name, usage string, aliases ...string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}
+}

@@ -1,0 +1,127 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/report"
+	"example.com/runner/inventory"
+	"example.com/runner/runner"
+)
+
+func (p *program) playCommand() *cli.Command {
+	return &cli.Command{
+		Name:            "play",
+		Usage:           "run playbooks",
+		UsageText:       "runner play PLAYBOOK... [-i INVENTORY] [flags, before or after the playbooks]",
+		Description:     "Exit status: 0 done, 2 a host failed or was refused, 4 a host was unreachable or the input is wrong.",
+		Flags:           playFlags(),
+		HideHelpCommand: true,
+		Action: func(c *cli.Context) error {
+			reporter := newReporter(c)
+			err := p.play(c, reporter)
+			if lines, ok := reporter.(*report.JSON); ok && err != nil {
+				lines.Error(err)
+			}
+			return errors.Join(err, reporter.Close())
+		},
+	}
+}
+
+func listsOnly(c *cli.Context) bool {
+	return c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("syntax-check")
+}
+
+func newReporter(c *cli.Context) report.Reporter {
+	switch {
+	case c.String("output") == "json":
+		return report.NewJSON(os.Stdout)
+	case listsOnly(c): // only warnings are left to report, and they are no part of the list
+		return report.NewText(os.Stderr, report.Options{Color: colorful(os.Stderr)})
+	}
+	options := report.Options{Verbosity: c.Count("verbose"), Color: colorful(os.Stdout)}
+	if drawable(os.Stdout) {
+		options.Size = windowSize
+	}
+	return report.NewText(os.Stdout, options)
+}
+
+func (p *program) play(c *cli.Context, reporter report.Reporter) error {
+	options, err := playOptions(c)
+	if err != nil {
+		return err
+	}
+	options.Modules, options.Events = p.modules, reporter.Event
+	if options.Inventory, err = inventory.Load(c.StringSlice("inventory")...); err != nil {
+		return err
+	}
+	if !c.IsSet("inventory") && !c.Bool("syntax-check") {
+		reporter.Event(event.Event{Kind: event.Warning, Time: time.Now(), Message: "no inventory is given with -i, so the only host is localhost"})
+	}
+	if listsOnly(c) {
+		return list(c, options, reporter)
+	}
+	ask := func(ctx context.Context, question string, secret bool) (string, error) {
+		defer reporter.Pause()()
+		return p.console.ask(ctx, question, secret)
+	}
+	if isTerminal(os.Stdin) {
+		options.Ask = ask
+	}
+	if c.Bool("ask-pass") {
+		if options.Password, err = ask(c.Context, "SSH password:", true); err != nil {
+			return fmt.Errorf("read the SSH password: %w", err)
+		}
+	}
+	if c.Bool("ask-become-pass") {
+		question := "sudo password:"
+		if options.Password != "" {
+			question = "sudo password (Enter for the SSH password):"
+		}
+		answer, err := ask(c.Context, question, true)
+		if err != nil {
+			return fmt.Errorf("read the sudo password: %w", err)
+		}
+		options.BecomePassword = cmp.Or(answer, options.Password)
+	}
+	summary, err := runner.Run(c.Context, options)
+	p.status = summary.ExitStatus
+	return err
+}
+
+func list(c *cli.Context, options runner.Options, reporter report.Reporter) error {
+	outlines, err := runner.Outline(options)
+	if err != nil {
+		return err
+	}
+	plays := make([]report.Play, len(outlines))
+	for i, outline := range outlines {
+		plays[i] = report.Play{Name: outline.Name, Pattern: outline.Pattern, Tags: outline.Tags}
+		if c.Bool("list-hosts") {
+			plays[i].Hosts = append([]string{}, outline.Hosts...)
+		}
+		if c.Bool("list-tasks") {
+			plays[i].Tasks = make([]report.Task, len(outline.Tasks))
+			for j, task := range outline.Tasks {
+				plays[i].Tasks[j] = report.Task{Name: task.Name, Tags: task.Tags}
+			}
+		}
+	}
+	if lines, ok := reporter.(*report.JSON); ok {
+		lines.Outline(plays)
+		return nil
+	}
+	if c.Bool("list-hosts") || c.Bool("list-tasks") {
+		return report.Outline(os.Stdout, plays, colorful(os.Stdout))
+	}
+	_, err = fmt.Printf("%s: no problems found\n", report.Printable(strings.Join(options.Playbooks, ", ")))
+	return err
+}

@@ -1,0 +1,112 @@
+package command
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/runner"
+)
+
+func playFlags() []cli.Flag {
+	return []cli.Flag{
+		repeated("inventory", "read hosts from `SOURCE`: a file, a folder or \"host1,host2,\"", "inventory-file", "i"),
+		text("limit", "run only on hosts that match `PATTERN`, or are listed in @FILE", "l"),
+		repeated("extra-vars", "set `VARS`: \"a=1 b=2\", a YAML or JSON mapping, or @FILE", "e"),
+		repeated("tags", "run only tasks with these `TAGS`", "t"),
+		repeated("skip-tags", "leave out tasks with these `TAGS`"),
+		text("start-at-task", "begin at the task called `NAME`"),
+		toggle("check", "change nothing; show what would change", "C"),
+		toggle("diff", "show how files change", "D"),
+		text("forks", fmt.Sprintf("work on `N` hosts at a time (default: %d)", runner.DefaultForks), "f"),
+		toggle("force-handlers", "run notified handlers even on hosts that failed"),
+		text("user", "log in as `USER`", "u"),
+		text("private-key", "log in with the key in `FILE`", "key-file"),
+		toggle("ask-pass", "ask for the SSH password", "k"),
+		text("timeout", "give up connecting after `SECONDS`", "T"),
+		text("ssh-common-args", "use these ssh `OPTIONS`, such as \"-J bastion\""),
+		text("ssh-extra-args", "use these ssh `OPTIONS` too"),
+		toggle("accept-new-host-keys", "trust and save the keys of unknown hosts; a changed key is still refused"),
+		toggle("become", "run tasks with sudo", "b"),
+		text("become-user", "become `USER` instead of root"),
+		toggle("ask-become-pass", "ask for the sudo password", "K"),
+		toggle("verbose", "show returned values and skipped tasks", "v"),
+		&cli.StringFlag{Name: "output", Value: "text", Usage: "print `FORMAT`: text or json"},
+		toggle("list-hosts", "list each play's hosts, and run nothing"),
+		toggle("list-tasks", "list each play's tasks, and run nothing"),
+		toggle("syntax-check", "check the playbooks, and run nothing"),
+	}
+}
+
+// playOptions is everything about a run that the flags alone decide.
+func playOptions(c *cli.Context) (runner.Options, error) {
+	forks, forksErr := positive(c, "forks")
+	seconds, timeoutErr := positive(c, "timeout")
+	errs := []error{forksErr, timeoutErr, oneOf(c, "output", "text", "json")}
+	if c.NArg() == 0 {
+		errs = append(errs, diag.Hint(errors.New("no playbook is given"), "name one, as in: runner play site.yaml -i inventory.yaml"))
+	}
+	// An unset shell variable must not widen a run to every host or task.
+	for name, given := range map[string]string{
+		"limit": c.String("limit"), "tags": strings.Join(tags(c, "tags"), ""), "start-at-task": c.String("start-at-task"),
+	} {
+		if c.IsSet(name) && strings.TrimSpace(given) == "" {
+			errs = append(errs, diag.Hint(fmt.Errorf("--%s is empty", name), "leave the flag out to run everything"))
+		}
+	}
+	return runner.Options{
+		Playbooks:         c.Args().Slice(),
+		Limit:             c.String("limit"),
+		ExtraVars:         c.StringSlice("extra-vars"),
+		Tags:              tags(c, "tags"),
+		SkipTags:          tags(c, "skip-tags"),
+		StartAtTask:       c.String("start-at-task"),
+		Check:             c.Bool("check"),
+		Diff:              c.Bool("diff"),
+		Forks:             forks,
+		Verbosity:         c.Count("verbose"),
+		ForceHandlers:     c.Bool("force-handlers"),
+		User:              c.String("user"),
+		PrivateKey:        c.String("private-key"),
+		SSHArgs:           strings.TrimSpace(c.String("ssh-common-args") + " " + c.String("ssh-extra-args")),
+		ConnectTimeout:    time.Duration(seconds) * time.Second,
+		AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
+		Become:            c.Bool("become"),
+		BecomeUser:        c.String("become-user"),
+	}, errors.Join(errs...)
+}
+
+func tags(c *cli.Context, flag string) []string {
+	var all []string
+	for tag := range strings.SplitSeq(strings.Join(c.StringSlice(flag), ","), ",") {
+		if tag = strings.TrimSpace(tag); tag != "" {
+			all = append(all, tag)
+		}
+	}
+	return all
+}
+
+// positive returns 0 for a flag that is not given.
+func positive(c *cli.Context, flag string) (int, error) {
+	if !c.IsSet(flag) {
+		return 0, nil
+	}
+	n, err := strconv.ParseInt(c.String(flag), 10, 32)
+	if err != nil || n < 1 {
+		return 0, diag.Hint(fmt.Errorf("--%s cannot be %q", flag, c.String(flag)), "give a whole number, 1 or more")
+	}
+	return int(n), nil
+}
+
+func oneOf(c *cli.Context, flag string, choices ...string) error {
+	if slices.Contains(choices, c.String(flag)) {
+		return nil
+	}
+	return diag.Hint(fmt.Errorf("--%s cannot be %q", flag, c.String(flag)), "choose from: %s", strings.Join(choices, ", "))
+}

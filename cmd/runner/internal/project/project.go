@@ -1,0 +1,65 @@
+// Package project writes the files that "runner init" starts a user with.
+package project
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"example.com/runner/playbooks"
+)
+
+// Inventory is the name of a project's inventory.
+const Inventory = "inventory.yaml"
+
+// Write adds the files that dir lacks. It also lists those that it found with other content.
+func Write(dir string, cluster Cluster) (written, kept []string, err error) {
+	inventory, err := cluster.inventory()
+	if err != nil {
+		return nil, nil, err
+	}
+	files := map[string][]byte{Inventory: inventory, ".gitignore": []byte("# The cluster's admin credentials\n/kubeconfig\n")}
+	err = fs.WalkDir(playbooks.Files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[name], err = playbooks.Files.ReadFile(name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			return nil, nil, err
+		}
+		switch err := create(path, files[name]); {
+		case err == nil:
+			written = append(written, name)
+		case !errors.Is(err, fs.ErrExist):
+			return nil, nil, err
+		default:
+			if there, err := os.ReadFile(path); err != nil || !bytes.Equal(there, files[name]) {
+				kept = append(kept, name)
+			}
+		}
+	}
+	return written, kept, nil
+}
+
+func create(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		// A half-written file would be kept by every later run.
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"example.com/runner/internal/event"
+)
+
+// formatVersion goes up when a field is removed or changes its meaning.
+const formatVersion = 1
+
+// JSON writes one object a line.
+type JSON struct {
+	mu  sync.Mutex
+	out output
+}
+
+// NewJSON reports to w.
+func NewJSON(w io.Writer) *JSON { return &JSON{out: output{w: w}} }
+
+// Event writes e.
+func (j *JSON) Event(e event.Event) {
+	j.write(struct {
+		Format int `json:"format"`
+		event.Event
+	}{formatVersion, e})
+}
+
+// Error writes why the run could not start or go on.
+func (j *JSON) Error(err error) {
+	j.Event(event.Event{Kind: "error", Time: time.Now(), Errors: problemsOf(err)})
+}
+
+// Outline writes a line for each play.
+func (j *JSON) Outline(plays []Play) {
+	for _, play := range plays {
+		j.write(struct {
+			Format int    `json:"format"`
+			Kind   string `json:"event"`
+			Play
+		}{formatVersion, "outline", play})
+	}
+}
+
+func (j *JSON) write(object any) {
+	data, err := json.Marshal(object)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err != nil {
+		j.out.err = cmp.Or(j.out.err, err)
+		return
+	}
+	// JSON lets DEL, the C1 controls and direction marks through; a terminal would act on them.
+	for _, c := range bytes.Runes(data) {
+		if steers(c) {
+			fmt.Fprintf(&j.out.held, `\u%04x`, c)
+		} else {
+			j.out.held.WriteRune(c)
+		}
+	}
+	j.out.held.WriteByte('\n')
+	j.out.flush()
+}
+
+// Pause holds lines back until resume is called.
+func (j *JSON) Pause() (resume func()) {
+	j.setPaused(true)
+	return func() { j.setPaused(false) }
+}
+
+func (j *JSON) setPaused(paused bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.out.paused = paused
+	j.out.flush()
+}
+
+// Close returns the first error in writing.
+func (j *JSON) Close() error {
+	j.setPaused(false)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.out.err
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"example.com/runner/internal/event"
+)
+
+// maxRepeatedFailures bounds the list above the recap.
+const maxRepeatedFailures = 10
+
+// failure is one problem in one task, without its details.
+type failure struct {
+	task    string
+	problem event.Problem
+}
+
+func failuresOf(e event.Event) []failure {
+	var failures []failure
+	for _, problem := range e.Errors {
+		problem.Source = cmp.Or(problem.Source, e.Source)
+		failures = append(failures, failure{taskName(e), problem})
+	}
+	return failures
+}
+
+// repeatFailures lists what stopped each host, once for all hosts that share it. byHost has an
+// entry for each failed task; the earlier ones beyond a host's totals were rescued.
+func (p palette) repeatFailures(totals []event.Totals, byHost map[string][][]failure) string {
+	var distinct gathered[failure]
+	for _, t := range totals {
+		tasks := byHost[t.Host]
+		for _, failures := range tasks[max(len(tasks)-t.Failed-t.Unreachable, 0):] {
+			for _, f := range failures {
+				f.problem.Cause, _, _ = strings.Cut(f.problem.Cause, "\n")
+				distinct.add(f, t.Host)
+			}
+		}
+	}
+	if len(distinct.keys) == 0 {
+		return ""
+	}
+	text := "\n" + p.paint(strong, "FAILURES") + "\n"
+	for i, f := range distinct.keys {
+		if i == maxRepeatedFailures {
+			return text + fmt.Sprintf("and %d more above\n", len(distinct.keys)-i)
+		}
+		text += p.problem(f.problem, someOf(distinct.hosts[f]), f.task)
+	}
+	return text
+}
+
+// gathered lists hosts under what they have in common, in the order of arrival.
+type gathered[K comparable] struct {
+	keys  []K
+	hosts map[K][]string
+}
+
+func (g *gathered[K]) add(key K, host string) {
+	if g.hosts == nil {
+		g.hosts = map[K][]string{}
+	}
+	if g.hosts[key] == nil {
+		g.keys = append(g.keys, key)
+	}
+	g.hosts[key] = append(g.hosts[key], host)
+}
+
+type counter struct {
+	name  string
+	n     int
+	style lipgloss.Style
+}
+
+func countersOf(t event.Totals) []counter {
+	counters := []counter{
+		{"ok", t.OK, good}, {"changed", t.Changed, altered}, {"unreachable", t.Unreachable, alarm}, {"failed", t.Failed, alarm},
+		{"skipped", t.Skipped, normal}, {"rescued", t.Rescued, caution}, {"ignored", t.Ignored, caution},
+	}
+	if t.Deferred > 0 {
+		counters = append(counters, counter{"deferred", t.Deferred, aside})
+	}
+	return counters
+}
+
+// totals has a line for each host. Unless aligned, one space parts the counters, whatever their values.
+func (p palette) totals(totals []event.Totals, aligned bool) string {
+	if len(totals) == 0 {
+		return "no task ran on any host\n"
+	}
+	hostWidth, digits := 0, map[string]int{}
+	for _, t := range totals {
+		hostWidth = max(hostWidth, lipgloss.Width(oneLine(t.Host)))
+		for _, c := range countersOf(t) {
+			if aligned {
+				digits[c.name] = max(digits[c.name], len(fmt.Sprint(c.n)))
+			}
+		}
+	}
+	var b strings.Builder
+	for _, t := range totals {
+		style := normal
+		if t.Failed+t.Unreachable > 0 {
+			style = alarm
+		}
+		line := padRight(p.paint(style, oneLine(t.Host)), hostWidth) + " :"
+		for _, c := range countersOf(t) {
+			if c.n == 0 {
+				c.style = faint
+			}
+			line += " " + padRight(p.paint(c.style, fmt.Sprintf("%s=%d", c.name, c.n)), len(c.name)+1+digits[c.name])
+		}
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return b.String()
+}
