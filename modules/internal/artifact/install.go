@@ -68,12 +68,7 @@ func (a Args) Install(ctx context.Context, h runner.Reader, f File, dest string,
 		return nil, err
 	}
 	return []runner.Change{{Summary: "install " + l.String() + " as " + dest, Apply: func(ctx context.Context, h runner.Writer) error {
-		for _, step := range append(changes, recording...) {
-			if err := step.Apply(ctx, h); err != nil {
-				return err
-			}
-		}
-		return nil
+		return hostfs.ApplyAll(ctx, h, append(changes, recording...))
 	}}}, nil
 }
 

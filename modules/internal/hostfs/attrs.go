@@ -91,12 +91,6 @@ func (a Attrs) Unknown(info Info) error {
 	return nil
 }
 
-// Below gives info, of a path under i, what the host said about owners and umask in the answer i.
-func (i Info) Below(info Info) Info {
-	info.userIDs, info.groupIDs, info.Umask = i.userIDs, i.groupIDs, i.Umask
-	return info
-}
-
 // difference is one attribute that is not as wanted.
 type difference struct{ name, before, after string }
 

@@ -52,6 +52,7 @@ type Info struct {
 	ParentExists bool
 	// Umask is that of the user who runs the task.
 	Umask uint32
+	Extra map[string]string
 
 	// What the host said about the query's Attrs.
 	userIDs, groupIDs map[string]int
@@ -61,17 +62,17 @@ type Info struct {
 // Exists reports whether anything is at the path.
 func (i Info) Exists() bool { return i.Kind != Missing }
 
-// StatusFormat is the format for stat -c that ParseStatus reads. No field can hold a slash.
-const StatusFormat = "%s/%f/%u/%g/%d/%i/%h/%b/%o/%X/%Y/%Z/%x/%y/%z/%U/%G"
+// statusFormat is the format for stat -c that parseStatus reads. No field can hold a slash.
+const statusFormat = "%s/%f/%u/%g/%d/%i/%h/%b/%o/%X/%Y/%Z/%x/%y/%z/%U/%G"
 
-// ParseStatus reads a line in StatusFormat. An empty one is a missing path.
-func ParseStatus(path, status string) (Info, error) {
+// parseStatus reads a line in statusFormat. An empty one is a missing path.
+func parseStatus(path, status string) (Info, error) {
 	info := Info{Path: path, Kind: Missing}
 	if status == "" {
 		return info, nil
 	}
 	fields := strings.Split(status, "/")
-	if len(fields) != strings.Count(StatusFormat, "/")+1 {
+	if len(fields) != strings.Count(statusFormat, "/")+1 {
 		return info, fmt.Errorf("stat printed %q for %s", status, path)
 	}
 	var problem error
@@ -83,9 +84,9 @@ func ParseStatus(path, status string) (Info, error) {
 	moment := func(index int) time.Time {
 		seconds, err := strconv.ParseInt(fields[index], 10, 64)
 		problem = errors.Join(problem, err)
-		// Only the long form has the fraction, and not in every stat.
+		// Only the long form has the fraction and the host's time zone.
 		long, _ := time.Parse("2006-01-02 15:04:05.999999999 -0700", fields[index+3])
-		return time.Unix(seconds, int64(long.Nanosecond()))
+		return time.Unix(seconds, int64(long.Nanosecond())).In(long.Location())
 	}
 	name := func(index int) string {
 		if fields[index] == "UNKNOWN" {

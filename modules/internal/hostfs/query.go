@@ -2,7 +2,6 @@ package hostfs
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -26,6 +25,9 @@ type Query struct {
 	IfReadable bool
 	// Attrs are those that the answer will be compared with.
 	Attrs Attrs
+	// Extra is constant shell text that runs if the path exists. It sees $path and $follow, and each
+	// "printed NAME PROGRAM..." in it makes an entry of Info.Extra.
+	Extra string
 }
 
 // Stat asks what a path is, following links.
@@ -70,7 +72,7 @@ const statusScript = `export LC_ALL=C
 field() { printf '%s\0%s\0' "$@"; }
 printed() { printf '%s\0' "$1"; shift; "$@"; printf '\0'; }
 describe() {
-	status=$(stat "$@" -c ` + StatusFormat + ` -- "$path" 2>&1) || case $status in
+	status=$(stat "$@" -c ` + statusFormat + ` -- "$path" 2>&1) || case $status in
 	*': No such file or directory'|*': Not a directory'|*' (os error 2)'|*' (os error 20)') status=;;
 	*) printf '%s\n' "${status##*: }" >&2; exit 1;;
 	esac
@@ -122,6 +124,9 @@ func (q Query) Command() runner.Command {
 		script = ExpandFunction + `expand "$path"; path=$_expanded` + "\n" + script
 	}
 	script += q.Attrs.lookUp(vars)
+	if q.Extra != "" {
+		script += `if [ "$status" ]; then ` + q.Extra + "\nfi\n"
+	}
 	if q.ReadUpTo == 0 && q.Hash == "" {
 		return Script(script+"exit 0", vars)
 	}
@@ -138,13 +143,13 @@ func (q Query) Parse(result runner.Result) (Info, error) {
 	if _, answered := fields["status"]; !answered {
 		return Info{}, readError(q.Path, "the host gave no answer")
 	}
-	info, err := ParseStatus(fields["path"], fields["status"])
+	info, err := parseStatus(fields["path"], fields["status"])
 	if err != nil {
 		return Info{}, err
 	}
 	line := func(name string) string { return strings.TrimSuffix(fields[name], "\n") }
 	if via, followed := fields["via"]; followed {
-		link, err := ParseStatus(info.Path, via)
+		link, err := parseStatus(info.Path, via)
 		if err != nil {
 			return Info{}, err
 		}
@@ -162,6 +167,9 @@ func (q Query) Parse(result runner.Result) (Info, error) {
 	info.Umask, info.ParentExists = uint32(umask), fields["parent"] != ""
 	info.Readable, info.Writable, info.Executable = fields["readable"] != "", fields["writable"] != "", fields["executable"] != ""
 	q.Attrs.noteLookUp(&info, fields)
+	if q.Extra != "" {
+		info.Extra = fields
+	}
 
 	if info.Kind == Regular && !info.Readable && !q.IfReadable && (q.ReadUpTo > 0 || q.Hash != "") {
 		return Info{}, readError(info.Path, "Permission denied")
@@ -188,7 +196,7 @@ func parseFields(output string) map[string]string {
 }
 
 func readError(path, cause string) error {
-	return withRemedy(fmt.Errorf("read %s: %w", path, errors.New(cause)))
+	return withRemedy(fmt.Errorf("read %s: %s", path, cause))
 }
 
 // withRemedy adds the hint that fits what a host's tools said.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"strings"
 
 	"example.com/runner/runner"
 )
@@ -116,7 +117,15 @@ func (l Link) Changes(info Info) ([]runner.Change, error) {
 type Absent struct{ Path string }
 
 // Query asks for what Changes needs.
-func (a Absent) Query() Query { return Query{Path: a.Path} }
+func (a Absent) Query() Query { return Query{Path: TrimSlashes(a.Path)} }
+
+// TrimSlashes removes the slashes at a path's end, through which a link would stand for its target.
+func TrimSlashes(name string) string {
+	if trimmed := strings.TrimRight(name, "/"); trimmed != "" {
+		return trimmed
+	}
+	return name
+}
 
 // Changes removes the path.
 func (a Absent) Changes(info Info) ([]runner.Change, error) {

@@ -1,0 +1,245 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+// Placing is the arguments that copy and template share.
+type Placing struct {
+	Dest string `yaml:"dest" required:"true" doc:"Where to put it. In a directory, the file keeps its name; with a slash at the end, the directory is made."`
+	Writing
+	DirectoryMode hostfs.Mode `yaml:"directory_mode" doc:"The mode of the directories that are made."`
+	Force         bool        `yaml:"force" default:"true" doc:"Replace a file that differs. If false, an existing file is left alone."`
+	Follow        bool        `yaml:"follow" doc:"Write to where a link at dest leads, instead of replacing the link."`
+}
+
+type copyArgs struct {
+	Src     string `yaml:"src" doc:"A file or folder, looked for under files/. With a slash at the end, only what the folder holds is copied. Mode preserve keeps its mode."`
+	Content any    `yaml:"content" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
+	Placing
+	RemoteSrc   bool   `yaml:"remote_src" doc:"src is on the host."`
+	LocalFollow *bool  `yaml:"local_follow" doc:"Copy what the links in a folder lead to. By default true, but false with remote_src."`
+	Checksum    string `yaml:"checksum" doc:"The SHA-1 that the file must have."`
+}
+
+func (a copyArgs) Validate() error {
+	switch {
+	case a.Src == "" && a.Content == nil:
+		return errors.New("src or content is required")
+	case a.Src != "" && a.Content != nil:
+		return errors.New("give src or content, not both")
+	case a.Content != nil && strings.HasSuffix(a.Dest, "/"):
+		return errors.New("with content, dest must name a file, not a directory")
+	case a.Content != nil && a.Mode == hostfs.Preserve:
+		return errors.New("mode preserve needs a src")
+	}
+	return cmp.Or(notEmpty("dest", a.Dest), a.check())
+}
+
+// source is one file to be placed.
+type source struct {
+	name      string // empty for inline content
+	content   hostfs.Content
+	perm      uint32
+	sha1, md5 string
+}
+
+func textSource(name, text string, perm uint32) source {
+	return source{name, hostfs.Text(text), perm, hostfs.SHA1.Sum(text), hostfs.MD5.Sum(text)}
+}
+
+// localSource reads a file once for all hosts, for as long as it stays the same.
+func localSource(ctx context.Context, h runner.Reader, name string, stat os.FileInfo) (source, error) {
+	if !stat.Mode().IsRegular() {
+		return source{}, fmt.Errorf("%s is not a regular file", name)
+	}
+	read := func() (source, error) {
+		sha1, md5 := hostfs.SHA1.New(), hostfs.MD5.New()
+		content, err := hostfs.LocalFile(name, io.MultiWriter(sha1, md5))
+		return source{filepath.Base(name), content, permOf(stat.Mode()), hostfs.Hex(sha1), hostfs.Hex(md5)}, err
+	}
+	if stat.Size() <= hostfs.DiffLimit {
+		return read()
+	}
+	return runner.Shared(ctx, h, fmt.Sprint("copy ", name, stat.Size(), stat.ModTime(), stat.Mode()), read)
+}
+
+func permOf(mode os.FileMode) uint32 {
+	perm := uint32(mode.Perm())
+	for flag, bit := range map[os.FileMode]uint32{os.ModeSetuid: 0o4000, os.ModeSetgid: 0o2000, os.ModeSticky: 0o1000} {
+		if mode&flag != 0 {
+			perm |= bit
+		}
+	}
+	return perm
+}
+
+func planCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Plan, error) {
+	if a.RemoteSrc && a.Content == nil {
+		return planRemoteCopy(ctx, h, a)
+	}
+	var from source
+	if a.Content != nil {
+		text, err := contentText(a.Content)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		from = textSource("", text, 0)
+	} else {
+		name, err := h.FindFile("files", a.Src)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		stat, err := os.Stat(name)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		if stat.IsDir() {
+			entries, err := localTree(ctx, h, name, a.LocalFollow == nil || *a.LocalFollow)
+			if err != nil {
+				return runner.Plan{}, err
+			}
+			return a.planTree(ctx, h, entries)
+		}
+		if from, err = localSource(ctx, h, name, stat); err != nil {
+			return runner.Plan{}, err
+		}
+	}
+	if err := a.verify(from); err != nil {
+		return runner.Plan{}, err
+	}
+	return a.place(ctx, h, from)
+}
+
+func (a copyArgs) verify(from source) error {
+	if a.Checksum != "" && !strings.EqualFold(a.Checksum, from.sha1) {
+		return fmt.Errorf("the source has the SHA-1 %s, not the checksum %s", from.sha1, a.Checksum)
+	}
+	return nil
+}
+
+func contentText(content any) (string, error) {
+	switch content.(type) {
+	case *runner.Dict, []any:
+		return pythonJSON(content)
+	}
+	return value.Text(content), nil
+}
+
+func planRemoteCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Plan, error) {
+	query := remoteSourceQuery(a.Src)
+	query.Expand, query.Extra = true, `[ -f "$path" ] && [ -r "$path" ] && printed sha1 sha1sum <"$path"`
+	name := path.Base(a.Src)
+	infos, err := hostfs.Inspect(ctx, h, query, a.destQuery(name))
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	switch src := infos[0]; src.Kind {
+	case hostfs.Missing:
+		return runner.Plan{Deferred: fmt.Errorf("the source %s does not exist on the host", src.Path)}, nil
+	case hostfs.Directory:
+		entries, err := remoteTree(ctx, h, src.Path, a.LocalFollow != nil && *a.LocalFollow)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		return a.planTree(ctx, h, entries)
+	case hostfs.Regular:
+		from := source{name: name, content: hostfs.HostFile(src), perm: src.Perm}
+		from.sha1, _, _ = strings.Cut(src.Extra["sha1"], " ")
+		if err := a.verify(from); err != nil {
+			return runner.Plan{}, err
+		}
+		return a.placeAt(from, infos[1])
+	default:
+		return runner.Plan{}, fmt.Errorf("the source %s is a %s", src.Path, src.Kind)
+	}
+}
+
+func remoteSourceQuery(name string) hostfs.Query {
+	return hostfs.Query{Path: name, Follow: true, Hash: hostfs.SHA256, ReadUpTo: hostfs.DiffLimit}
+}
+
+// destQuery asks about the place for a file with this name.
+func (p Placing) destQuery(name string) hostfs.Query {
+	query := p.fileQuery(p.Dest)
+	query.Expand, query.Into = true, name
+	if strings.HasSuffix(p.Dest, "/") {
+		query.Path, query.Into = p.Dest+name, ""
+	}
+	return query
+}
+
+func (p Placing) fileQuery(name string) hostfs.Query {
+	query := hostfs.Query{Path: name, Follow: p.Follow, Attrs: p.Attrs, IfReadable: true}
+	if p.Force {
+		query.Hash, query.ReadUpTo = hostfs.SHA256, hostfs.DiffLimit
+	}
+	return query
+}
+
+func (p Placing) place(ctx context.Context, h runner.Reader, from source) (runner.Plan, error) {
+	dest, err := p.destQuery(from.name).Ask(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	return p.placeAt(from, dest)
+}
+
+func (p Placing) placeAt(from source, dest hostfs.Info) (runner.Plan, error) {
+	values := value.NewDict("dest", dest.Path, "checksum", from.sha1)
+	if from.md5 != "" {
+		values.Set("md5sum", from.md5)
+	}
+	changes, backup, err := p.fileChanges(from, dest)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	if backup != "" {
+		values.Set("backup_file", backup)
+	}
+	makesParents := strings.HasSuffix(p.Dest, "/")
+	if makesParents && !dest.ParentExists {
+		parent := hostfs.Info{Path: path.Dir(dest.Path), Kind: hostfs.Missing, Umask: dest.Umask}
+		making, err := p.folder(parent).Changes(parent)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		changes = append(making, changes...)
+	}
+	plan := hostfs.Described(values, dest, changes)
+	if len(changes) > 0 {
+		plan.Deferred = lacking(p.Attrs, dest, makesParents)
+	}
+	return plan, nil
+}
+
+func (p Placing) fileChanges(from source, dest hostfs.Info) (changes []runner.Change, backup string, err error) {
+	if dest.Exists() && !p.Force {
+		return nil, "", nil
+	}
+	if p.Mode == hostfs.Preserve {
+		p.Mode = hostfs.Octal(from.perm)
+	}
+	return p.changes(from.content, dest)
+}
+
+// folder is a directory on the way to a file. Only a new one gets directory_mode.
+func (p Placing) folder(info hostfs.Info) hostfs.Dir {
+	folder := hostfs.Dir{Path: info.Path, Attrs: hostfs.Attrs{Owner: p.Owner, Group: p.Group}, ParentsToo: true}
+	if !info.Exists() {
+		folder.Mode = p.DirectoryMode
+	}
+	return folder
+}

@@ -1,0 +1,63 @@
+package files
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/words"
+	"example.com/runner/runner"
+)
+
+// Writing is the arguments of every module that writes a file's content.
+type Writing struct {
+	hostfs.Attrs
+	Backup       bool   `yaml:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
+	Validator    string `yaml:"validate" doc:"A command that must accept the new file before it is put in place; %s is its path."`
+	UnsafeWrites bool   `yaml:"unsafe_writes" doc:"Write in place where the file cannot be replaced in one step, as when it is bind-mounted."`
+}
+
+func (w Writing) validator() ([]string, error) {
+	if w.Validator != "" && !strings.Contains(w.Validator, "%s") {
+		return nil, runner.Hint(errors.New("validate must contain %s"), "it stands for the new file, as in: visudo -cf %%s")
+	}
+	return words.Split(w.Validator)
+}
+
+func (w Writing) check() error {
+	_, err := w.validator()
+	return err
+}
+
+// changes gives a path its content. It also returns where the old file will be kept, if anywhere.
+func (w Writing) changes(content hostfs.Content, info hostfs.Info) (changes []runner.Change, backup string, err error) {
+	file := hostfs.File{Path: info.Path, Content: content, Attrs: w.Attrs, UnsafeWrites: w.UnsafeWrites}
+	if file.Validate, err = w.validator(); err != nil {
+		return nil, "", err
+	}
+	if w.Backup && info.Exists() && !file.Holds(info) {
+		file.Backup = hostfs.BackupPath(info.Path)
+	}
+	changes, err = file.Changes(info)
+	return changes, file.Backup, err
+}
+
+// lacking is what an earlier task must provide before the path can be made.
+func lacking(attrs hostfs.Attrs, info hostfs.Info, makesParents bool) error {
+	var noParent error
+	if !info.Exists() && !info.ParentExists && !makesParents {
+		noParent = runner.Hint(fmt.Errorf("the directory %s does not exist", path.Dir(info.Path)),
+			"create it first, with the file module and state: directory")
+	}
+	return cmp.Or(noParent, attrs.Unknown(info))
+}
+
+func notEmpty(name, text string) error {
+	if text == "" {
+		return fmt.Errorf("%s is empty", name)
+	}
+	return nil
+}
