@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/iotest"
 
@@ -30,13 +33,14 @@ func checkContract(t *testing.T, s subject) {
 			s := s
 			s.dir = s.output(t, `mktemp -d "$PWD/XXXXXX"`)
 			t.Run("results", func(t *testing.T) { checkResults(t, s, readOnly) })
+			t.Run("signals", func(t *testing.T) { checkSignals(t, s, readOnly) })
 			t.Run("input", func(t *testing.T) { checkInput(t, s, readOnly) })
 			t.Run("broken input", func(t *testing.T) { checkBrokenInput(t, s, readOnly) })
 			t.Run("broken output", func(t *testing.T) { checkBrokenOutput(t, s, readOnly) })
 			t.Run("cancel", func(t *testing.T) { checkCancel(t, s, readOnly) })
 		})
 	}
-	t.Run("daemon", func(t *testing.T) { checkDaemon(t, s) })
+	t.Run("daemon", func(t *testing.T) { checkDaemon(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
 	t.Run("own group", func(t *testing.T) {
 		if got := s.run(t, false, script("kill -s TERM 0; sleep 60")); got != (Result{Exit: 143}) {
 			t.Errorf("got %+v", got)
@@ -60,7 +64,6 @@ func checkResults(t *testing.T, s subject, readOnly bool) {
 		{Command{Args: []string{"cat"}, Stdin: strings.NewReader("-x")}, Result{Stdout: "-x"}},
 		{Command{Script: `echo "$PATH"`, Env: map[string]string{"PATH": "/x:/bin"}}, Result{Stdout: "/x:/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin\n"}},
 		{script(`printf '\036'; [ -t 0 ] || [ -t 1 ] || [ -t 2 ]`), Result{Stdout: "\036", Exit: 1}},
-		{script(`{ sh -c 'kill -s PIPE $$; echo ignored'; sh -c 'ulimit -c 0; kill -s QUIT $$; echo ignored'; } 2>/dev/null; :`), Result{}},
 	}
 	request := Request{Become: s.become, ReadOnly: readOnly}
 	for _, c := range cases {
@@ -80,6 +83,19 @@ func checkResults(t *testing.T, s subject, readOnly bool) {
 	}
 	if got := s.run(t, readOnly, script("set; cat /proc/$PPID/cmdline; echo last")); !strings.HasSuffix(got.Stdout, "last\n") {
 		t.Errorf("the shell's own text was taken for frames: %+v", got)
+	}
+}
+
+func checkSignals(t *testing.T, s subject, readOnly bool) {
+	if runtime.GOOS != "linux" || signal.Ignored(syscall.SIGINT) || signal.Ignored(syscall.SIGHUP) {
+		t.Skip("needs /proc, and a test that ignores no signal itself")
+	}
+	program := []string{"grep", "^SigIgn", "/proc/self/status"}
+	for _, command := range []Command{{Args: program}, script(`"$@"; :`, program...), {Args: program, Stdin: bytes.NewReader(noise(2 * inlineLimit))}} {
+		// The last digits are the first 16 signals.
+		if got := s.run(t, readOnly, command); !strings.HasSuffix(got.Stdout, "0000\n") {
+			t.Errorf("%q ignores signals: %+v", command.Script, got)
+		}
 	}
 }
 

@@ -12,6 +12,8 @@ const (
 	// attempts is how often a request is tried on connections that turn out to be lost.
 	attempts    = 3
 	killTimeout = 15 * time.Second
+	// unheardLimit is how long a connection may have been silent and still get a change unasked.
+	unheardLimit = time.Second
 )
 
 func (h *host) Run(ctx context.Context, request Request) ([]Result, error) {
@@ -90,7 +92,7 @@ func (p *pool) run(ctx context.Context, request Request, jobs []*job) (results [
 
 // heardLately keeps a change off a connection that died unnoticed, where its outcome would be unknown.
 func (p *pool) heardLately(ctx context.Context) bool {
-	return p.machine.Silence() < time.Second || p.machine.Ping(ctx) || ctx.Err() != nil
+	return p.machine.Silence() < unheardLimit || p.machine.Ping(ctx) || ctx.Err() != nil
 }
 
 // kill ends an exchange's command and then its shell, through another shell of the same user.

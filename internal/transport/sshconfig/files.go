@@ -1,7 +1,6 @@
 package sshconfig
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kevinburke/ssh_config"
 
@@ -19,9 +17,7 @@ import (
 )
 
 const (
-	systemFile = "/etc/ssh/ssh_config"
-	// askTimeout allows for Match exec and for canonical names, which need DNS.
-	askTimeout   = 30 * time.Second
+	systemFile   = "/etc/ssh/ssh_config"
 	deepestFiles = 16
 )
 
@@ -42,74 +38,35 @@ func configured(ctx context.Context, host string, line *commandLine) (options, e
 			return nil, fmt.Errorf("SSH configuration: %w", err)
 		}
 	}
-	// Running ssh costs as much as a login, and distributions ship a file that says nothing else of note.
-	matters := len(line.unknown) > 0 || slices.ContainsFunc(config.keywords, func(k string) bool { return k != "hashknownhosts" })
-	program, missing := exec.LookPath("ssh")
-	var found options
-	var err error
-	if matters && missing == nil {
-		found, err = askOpenSSH(ctx, program, host, line, files)
-	} else {
-		found, err = config.lookUp(host, matters)
-	}
+	found, err := config.evaluate(ctx, host, line, files)
 	if err != nil {
 		return nil, err
 	}
+	// ssh -G also prints its defaults, which we must not take for somebody's choice.
 	for _, keyword := range append(config.keywords, "hostname") {
-		values := found[keyword]
-		if keyword == "identityfile" && len(line.options[keyword]) > 0 && slices.Contains(values, "~/.ssh/id_ecdsa_sk") {
-			continue // ssh's defaults, which a named key replaces
+		if values := found[keyword]; keyword != "identityfile" || !defaultKeyFiles(values) {
+			line.options.merge(keyword, values...)
 		}
-		if keyword == "hostname" && len(line.options[keyword]) > 0 && matters && missing == nil {
-			line.options[keyword] = nil // ssh has expanded it
-		}
-		line.options.merge(keyword, values...)
 	}
 	return line.options, nil
 }
 
-func askOpenSSH(ctx context.Context, program, host string, line *commandLine, files []string) (options, error) {
-	args := []string{"-G", "-T"}
-	switch {
-	case files == nil:
-		args = append(args, "-F", "none")
-	case line.file != "":
-		args = append(args, "-F", files[0])
-	case home() != accountHome():
-		for _, file := range append(files, os.DevNull) {
-			if _, err := os.Stat(file); err == nil {
-				args = append(args, "-F", file)
-				break
-			}
+// tuning are the keywords that distributions set for everyone, and that the library reads right.
+var tuning = strings.Fields("hashknownhosts kexalgorithms ciphers macs hostkeyalgorithms serveraliveinterval serveralivecountmax connecttimeout")
+
+// evaluate runs ssh only if that could matter, because it costs as much as a login.
+func (f *flattened) evaluate(ctx context.Context, host string, line *commandLine, files []string) (options, error) {
+	beyond := f.beyondLibrary != nil && slices.ContainsFunc(f.keywords, func(k string) bool { return k != "hashknownhosts" })
+	if beyond || len(line.unknown) > 0 || line.options.get("canonicalizehostname") != "" ||
+		slices.ContainsFunc(f.keywords, func(k string) bool { return !slices.Contains(tuning, k) }) {
+		if program, err := exec.LookPath("ssh"); err == nil {
+			return askOpenSSH(ctx, program, host, line, files)
 		}
 	}
-	// These decide which Match blocks apply.
-	for _, option := range [][2]string{{"user", "-l"}, {"port", "-p"}, {"hostname", "-oHostName="}, {"canonicalizehostname", "-oCanonicalizeHostname="}} {
-		if value := line.options.get(option[0]); value != "" {
-			args = append(args, option[1]+value)
-		}
+	if beyond {
+		return nil, diag.Hint(f.beyondLibrary, "install the OpenSSH client, or name a simpler file with -F in ansible_ssh_common_args")
 	}
-	for _, option := range line.unknown {
-		args = append(args, "-o", option)
-	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, append(args, "--", host)...)
-	var complaint bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
-	output, err := cmd.Output()
-	if err != nil {
-		if said := strings.Join(strings.Fields(complaint.String()), " "); said != "" {
-			err = errors.New(said)
-		}
-		return nil, fmt.Errorf("SSH configuration: ssh -G %s: %w", host, err)
-	}
-	found := options{}
-	for text := range strings.Lines(string(output)) {
-		keyword, value, _ := strings.Cut(strings.TrimRight(text, "\r\n"), " ")
-		found.add(keyword, value)
-	}
-	return found, nil
+	return f.lookUp(host)
 }
 
 // flattened is configuration files with their includes in place and only the keywords that we
@@ -140,7 +97,7 @@ func (f *flattened) read(file string, system bool, block string, depth int) erro
 		switch {
 		case keyword == "host" || keyword == "match":
 			block = "Host " + strings.Join(strings.Fields(strings.ReplaceAll(value, `"`, "")), " ")
-			if keyword == "match" && strings.EqualFold(value, "all") {
+			if keyword == "match" && outer == "Host *" && (strings.EqualFold(value, "all") || system && value == "final all") {
 				block = "Host *"
 			} else if keyword == "match" || outer != "Host *" {
 				block = "Host !*"
@@ -188,10 +145,7 @@ func (f *flattened) include(value string, system bool, block string, depth int) 
 	return nil
 }
 
-func (f *flattened) lookUp(host string, matters bool) (options, error) {
-	if matters && f.beyondLibrary != nil {
-		return nil, diag.Hint(f.beyondLibrary, "install the OpenSSH client, or name a simpler file with -F in ansible_ssh_common_args")
-	}
+func (f *flattened) lookUp(host string) (options, error) {
 	config, err := ssh_config.Decode(strings.NewReader(f.text.String()))
 	if err != nil {
 		return nil, fmt.Errorf("SSH configuration: %w", err)

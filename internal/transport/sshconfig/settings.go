@@ -171,8 +171,7 @@ func parseTime(keyword string, found options) (time.Duration, error) {
 
 func (s *Settings) readKeys(found options, expand expander) {
 	files := found["identityfile"]
-	// ssh -G lists its defaults when no key is named, and nobody would name these two together.
-	if len(files) == 0 || slices.Contains(files, "~/.ssh/id_ecdsa_sk") && slices.Contains(files, "~/.ssh/id_ed25519_sk") {
+	if len(files) == 0 {
 		files, s.DefaultKeyFiles = []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"}, true
 	}
 	s.KeyFiles, s.CertificateFiles = expand.paths(files), expand.paths(found["certificatefile"])

@@ -17,7 +17,7 @@ const passwordPrompts = 3
 // offer records what a login tried, to explain a refusal.
 type offer struct {
 	keys     int
-	problems []string // with keys that could not be offered
+	problems []string // with keys and answers that could not be given
 	password string
 	typed    bool
 }
@@ -72,7 +72,7 @@ func (l *login) challenge(ctx context.Context) ssh.KeyboardInteractiveChallenge 
 		answers := make([]string, len(questions))
 		for i, question := range questions {
 			var err error
-			forPassword := strings.Contains(strings.ToLower(question), "password") || !l.canAsk()
+			forPassword := strings.Contains(strings.ToLower(question), "password") || !l.canAsk() && !answered
 			switch {
 			case forPassword && !echoes[i] && (!answered || l.password == ""):
 				answers[i], err = l.getPassword(ctx)
@@ -84,6 +84,7 @@ func (l *login) challenge(ctx context.Context) ssh.KeyboardInteractiveChallenge 
 				err = fmt.Errorf("the server asks %q, and there is no terminal to answer on", question)
 			}
 			if err != nil {
+				l.offer.problems = append(l.offer.problems, err.Error())
 				return nil, err
 			}
 		}
@@ -123,8 +124,8 @@ func (o *offer) refusal(err error) error {
 		text = "permission denied: tried " + strings.Join(tried, " and ")
 	}
 	notes := o.problems
-	if !strings.Contains(err.Error(), "unable to authenticate") {
-		notes = append(notes, strings.TrimPrefix(err.Error(), "ssh: handshake failed: "))
+	if last := strings.TrimPrefix(err.Error(), "ssh: handshake failed: "); !strings.Contains(last, "unable to authenticate") && !slices.Contains(notes, last) {
+		notes = append(notes, last)
 	}
 	return diag.Hint(errors.New(strings.Join(append([]string{text}, notes...), "; ")),
 		"check the user (-u), and give a key with --private-key or ssh-add, or a password with -k")

@@ -20,7 +20,7 @@ import (
 	"example.com/runner/internal/transport/sshconfig"
 )
 
-var errUnknownHost = errors.New("unknown host")
+var errUnknownHost = errors.New("the host key is not known")
 
 // hostKeys is the known_hosts files, and the keys accepted during this run.
 type hostKeys struct {
@@ -66,13 +66,17 @@ func (k *hostKeys) algorithms(s *sshconfig.Settings) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	known := db.HostKeyAlgorithms(s.HostKeyName)
-	if slices.ContainsFunc(db.HostKeys(s.HostKeyName), func(key knownhosts.PublicKey) bool { return key.Cert }) {
+	name := s.HostKeyName
+	if len(db.HostKeys(name)) == 0 {
+		name = withoutPort(name)
+	}
+	known := db.HostKeyAlgorithms(name)
+	if slices.ContainsFunc(db.HostKeys(name), func(key knownhosts.PublicKey) bool { return key.Cert }) {
 		// An authority may sign keys of any type, not only its own.
 		certified := []string{ssh.CertAlgoED25519v01, ssh.CertAlgoECDSA256v01, ssh.CertAlgoECDSA384v01, ssh.CertAlgoECDSA521v01, ssh.CertAlgoRSASHA512v01, ssh.CertAlgoRSASHA256v01}
 		known = append(certified, known...)
 	}
-	return append(known, db.HostKeyAlgorithms(withoutPort(s.HostKeyName))...), nil
+	return known, nil
 }
 
 // withoutPort is the name under which ssh also accepts the key of a host on an unusual port.
@@ -115,6 +119,9 @@ func (k *hostKeys) verify(s *sshconfig.Settings, key ssh.PublicKey) error {
 	}
 	if check(withoutPort(name), key) == nil || check(withoutPort(name), plain) == nil {
 		return nil
+	}
+	if _, certified := key.(*ssh.Certificate); certified && len(keys) > 0 {
+		return fmt.Errorf("%w, and its certificate is no good (%s)", errUnknownHost, check(name, key).Error())
 	}
 	return errUnknownHost
 }
@@ -174,13 +181,14 @@ func appendLine(file, line string) error {
 
 func (l *login) checkHostKey(ctx context.Context, key ssh.PublicKey) error {
 	d, s := l.dialer, l.settings
-	if err := d.hostKeys.check(s, key); !errors.Is(err, errUnknownHost) {
-		return err
+	unknown := d.hostKeys.check(s, key)
+	if !errors.Is(unknown, errUnknownHost) {
+		return unknown
 	}
 	if d.options.AcceptNewHostKeys || s.AcceptNewHostKeys {
 		return d.hostKeys.accept(s, key, d.warnOnce)
 	}
-	refusal := diag.Hint(fmt.Errorf("the host key is not known: %s", describe(plainKey(key))),
+	refusal := diag.Hint(fmt.Errorf("%w: %s", unknown, describe(plainKey(key))),
 		"check that fingerprint, then run again with --accept-new-host-keys")
 	if !l.canAsk() || s.RefuseNewHostKeys {
 		return refusal
