@@ -126,9 +126,9 @@ func (t *Text) result(e event.Event) {
 	if e.Kind == event.HostResult {
 		shown, looped := t.looped[e.Host]
 		delete(t.looped, e.Host)
-		problems = slices.DeleteFunc(problems, func(f failure) bool {
-			return slices.ContainsFunc(shown, func(item failure) bool { return item.problem == f.problem })
-		})
+		if len(shown) > 0 {
+			problems = nil // they only say that items failed
+		}
 		if failed(e) && !e.Ignored {
 			t.failures[e.Host] = append(t.failures[e.Host], slices.Concat(shown, problems))
 		}

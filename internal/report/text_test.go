@@ -74,7 +74,7 @@ func TestPlainLines(t *testing.T) {
 		event.Event{Kind: event.HostResult, Task: "Write", Host: "a", Status: event.Changed, Check: true, Handler: true,
 			Changes: []event.Change{{Summary: "write f", Disrupts: "restart k3s", Diff: "@@ -1 +1 @@\n-x\r\n+x\n"}}},
 		event.Event{Kind: event.ItemResult, Task: "Loop", Item: "one", Host: "c", Status: event.Failed, Errors: []event.Problem{{Cause: "rescued later"}}},
-		event.Event{Kind: event.HostResult, Task: "Loop", Host: "c", Status: event.Failed, Errors: []event.Problem{{Cause: "rescued later"}}},
+		event.Event{Kind: event.HostResult, Task: "Loop", Host: "c", Status: event.Failed, Errors: []event.Problem{{Cause: "items failed"}}},
 		event.Event{Kind: event.HostResult, Task: "Try", Host: "a", Status: event.Failed, Ignored: true, Errors: []event.Problem{{Cause: "no matter"}}},
 		event.Event{Kind: event.Warning, Host: "a", Message: "odd"},
 		event.Event{Kind: event.HostResult, Task: "Run", Source: "p.yaml:4:7", Host: "bb", Status: event.Failed, Errors: broke, Values: output},
