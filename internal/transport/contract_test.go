@@ -17,6 +17,7 @@ import (
 )
 
 func TestContract(t *testing.T) {
+	t.Parallel()
 	for _, program := range []string{"dash", "bash", "busybox"} {
 		t.Run("local "+program, func(t *testing.T) { checkContract(t, locallyWith(t, program)) })
 	}

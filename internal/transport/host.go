@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"time"
 
 	"example.com/runner/internal/transport/sshconfig"
 	"example.com/runner/internal/transport/sshlogin"
@@ -23,7 +24,7 @@ func (h *host) connect(ctx context.Context) (*pool, error) {
 		}
 		p := &pool{
 			machine: m, loginAgain: h.login, shellPath: h.network.shellPath,
-			startTimeout: h.target.Timeout + h.network.startAllowance,
+			startTimeout: h.startTimeout(),
 			limit:        mostSessions, freed: make(chan struct{}),
 		}
 		if remote, ok := m.(remoteMachine); ok {
@@ -46,8 +47,10 @@ func (h *host) login(ctx context.Context) (machine, error) {
 	if err != nil {
 		return nil, unreachable(err)
 	}
-	return remoteMachine{client}, nil
+	return remoteMachine{client, h.startTimeout()}, nil
 }
+
+func (h *host) startTimeout() time.Duration { return h.target.Timeout + h.network.startAllowance }
 
 func (h *host) destination() sshconfig.Destination {
 	t := h.target

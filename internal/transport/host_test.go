@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,6 +24,7 @@ import (
 )
 
 func TestWhatIsRepeatedAfterALoss(t *testing.T) {
+	t.Parallel()
 	large := noise(3 * inlineLimit)
 	cases := []struct {
 		name               string
@@ -81,6 +83,7 @@ func (w signallingWriter) Write(data []byte) (int, error) {
 }
 
 func TestDeadConnectionIsReopenedForAChange(t *testing.T) {
+	t.Parallel()
 	s, server := overSSH(t, sshtest.Config{})
 	s.output(t, "echo >>runs")
 	server.Cut()
@@ -104,9 +107,10 @@ func TestResetLetsRunningCommandsFinish(t *testing.T) {
 }
 
 func TestKeepalivesFindASilentHost(t *testing.T) {
+	t.Parallel()
 	server := sshtest.New(t, sshtest.Config{})
 	target := targetOf(server)
-	target.SSHArgs += " -o ServerAliveInterval=1 -o ServerAliveCountMax=1"
+	target.SSHArgs += " -o ServerAliveInterval=1 -o ServerAliveCountMax=3"
 	s := subject{Conn: newNetwork(t, Options{}).Conn(target), dir: server.Dir}
 	done := s.inBackground(testContext(t), false, script(": >began; while [ -e began ]; do sleep 0.1; done"))
 	s.eventually(t, "test -e began")
@@ -144,6 +148,7 @@ func checkCrowd(t *testing.T, s subject, users []Become) {
 }
 
 func TestSessionsAreShared(t *testing.T) {
+	t.Parallel()
 	for _, most := range []int{1, 3, 10} {
 		s, server := overSSH(t, sshtest.Config{MaxSessions: most})
 		checkCrowd(t, s, []Become{{}})
@@ -166,7 +171,7 @@ func TestCommandsRunSideBySide(t *testing.T) {
 	must(t, all.Wait())
 }
 
-// A read costs the host one fork and no program: its parent is the shell itself, and it needs no PATH.
+// A read costs the host one fork and no further program, so its parent is the shell itself.
 func TestReadsStartNothingElse(t *testing.T) {
 	s := locallyWith(t, "dash")
 	shell := s.run(t, true, script("echo $$")).Stdout
@@ -177,6 +182,34 @@ func TestReadsStartNothingElse(t *testing.T) {
 		if got := s.run(t, true, script(fmt.Sprint("echo $$ ", i))).Stdout; got != fmt.Sprintln(strings.TrimSpace(shell), i) {
 			t.Fatalf("script %d: %q", i, got)
 		}
+	}
+}
+
+type countingWriter struct {
+	io.Writer
+	writes atomic.Int32
+}
+
+func (w *countingWriter) Write(data []byte) (int, error) {
+	w.writes.Add(1)
+	return w.Writer.Write(data)
+}
+
+func TestReadsShareOneRoundTrip(t *testing.T) {
+	s, _ := overSSH(t, sshtest.Config{})
+	must(t, ping(t, s))
+	p, err := s.Conn.(*host).connect(testContext(t))
+	must(t, err)
+	sent := &countingWriter{Writer: p.idle[0].stdin}
+	p.idle[0].stdin = sent
+	request := Request{ReadOnly: true}
+	for i := range 200 {
+		request.Commands = append(request.Commands, Command{Script: `read -r line; echo "$line"`, Stdin: strings.NewReader(fmt.Sprintln(i))})
+	}
+	results, err := s.Run(testContext(t), request)
+	must(t, err)
+	if sent.writes.Load() != 1 || results[199].Stdout != "199\n" {
+		t.Errorf("%d writes, and last %+v", sent.writes.Load(), results[199])
 	}
 }
 

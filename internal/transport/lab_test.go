@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -161,6 +162,29 @@ func TestLabSudoPassword(t *testing.T) {
 
 // usersMu keeps parallel tests from editing the password file at once.
 var usersMu sync.Mutex
+
+// TestLabLocalSudo runs this very test on a lab host, which unlike this machine has users to become.
+func TestLabLocalSudo(t *testing.T) {
+	if os.Getenv("ON_LAB_HOST") != "" {
+		local := func(password string) subject {
+			return subject{newNetwork(t, Options{}).Conn(Target{Local: true}), Become{User: "root", Password: password}, "/tmp"}
+		}
+		_, err := local("").try(testContext(t), true, script(":"))
+		expectError(t, err, false, "missing password")
+		local(sudoPassword).expect(t, "0", "id -u")
+		checkContract(t, local(sudoPassword))
+		return
+	}
+	h := addUser(t, "nearby", "/bin/bash", "Defaults:$1 requiretty\n"+passwordSudo)
+	setPassword(t, h, "nearby", sudoPassword)
+	self, err := os.Executable()
+	must(t, err)
+	h.Pipe(t, strings.NewReader(readFile(t, self)), "cat >/opt/test; chmod 755 /opt/test")
+	if output := h.Run(t, "cd /tmp; ON_LAB_HOST=1 runuser -u nearby -- /opt/test -test.v -test.run '^TestLabLocalSudo$'"); !strings.Contains(output, "PASS: TestLabLocalSudo/daemon") {
+		t.Error(output)
+	}
+	expectNoProcesses(t, h, "nearby")
+}
 
 func TestLabSudoRefusals(t *testing.T) {
 	_, err := labSubject(t, "ops", Become{User: "no such'user"}).try(testContext(t), true, script(":"))

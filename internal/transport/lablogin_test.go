@@ -2,7 +2,6 @@ package transport
 
 import (
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"os"
@@ -51,8 +50,6 @@ func readFile(t *testing.T, file string) string {
 func startAgent(t *testing.T, keys ...string) {
 	socket := filepath.Join(t.TempDir(), "s")
 	agent := exec.Command("ssh-agent", "-D", "-a", socket)
-	started, err := agent.StdoutPipe()
-	must(t, err)
 	must(t, agent.Start())
 	t.Cleanup(func() {
 		_ = agent.Process.Kill()
@@ -64,7 +61,6 @@ func startAgent(t *testing.T, keys ...string) {
 			break
 		}
 	}
-	go io.Copy(io.Discard, started) //nolint:errcheck // only drains
 	t.Setenv("SSH_AUTH_SOCK", socket)
 	runHere(t, "ssh-add", keys...)
 }

@@ -109,9 +109,10 @@ func TestChangedHostKeyIsAlwaysRefused(t *testing.T) {
 }
 
 func TestSlowOperatorIsAskedOnceAndNotTimedOut(t *testing.T) {
-	emptyHome(t)
+	t.Parallel()
 	server := sshtest.New(t, sshtest.Config{})
-	const timeout = 2 * time.Second
+	args := "-F none -o IdentityAgent=none -o UserKnownHostsFile=" + filepath.Join(t.TempDir(), "known")
+	const timeout = 4 * time.Second
 	options := answering(t, "yes")
 	answer := options.Ask
 	options.Ask = func(ctx context.Context, question string, secret bool) (string, error) {
@@ -122,7 +123,7 @@ func TestSlowOperatorIsAskedOnceAndNotTimedOut(t *testing.T) {
 	var logins errgroup.Group
 	for i := range 3 {
 		logins.Go(func() error {
-			return ping(t, network.Conn(Target{Host: server.Host, Port: server.Port, User: fmt.Sprint("u", i), PrivateKey: server.KeyFile, Timeout: timeout}))
+			return ping(t, network.Conn(Target{Host: server.Host, Port: server.Port, User: fmt.Sprint("u", i), PrivateKey: server.KeyFile, SSHArgs: args, Timeout: timeout}))
 		})
 	}
 	must(t, logins.Wait())

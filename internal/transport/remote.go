@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -14,6 +15,7 @@ import (
 // remoteMachine is one SSH login.
 type remoteMachine struct {
 	*sshlogin.Client
+	sessionTimeout time.Duration
 }
 
 // remoteProcess is a process together with its session, which knows how it exits.
@@ -30,7 +32,9 @@ func (m remoteMachine) start(ctx context.Context, command string, terminal bool)
 }
 
 func (m remoteMachine) startSession(ctx context.Context, command string, terminal bool) (remoteProcess, error) {
-	return await(ctx, func() (remoteProcess, error) {
+	limited, cancel := context.WithTimeout(ctx, m.sessionTimeout)
+	defer cancel()
+	started, err := await(limited, func() (remoteProcess, error) {
 		session, err := m.Session()
 		if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 			return remoteProcess{}, fmt.Errorf("%w: %s", errSessionRefused, refusal.Message)
@@ -61,6 +65,10 @@ func (m remoteMachine) startSession(ctx context.Context, command string, termina
 		}
 		return remoteProcess{process{stdin, [2]io.Reader{out, errs}, func() { session.Close() }}, session}, nil
 	})
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = unreachable(fmt.Errorf("no session opened within %s", m.sessionTimeout))
+	}
+	return started, err
 }
 
 // await gives a context to a call that takes none. A result that comes too late is closed.

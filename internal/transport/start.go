@@ -45,23 +45,21 @@ func (p *pool) launch(ctx context.Context, m machine, become Become, terminal bo
 	if become.User != "" {
 		command += ` -c 'read -r line && eval "$line"'`
 	}
+	started, err := m.start(ctx, command, terminal)
+	if err != nil {
+		return nil, err
+	}
 	limited, cancel := context.WithTimeout(ctx, p.startTimeout)
 	defer cancel()
-	started, err := m.start(limited, command, terminal)
-	if err == nil {
-		start := startup{shell: newShell(started, p.shellPath, become, terminal), prompt: "password-" + rand.Text() + ":"}
-		if err = start.await(limited); err == nil {
-			return start.shell, nil
-		}
-		start.close()
-		err = start.explain(err, p.startTimeout)
-	} else if limited.Err() != nil {
-		err = unreachable(fmt.Errorf("no session opened within %s", p.startTimeout))
+	start := startup{shell: newShell(started, p.shellPath, become, terminal), prompt: "password-" + rand.Text() + ":"}
+	if err = start.await(limited); err == nil {
+		return start.shell, nil
 	}
+	start.close()
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return nil, err
+	return nil, start.explain(err, p.startTimeout)
 }
 
 // startup follows a shell from the login shell, through sudo, until it is ready.

@@ -2,7 +2,6 @@ package sshlogin
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -24,23 +23,20 @@ type Client struct {
 	markLost     func()
 }
 
-func newClient(client *ssh.Client, conn *watchedConn, s *sshconfig.Settings) (*Client, error) {
+func newClient(client *ssh.Client, conn *watchedConn, s *sshconfig.Settings) *Client {
 	c := &Client{
 		Client: client, conn: conn, lost: make(chan struct{}),
-		patience: s.AliveInterval * time.Duration(s.AliveCount), forwardAgent: s.ForwardAgent && s.Agent != "",
+		patience: s.AliveInterval * time.Duration(s.AliveCount),
 	}
 	c.markLost = sync.OnceFunc(func() { close(c.lost) })
-	if c.forwardAgent {
-		if err := agent.ForwardToRemote(client, s.Agent); err != nil {
-			return nil, fmt.Errorf("ForwardAgent: %w", err)
-		}
-	}
+	// As for ssh, an agent that has gone is no reason not to log in.
+	c.forwardAgent = s.ForwardAgent && agent.ForwardToRemote(client, s.Agent) == nil
 	go func() {
 		_ = client.Wait() // every user of the connection sees it end
 		c.Close()
 	}()
 	go c.keepAlive(s.AliveInterval)
-	return c, nil
+	return c
 }
 
 // Session opens a session, with the agent forwarded if the configuration says so.
@@ -114,14 +110,21 @@ func (c *Client) keepAlive(interval time.Duration) {
 // epoch lets a monotonic time fit an integer.
 var epoch = time.Now()
 
+// loginReads is more reads than it takes to log in and start a session.
+const loginReads = 32
+
 // watchedConn notes when it last received anything.
 type watchedConn struct {
 	net.Conn
 	heard atomic.Int64
+	reads int
 }
 
 func (c *watchedConn) Read(buffer []byte) (int, error) {
 	n, err := c.Conn.Read(buffer)
+	if c.reads++; c.reads < loginReads {
+		acknowledge(c.Conn)
+	}
 	if n > 0 {
 		c.heard.Store(int64(time.Since(epoch)))
 	}

@@ -105,7 +105,7 @@ func (l *login) handshake(ctx context.Context, conn *watchedConn) (*Client, erro
 		}
 	}
 	l.offer.succeeded(l)
-	return newClient(client, conn, l.settings)
+	return newClient(client, conn, l.settings), nil
 }
 
 func (l *login) config(ctx context.Context) (*ssh.ClientConfig, error) {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package sshlogin
+
+import "net"
+
+func acknowledge(net.Conn) {}
