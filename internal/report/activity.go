@@ -144,7 +144,7 @@ func (a *activity) hostLines(p palette, width, height int) []string {
 			break
 		}
 		left -= len(groups.hosts[doing])
-		text := p.paint(aside, fit(someOf(groups.hosts[doing]), max(room/2, room-len(doing)-2)))
+		text := p.paint(aside, someOf(groups.hosts[doing], max(room/3, room-len(doing)-2)))
 		if doing != "" {
 			text += "  " + doing
 		}

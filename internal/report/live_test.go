@@ -43,6 +43,9 @@ func TestLiveProgress(t *testing.T) {
 		}
 		r.Event(event.Event{Kind: event.PlayStart, Play: "Agents", Hosts: hosts})
 		begin("Look")
+		for _, host := range hosts[:2] {
+			r.Event(event.Event{Kind: event.Warning, Host: host, Message: "odd"})
+		}
 		end("Look", event.OK, hosts...)
 		begin("Join")
 		end("Join", event.Changed, "a")
@@ -53,6 +56,7 @@ func TestLiveProgress(t *testing.T) {
 		wantText(t, screen(&out), `
 PLAY Agents (5 hosts)
           ok  Look [all 5 hosts]
+warning: e, d: odd
 
            *  Join  Agents · 1 of 5 done · 3s
           3s  d, c  waiting for the API: refused
@@ -66,15 +70,18 @@ PLAY Agents (5 hosts)
 			t.Errorf("the prompt does not have the screen to itself: %q", out.String())
 		}
 		resume()
-		end("Join", event.Changed, "b", "d", "e")
+		end("Join", event.Changed, "b", "d")
+		r.Event(event.Event{Kind: event.HostResult, Task: "Join", Host: "e", Status: event.OK, Seconds: 64.2})
 		r.Event(event.Event{Kind: event.Recap, Totals: []event.Totals{{Host: "a", OK: 10}, {Host: "b", OK: 9}}})
 		finish(t, r)
 		wantText(t, screen(&out), `
 PLAY Agents (5 hosts)
           ok  Look [all 5 hosts]
+warning: e, d: odd
      changed  Join [a]
       failed  Join [c]
-     changed  Join [e, d, b]
+          ok  Join [e] 1m4s
+     changed  Join [d, b]
 
 RECAP (4s)
 a : ok=10 changed=0 unreachable=0 failed=0 skipped=0 rescued=0 ignored=0
@@ -103,6 +110,28 @@ func TestFramesFitTheWindow(t *testing.T) {
 			if shown != hosts && !strings.Contains(frame, fmt.Sprintf("and %d more", hosts-shown)) {
 				t.Fatalf("%d hosts are not accounted for in\n%s", hosts, frame)
 			}
+		}
+	}
+}
+
+func TestLoopItemsKeepTheirOrderAndNumber(t *testing.T) {
+	events := []event.Event{{Kind: event.TaskStart, Task: "Say", Hosts: []string{"a", "b"}}}
+	for _, pair := range []string{"b1", "b2", "b2", "a0", "a2"} {
+		events = append(events, event.Event{Kind: event.ItemResult, Task: "Say", Host: pair[:1], Item: pair[1:], Status: event.OK})
+	}
+	wantText(t, render(t, Options{Size: func() (int, int) { return 80, 24 }}, events...), `
+          ok  Say (0) [a]
+          ok  Say (1) [b]
+          ok  Say (2) [a, b]
+          ok  Say (2) [b]
+`)
+}
+
+func TestHostListsAreShortenedByCount(t *testing.T) {
+	names := strings.Fields("node1 node2 node3 node4 node5")
+	for width, want := range map[int]string{1: "node1 and 4 more", 23: "node1, node2 and 3 more", 33: "node1, node2, node3, node4, node5"} {
+		if got := someOf(names, width); got != want {
+			t.Errorf("width %d: got %q, want %q", width, got, want)
 		}
 	}
 }

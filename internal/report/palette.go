@@ -54,11 +54,22 @@ func count(n int, noun string) string {
 
 func duration(d time.Duration) string { return d.Truncate(time.Second).String() }
 
-// someOf lists names, but no more than fit a glance.
-func someOf(names []string) string {
-	const most = 6
-	if len(names) <= most {
-		return oneLine(strings.Join(names, ", "))
+// glance is the width of a list of hosts that is still quick to read.
+const glance = 50
+
+// someOf lists the names that fit in about width columns, at least one, and counts the rest.
+func someOf(names []string, width int) string {
+	rest := func(shown int) string {
+		if shown == len(names) {
+			return ""
+		}
+		return fmt.Sprintf(" and %d more", len(names)-shown)
 	}
-	return fmt.Sprintf("%s and %d more", oneLine(strings.Join(names[:most-2], ", ")), len(names)-most+2)
+	shown := min(len(names), 1)
+	for n, used := 1, -len(", "); n <= len(names) && used <= width; n++ {
+		if used += len(", ") + len(names[n-1]); used+len(rest(n)) <= width {
+			shown = n
+		}
+	}
+	return oneLine(strings.Join(names[:shown], ", ")) + rest(shown)
 }

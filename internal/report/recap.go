@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -28,17 +29,30 @@ func failuresOf(e event.Event) []failure {
 	return failures
 }
 
-// repeatFailures lists what stopped each host, once for all hosts that share it. byHost has an
-// entry for each failed task; the earlier ones beyond a host's totals were rescued.
-func (p palette) repeatFailures(totals []event.Totals, byHost map[string][][]failure) string {
-	var distinct gathered[failure]
+// failedTask is a task that failed on a host, which a rescue may yet have saved.
+type failedTask struct {
+	host     string
+	failures []failure
+}
+
+// repeatFailures lists what stopped each host, once for all hosts that share it.
+func (p palette) repeatFailures(totals []event.Totals, tasks []failedTask) string {
+	// A host's failures beyond its totals were rescued, and those are the earlier ones.
+	rescued := map[string]int{}
+	for _, task := range tasks {
+		rescued[task.host]++
+	}
 	for _, t := range totals {
-		tasks := byHost[t.Host]
-		for _, failures := range tasks[max(len(tasks)-t.Failed-t.Unreachable, 0):] {
-			for _, f := range failures {
-				f.problem.Cause, _, _ = strings.Cut(f.problem.Cause, "\n")
-				distinct.add(f, t.Host)
-			}
+		rescued[t.Host] -= t.Failed + t.Unreachable
+	}
+	var distinct gathered[failure]
+	for _, task := range tasks {
+		if rescued[task.host]--; rescued[task.host] >= 0 {
+			continue
+		}
+		for _, f := range task.failures {
+			f.problem.Cause, _, _ = strings.Cut(f.problem.Cause, "\n")
+			distinct.add(f, task.host)
 		}
 	}
 	if len(distinct.keys) == 0 {
@@ -49,25 +63,9 @@ func (p palette) repeatFailures(totals []event.Totals, byHost map[string][][]fai
 		if i == maxRepeatedFailures {
 			return text + fmt.Sprintf("and %d more above\n", len(distinct.keys)-i)
 		}
-		text += p.problem(f.problem, someOf(distinct.hosts[f]), f.task)
+		text += p.problem(f.problem, someOf(slices.Compact(slices.Sorted(slices.Values(distinct.hosts[f]))), glance), f.task)
 	}
 	return text
-}
-
-// gathered lists hosts under what they have in common, in the order of arrival.
-type gathered[K comparable] struct {
-	keys  []K
-	hosts map[K][]string
-}
-
-func (g *gathered[K]) add(key K, host string) {
-	if g.hosts == nil {
-		g.hosts = map[K][]string{}
-	}
-	if g.hosts[key] == nil {
-		g.keys = append(g.keys, key)
-	}
-	g.hosts[key] = append(g.hosts[key], host)
 }
 
 type counter struct {

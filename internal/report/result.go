@@ -39,13 +39,6 @@ func taskName(e event.Event) string {
 	return name
 }
 
-func hostName(e event.Event) string {
-	if e.Delegate != "" && e.Delegate != e.Host {
-		return e.Host + " -> " + e.Delegate
-	}
-	return e.Host
-}
-
 // headline is a result's first line, up to its hosts.
 func (p palette) headline(e event.Event) string {
 	style, word := faint, string(e.Status)

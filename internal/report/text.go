@@ -34,19 +34,16 @@ type Text struct {
 	now      activity
 	written  bool
 	drawn    bool // a frame is on the screen, below the cursor
-	alike    gathered[result]
+	alike    alike
 	looped   map[string][]failure // hosts whose loop items were shown, with the problems among them
-	failures map[string][][]failure
+	failures []failedTask
 }
-
-// result is a finished task as text, without its host.
-type result struct{ headline, details string }
 
 // NewText reports to w.
 func NewText(w io.Writer, options Options) *Text {
 	t := &Text{
 		options: options, palette: palette(options.Color), started: time.Now(), out: output{w: w},
-		looped: map[string][]failure{}, failures: map[string][][]failure{},
+		looped: map[string][]failure{},
 	}
 	ticker, done := time.NewTicker(frameTime), make(chan struct{})
 	var running sync.WaitGroup
@@ -82,7 +79,11 @@ func (t *Text) Event(e event.Event) {
 	case event.ItemResult, event.HostResult:
 		t.result(e)
 	case event.Warning:
-		t.print(p.labelled(caution, "warning", prefix(e.Host)+e.Message))
+		if t.live() && t.now.busy[e.Host] != nil && len(t.now.place) > 1 {
+			t.alike.warnings.add(e.Message, e.Host)
+		} else {
+			t.print(p.labelled(caution, "warning", prefix(e.Host)+e.Message))
+		}
 	case event.Notice:
 		t.releaseAlike()
 		t.print(p.labelled(aside, "note", e.Message))
@@ -130,7 +131,7 @@ func (t *Text) result(e event.Event) {
 			problems = nil // they only say that items failed
 		}
 		if failed(e) && !e.Ignored {
-			t.failures[e.Host] = append(t.failures[e.Host], slices.Concat(shown, problems))
+			t.failures = append(t.failures, failedTask{e.Host, slices.Concat(shown, problems)})
 		}
 		if looped && len(problems) == 0 {
 			return
@@ -142,12 +143,15 @@ func (t *Text) result(e event.Event) {
 	if e.Kind == event.ItemResult {
 		t.looped[e.Host] = append(t.looped[e.Host], problems...)
 	}
-	r := result{t.palette.headline(e), t.palette.details(e, t.options.Verbosity)}
-	if t.live() && !failed(e) {
-		t.alike.add(r, hostName(e))
+	r := result{headline: t.palette.headline(e), details: t.palette.details(e, t.options.Verbosity)}
+	if e.Delegate != e.Host {
+		r.delegate = e.Delegate
+	}
+	if t.live() && (!failed(e) || e.Ignored) {
+		t.alike.add(r, e)
 		return
 	}
-	t.printResult(r, oneLine(hostName(e)))
+	t.print(r.text(t.palette, oneLine(e.Host), ""))
 	if !e.Ignored {
 		for _, f := range problems {
 			t.print(t.palette.problem(f.problem, e.Host, f.task))
@@ -155,24 +159,7 @@ func (t *Text) result(e event.Event) {
 	}
 }
 
-func (t *Text) printResult(r result, hosts string) {
-	t.print(r.headline + " " + t.palette.paint(faint, "["+hosts+"]") + "\n" + r.details)
-}
-
-func (t *Text) releaseAlike() {
-	for _, r := range t.alike.keys {
-		hosts := t.alike.hosts[r]
-		slices.SortFunc(hosts, t.now.inOrder)
-		if hosts = slices.Compact(hosts); len(hosts) > 3 && len(hosts) == len(t.now.place) {
-			t.printResult(r, fmt.Sprintf("all %d hosts", len(hosts)))
-		} else if t.options.Verbosity > 0 {
-			t.printResult(r, oneLine(strings.Join(hosts, ", ")))
-		} else {
-			t.printResult(r, someOf(hosts))
-		}
-	}
-	t.alike = gathered[result]{}
-}
+func (t *Text) releaseAlike() { t.print(t.alike.release(t.palette, &t.now, t.options.Verbosity > 0)) }
 
 func (t *Text) recap(e event.Event) {
 	t.releaseAlike()

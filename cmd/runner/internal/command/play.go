@@ -92,6 +92,9 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 		}
 		options.BecomePassword = cmp.Or(answer, options.Password)
 	}
+	defer context.AfterFunc(c.Context, func() {
+		reporter.Event(event.Event{Kind: event.Notice, Time: time.Now(), Message: "stopping; interrupt again to quit at once"})
+	})()
 	summary, err := runner.Run(c.Context, options)
 	p.status = summary.ExitStatus
 	return err
