@@ -21,9 +21,9 @@ func init() {
 		lookupTable[name] = func(env template.Env, terms []any, options *value.Dict) ([]any, error) {
 			switch s := env.Scope.(type) {
 			case *scope:
-				return lookup(surroundings{s}, terms, options)
+				return lookup(surroundings{s, env}, terms, options)
 			case *hostScope:
-				return lookup(surroundings{&s.scope}, terms, options)
+				return lookup(surroundings{&s.scope, env}, terms, options)
 			}
 			return nil, fmt.Errorf("the lookup %s cannot be used here", name)
 		}
@@ -35,16 +35,18 @@ func lookupNames() []string { return slices.Sorted(maps.Keys(lookupTable)) }
 // surroundings is what a lookup may use of the task that calls it.
 type surroundings struct {
 	*scope
+	// caller knows what is being evaluated, which is how endless recursion is caught.
+	caller template.Env
 }
 
-func (s surroundings) Env() template.Env { return s.env() }
+func (s surroundings) Env() template.Env { return s.caller }
 
 func (s surroundings) Dir() string { return s.play.Dir }
 
 func (s surroundings) SearchPath(folder string) []string { return s.searchPath(folder) }
 
 func (s surroundings) Render(path string, vars *value.Dict) (string, error) {
-	return renderFile(s.with(vars), path, TemplateOptions{})
+	return s.with(vars).renderFile(s.caller, path, TemplateOptions{})
 }
 
 func (s surroundings) MatchHosts(pattern string) ([]string, error) {
@@ -64,7 +66,7 @@ func (s *scope) findFile(folder, name string) (string, error) {
 	return playbook.Find(name, s.searchPath(folder)...)
 }
 
-func renderFile(s *scope, path string, options TemplateOptions) (string, error) {
+func (s *scope) renderFile(env template.Env, path string, options TemplateOptions) (string, error) {
 	source, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
@@ -73,7 +75,8 @@ func renderFile(s *scope, path string, options TemplateOptions) (string, error) 
 	if _, set := s.Lookup("ansible_managed"); !set {
 		vars.Set("ansible_managed", "Ansible managed")
 	}
-	return s.with(vars).env().RenderFile(playbook.DisplayPath(path), string(source), options)
+	env.Scope = s.with(vars)
+	return env.RenderFile(playbook.DisplayPath(path), string(source), options)
 }
 
 // withItems runs the lookup of a with_* keyword.

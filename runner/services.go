@@ -46,7 +46,8 @@ func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(pa
 
 // Render renders a template file on the operator's machine with the task's variables.
 func (h Reader) Render(path string, options TemplateOptions) (string, error) {
-	return renderFile(h.call.attempt.scope, path, options)
+	own := h.call.attempt.scope
+	return own.renderFile(own.env(), path, options)
 }
 
 // Warn tells the operator something without failing the task.

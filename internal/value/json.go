@@ -41,8 +41,11 @@ func appendJSON(out []byte, v any) ([]byte, error) {
 		}
 		return append(out, Text(v)...), nil
 	}
-	encoded, err := json.Marshal(v)
-	return append(out, encoded...), err
+	buffer := bytes.NewBuffer(out)
+	encoder := json.NewEncoder(buffer)
+	encoder.SetEscapeHTML(false)
+	err = encoder.Encode(v)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
 }
 
 // ParseJSON reads one JSON document, keeping the order of keys and whole numbers whole.

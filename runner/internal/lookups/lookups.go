@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"example.com/runner/internal/args"
-	"example.com/runner/internal/diag"
 	"example.com/runner/internal/pyregex"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
@@ -107,21 +106,11 @@ func variable(task Task, name string, options defaultOption) ([]any, error) {
 	if !set && options.Default != nil {
 		return []any{options.Default}, nil
 	}
-	if !set && isName(name) {
-		// Evaluating the bare name gives the undefined error that "default" can catch.
-		_, err := task.Env().Expression(name, diag.Pos{})
-		return nil, err
-	} else if !set {
-		return nil, fmt.Errorf("no variable is named %q", name)
+	if !set {
+		return nil, template.Undefined(name, task)
 	}
 	v, err := task.Env().Eval(raw)
 	return []any{v}, err
-}
-
-func isName(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	})
 }
 
 func variableNames(task Task, pattern string, _ noOptions) ([]any, error) {
