@@ -21,7 +21,7 @@ func arrange(app *cli.App, args []string) ([]string, error) {
 	switch {
 	case len(args) == 0:
 		return nil, nil
-	case args[0] == "help":
+	case args[0] == "help" || args[0] == "h":
 		return arrange(app, append(slices.Clone(args[1:]), "--help"))
 	case strings.HasPrefix(args[0], "-"):
 		flags, operands, err := newSpelling(app.Name, app.Flags).parse(args)

@@ -92,15 +92,3 @@ func version() string {
 	}
 	return fmt.Sprintf("runner %s %s %s/%s", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
-
-func toggle(name, usage string, aliases ...string) cli.Flag {
-	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
-}
-
-func text(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringFlag{Name: name, Aliases: aliases, Usage: usage}
-}
-
-func repeated(name, usage string, aliases ...string) cli.Flag {
-	return &cli.StringSliceFlag{Name: name, Aliases: aliases, Usage: usage, KeepSpace: true}
-}

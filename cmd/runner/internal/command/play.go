@@ -22,7 +22,7 @@ func (p *program) playCommand() *cli.Command {
 		Name:            "play",
 		Usage:           "run playbooks",
 		UsageText:       "runner play PLAYBOOK... [-i INVENTORY] [flags, before or after the playbooks]",
-		Description:     "Exit status: 0 done, 2 a host failed or was refused, 4 a host was unreachable or the input is wrong.",
+		Description:     "Exit status: 0 done, 2 a host failed or was refused,\n4 a host was unreachable or the input is wrong.",
 		Flags:           playFlags(),
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
@@ -63,8 +63,12 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 	if options.Inventory, err = inventory.Load(c.StringSlice("inventory")...); err != nil {
 		return err
 	}
-	if !c.IsSet("inventory") && !c.Bool("syntax-check") {
-		reporter.Event(event.Event{Kind: event.Warning, Time: time.Now(), Message: "no inventory is given with -i, so the only host is localhost"})
+	if len(options.Inventory.Hosts("all")) == 0 && !c.Bool("syntax-check") {
+		cause := "the inventory lists no hosts"
+		if !c.IsSet("inventory") {
+			cause = "no inventory is given with -i"
+		}
+		reporter.Event(event.Event{Kind: event.Warning, Time: time.Now(), Message: cause + ", so the only host is localhost"})
 	}
 	if listsOnly(c) {
 		return list(c, options, reporter)

@@ -3,7 +3,6 @@ package command
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,23 +15,23 @@ import (
 
 func playFlags() []cli.Flag {
 	return []cli.Flag{
-		repeated("inventory", "read hosts from `SOURCE`: a file, a folder or \"host1,host2,\"", "inventory-file", "i"),
-		text("limit", "run only on hosts that match `PATTERN`, or are listed in @FILE", "l"),
-		repeated("extra-vars", "set `VARS`: \"a=1 b=2\", a YAML or JSON mapping, or @FILE", "e"),
+		repeated("inventory", "read `SOURCE`: a file, a folder or \"host1,host2,\"", "inventory-file", "i"),
+		text("limit", "run only on the hosts of `PATTERN` or @FILE", "l"),
+		repeated("extra-vars", "set `VARS`: \"a=1 b=2\", YAML, JSON or @FILE", "e"),
 		repeated("tags", "run only tasks with these `TAGS`", "t"),
 		repeated("skip-tags", "leave out tasks with these `TAGS`"),
 		text("start-at-task", "begin at the task called `NAME`"),
 		toggle("check", "change nothing; show what would change", "C"),
 		toggle("diff", "show how files change", "D"),
 		text("forks", fmt.Sprintf("work on `N` hosts at a time (default: %d)", runner.DefaultForks), "f"),
-		toggle("force-handlers", "run notified handlers even on hosts that failed"),
+		toggle("force-handlers", "run notified handlers on failed hosts too"),
 		text("user", "log in as `USER`", "u"),
 		text("private-key", "log in with the key in `FILE`", "key-file"),
 		toggle("ask-pass", "ask for the SSH password", "k"),
 		text("timeout", "give up connecting after `SECONDS`", "T"),
 		text("ssh-common-args", "use these ssh `OPTIONS`, such as \"-J bastion\""),
 		text("ssh-extra-args", "use these ssh `OPTIONS` too"),
-		toggle("accept-new-host-keys", "trust and save the keys of unknown hosts; a changed key is still refused"),
+		toggle("accept-new-host-keys", "trust and save the keys of unknown hosts"),
 		toggle("become", "run tasks with sudo", "b"),
 		text("become-user", "become `USER` instead of root"),
 		toggle("ask-become-pass", "ask for the sudo password", "K"),
@@ -102,11 +101,4 @@ func positive(c *cli.Context, flag string) (int, error) {
 		return 0, diag.Hint(fmt.Errorf("--%s cannot be %q", flag, c.String(flag)), "give a whole number, 1 or more")
 	}
 	return int(n), nil
-}
-
-func oneOf(c *cli.Context, flag string, choices ...string) error {
-	if slices.Contains(choices, c.String(flag)) {
-		return nil
-	}
-	return diag.Hint(fmt.Errorf("--%s cannot be %q", flag, c.String(flag)), "choose from: %s", strings.Join(choices, ", "))
 }
