@@ -99,16 +99,26 @@ func Main(m interface{ Run() int }) {
 // Require skips the test where no lab can run, or fails it if RUNNER_LAB is "required".
 func Require(t testing.TB) {
 	t.Helper()
-	mode, obstacle := os.Getenv("RUNNER_LAB"), obstacle()
-	switch {
+	if reason, err := SkipReason(); err != nil {
+		t.Fatal(err)
+	} else if reason != "" {
+		t.Skip(reason)
+	}
+}
+
+// SkipReason says why lab tests are skipped, if they are.
+func SkipReason() (string, error) {
+	switch mode, obstacle := os.Getenv("RUNNER_LAB"), obstacle(); {
 	case mode == "off":
-		t.Skip("RUNNER_LAB is off")
+		return "RUNNER_LAB is off", nil
 	case mode != "" && mode != "required":
-		t.Fatalf("RUNNER_LAB is %q: want required, off or nothing", mode)
-	case obstacle != "" && mode == "required":
-		t.Fatal("RUNNER_LAB is required, but the lab needs " + obstacle)
-	case obstacle != "":
-		t.Skip("the lab needs " + obstacle)
+		return "", fmt.Errorf("RUNNER_LAB is %q: want required, off or nothing", mode)
+	case obstacle == "":
+		return "", nil
+	case mode == "required":
+		return "", fmt.Errorf("RUNNER_LAB is required, but the lab needs %s", obstacle)
+	default:
+		return "the lab needs " + obstacle, nil
 	}
 }
 

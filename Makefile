@@ -1,0 +1,58 @@
+# make              build bin/runner
+# make test         unit tests, host tests and one cluster of each kind
+# make test-full    those, and the long scenarios
+# make lint         go vet and golangci-lint
+# make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
+# make demo-down    remove it
+
+# One set of flags throughout: any other means compiling client-go and Helm again.
+export CGO_ENABLED := 0
+
+DISTRIBUTION ?= kubeadm
+ONLINE ?=
+# How many packages are tested at once. Clusters always take turns.
+TEST_JOBS ?= 4
+TEST_FLAGS ?=
+
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runner-tools
+CONDA_INSTALL := testdata/lab/micromamba create -q -y -c conda-forge -p
+LINT_VERSION := 2.12.2
+LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+export PATH := $(TOOLS)/go/bin:$(PATH):/usr/local/go/bin
+# make looks for a lone command on the PATH that it started with, so a shell must do it.
+GO := env go
+
+# ./... passes over testdata.
+TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go'))))
+CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
+GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
+
+.PHONY: build go test test-full lint demo demo-down
+
+build: go
+	$(GO) build -o bin/runner ./cmd/runner
+
+go:
+	@$(GO) list -m >/dev/null 2>&1 || { \
+		echo "No Go here can build this project: installing one in $(TOOLS)"; \
+		$(CONDA_INSTALL) "$(TOOLS)/go" go-nocgo=1.26; }
+
+test: build
+	@notice=$$($(GO) run ./testdata/lab/prepare) || exit; status=0; \
+	$(GO_TEST) -p $(TEST_JOBS) ./... $(filter-out $(CLUSTERS),$(TESTDATA)) || status=1; \
+	$(GO_TEST) -p 1 $(CLUSTERS) || status=1; \
+	echo "$$notice"; exit $$status
+
+test-full: export RUNNER_TEST_FULL := 1
+test-full: test
+
+lint: go
+	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
+	$(GO) vet ./... $(TESTDATA)
+	"$(LINT)" run ./... $(TESTDATA)
+
+demo: build
+	@testdata/lab/demo up "$(DISTRIBUTION)" "$(ONLINE)"
+
+demo-down:
+	@testdata/lab/demo down

@@ -1,0 +1,102 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/modules/internal/versions"
+	"example.com/runner/runner"
+)
+
+const (
+	containerdConfigFile = "/etc/containerd/config.toml"
+	packagedContainerd   = "/usr/bin/containerd"
+)
+
+// containerdConfig renders config.toml in the given version of its schema, unless overrides names another.
+func containerdConfig(schema int, pauseImage string, overrides *runner.Dict) (string, error) {
+	if given, set := overrides.Get("version"); set {
+		if schema, _ = given.(int); schema != 2 && schema != 3 {
+			return "", errors.New("the version in containerd_config must be 2 or 3")
+		}
+	}
+	runtimes := object{"runtimes": object{"runc": object{"runtime_type": "io.containerd.runc.v2", "options": object{"SystemdCgroup": true}}}}
+	registry := object{"config_path": "/etc/containerd/certs.d"}
+	plugins := object{
+		"io.containerd.cri.v1.images":  object{"pinned_images": object{"sandbox": pauseImage}, "registry": registry},
+		"io.containerd.cri.v1.runtime": object{"containerd": runtimes},
+	}
+	if schema == 2 { // Debian's build looks for CNI plugins elsewhere
+		plugins = object{"io.containerd.grpc.v1.cri": object{
+			"sandbox_image": pauseImage, "registry": registry, "containerd": runtimes, "cni": object{"bin_dir": cniBinDir}}}
+	}
+	var text strings.Builder
+	encoder := toml.NewEncoder(&text)
+	encoder.Indent = ""
+	if err := encoder.Encode(merge(object{"version": schema, "plugins": plugins}, plain(overrides))); err != nil {
+		return "", fmt.Errorf("containerd_config: %w", err)
+	}
+	return generatedHeading + text.String(), nil
+}
+
+func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsProgram bool) ([]runner.Change, error) {
+	pauseImage, err := n.askKubeadm(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	release := n.componentVersion("containerd")
+	if keepsProgram {
+		printed, err := h.Output(ctx, binDir+"/containerd", "--version")
+		if err == nil {
+			release, err = containerdVersion(printed)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	schema := 2
+	if n.args.ContainerdSource != fromPackage && release.Major >= 2 {
+		schema = 3
+	}
+	text, err := containerdConfig(schema, pauseImage, n.args.ContainerdConfig)
+	if err != nil {
+		return nil, err
+	}
+	// Overrides may hold a registry's password.
+	file := hostfs.SecretFile(containerdConfigFile, text)
+	file.Secret = strings.Contains(text, ".auth]")
+	return hostfs.Ensure(ctx, h, file)
+}
+
+// containerdVersion reads "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7", as far as the major version.
+func containerdVersion(printed string) (v versions.Version, err error) {
+	words := strings.Fields(printed)
+	if len(words) > 2 {
+		if _, err := fmt.Sscanf(strings.TrimPrefix(words[2], "v"), "%d.", &v.Major); err == nil {
+			return v, nil
+		}
+	}
+	return v, fmt.Errorf("containerd --version printed %q", printed)
+}
+
+// containerd runs on when its CRI plugin rejects the configuration, so that is asked for too.
+func awaitContainerd(ctx context.Context, h runner.Reader, n *node) error {
+	return units.Wait(ctx, h, containerd, n.args.Timeout, func(ctx context.Context) error {
+		plugins, err := h.Output(ctx, "ctr", "plugins", "list")
+		if err != nil {
+			return err
+		}
+		for line := range strings.Lines(plugins) {
+			if words := strings.Fields(line); len(words) > 3 && words[0] == "io.containerd.grpc.v1" && words[1] == "cri" && words[len(words)-1] == "ok" {
+				return nil
+			}
+		}
+		return runner.Permanent(runner.Hint(errors.New("its CRI plugin did not load"), "check containerd_config"))
+	})
+}

@@ -1,0 +1,77 @@
+package kubeadm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/versions"
+	"example.com/runner/runner"
+)
+
+// oldestKubernetes is the first release that reads kubeadm's v1beta4 configuration.
+var oldestKubernetes = versions.Version{Major: 1, Minor: 31}
+
+func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []membership) error {
+	situation := versions.Situation{Distribution: cluster.Kubeadm, Role: n.args.Role, Requested: n.args.Version,
+		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, cluster.Kubeadm)}
+	if n.have.established() || n.have.interrupted() {
+		situation.Binary = n.have.version
+	}
+	for _, server := range servers {
+		if server.host != n.have.host && server.established() && !server.version.IsZero() {
+			situation.Servers = append(situation.Servers, server.version)
+		}
+	}
+	if n.origin.founder != "" && !n.founds() {
+		pinned, err := pinnedVersion(h, n.origin.founder)
+		if err != nil {
+			return err
+		} else if !pinned.IsZero() {
+			situation.Servers = []versions.Version{pinned}
+		}
+	}
+	decision, err := decideVersion(situation, n.have.established())
+	if err != nil {
+		return err
+	}
+	n.version = decision.Version
+	for _, warning := range append(decision.Warnings, n.table.Faults(string(cluster.Kubeadm), n.version)...) {
+		h.Warn("%s", warning)
+	}
+	return nil
+}
+
+// pinnedVersion is the exact version that the inventory gives another host, if it does.
+func pinnedVersion(h runner.Reader, host string) (versions.Version, error) {
+	peer, err := h.Peer(host)
+	if err != nil {
+		return versions.Version{}, err
+	}
+	var text string
+	if _, err := peer.Var("version", &text); err != nil {
+		return versions.Version{}, err
+	}
+	pinned, _ := versions.ParseRequest(cluster.Kubeadm, text) // that host reports its own mistake
+	return pinned, nil
+}
+
+func decideVersion(s versions.Situation, established bool) (versions.Decision, error) {
+	if pinned, _ := versions.ParseRequest(cluster.Kubeadm, s.Requested); established && s.Binary.IsZero() && pinned.IsZero() && len(s.Servers) == 0 {
+		return versions.Decision{}, runner.Hint(fmt.Errorf("%s/kubelet does not say which version the node runs", binDir), "set version to that release to have it installed again")
+	}
+	d, err := versions.Choose(s)
+	switch {
+	case err != nil:
+	case d.Action == versions.Upgrade:
+		err = runner.Hint(fmt.Errorf("the node runs %s, and kubeadm_install cannot upgrade it to %s", s.Binary, d.Version),
+			"set version to %s, or set hold_running", s.Binary)
+	case d.Version.Compare(oldestKubernetes) < 0:
+		err = runner.Hint(fmt.Errorf("%s is too old", d.Version), "set version to %s or newer", oldestKubernetes)
+	case d.Action == versions.Install && s.Role == cluster.Server && len(s.Servers) > 0 && !slices.Contains(s.Servers, d.Version):
+		err = runner.Hint(fmt.Errorf("a new server gets the control plane's version, %s, so it cannot run %s", s.Servers[0], d.Version),
+			"set version to %s", s.Servers[0])
+	}
+	return d, err
+}

@@ -1,0 +1,36 @@
+// Command prepare fills the lab's cache, so that no test's time goes into that, and prints
+// which tests will be left out.
+package main
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"example.com/runner/testdata/lab"
+)
+
+func main() {
+	log.SetFlags(0)
+	reason, err := lab.SkipReason()
+	if err != nil {
+		log.Fatal(err)
+	}
+	if reason != "" {
+		fmt.Printf("The host and cluster tests were skipped: %s.\n", reason)
+		return
+	}
+	fill := exec.Command(filepath.Join(lab.Root(), "testdata", "lab", "cache"), "kubeadm", lab.OlderKubernetes)
+	fill.Stderr = os.Stderr
+	if err := fill.Run(); err != nil {
+		log.Fatalf("fill the lab's cache: %v", err)
+	}
+	if os.Getenv("RUNNER_UPSTREAM_DATA") == "" {
+		fmt.Println("The tests of upstream's charts were skipped: RUNNER_UPSTREAM_DATA is not set.")
+	}
+	if os.Getenv("RUNNER_TEST_FULL") != "1" {
+		fmt.Println("The long scenarios were skipped: make test-full runs them.")
+	}
+}
