@@ -61,6 +61,19 @@ func LayOut(ctx context.Context, dir string, releases ...string) error {
 	return layOutCharts(dir)
 }
 
+// Vars is the YAML of the inventory variables that install a release from dir: with Cilium if
+// its chart is at hand, and otherwise with the distribution's own network.
+func Vars(dir, version string) string {
+	distribution, network := "k3s", "cni: builtin"
+	if strings.Contains(version, "+rke2") {
+		distribution = "rke2"
+	}
+	if HasCilium() {
+		network = "cni: cilium\ncilium_version: " + Cilium
+	}
+	return fmt.Sprintf("distribution: %s\nversion: %s\nartifact_source: %q\n%s\n", distribution, version, dir, network)
+}
+
 func build(ctx context.Context) ([]byte, error) {
 	scratch, err := os.MkdirTemp("", "standin-")
 	if err != nil {

@@ -1,0 +1,64 @@
+package rancher
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/runner/runner"
+)
+
+// disagreements describes each of keys that two servers have differently.
+func disagreements(keys []string, own settings, otherName string, other settings) (found []string) {
+	for _, key := range keys {
+		if own.text(key) == other.text(key) {
+			continue
+		}
+		if slices.Contains(secretKeys, key) {
+			found = append(found, fmt.Sprintf("%s must be equal on all servers, but differs on %s", key, otherName))
+		} else {
+			found = append(found, fmt.Sprintf("%s must be equal on all servers, but is %s here and %s on %s", key, own.shown(key), other.shown(key), otherName))
+		}
+	}
+	return found
+}
+
+func refuseAll(causes []string, remedy string) error {
+	var findings []error
+	for _, cause := range causes {
+		findings = append(findings, runner.Hint(errors.New(cause), "%s", remedy))
+	}
+	return errors.Join(findings...)
+}
+
+// checkIntents refuses an inventory that asks different things of servers which must agree.
+func checkIntents(own intent, others map[string]intent) error {
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		found := disagreements(equalKeys, own.settings, name, others[name].settings)
+		if theirs := others[name].token; own.token != "" && theirs != "" && !own.token.matches(theirs) {
+			found = append(found, "cluster_token must be equal on all servers, but differs on "+name)
+		}
+		if len(found) > 0 {
+			return refuseAll(found, "set it once, for the group servers or for all")
+		}
+	}
+	return nil
+}
+
+// checkJoinerAgrees refuses what the cluster would answer with "critical configuration value mismatch".
+func checkJoinerAgrees(own settings, member peer) error {
+	found := disagreements(equalAtJoin, own, member.name, member.host.settings)
+	if slices.Contains(own.items("disable"), "servicelb") != slices.Contains(member.host.settings.items("disable"), "servicelb") {
+		found = append(found, disagreements([]string{"disable"}, own, member.name, member.host.settings)...)
+	}
+	return refuseAll(found, "give this server the cluster's value; to change it, change the existing servers first, with --limit")
+}
+
+// checkAgentToken judges an agent's token before the cluster exists.
+func checkAgentToken(given token, founderName string, founder intent) error {
+	if given == "" || given.expiring() || founder.settings == nil || given.matches(founder.token) || given.matches(token(founder.settings.text("agent-token"))) {
+		return nil
+	}
+	return runner.Hint(fmt.Errorf("cluster_token is not the one that %s will found the cluster with", founderName), "set it once for all hosts, or leave it out")
+}

@@ -1,0 +1,154 @@
+package rancher
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+	"example.com/runner/runner"
+)
+
+// registryKeys gives the keys that a mapping of registries.yaml may have, by its path. "*" is a registry.
+var registryKeys = map[string][]string{
+	"":                {"mirrors", "configs"},
+	".mirrors.*":      {"endpoint", "rewrite"},
+	".configs.*":      {"auth", "tls"},
+	".configs.*.auth": {"username", "password", "token", "auth", "identity_token"},
+	".configs.*.tls":  {"ca_file", "cert_file", "key_file", "insecure_skip_verify"},
+}
+
+func checkRegistries(registries *runner.Dict) error {
+	return checkRegistryMapping(registries, "", "registries")
+}
+
+func checkRegistryMapping(mapping *runner.Dict, shape, where string) error {
+	var findings []error
+	for rawKey, v := range mapping.All() {
+		key := value.Text(rawKey)
+		inner, here := shape+"."+key, where+"."+key
+		if known, fixed := registryKeys[shape]; !fixed {
+			inner = shape + ".*"
+		} else if !slices.Contains(known, key) {
+			findings = append(findings, diag.Suggest(fmt.Errorf("%s has the unknown key %q", where, key), key, known))
+			continue
+		}
+		_, isList := v.([]any)
+		switch child, isMapping := v.(*runner.Dict); {
+		case v == nil:
+		case isMapping && (registryKeys[inner] != nil || shape == ""):
+			findings = append(findings, checkRegistryMapping(child, inner, here))
+		case registryKeys[inner] != nil || shape == "":
+			findings = append(findings, fmt.Errorf("%s must be a mapping", here))
+		case key == "endpoint" && !isList:
+			findings = append(findings, runner.Hint(fmt.Errorf("%s must be a list", here), "write it like [https://mirror.example.com]"))
+		}
+	}
+	return errors.Join(findings...)
+}
+
+// wantedRegistries is nil when the arguments ask for no file.
+func (a args) wantedRegistries() *runner.Dict {
+	wanted := a.Registries.Clone()
+	mirrors, _ := wanted.Get("mirrors")
+	// The embedded mirror serves only the registries that each node lists.
+	if listed, _ := mirrors.(*runner.Dict); listed.Len() == 0 && a.EmbeddedRegistry != nil && *a.EmbeddedRegistry {
+		wanted.Set("mirrors", value.NewDict("*", nil))
+	}
+	if wanted.Len() == 0 {
+		return nil
+	}
+	return wanted
+}
+
+// yamlNode keeps the order of keys, which decides among rewrites, and quotes all text for YAML 1.1.
+func yamlNode(v any) *yaml.Node {
+	switch v := v.(type) {
+	case *runner.Dict:
+		node := &yaml.Node{Kind: yaml.MappingNode}
+		for key, item := range v.All() {
+			node.Content = append(node.Content, yamlNode(value.Text(key)), yamlNode(item))
+		}
+		return node
+	case []any:
+		node := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, item := range v {
+			node.Content = append(node.Content, yamlNode(item))
+		}
+		return node
+	case nil:
+		return &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
+	case bool:
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(v)}
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Value: value.Text(v), Style: yaml.DoubleQuotedStyle}
+}
+
+// registriesView is a registries.yaml without its style, so that two can be compared; the same
+// without credentials, for a diff; and those credentials.
+func registriesView(content string) (meaning any, shown string, secrets []string) {
+	var document map[string]map[string]map[string]any
+	if err := yaml.Unmarshal([]byte(content), &document); err != nil {
+		return content, "(not a registries file)\n", nil
+	}
+	masked := map[string]map[string]map[string]any{}
+	for section, registries := range document {
+		masked[section] = map[string]map[string]any{}
+		for name, fields := range registries {
+			if fields == nil {
+				registries[name] = map[string]any{}
+			}
+			masked[section][name] = map[string]any{}
+			for key, field := range fields {
+				if section == "auths" || key == "auth" {
+					credentials, _ := field.(map[string]any)
+					for kind, secret := range credentials {
+						if kind != "username" {
+							secrets = append(secrets, fmt.Sprint(secret))
+						}
+					}
+					field = hidden
+				}
+				masked[section][name][key] = field
+			}
+		}
+	}
+	if len(masked) > 0 {
+		shown, _ = marshal(masked) // what was just parsed can be written
+	}
+	return document, shown, secrets
+}
+
+// planRegistries leaves another author's file alone unless the arguments ask for something else.
+func (n *node) planRegistries() error {
+	path := n.next.text("private-registry")
+	info := n.infos[path]
+	old, oldShown, oldSecrets := registriesView(info.Content)
+	mask(n.h, oldSecrets...)
+	wanted := n.wantedRegistries()
+	if wanted == nil {
+		if isOurs(info.Content) {
+			return n.remove(info, oldShown)
+		}
+		return nil
+	}
+	text, err := marshal(yamlNode(wanted))
+	if err != nil {
+		return err
+	}
+	meaning, shown, secrets := registriesView(text)
+	mask(n.h, secrets...)
+	file := secretFile(path, marker+text, oldShown, shown)
+	if info.Exists() && !isOurs(info.Content) {
+		if reflect.DeepEqual(old, meaning) || n.Registries.Len() == 0 {
+			return nil
+		}
+		file.Backup = path + ".before-runner"
+		n.h.Warn("%s was written by other means and is replaced; the old one is kept as %s", path, file.Backup)
+	}
+	return n.write("registries", file, info)
+}

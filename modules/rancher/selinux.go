@@ -1,0 +1,115 @@
+package rancher
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/packages"
+	"example.com/runner/runner"
+)
+
+const runtimeLabel = "container_runtime_exec_t"
+
+// security is what SELinux and fapolicyd need before the service can start.
+type security struct {
+	files   []hostfs.File
+	policy  string // the package to install
+	relabel bool
+	warning string
+}
+
+// decideSecurity is told whether the binary is about to be replaced, and whether the host may reach upstream.
+func decideSecurity(p product, m machine, newBinary, upstream bool) (security, error) {
+	var s security
+	if m.fapolicyd && p.packaged {
+		rules := marker
+		for _, dir := range []string{"/var/lib/rancher/", "/opt/cni/", "/run/k3s/", "/var/lib/kubelet/"} {
+			rules += "allow perm=any all : dir=" + dir + "\n"
+		}
+		s.files = append(s.files, hostfs.TextFile("/etc/fapolicyd/rules.d/80-rke2.rules", rules, "0644"))
+	}
+	if m.selinux == "" {
+		return s, nil
+	}
+	policy := p.name() + "-selinux"
+	redHat := slices.ContainsFunc(m.osFamily, func(id string) bool { return id == "rhel" || id == "centos" || id == "fedora" })
+	switch {
+	case m.hasPolicy:
+	case redHat:
+		s.policy = policy
+		if upstream {
+			s.files = append(s.files, hostfs.TextFile("/etc/yum.repos.d/rancher-"+p.name()+"-common.repo", policyRepository(p, m.osMajor), "0644"))
+		}
+	case m.selinux == "enforcing":
+		return s, runner.Hint(fmt.Errorf("SELinux is enforcing, and the policy %s is missing", policy), "install it from https://rpm.rancher.io/%s first", p.name())
+	default:
+		s.warning = fmt.Sprintf("SELinux is permissive and the policy %s is missing; install it before enforcing", policy)
+		return s, nil
+	}
+	s.relabel = newBinary || !strings.Contains(m.binaryLabel, runtimeLabel)
+	return s, nil
+}
+
+// policyRepository uses the newest build for any release that has none of its own.
+func policyRepository(p product, major int) string {
+	if major != 7 && major != 8 {
+		major = 9
+	}
+	return marker + fmt.Sprintf(`[rancher-%[1]s-common-stable]
+name=Rancher %[1]s common (stable)
+baseurl=https://rpm.rancher.io/%[1]s/stable/common/centos/%[2]d/noarch
+enabled=1
+gpgcheck=1
+gpgkey=https://rpm.rancher.io/public.key
+`, p.name(), major)
+}
+
+func (n *node) planSecurity(ctx context.Context) error {
+	if n.InstallMethod == "script" && n.ArtifactSource == "" {
+		return nil // the vendor's installer does all this
+	}
+	s, err := decideSecurity(n.product, n.machine, n.needsRelease(), n.ArtifactSource == "")
+	if err != nil {
+		return err
+	}
+	if s.warning != "" {
+		n.h.Warn("%s", s.warning)
+	}
+	command := func(summary string, args ...string) {
+		n.changes = append(n.changes, runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }})
+	}
+	for _, file := range s.files {
+		info, err := file.Query().Ask(ctx, n.h)
+		if err != nil {
+			return err
+		}
+		// The vendor's installer writes files of the same names, and those serve as well.
+		if info.Exists() && !isOurs(info.Content) || file.Holds(info) {
+			continue
+		}
+		if err := n.write("", plannedFile{File: file}, info); err != nil {
+			return err
+		}
+		if strings.HasPrefix(file.Path, "/etc/fapolicyd/") {
+			command("load fapolicyd's rules", "fagenrules", "--load")
+		}
+	}
+	if s.policy != "" {
+		installed, err := packages.Read(ctx, n.h)
+		if err != nil {
+			return err
+		}
+		changes, err := installed.Install(s.policy)
+		if err != nil {
+			return err
+		}
+		n.changes = append(n.changes, changes...)
+	}
+	if s.relabel {
+		command("label "+n.binary+" for SELinux", "chcon", "-u", "system_u", "-r", "object_r", "-t", runtimeLabel, "--", n.binary)
+	}
+	return nil
+}
