@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -96,12 +97,32 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 		}
 		options.BecomePassword = cmp.Or(answer, options.Password)
 	}
-	defer context.AfterFunc(c.Context, func() {
-		reporter.Event(event.Event{Kind: event.Notice, Time: time.Now(), Message: "stopping; interrupt again to quit at once"})
-	})()
+	defer explainSlowStop(c.Context, reporter)()
 	summary, err := runner.Run(c.Context, options)
 	p.status = summary.ExitStatus
 	return err
+}
+
+// explainSlowStop speaks up if the run outlasts its interruption by a second, until done is called.
+func explainSlowStop(ctx context.Context, reporter report.Reporter) (done func()) {
+	ended := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		select {
+		case <-ctx.Done():
+		case <-ended:
+			return
+		}
+		select {
+		case now := <-time.After(time.Second):
+			reporter.Event(event.Event{Kind: event.Notice, Time: now, Message: "stopping; interrupt again to quit at once"})
+		case <-ended:
+		}
+	})
+	return func() {
+		close(ended)
+		watching.Wait()
+	}
 }
 
 func list(c *cli.Context, options runner.Options, reporter report.Reporter) error {
