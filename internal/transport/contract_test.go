@@ -18,7 +18,7 @@ import (
 
 func TestContract(t *testing.T) {
 	t.Parallel()
-	for _, program := range []string{"dash", "bash", "busybox"} {
+	for _, program := range []string{"dash", "bash"} {
 		t.Run("local "+program, func(t *testing.T) { checkContract(t, locallyWith(t, program)) })
 	}
 	t.Run("ssh", func(t *testing.T) {

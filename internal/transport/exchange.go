@@ -45,6 +45,7 @@ func (x *exchange) run(ctx context.Context) ([]Result, error) {
 		}
 		if last.isolated {
 			x.tell(x.relays...)
+			x.flush(ctx)
 		}
 	}
 	results := make([]Result, len(x.jobs))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"example.com/runner/testdata/lab"
 )
@@ -96,6 +97,17 @@ func TestLabCutUpload(t *testing.T) {
 	checkCut(t, h, "cut", s)
 	s.Reset()
 	expectNoProcesses(t, h, "cut")
+}
+
+func TestLabOnlyTheDaemonStays(t *testing.T) {
+	h := addUser(t, "starter", "/bin/sh", "")
+	const runs = 10
+	for range runs {
+		s := labSubject(t, "starter", Become{})
+		s.output(t, "sleep 600 &")
+		must(t, s.Conn.(*host).network.Close())
+	}
+	h.Eventually(t, 20*time.Second, `! pgrep -au starter '^(sh|cat)$' && [ "$(pgrep -cxu starter sleep)" = "$1" ]`, fmt.Sprint(runs))
 }
 
 func TestLabBusyBox(t *testing.T) {

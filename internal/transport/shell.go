@@ -43,7 +43,7 @@ type shell struct {
 	// between is set for a stream while what it carries belongs to no command.
 	between [2]bool
 
-	outbox chan []byte
+	outbox chan func()
 	pieces chan piece    // closed when all output has ended
 	ended  chan struct{} // closed when stdout has
 	closed chan struct{}
@@ -54,7 +54,7 @@ func newShell(p process, path string, become Become, terminal bool) *shell {
 	s := &shell{
 		process: p, become: become, path: path, nonce: rand.Text(), terminal: terminal,
 		scripts: map[string]string{}, between: [2]bool{true, true},
-		outbox: make(chan []byte, 8), pieces: make(chan piece, 16),
+		outbox: make(chan func(), 8), pieces: make(chan piece, 16),
 		ended: make(chan struct{}), closed: make(chan struct{}),
 	}
 	s.close = sync.OnceFunc(func() {
@@ -99,8 +99,8 @@ func (s *shell) read(stream int) {
 func (s *shell) write() {
 	for {
 		select {
-		case data := <-s.outbox:
-			_, _ = s.stdin.Write(data) // a failure shows as the end of the output
+		case step := <-s.outbox:
+			step()
 		case <-s.closed:
 			return
 		}
@@ -108,7 +108,19 @@ func (s *shell) write() {
 }
 
 // send queues data. The protocol awaits an answer after every few sends, so the queue never fills.
-func (s *shell) send(data []byte) { s.outbox <- data }
+func (s *shell) send(data []byte) {
+	s.outbox <- func() { _, _ = s.stdin.Write(data) } // a failure shows as the end of the output
+}
+
+// flush waits until what was sent has left, so that closing the shell cannot drop it.
+func (s *shell) flush(ctx context.Context) {
+	done := make(chan struct{})
+	s.outbox <- func() { close(done) }
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
 
 // tell sends a line to a function of shell.sh, which takes no line without the nonce.
 func (s *shell) tell(words ...string) {
