@@ -66,3 +66,6 @@ func WhileWaiting(err error, format string, args ...any) error {
 	}
 	return runner.Permanent(explained)
 }
+
+// Refused reports whether the API turned down our credentials or our rights.
+func Refused(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) }

@@ -1,0 +1,101 @@
+// Package helm installs and upgrades Helm releases in process, as plans.
+package helm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/runner/modules/internal/kubeapi"
+)
+
+const (
+	// RunLabel is the label on a revision's Secret that names the run which made it.
+	RunLabel = "runner-run"
+	// OwnerAnnotation names the release that an object belongs to.
+	OwnerAnnotation = "meta.helm.sh/release-name"
+)
+
+// Release is what a cluster holds under one release name, which may be nothing.
+type Release struct {
+	Namespace, Name string
+	History         History
+	// Deployed and Newest are nil when there is no such revision. They may be the same one.
+	Deployed, Newest *Content
+	client           *kubeapi.Client
+}
+
+// Content is what one revision installed.
+type Content struct {
+	Revision
+	Chart *Chart
+	// Values are those that were given, without the chart's defaults.
+	Values     Values
+	Manifest   string
+	serverSide bool
+}
+
+// Read gets a release's history, and the content of the revisions that matter.
+func Read(ctx context.Context, client *kubeapi.Client, namespace, name string) (*Release, error) {
+	r := &Release{Namespace: namespace, Name: name, client: client}
+	var err error
+	if r.History, err = r.readHistory(ctx); err != nil || len(r.History) == 0 {
+		return r, err
+	}
+	if r.Newest, err = r.content(r.History[len(r.History)-1]); err != nil {
+		return nil, err
+	}
+	if deployed, ok := r.History.Deployed(); ok && deployed == r.Newest.Revision {
+		r.Deployed = r.Newest
+	} else if ok {
+		r.Deployed, err = r.content(deployed)
+	}
+	return r, err
+}
+
+// readHistory goes by labels, because Helm's own listing skips a revision that it cannot decode.
+func (r *Release) readHistory(ctx context.Context) (History, error) {
+	secrets, err := r.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(r.Namespace).
+		List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": r.Name}.String()})
+	if err != nil {
+		return nil, kubeapi.Explain(err, "look up release %s", r.Name)
+	}
+	var history History
+	for _, secret := range secrets.Items {
+		number, err := strconv.Atoi(secret.Labels["version"])
+		if err != nil {
+			return nil, fmt.Errorf("look up release %s: Secret %s/%s has no revision number", r.Name, r.Namespace, secret.Name)
+		}
+		history = append(history, Revision{number, common.Status(secret.Labels["status"]), r.Namespace + "/" + secret.Name, secret.Labels[RunLabel]})
+	}
+	slices.SortFunc(history, func(a, b Revision) int { return a.Number - b.Number })
+	return history, nil
+}
+
+func (r *Release) secretName(revision Revision) string { return revision.Secret[len(r.Namespace)+1:] }
+
+func (r *Release) content(revision Revision) (*Content, error) {
+	found, err := driver.NewSecrets(r.client.CoreV1().Secrets(r.Namespace)).Get(r.secretName(revision))
+	if err != nil {
+		return nil, kubeapi.Explain(err, "read Secret %s", revision.Secret)
+	}
+	stored, ok := found.(*releasev1.Release)
+	if !ok || stored.Chart == nil || stored.Chart.Metadata == nil {
+		return nil, fmt.Errorf("read Secret %s: it holds no release that this program knows", revision.Secret)
+	}
+	return &Content{revision, &Chart{loaded: stored.Chart}, stored.Config, stored.Manifest,
+		stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)}, nil
+}
+
+// Matches reports whether the newest revision is deployed with this chart version and these values.
+func (r *Release) Matches(version string, values Values) bool {
+	return r.Deployed != nil && r.Deployed == r.Newest && r.Deployed.Chart.Version() == version && r.Deployed.Values.Equal(values)
+}

@@ -1,0 +1,120 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+type kubeconfigArgs struct {
+	Path        string `yaml:"path" aliases:"dest" required:"true" doc:"Where to save it on the operator's machine. A relative path starts at the playbook's folder."`
+	Context     string `yaml:"context" doc:"The name of the context, and of its cluster and user. Default: the distribution's name."`
+	Merge       bool   `yaml:"merge" doc:"Keep the other entries of an existing file, and its current context."`
+	APIEndpoint string `yaml:"api_endpoint" doc:"The name or address to point at, with a port if that is not 6443. Default: api_vip, else a server's address that the operator's machine can reach."`
+	APIVIP      string `yaml:"api_vip" doc:"The API's floating address."`
+}
+
+type kubeconfigValues struct {
+	Path    string `yaml:"path"`
+	Context string `yaml:"context"`
+	Server  string `yaml:"server"`
+}
+
+func (a kubeconfigArgs) Validate() error {
+	if given := cmp.Or(a.APIEndpoint, a.APIVIP); given != "" {
+		_, err := cluster.ParseEndpoint(given)
+		return err
+	}
+	return nil
+}
+
+// access is one way into the cluster.
+type access struct {
+	kubeapi.Admin
+	endpoint cluster.Endpoint
+	// tlsName is set for an address that the server's certificate may lack.
+	tlsName string
+}
+
+func (a access) url() string { return a.endpoint.URL(cluster.APIPort) }
+
+func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (runner.Plan, error) {
+	file, err := readKubeconfigFile(h.PlaybookPath(a.Path))
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	chosen, err := a.choose(ctx, h, file)
+	if err != nil {
+		return kubeapi.Defer(err)
+	}
+	name := cmp.Or(a.Context, string(chosen.Distribution))
+	changes, err := file.save(name, &clientcmdapi.Cluster{Server: chosen.url(), TLSServerName: chosen.tlsName, CertificateAuthorityData: chosen.CA}, chosen.User, a.Merge)
+	return runner.Plan{Changes: changes, Values: kubeconfigValues{file.path, name, chosen.url()}}, err
+}
+
+// choose takes the first server that has credentials and an address which works from here.
+func (a kubeconfigArgs) choose(ctx context.Context, h runner.Reader, file kubeconfigFile) (access, error) {
+	servers, err := kubeapi.Servers(ctx, h)
+	if err != nil {
+		return access{}, err
+	}
+	var unreached []access
+	var failures []error
+	for _, server := range servers {
+		admin, err := kubeapi.ReadAdmin(ctx, server)
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		if given := cmp.Or(a.APIEndpoint, a.APIVIP); given != "" {
+			endpoint, err := cluster.ParseEndpoint(given)
+			endpoint.Port = cmp.Or(endpoint.Port, admin.Endpoint.Port)
+			return access{Admin: admin, endpoint: endpoint}, err
+		}
+		ways := waysTo(ctx, server, admin)
+		// The saved address stays, so that the file does not follow the operator's network around.
+		if i := slices.IndexFunc(ways, func(way access) bool { return file.pointsAt(way.url()) }); i >= 0 {
+			return ways[i], nil
+		}
+		if i := slices.IndexFunc(ways, func(way access) bool { return accepts(ctx, way.endpoint) }); i >= 0 {
+			return ways[i], nil
+		}
+		unreached = append(unreached, ways...)
+	}
+	if len(unreached) > 0 {
+		h.Warn("this machine reaches no server's API, so the kubeconfig points at %s; set api_endpoint to an address that it can reach", unreached[0].url())
+		return unreached[0], nil
+	}
+	if unknown := slices.DeleteFunc(failures, kubeapi.Awaited); len(unknown) > 0 {
+		return access{}, fmt.Errorf("read the kubeconfig: %w", errors.Join(unknown...))
+	}
+	return access{}, runner.Hint(kubeapi.ErrNoCluster, "install the servers first")
+}
+
+// waysTo lists the server's own address, and then the one that SSH uses, which may be a public one in front of it.
+func waysTo(ctx context.Context, server runner.Reader, admin kubeapi.Admin) []access {
+	ways := []access{{Admin: admin, endpoint: admin.Endpoint}}
+	host, port, err := server.Endpoint(ctx)
+	if err != nil || port == 0 {
+		return ways
+	}
+	if ssh, err := cluster.ParseEndpoint(host); err == nil && ssh.Host != admin.Endpoint.Host {
+		ways = append(ways, access{admin, cluster.Endpoint{Host: ssh.Host, Port: admin.Endpoint.Port}, kubeapi.CertificateName})
+	}
+	return ways
+}
+
+func accepts(ctx context.Context, endpoint cluster.Endpoint) bool {
+	conn, err := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", endpoint.HostPort(cluster.APIPort))
+	return err == nil && conn.Close() == nil
+}
