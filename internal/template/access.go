@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"example.com/runner/internal/value"
 )
 
 // member is both a.b and a[b]. An entry wins over a method of the same name, so that d.items reads
@@ -25,10 +23,25 @@ func (f *frame) member(holder, key any) any {
 		return m.bind(holder)
 	}
 	if !isName {
-		return f.undefined("object of type '%s' has no item %s", typeName(holder), text(key))
+		return f.undefined("%s has no item %s", described(holder), text(key))
 	}
-	return f.undefined("object of type '%s' has no attribute '%s'", typeName(holder), name).
+	return f.undefined("%s has no attribute '%s'", described(holder), name).
 		suggesting(name, func() []string { return attributeNames(holder) })
+}
+
+// described names a list or dict by the variable that it came from, if it did.
+func described(holder any) string {
+	var from *lazy
+	switch holder := holder.(type) {
+	case *list:
+		from = holder.from
+	case *dict:
+		from = holder.from
+	}
+	if from == nil || !from.isVariable() {
+		return "object of type '" + typeName(holder) + "'"
+	}
+	return "the " + typeName(holder) + " " + from.name()
 }
 
 func (f *frame) method(holder any, name string) any {
@@ -215,5 +228,3 @@ func toDict(v any) *dict {
 
 // data adopts a playbook value that holds no template.
 func (f *frame) data(v any) any { return f.adopt(v, nil, nil) }
-
-func repr(v any) string { return value.Repr(plain(v)) }

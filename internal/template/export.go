@@ -23,6 +23,11 @@ func (e *exporter) count(size, depth int) {
 func plain(v any) any { return new(exporter).export(v, 0) }
 
 func (e *exporter) export(v any, depth int) any {
+	if l, ok := v.(*lazy); ok && l.template() != nil {
+		var result any
+		err := catch(func() { result = e.export(force(l), depth) })
+		return must(result, placed(l.template().Pos, err))
+	}
 	e.count(itemSize, depth)
 	switch v := defined(force(v)).(type) {
 	case string:
@@ -65,6 +70,42 @@ func text(v any) string {
 		return v
 	case value.Omit:
 		return "<<Omit>>"
+	}
+	if isContainer(v) {
+		return repr(v)
+	}
+	return value.Text(plain(v))
+}
+
+// repr is Python's repr(v).
+func repr(v any) string {
+	plain(v) // for its limits
+	return describe(v)
+}
+
+func describe(v any) string {
+	switch v := defined(force(v)).(type) {
+	case value.Omit:
+		return text(v)
+	case *dict:
+		return "{" + join(v.pairs(), ", ", func(pair any) string { return join(pair.(*list).raw, ": ", describe) }) + "}"
+	case *list:
+		inside := join(v.raw, ", ", describe)
+		if !v.tuple {
+			return "[" + inside + "]"
+		} else if len(v.raw) == 1 {
+			inside += ","
+		}
+		return "(" + inside + ")"
+	default:
+		return value.Repr(plain(v))
+	}
+}
+
+// printed is v as it shows among a template's text: none and omit are nothing, and tuples are lists.
+func printed(v any) string {
+	if v == nil || v == (value.Omit{}) {
+		return ""
 	}
 	return value.Text(plain(v))
 }

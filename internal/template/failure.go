@@ -1,13 +1,17 @@
 package template
 
 import (
+	"errors"
 	"fmt"
+	"runtime"
 
 	"example.com/runner/internal/diag"
 )
 
 // Inside this package an error travels as a panic, as it does in expr's virtual machine, which
 // sits between most callers and callees. The exported functions catch it.
+
+var errInternal = errors.New("internal error in the template evaluator")
 
 func fail(format string, args ...any) { panic(fmt.Errorf(format, args...)) }
 
@@ -22,10 +26,12 @@ func catch(do func()) (err error) {
 	defer func() {
 		switch thrown := recover().(type) {
 		case nil:
+		case runtime.Error:
+			err = fmt.Errorf("%w: %w", errInternal, thrown)
 		case error:
 			err = thrown
 		default:
-			err = fmt.Errorf("%v", thrown)
+			err = fmt.Errorf("%w: %v", errInternal, thrown)
 		}
 	}()
 	do()
@@ -81,10 +87,25 @@ func defined(v any) any {
 	panic(u)
 }
 
+// bareUndefined returns err if it is an undefined value that may still flow on. Once it has been
+// wrapped, it is an error like any other.
+func bareUndefined(err error) *undefined {
+	u, _ := err.(*undefined) //nolint:errorlint // see above
+	return u
+}
+
+// placed gives err a position, unless it has its own.
+func placed(pos diag.Pos, err error) error {
+	if bareUndefined(err) != nil {
+		return err
+	}
+	return diag.At(pos, err)
+}
+
 // orUndefined computes a value; if that trips over an undefined one, it is the result.
 func orUndefined(compute func() any) (result any) {
 	err := catch(func() { result = compute() })
-	if u, is := err.(*undefined); is { //nolint:errorlint // one that was wrapped is meant to stay an error
+	if u := bareUndefined(err); u != nil {
 		return u
 	}
 	return must(result, err)

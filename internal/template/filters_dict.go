@@ -51,13 +51,14 @@ func members(v any) []any {
 
 type merger struct {
 	exporter
+	run       *run
 	recursive bool
 	lists     string
 }
 
 func combine(c *call) any {
 	c.keywords("recursive", "list_merge")
-	m := merger{recursive: c.flag("recursive"), lists: c.choice("list_merge", "replace", "keep", "append", "prepend", "append_rp", "prepend_rp")}
+	m := merger{run: c.run, recursive: c.flag("recursive"), lists: c.choice("list_merge", "replace", "keep", "append", "prepend", "append_rp", "prepend_rp")}
 	all := flattener{skipNulls: true}
 	all.add(newList(append([]any{c.input}, c.rest...)), 1, 0)
 	result := &dict{}
@@ -97,7 +98,7 @@ func (m *merger) mergeLists(low, high *list) *list {
 	kept := rawItems(low)
 	way, dropRepeats := strings.CutSuffix(m.lists, "_rp")
 	if dropRepeats {
-		kept = slices.DeleteFunc(kept, setOf(high).has)
+		kept = slices.DeleteFunc(kept, m.run.memberOf(high))
 	}
 	m.count((len(kept)+len(high.raw))*itemSize, 0)
 	switch way {

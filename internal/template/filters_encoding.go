@@ -72,7 +72,7 @@ var addressTests = table{
 	"uri|url(schemes?)": func(c *call) any {
 		m := urlSyntax.FindStringSubmatch(text(c.input))
 		scheme := strings.ToLower(m[1])
-		return scheme != "" && (!c.flag("schemes") || contains(c.arg("schemes"), scheme)) && (c.named("uri") || m[2] != "" || scheme == "file")
+		return scheme != "" && (!c.flag("schemes") || c.run.contains(c.arg("schemes"), scheme)) && (c.named("uri") || m[2] != "" || scheme == "file")
 	},
 	"urn": onText(func(s string) bool { return strings.HasPrefix(strings.ToLower(s), "urn:") }),
 }

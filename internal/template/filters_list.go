@@ -47,11 +47,11 @@ var listFilters = table{
 	},
 	"batch(linecount, fill_with?)": batch,
 	"slice(slices, fill_with?)":    columns,
-	"union(b)":                     func(c *call) any { return newList(distinct(append(items(c.input), items(c.arg("b"))...), solid)) },
-	"intersect(b)":                 func(c *call) any { return newList(keptIf(true, c.input, c.arg("b"))) },
-	"difference(b)":                func(c *call) any { return newList(keptIf(false, c.input, c.arg("b"))) },
+	"union(b)":                     func(c *call) any { return newList(distinct(append(items(c.input), items(c.arg("b"))...), c.run.solid)) },
+	"intersect(b)":                 func(c *call) any { return newList(c.run.keptIf(true, c.input, c.arg("b"))) },
+	"difference(b)":                func(c *call) any { return newList(c.run.keptIf(false, c.input, c.arg("b"))) },
 	"symmetric_difference(b)": func(c *call) any {
-		return newList(append(keptIf(false, c.input, c.arg("b")), keptIf(false, c.arg("b"), c.input)...))
+		return newList(append(c.run.keptIf(false, c.input, c.arg("b")), c.run.keptIf(false, c.arg("b"), c.input)...))
 	},
 }
 
@@ -94,8 +94,11 @@ func sortKey(c *call) func(any) any {
 	folded := func(v any) any {
 		c.run.step()
 		if s, ok := v.(string); ok && !c.flag("case_sensitive") {
-			return c.run.charge(strings.ToLower(s))
+			v = strings.ToLower(s)
 		}
+		var key exporter // all keys are held at once
+		key.export(v, 0)
+		c.run.spend(key.size)
 		return solid(v)
 	}
 	if paths, _ := c.arg("attribute").(string); strings.Contains(paths, ",") {
@@ -143,20 +146,22 @@ func identity(v any) any {
 	return v
 }
 
-type set map[any]bool
-
-func setOf(v any) set {
-	members := set{}
-	for _, item := range items(v) {
-		members[identity(solid(item))] = true
-	}
-	return members
+func (r *run) solid(v any) any {
+	r.step()
+	return solid(v)
 }
 
-func (s set) has(item any) bool { return s[identity(solid(item))] }
+// memberOf tells whether something is among the items of v.
+func (r *run) memberOf(v any) func(any) bool {
+	members := map[any]bool{}
+	for _, item := range items(v) {
+		members[identity(r.solid(item))] = true
+	}
+	return func(item any) bool { return members[identity(r.solid(item))] }
+}
 
 func distinct(all []any, key func(any) any) []any {
-	seen := set{}
+	seen := map[any]bool{}
 	return slices.DeleteFunc(all, func(item any) bool {
 		id := identity(key(item))
 		repeated := seen[id]
@@ -166,9 +171,9 @@ func distinct(all []any, key func(any) any) []any {
 }
 
 // keptIf lists, once each and in order, the items of a that are in b, or that are not.
-func keptIf(inside bool, a, b any) []any {
-	others := setOf(b)
-	return slices.DeleteFunc(distinct(items(a), solid), func(item any) bool { return others.has(item) != inside })
+func (r *run) keptIf(inside bool, a, b any) []any {
+	others := r.memberOf(b)
+	return slices.DeleteFunc(distinct(items(a), r.solid), func(item any) bool { return others(item) != inside })
 }
 
 func groupBy(c *call) any {

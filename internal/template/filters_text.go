@@ -30,9 +30,9 @@ var textFilters = table{
 	},
 	"format(*, **)": func(c *call) any {
 		if c.options.Len() > 0 {
-			return percentFormat(text(c.input), &dict{own: *c.options})
+			return c.run.percentFormat(text(c.input), &dict{own: *c.options})
 		}
-		return percentFormat(text(c.input), newTuple(c.rest...))
+		return c.run.percentFormat(text(c.input), newTuple(c.rest...))
 	},
 	"indent(width?, first?, blank?)":                                      indent,
 	"truncate(length?, killwords?, end?, leeway?)":                        truncateText,

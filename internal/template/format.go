@@ -31,7 +31,7 @@ func size(digits string, fallback int) int {
 }
 
 // percentFormat is Python's format % values.
-func percentFormat(format string, values any) string {
+func (r *run) percentFormat(format string, values any) string {
 	queue := []any{values}
 	if l, ok := values.(*list); ok && l.tuple {
 		queue = items(l)
@@ -46,6 +46,7 @@ func percentFormat(format string, values any) string {
 		if m == nil {
 			fail("a %% in the format is not followed by a known letter; write %%%% for the sign itself")
 		}
+		r.step()
 		format = after[len(m[0]):]
 		switch {
 		case m[5] == "%":
@@ -126,6 +127,7 @@ func braceFormat(c *call) string {
 }
 
 func braceField(c *call, m []string) string {
+	c.run.step()
 	v, found := c.options.Get(m[1])
 	if i, err := strconv.Atoi(m[1]); err == nil && i < len(c.rest) {
 		v = c.rest[i]

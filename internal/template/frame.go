@@ -48,10 +48,10 @@ func (o *origin) render(u unit, pos diag.Pos) (result any) {
 		defer o.run.descend()()
 		result = f.result()
 	})
-	if _, is := err.(*undefined); !is { //nolint:errorlint // a bare one knows its place, and may yet become a value
-		err = diag.At(f.position(f.at), err)
+	if err != nil {
+		panic(placed(f.position(f.at), err))
 	}
-	return must(result, err)
+	return result
 }
 
 func (f *frame) result() any {
@@ -146,13 +146,6 @@ func (o *output) add(v any) {
 		o.text.add(printed(o.first))
 	}
 	o.text.add(printed(v))
-}
-
-func printed(v any) string {
-	if v == nil || v == (value.Omit{}) {
-		return ""
-	}
-	return text(v)
 }
 
 // collect runs body with the given locals, and returns what it printed.

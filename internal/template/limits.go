@@ -31,7 +31,7 @@ type run struct {
 func newRun() *run { return &run{deadline: time.Now().Add(maxDuration)} }
 
 func (r *run) step() {
-	if r.steps++; r.steps%16 == 0 && time.Now().After(r.deadline) {
+	if r.steps++; time.Now().After(r.deadline) {
 		fail("evaluation took more than %s", maxDuration)
 	}
 }
@@ -40,22 +40,28 @@ func (r *run) step() {
 func (r *run) charge(v any) any {
 	switch v := v.(type) {
 	case string:
-		r.built += int64(checkText(len(v)))
+		r.spend(checkText(len(v)))
 	case *list:
-		r.built += int64(checkItems(len(v.raw))) * itemSize
+		r.spend(checkItems(len(v.raw)) * itemSize)
 	case *dict:
-		r.built += int64(v.own.Len()) * itemSize
-	}
-	if r.built > maxBuilt {
-		fail("evaluation built more than %d GiB of values", maxBuilt>>30)
+		r.spend(v.own.Len() * itemSize)
 	}
 	return v
+}
+
+func (r *run) spend(bytes int) {
+	if r.built += int64(bytes); r.built > maxBuilt {
+		fail("evaluation built more than %d GiB of values", maxBuilt>>30)
+	}
 }
 
 // descend counts a level of recursion, until the function that it returns is called.
 func (r *run) descend() func() {
 	if r.depth >= maxNesting {
-		r.refuseCycle(func(a, b *lazy) bool { return a.name() == b.name() })
+		// Scopes cannot be compared, so a cycle that passes through hostvars or a lookup shows only now.
+		for end, last := range r.reading {
+			refuseCycle(r.reading[:end+1], func(first *lazy) bool { return first.name() == last.name() })
+		}
 		fail("templates, macros or variables use each other more than %d levels deep", maxNesting)
 	}
 	r.depth++
@@ -64,26 +70,18 @@ func (r *run) descend() func() {
 
 // read notes that a variable's template is being evaluated, until the function that it returns is called.
 func (r *run) read(variable *lazy) func() {
-	if slices.ContainsFunc(r.reading, func(l *lazy) bool { return l.template() == variable.template() && l.origin == variable.origin }) {
-		(&run{reading: append(slices.Clone(r.reading), variable)}).refuseCycle(func(a, b *lazy) bool { return a.origin == b.origin })
-	}
-	r.reading = append(r.reading, variable)
+	chain := append(r.reading, variable)
+	refuseCycle(chain, func(first *lazy) bool { return first.origin == variable.origin })
+	r.reading = chain
 	return func() { r.reading = r.reading[:len(r.reading)-1] }
 }
 
-// refuseCycle fails with the first chain of variables that leads back to its start, if there is one.
-func (r *run) refuseCycle(same func(a, b *lazy) bool) {
-	for end, last := range r.reading {
-		for start, first := range r.reading[:end] {
-			if first.template() != last.template() || !same(first, last) {
-				continue
-			}
-			var names []string
-			for _, variable := range r.reading[start : end+1] {
-				names = append(names, variable.name())
-			}
-			fail("the variable %s refers to itself: %s", last.name(), strings.Join(names, " -> "))
-		}
+// refuseCycle fails if the last variable in chain is also an earlier one.
+func refuseCycle(chain []*lazy, same func(*lazy) bool) {
+	last := chain[len(chain)-1]
+	start := slices.IndexFunc(chain[:len(chain)-1], func(l *lazy) bool { return l.template() == last.template() && same(l) })
+	if start >= 0 {
+		fail("the variable %s refers to itself: %s", last.name(), strings.Join(mapped(chain[start:], (*lazy).name), " -> "))
 	}
 }
 

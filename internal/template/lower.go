@@ -102,18 +102,23 @@ func init() {
 		truthNode:     func(_ *frame, _ *node, args []any) any { return truthy(args[0]) },
 		notNode:       func(_ *frame, _ *node, args []any) any { return !truthy(args[0]) },
 		signNode:      func(_ *frame, n *node, args []any) any { return signed(n.name, args[0]) },
-		compareNode:   func(_ *frame, n *node, args []any) any { return compare(n.name, args[0], args[1]) },
+		compareNode:   func(f *frame, n *node, args []any) any { return f.run.compare(n.name, args[0], args[1]) },
 		testNode:      applyPlugin,
 	})
 	register(true, operations{
 		embeddedNode: func(f *frame, n *node, _ []any) any {
 			return f.adopt(&value.Template{Source: n.value.(string), Pos: f.position(n.at)}, nil, nil)
 		},
-		listNode:   func(_ *frame, _ *node, args []any) any { return newList(slices.Clone(args)) },
-		tupleNode:  func(_ *frame, _ *node, args []any) any { return newTuple(slices.Clone(args)...) },
-		dictNode:   func(_ *frame, _ *node, args []any) any { return newDict(args...) },
-		sliceNode:  func(_ *frame, _ *node, args []any) any { return slice(args[0], args[1], args[2], args[3]) },
-		binaryNode: func(_ *frame, n *node, args []any) any { return arithmetic(n.name, args[0], args[1]) },
+		listNode:  func(_ *frame, _ *node, args []any) any { return newList(slices.Clone(args)) },
+		tupleNode: func(_ *frame, _ *node, args []any) any { return newTuple(slices.Clone(args)...) },
+		dictNode:  func(_ *frame, _ *node, args []any) any { return newDict(args...) },
+		sliceNode: func(_ *frame, _ *node, args []any) any { return slice(args[0], args[1], args[2], args[3]) },
+		binaryNode: func(f *frame, n *node, args []any) any {
+			if format, ok := args[0].(string); ok && n.name == "%" {
+				return f.run.percentFormat(format, defined(args[1]))
+			}
+			return arithmetic(n.name, args[0], args[1])
+		},
 		filterNode: applyPlugin,
 		callNode:   func(f *frame, n *node, args []any) any { return f.call(args[0], gather(n.labels, args[1:])) },
 		methodNode: func(f *frame, n *node, args []any) any {
@@ -130,6 +135,8 @@ func (f *frame) evaluate(e *expression) any {
 	result, err := vm.Run(e.program, f)
 	if wrapper, ok := errors.AsType[*file.Error](err); ok && wrapper.Prev != nil {
 		err = wrapper.Prev
+	} else if ok {
+		panic(wrapper.Message)
 	}
 	return must(result, err)
 }

@@ -13,9 +13,12 @@ var listMethodTable = table{
 		at := indexOf(c)
 		return slices.Delete(raw, at, at+1)
 	}),
-	"clear":          changeList(func(*call, []any) []any { return nil }),
-	"reverse":        changeList(func(_ *call, raw []any) []any { return sliceOf(raw, nil, nil, -1) }),
-	"sort(reverse?)": changeList(func(c *call, _ []any) []any { return sortedBy(items(c.input), solid, c.flag("reverse")) }),
+	"clear":   changeList(func(*call, []any) []any { return nil }),
+	"reverse": changeList(func(_ *call, raw []any) []any { return sliceOf(raw, nil, nil, -1) }),
+	"sort(reverse?)": changeList(func(c *call, _ []any) []any {
+		c.given["case_sensitive"] = true
+		return sortedBy(items(c.input), sortKey(c), c.flag("reverse"))
+	}),
 	"pop(index?)": func(c *call) any {
 		l := mutable(c)
 		at, inside := position(c.intOr("index", -1), len(l.raw))
@@ -29,7 +32,7 @@ var listMethodTable = table{
 	"copy":        func(c *call) any { return newList(rawItems(c.input)) },
 	"index(item)": func(c *call) any { return indexOf(c) },
 	"count(item)": func(c *call) any {
-		return len(slices.DeleteFunc(items(c.input), func(item any) bool { return !equal(item, c.arg("item")) }))
+		return length(c.input) - len(slices.DeleteFunc(rawItems(c.input), c.run.equalTo(c.arg("item"))))
 	},
 }
 
@@ -46,13 +49,13 @@ func changeList(change func(c *call, raw []any) []any) func(*call) any {
 		l := mutable(c)
 		before := len(l.raw)
 		l.raw = change(c, l.raw)
-		c.run.built += int64(max(checkItems(len(l.raw))-before, 0)) * itemSize
+		c.run.spend(max(checkItems(len(l.raw))-before, 0) * itemSize)
 		return nil
 	}
 }
 
 func indexOf(c *call) int {
-	at := slices.IndexFunc(c.input.(*list).raw, func(item any) bool { return equal(force(item), c.arg("item")) })
+	at := slices.IndexFunc(c.input.(*list).raw, c.run.equalTo(c.arg("item")))
 	if at < 0 {
 		fail("the item is not in the list")
 	}

@@ -151,8 +151,11 @@ func splitLines(s string, keepEnds bool) (lines []string) {
 func strip(c *call) any {
 	s, unwanted := text(c.input), unicode.IsSpace
 	if c.arg("chars") != nil {
-		chars := toString(c.arg("chars"))
-		unwanted = func(r rune) bool { return strings.ContainsRune(chars, r) }
+		chars := map[rune]bool{}
+		for _, r := range toString(c.arg("chars")) {
+			chars[r] = true
+		}
+		unwanted = func(r rune) bool { return chars[r] }
 	}
 	if !c.named("rstrip") {
 		s = strings.TrimLeftFunc(s, unwanted)
@@ -176,7 +179,10 @@ func hasAffix(c *call) any {
 	if c.named("endswith") {
 		has = strings.HasSuffix
 	}
-	return slices.ContainsFunc(listed(c.arg("affix")), func(affix any) bool { return has(s, toString(affix)) })
+	return slices.ContainsFunc(listed(c.arg("affix")), func(affix any) bool {
+		c.run.step()
+		return has(s, toString(affix))
+	})
 }
 
 // listed gives a list's items, and anything else as the only item.

@@ -134,5 +134,6 @@ func (f *frame) evaluateNative(p *nativeProgram) any {
 		panic(wrapper.Prev)
 	}
 	failNative(err)
-	return f.adopt(value.From(result), nil, nil)
+	new(exporter).measure(reflect.ValueOf(result), 0)
+	return f.data(value.From(result))
 }

@@ -62,6 +62,10 @@ func (p *parser) statement(word token, ends []string) statement {
 	case "filter":
 		filters := p.filtered(p.plugin(filterNode, newNode(capturedNode, word.at)))
 		return &filterStatement{capture{lower(filters), p.lastBlock(word)}}
+	case "print":
+		s := &printStatement{lower(p.tuple(p.expression))}
+		p.endTag()
+		return s
 	case "macro":
 		name := p.name().text
 		return p.macroBody(word, &macroStatement{name: name, params: p.parameters()})

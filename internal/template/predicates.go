@@ -32,7 +32,7 @@ var valueTests = table{
 	"in(other)":            comparesAs("in"),
 
 	"gt|greaterthan|>(other)": comparesAs(">"),
-	"contains(value)":         func(c *call) any { return contains(c.input, c.arg("value")) },
+	"contains(value)":         func(c *call) any { return c.run.contains(c.input, c.arg("value")) },
 	"odd":                     func(c *call) any { return leaves(c.input, 2, 1) },
 	"even":                    func(c *call) any { return leaves(c.input, 2, 0) },
 	"divisibleby(num)":        func(c *call) any { return leaves(c.input, c.arg("num"), 0) },
@@ -53,8 +53,8 @@ var valueTests = table{
 	},
 	"all":                        func(c *call) any { return !slices.ContainsFunc(items(c.input), func(v any) bool { return !truthy(v) }) },
 	"any":                        func(c *call) any { return slices.ContainsFunc(items(c.input), truthy) },
-	"subset|issubset(other)":     func(c *call) any { return len(keptIf(false, c.input, c.arg("other"))) == 0 },
-	"superset|issuperset(other)": func(c *call) any { return len(keptIf(false, c.arg("other"), c.input)) == 0 },
+	"subset|issubset(other)":     func(c *call) any { return len(c.run.keptIf(false, c.input, c.arg("other"))) == 0 },
+	"superset|issuperset(other)": func(c *call) any { return len(c.run.keptIf(false, c.arg("other"), c.input)) == 0 },
 	"filter":                     onText(func(name string) bool { return filters[shortName(name)] != nil }),
 	"test":                       onText(func(name string) bool { return tests[shortName(name)] != nil }),
 }
@@ -64,11 +64,10 @@ func hasType(names ...string) func(*call) any {
 }
 
 func comparesAs(operator string) func(*call) any {
-	return func(c *call) any { return compare(operator, c.input, c.arg("other")) }
+	return func(c *call) any { return c.run.compare(operator, c.input, c.arg("other")) }
 }
 
 func leaves(v, divisor any, remainder int) bool {
-	toFloat(v) // on text, % would format
 	return equal(arithmetic("%", v, divisor), remainder)
 }
 

@@ -3,7 +3,6 @@ package template
 import (
 	"errors"
 	"os"
-	"runtime"
 	"testing"
 
 	"example.com/runner/internal/diag"
@@ -130,7 +129,4 @@ func TestConformanceExpressions(t *testing.T) {
 }
 
 // isCrash tells a fault in the evaluator, which it reports as an error too, from a refusal.
-func isCrash(err error) bool {
-	_, is := errors.AsType[runtime.Error](err)
-	return is
-}
+func isCrash(err error) bool { return errors.Is(err, errInternal) }

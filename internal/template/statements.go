@@ -50,18 +50,13 @@ type capture struct {
 }
 
 func (c capture) evaluate(f *frame) any {
-	if f.captured = ""; c.body != nil {
-		f.captured = f.collect(f.inner(), c.body)
-	}
+	f.captured = f.collect(f.inner(), c.body)
 	return f.evaluate(c.value)
 }
 
 type filterStatement struct{ capture }
 
-func (s *filterStatement) execute(f *frame) {
-	f.captured = printed(f.collect(f.inner(), s.body))
-	f.out.add(f.evaluate(s.value))
-}
+func (s *filterStatement) execute(f *frame) { f.out.add(s.evaluate(f)) }
 
 type setStatement struct {
 	target *node

@@ -29,7 +29,8 @@ type Lookup func(env Env, terms []any, options *value.Dict) ([]any, error)
 // They return plain values, with no template or Scope left inside, and errors with positions.
 type Env struct {
 	Scope   Scope
-	Lookups map[string]Lookup // by short name
+	Lookups map[string]Lookup    // by short name
+	Warn    func(message string) // gets what a lookup with errors='warn' passed over; may be nil
 
 	run *run // set in the Env that a lookup gets, so that what it evaluates shares the caller's limits
 }
@@ -49,7 +50,7 @@ func (e Env) Eval(v any) (any, error) {
 	if isPlain(v) {
 		return v, nil
 	}
-	return e.evaluate(diag.Pos{}, func(o *origin) any { return o.adopt(v, nil, nil) })
+	return e.evaluate(diag.Pos{}, func(o *origin) any { return o.postpone(v, nil, nil) })
 }
 
 // Expression evaluates source written without braces.
@@ -109,7 +110,7 @@ func (e Env) evaluate(pos diag.Pos, compute func(*origin) any) (result any, err 
 		e.run = newRun()
 	}
 	err = catch(func() { result = plain(compute(&origin{e})) })
-	if u, ok := err.(*undefined); ok { //nolint:errorlint // a wrapped one has been explained already
+	if u := bareUndefined(err); u != nil {
 		err = u.explain()
 	}
 	return result, diag.At(pos, err)
