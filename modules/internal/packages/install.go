@@ -9,8 +9,15 @@ import (
 	"example.com/runner/runner"
 )
 
-// Install plans the installation of the specs that are missing: one change, or none.
+// Install plans the installation of the specs that are missing: one change, or none. It removes nothing.
 func (db Database) Install(specs ...string) ([]runner.Change, error) {
+	return db.install(specs, "--no-remove")
+}
+
+// Replace is Install, but apt may remove the packages that conflict with the new ones.
+func (db Database) Replace(specs ...string) ([]runner.Change, error) { return db.install(specs) }
+
+func (db Database) install(specs []string, aptOptions ...string) ([]runner.Change, error) {
 	missing := db.Missing(specs...)
 	if len(missing) == 0 {
 		return nil, nil
@@ -22,15 +29,15 @@ func (db Database) Install(specs ...string) ([]runner.Change, error) {
 	return []runner.Change{{Summary: "install " + list, Apply: func(ctx context.Context, h runner.Writer) error {
 		runner.Progress(ctx, "installing %s", list)
 		if db.Manager != Apt {
-			return h.Do(ctx, db.Manager.Command(append([]string{"install", "--"}, missing...)...))
+			return h.Do(ctx, db.Manager.Command(append([]string{"install"}, missing...)...))
 		}
-		return installWithApt(ctx, h, missing)
+		return installWithApt(ctx, h, aptOptions, missing)
 	}}}, nil
 }
 
 // A first failure is usually an index that is empty or stale, or an earlier run cut short inside dpkg.
-func installWithApt(ctx context.Context, h runner.Writer, specs []string) error {
-	install := Apt.Command(slices.Concat(KeepConfigs(), []string{"--no-install-recommends", "--no-remove", "install", "--"}, specs)...)
+func installWithApt(ctx context.Context, h runner.Writer, options, specs []string) error {
+	install := Apt.Command(slices.Concat(keepConfigs, options, []string{"--no-install-recommends", "install", "--"}, specs)...)
 	if result, err := h.Exec(ctx, install); err != nil || result.Exit == 0 {
 		return err
 	}
@@ -44,10 +51,7 @@ func installWithApt(ctx context.Context, h runner.Writer, specs []string) error 
 	return h.Do(ctx, install)
 }
 
-// KeepConfigs is apt's options for keeping configuration files that were edited.
-func KeepConfigs() []string {
-	return []string{"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"}
-}
+var keepConfigs = []string{"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"}
 
 // Command runs the manager so that it asks nothing, speaks English and waits for its lock.
 func (m Manager) Command(args ...string) runner.Command {

@@ -1,0 +1,85 @@
+package facts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/fstab"
+	"example.com/runner/runner"
+)
+
+var hardware = collector{
+	names: "hardware mounts processor processor_cores processor_count",
+	files: "/proc/meminfo /proc/uptime /sys/class/dmi/id/product_name /sys/class/dmi/id/product_uuid /sys/class/dmi/id/sys_vendor " +
+		"/sys/devices/system/cpu/cpu[0-9]*/topology/physical_package_id /sys/devices/system/cpu/cpu[0-9]*/topology/core_id",
+	// Only local disks are measured, because asking a dead NFS server never returns.
+	script: `part nproc; nproc
+part mounts; set --
+if [ -r /proc/mounts ]; then
+	while read -r device point rest; do
+		case $device in /* | *:/*) printf '%s\n' "$device $point $rest" ;; esac
+		case $device in /dev/*) set -- "$@" "$point" ;; esac
+	done </proc/mounts
+fi
+part sizes; if [ $# -gt 0 ]; then stat -f -c '%n %S %b %a %c %d' -- "$@"; fi
+part uuids; if [ -d /dev/disk/by-uuid ]; then ls -l /dev/disk/by-uuid; fi`,
+	collect: func(r reading, facts *runner.Dict) {
+		collectMemory(r, facts)
+		collectProcessors(r, facts)
+		seconds, _, _ := strings.Cut(r["/proc/uptime"], ".")
+		set(facts, "uptime_seconds", number(seconds), "mounts", mounts(r),
+			"product_name", cmp.Or(r.text("/sys/class/dmi/id/product_name"), "NA"),
+			"product_uuid", cmp.Or(r.text("/sys/class/dmi/id/product_uuid"), "NA"),
+			"system_vendor", cmp.Or(r.text("/sys/class/dmi/id/sys_vendor"), "NA"))
+	},
+}
+
+func collectMemory(r reading, facts *runner.Dict) {
+	info := r.pairs("/proc/meminfo", ":")
+	mb := func(key string) int { return number(strings.TrimSuffix(info[key], "kB")) / 1024 }
+	total, free, swap, swapFree := mb("MemTotal"), mb("MemFree"), mb("SwapTotal"), mb("SwapFree")
+	reclaimable := free + mb("Cached") + mb("Buffers")
+	set(facts, "memtotal_mb", total, "memfree_mb", free, "swaptotal_mb", swap, "swapfree_mb", swapFree, "memory_mb", value.NewDict(
+		"real", value.NewDict("total", total, "used", total-free, "free", free),
+		"nocache", value.NewDict("free", reclaimable, "used", total-reclaimable),
+		"swap", value.NewDict("total", swap, "free", swapFree, "used", swap-swapFree, "cached", mb("SwapCached"))))
+}
+
+func collectProcessors(r reading, facts *runner.Dict) {
+	threads, sockets, cores := 0, map[string]bool{}, map[[2]string]bool{}
+	for file, socket := range r {
+		if folder, ok := strings.CutSuffix(file, "/physical_package_id"); ok {
+			threads++
+			sockets[socket], cores[[2]string{socket, r[folder+"/core_id"]}] = true, true
+		}
+	}
+	usable := number(r["nproc"])
+	set(facts, "processor_nproc", usable, "processor_vcpus", cmp.Or(threads, usable))
+	if threads > 0 {
+		set(facts, "processor_count", len(sockets), "processor_cores", len(cores)/len(sockets), "processor_threads_per_core", threads/len(cores))
+	}
+}
+
+func mounts(r reading) []any {
+	sizes, links := r.rows("sizes"), r.rows("uuids")
+	list := []any{}
+	for _, m := range fstab.Entries(r["mounts"]) {
+		mount := value.NewDict("mount", m.Path, "device", m.Source, "fstype", m.Type, "options", m.Options, "uuid", "N/A")
+		if i := slices.IndexFunc(sizes, func(row []string) bool { return len(row) == 6 && row[0] == m.Path }); i >= 0 {
+			block, blocks, free := number(sizes[i][1]), number(sizes[i][2]), number(sizes[i][3])
+			inodes, freeInodes := number(sizes[i][4]), number(sizes[i][5])
+			set(mount, "size_total", block*blocks, "size_available", block*free, "block_size", block, "block_total", blocks,
+				"block_available", free, "block_used", blocks-free,
+				"inode_total", inodes, "inode_available", freeInodes, "inode_used", inodes-freeInodes)
+		}
+		for _, link := range links {
+			if after(link, "->") == "../../"+strings.TrimPrefix(m.Source, "/dev/") && len(link) > 2 {
+				mount.Set("uuid", link[len(link)-3])
+			}
+		}
+		list = append(list, mount)
+	}
+	return list
+}

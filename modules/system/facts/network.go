@@ -1,0 +1,141 @@
+package facts
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/runner/internal/value"
+	"example.com/runner/runner"
+)
+
+var network = collector{
+	names: "network all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces",
+	// "route get" sends nothing. It asks the kernel how it would reach an address outside any private network.
+	script: `if has ip; then
+	part links; ip -o link
+	part addresses; ip -o address
+	part route4; ip -4 route get 8.8.8.8
+	part route6; ip -6 route get 2001:4860:4860::8888
+fi`,
+	collect: collectNetwork,
+}
+
+func collectNetwork(r reading, facts *runner.Dict) {
+	if _, read := r["links"]; !read {
+		return
+	}
+	names, links := []any{}, map[string]*runner.Dict{}
+	for _, row := range r.rows("links") {
+		if len(row) > 2 {
+			name, link := parseLink(row)
+			names, links[name] = append(names, name), link
+			facts.Set(strings.ReplaceAll(name, "-", "_"), link)
+		}
+	}
+	all := map[bool][]any{true: {}, false: {}} // by whether they are IPv4
+	defaults := map[bool]*runner.Dict{true: {}, false: {}}
+	routes := map[bool][]string{true: strings.Fields(r["route4"]), false: strings.Fields(r["route6"])}
+	for _, row := range r.rows("addresses") {
+		prefix, ok := parseAddress(row)
+		if !ok || links[row[1]] == nil {
+			continue
+		}
+		link, v4, about := links[row[1]], prefix.Addr().Is4(), describeAddress(prefix, row)
+		addAddress(link, v4, about)
+		if !prefix.Addr().IsLoopback() {
+			all[v4] = append(all[v4], prefix.Addr().String())
+		}
+		if route := routes[v4]; after(route, "src") == prefix.Addr().String() && links[after(route, "dev")] != nil {
+			defaults[v4] = describeDefault(route, links[after(route, "dev")], about)
+		}
+	}
+	set(facts, "interfaces", names, "all_ipv4_addresses", all[true], "all_ipv6_addresses", all[false],
+		"default_ipv4", defaults[true], "default_ipv6", defaults[false])
+}
+
+// As in "2: eth0@if7: <BROADCAST,UP> mtu 1500 ... link/ether 02:00:00:00:00:01 brd ...".
+func parseLink(row []string) (string, *runner.Dict) {
+	name, _, _ := strings.Cut(strings.TrimSuffix(row[1], ":"), "@")
+	flags := strings.Split(strings.Trim(row[2], "<>"), ",")
+	link := value.NewDict("device", name, "mtu", number(after(row, "mtu")), "active", after(row, "state") != "DOWN",
+		"promisc", slices.Contains(flags, "PROMISC"), "type", "unknown")
+	if mac := after(row, "link/ether"); mac != "" {
+		set(link, "type", "ether", "macaddress", mac)
+	} else if slices.Contains(flags, "LOOPBACK") {
+		link.Set("type", "loopback")
+	} else if slices.Contains(row, "link/none") {
+		link.Set("type", "tunnel")
+	}
+	return name, link
+}
+
+// As in "2: eth0 inet 192.0.2.11/24 brd ..." or "3: tun0 inet 10.8.0.2 peer 10.8.0.1/32 ...".
+func parseAddress(row []string) (netip.Prefix, bool) {
+	if len(row) < 4 {
+		return netip.Prefix{}, false
+	}
+	text := row[3]
+	if _, bits, ok := strings.Cut(after(row, "peer"), "/"); ok {
+		text += "/" + bits
+	}
+	prefix, err := netip.ParsePrefix(text)
+	return prefix, err == nil
+}
+
+func describeAddress(prefix netip.Prefix, row []string) *runner.Dict {
+	about := value.NewDict("address", prefix.Addr().String(), "prefix", strconv.Itoa(prefix.Bits()))
+	if prefix.Addr().Is4() {
+		set(about, "broadcast", after(row, "brd"), "netmask", net.IP(net.CIDRMask(prefix.Bits(), 32)).String(),
+			"network", prefix.Masked().Addr().String())
+	} else {
+		about.Set("scope", after(row, "scope"))
+	}
+	return about
+}
+
+func addAddress(link *runner.Dict, v4 bool, about *runner.Dict) {
+	key := "ipv6"
+	if v4 {
+		if _, has := link.Get("ipv4"); !has {
+			link.Set("ipv4", about)
+			return
+		}
+		key = "ipv4_secondaries"
+	}
+	earlier, _ := link.Get(key)
+	list, _ := earlier.([]any)
+	link.Set(key, append(list, about))
+}
+
+func describeDefault(route []string, link, address *runner.Dict) *runner.Dict {
+	about := address.Clone()
+	about.Set("interface", after(route, "dev"))
+	if _, v4 := address.Get("netmask"); v4 {
+		about.Set("alias", after(route, "dev"))
+	}
+	if gateway := after(route, "via"); gateway != "" {
+		about.Set("gateway", gateway)
+	}
+	for _, key := range []string{"macaddress", "mtu", "type"} {
+		if v, has := link.Get(key); has {
+			about.Set(key, v)
+		}
+	}
+	return about
+}
+
+var dns = collector{
+	names: "dns", minimal: true, files: "/etc/resolv.conf",
+	collect: func(r reading, facts *runner.Dict) {
+		lists := map[string][]string{}
+		for _, row := range r.rows("/etc/resolv.conf") {
+			if key := map[string]string{"nameserver": "nameservers", "search": "search"}[row[0]]; key != "" {
+				lists[key] = append(lists[key], row[1:]...)
+			}
+		}
+		facts.Set("dns", value.From(lists))
+	},
+}

@@ -1,0 +1,110 @@
+package system
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/internal/packages"
+	"example.com/runner/runner"
+)
+
+type packageArgs struct {
+	Name           []string      `yaml:"name" required:"true" doc:"Packages, written as for the host's package manager."`
+	State          string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed" doc:"What must hold for them."`
+	UpdateCache    bool          `yaml:"update_cache" doc:"Refresh the package index first."`
+	CacheValidTime time.Duration `yaml:"cache_valid_time" doc:"With apt, refresh the index if it is older than this."`
+	Use            string        `yaml:"use" default:"auto" choices:"auto,apt,dnf,yum" doc:"The package manager that the host must have."`
+}
+
+func (a packageArgs) Validate() error { return checkSpecs(a.Name) }
+
+func planPackage(ctx context.Context, h runner.Reader, a packageArgs) (runner.Plan, error) {
+	db, index, err := readPackages(ctx, h)
+	switch {
+	case err != nil:
+		return runner.Plan{}, err
+	case a.Use == "apt", a.Use == "auto" && db.Manager == packages.Apt:
+		apt := aptArgs{Name: a.Name, State: a.State, UpdateCache: a.UpdateCache, CacheValidTime: a.CacheValidTime,
+			DpkgOptions: []string{"force-confdef", "force-confold"}}
+		return apt.plan(ctx, h, db, index)
+	}
+	return dnfArgs{Name: a.Name, State: a.State, UpdateCache: a.UpdateCache}.plan(ctx, h, db)
+}
+
+// checkSpecs keeps a name from being read as an option.
+func checkSpecs(specs []string) error {
+	for _, spec := range specs {
+		if spec = strings.TrimSpace(spec); spec == "" || spec[0] == '-' {
+			return fmt.Errorf("%q is not the name of a package", spec)
+		}
+	}
+	return nil
+}
+
+// wantedState folds the spellings of a package's state into present, latest and absent.
+func wantedState(state string) string {
+	switch state {
+	case "installed", "":
+		return "present"
+	case "removed":
+		return "absent"
+	}
+	return state
+}
+
+func wrongManager(db packages.Database, module string) error {
+	if db.Manager == "" {
+		return packages.ErrNoManager
+	}
+	return runner.Hint(fmt.Errorf("the host's packages are managed by %s, not %s", db.Manager, module), "the package module works with both")
+}
+
+type managerOutput struct {
+	Stdout string `yaml:"stdout,omitempty"`
+	Stderr string `yaml:"stderr,omitempty"`
+}
+
+// transact runs the package manager and judges it by the database, whatever was predicted.
+func transact(ctx context.Context, h runner.Writer, command runner.Command, before packages.Database, output *managerOutput) (packages.Database, error) {
+	result, err := h.Exec(ctx, command)
+	if err != nil {
+		return before, err
+	}
+	output.Stdout += result.Stdout
+	output.Stderr += result.Stderr
+	if err := runner.ExitError(command, result); err != nil {
+		return before, err
+	}
+	after, err := packages.Read(ctx, h.Reader)
+	if err == nil && reflect.DeepEqual(before, after) {
+		err = runner.ErrUnchanged
+	}
+	return after, err
+}
+
+// flags lists the options whose condition holds, in a steady order.
+func flags(options map[string]bool) []string {
+	var chosen []string
+	for option, wanted := range options {
+		if wanted {
+			chosen = append(chosen, option)
+		}
+	}
+	slices.Sort(chosen)
+	return chosen
+}
+
+func keep(specs []string, wanted func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return !wanted(spec) })
+}
+
+func asLines(items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return strings.Join(items, "\n") + "\n"
+}

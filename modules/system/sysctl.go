@@ -1,0 +1,88 @@
+package system
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/runner/modules/internal/kernel"
+	"example.com/runner/runner"
+)
+
+type sysctlArgs struct {
+	Name         string        `yaml:"name" aliases:"key" required:"true" doc:"The kernel parameter, such as net.ipv4.ip_forward."`
+	Value        *kernel.Value `yaml:"value" aliases:"val" doc:"Its value. true and false mean 1 and 0."`
+	State        string        `yaml:"state" default:"present" choices:"present,absent" doc:"Whether the file sets it. absent leaves the running kernel alone."`
+	SysctlFile   string        `yaml:"sysctl_file" default:"/etc/sysctl.conf" doc:"The file that sets it at boot."`
+	Reload       bool          `yaml:"reload" default:"true" doc:"Set it in the running kernel too, and after a change load the whole file with sysctl -p, where the host has that."`
+	SysctlSet    bool          `yaml:"sysctl_set" doc:"Set it in the running kernel even without reload."`
+	IgnoreErrors bool          `yaml:"ignoreerrors" doc:"Write the file even if the kernel has no such parameter."`
+}
+
+func (a sysctlArgs) Validate() error {
+	if a.State == "present" && a.Value == nil {
+		return errors.New("state present needs a value")
+	}
+	return kernel.CheckParameterName(a.Name)
+}
+
+func planSysctl(ctx context.Context, h runner.Reader, a sysctlArgs) (runner.Plan, error) {
+	var plan runner.Plan
+	var live []string
+	if a.State == "present" && (a.Reload || a.SysctlSet) {
+		live = []string{a.Name}
+	}
+	query := readToEdit(a.SysctlFile)
+	results, err := h.ReadAll(ctx, query.Command(), kernel.ReadParameters(live...))
+	if err != nil {
+		return plan, err
+	}
+	file, fileErr := query.Parse(results[0])
+	running, runningErr := kernel.ParseParameters(results[1], live...)
+	if err := errors.Join(fileErr, runningErr); err != nil {
+		return plan, err
+	}
+	// The kernel goes first, so that a value which it refuses never reaches the file.
+	if now, exists := running[a.Name]; exists && now != *a.Value {
+		plan.Add(kernel.Set(a.Name, now, *a.Value))
+	} else if !exists && live != nil && !a.IgnoreErrors {
+		plan.Deferred = runner.Hint(fmt.Errorf("the kernel has no parameter %s", a.Name),
+			"load the module that provides it first, or set ignoreerrors: true")
+	}
+	changes, err := rewrite(file, a.edit(file.Content))
+	plan.Add(changes...)
+	if len(changes) > 0 && a.Reload {
+		plan.Add(a.reload())
+	}
+	return plan, err
+}
+
+// edit leaves one line for the parameter, in the place of its first, or none.
+func (a sysctlArgs) edit(text string) string {
+	var edited strings.Builder
+	pending := a.State == "present"
+	for line := range strings.Lines(text) {
+		name, setting, assigns := strings.Cut(line, "=")
+		switch name = strings.TrimPrefix(strings.TrimSpace(name), "-"); {
+		case !assigns || kernel.ParameterPath(name) != kernel.ParameterPath(a.Name):
+			edited.WriteString(line)
+		case pending && kernel.NewValue(setting) == *a.Value:
+			edited.WriteString(line)
+			pending = false
+		case pending:
+			fmt.Fprintf(&edited, "%s=%s\n", a.Name, *a.Value)
+			pending = false
+		}
+	}
+	if pending {
+		return appendLine(edited.String(), a.Name+"="+string(*a.Value))
+	}
+	return edited.String()
+}
+
+func (a sysctlArgs) reload() runner.Change {
+	command := runner.Command{Script: `command -v sysctl >/dev/null || exit 0; sysctl "$@"`,
+		Args: append(flags(map[string]bool{"-e": a.IgnoreErrors}), "-p", a.SysctlFile)}
+	return runner.Change{Summary: "load " + a.SysctlFile, Apply: func(ctx context.Context, h runner.Writer) error { return h.Do(ctx, command) }}
+}
