@@ -32,12 +32,12 @@ const (
 
 // Regexp is a compiled pattern. It is safe for concurrent use.
 type Regexp struct {
-	pattern     string
-	names       map[string]int
-	groups      int
-	timeout     time.Duration
-	anywhere    *regexp2.Regexp
-	start, full func() (*regexp2.Regexp, error)
+	pattern               string
+	names                 map[string]int
+	groups                int
+	timeout               time.Duration
+	anywhere              *regexp2.Regexp
+	start, full, notEmpty func() (*regexp2.Regexp, error)
 }
 
 type cacheKey struct {
@@ -89,8 +89,9 @@ func compile(pattern string, flags Flags, timeout time.Duration) (*Regexp, error
 	anywhere, err := build("", "")
 	return &Regexp{
 		pattern: pattern, names: t.names, groups: t.groups, timeout: timeout, anywhere: anywhere,
-		start: sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\A(?:`, `)`) }),
-		full:  sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\A(?:`, `)\z`) }),
+		start:    sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\A(?:`, `)`) }),
+		full:     sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\A(?:`, `)\z`) }),
+		notEmpty: sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\G(?:`, `)(?!\G)`) }),
 	}, err
 }
 
@@ -134,8 +135,9 @@ func (r *Regexp) first(text string, program func() (*regexp2.Regexp, error)) (*M
 func (r *Regexp) each(re *regexp2.Regexp, text string, yield func(*Match) bool) error {
 	deadline := time.Now().Add(r.timeout)
 	var offsets []int
-	found, err := re.FindStringMatch(text)
-	for ; err == nil && found != nil && time.Now().Before(deadline); found, err = re.FindNextMatch(found) {
+	runes := []rune(text)
+	found, err := re.FindRunesMatch(runes)
+	for ; err == nil && found != nil && time.Now().Before(deadline); found, err = r.next(runes, found) {
 		if offsets == nil {
 			offsets = byteOffsets(text)
 		}
@@ -155,6 +157,24 @@ func (r *Regexp) each(re *regexp2.Regexp, text string, yield func(*Match) bool) 
 		return fmt.Errorf("the regular expression '%s' took more than %s", r.pattern, r.timeout)
 	}
 	return nil
+}
+
+// next goes on as Python does: where a match was empty, a longer one may still start.
+func (r *Regexp) next(text []rune, last *regexp2.Match) (*regexp2.Match, error) {
+	if last.Length > 0 {
+		return r.anywhere.FindRunesMatchStartingAt(text, last.Index+last.Length)
+	}
+	if last.Index == len(text) {
+		return nil, nil
+	}
+	notEmpty, err := r.notEmpty()
+	if err != nil {
+		return nil, err
+	}
+	if longer, err := notEmpty.FindRunesMatchStartingAt(text, last.Index); longer != nil || err != nil {
+		return longer, err
+	}
+	return r.anywhere.FindRunesMatchStartingAt(text, last.Index+1)
 }
 
 // byteOffsets maps the library's character positions to bytes, so that invalid UTF-8 survives.

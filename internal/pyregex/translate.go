@@ -176,27 +176,45 @@ func (t *translator) group() error {
 	return nil
 }
 
+// class takes \W, \D and \S out of the brackets, where regexp2 lets them hide what follows them.
 func (t *translator) class() error {
-	t.emit("[")
-	if t.accept('^') {
-		t.emit("^")
-	}
-	for first := true; len(t.in) > 0; first = false {
-		switch c := t.next(); {
-		case c == ']' && !first:
-			t.emit("]")
-			return nil
-		case c == '[' || c == ']': // .NET would start a subtraction or a POSIX class
+	negated, start := t.accept('^'), len(t.out)
+	var choices []string
+	for first := true; first || !t.accept(']'); first = false {
+		if len(t.in) == 0 {
+			return errors.New("missing ]")
+		}
+		switch c, at := t.next(), len(t.out); {
+		case c == '[' || c == ']' || c == '^': // .NET would start a subtraction or a POSIX class
 			t.out = append(t.out, '\\', c)
-		case c == '\\':
-			if err := t.escape(true); err != nil {
-				return err
-			}
-		default:
+		case c != '\\':
 			t.out = append(t.out, c)
+		default:
+			apart := len(t.in) > 0 && strings.ContainsRune("WDS", t.in[0])
+			if err := t.escape(!apart); err != nil {
+				return err
+			} else if apart {
+				t.out, choices = t.out[:at], append(choices, string(t.out[at:]))
+			}
 		}
 	}
-	return errors.New("missing ]")
+	members := string(t.out[start:])
+	if t.out = t.out[:start]; len(choices) == 0 && negated {
+		t.emit("[^" + members + "]")
+		return nil
+	}
+	if members != "" {
+		choices = append(choices, "["+members+"]")
+	}
+	switch {
+	case negated:
+		t.emit("(?:(?!" + strings.Join(choices, "|") + ")(?s:.))")
+	case len(choices) == 1:
+		t.emit(choices[0])
+	default:
+		t.emit("(?>" + strings.Join(choices, "|") + ")")
+	}
+	return nil
 }
 
 func (t *translator) escape(inClass bool) error {
@@ -210,7 +228,7 @@ func (t *translator) escape(inClass bool) error {
 		t.emit(class)
 	case t.ascii && class != "" && unicode.IsLower(c):
 		t.emit("[" + class + "]")
-	case t.ascii && class != "" && !inClass:
+	case t.ascii && class != "":
 		t.emit("[^" + class + "]")
 	case c == 'Z' && !inClass:
 		t.emit(`\z`)
