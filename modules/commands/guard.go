@@ -75,6 +75,8 @@ func (g Guards) plan(ctx context.Context, h runner.Reader, values *outcome, what
 			return plan, nil
 		}
 	}
+	// Running and judging are two steps, because a command that fails has changed the host all the same.
+	var verdict error
 	plan.Add(runner.Change{Summary: summary(what), Opaque: !guarded, Apply: func(ctx context.Context, h runner.Writer) error {
 		start := time.Now()
 		result, err := run(ctx, h)
@@ -82,8 +84,11 @@ func (g Guards) plan(ctx context.Context, h runner.Reader, values *outcome, what
 			values.RC = nil
 			return values.fail(err)
 		}
-		return values.record(result, start)
-	}})
+		if verdict = values.record(result, start); neverStarted(result) {
+			return runner.ErrUnchanged
+		}
+		return nil
+	}}, runner.Change{Summary: summary(what), Passive: true, Apply: func(context.Context, runner.Writer) error { return verdict }})
 	return plan, nil
 }
 

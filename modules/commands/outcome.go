@@ -35,6 +35,10 @@ const (
 	noProgram = "\x00program"
 )
 
+func neverStarted(result runner.Result) bool {
+	return strings.HasPrefix(result.Stderr, noFolder) || strings.HasPrefix(result.Stderr, noProgram)
+}
+
 // record notes how a command ended, and returns the task's error.
 func (o *outcome) record(result runner.Result, start time.Time) error {
 	const layout = "2006-01-02 15:04:05.000000"

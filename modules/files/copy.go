@@ -130,14 +130,6 @@ func (a copyArgs) verify(from source) error {
 	return nil
 }
 
-func contentText(content any) (string, error) {
-	switch content.(type) {
-	case *runner.Dict, []any:
-		return pythonJSON(content)
-	}
-	return value.Text(content), nil
-}
-
 func planRemoteCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Plan, error) {
 	query := remoteSourceQuery(a.Src)
 	query.Expand, query.Extra = true, `[ -f "$path" ] && [ -r "$path" ] && printed sha1 sha1sum <"$path"`

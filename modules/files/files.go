@@ -15,5 +15,7 @@ func Modules() []runner.Module {
 		runner.NewModule("lineinfile", "Keeps one line in a file, or keeps lines out of it.", planLineInFile),
 		runner.NewModule("blockinfile", "Keeps a block of lines between two markers in a file.", planBlockInFile),
 		runner.NewModule("replace", "Replaces every match of a regular expression in a file.", planReplace),
+		runner.NewModule("unarchive", "Unpacks a zip, or a tar that is plain or packed with gzip, bzip2, xz or zstd. "+
+			"Only members that differ are written, and the host needs only tar.", planUnarchive),
 	}
 }

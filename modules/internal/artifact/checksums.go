@@ -28,7 +28,7 @@ func FindDigest(checksums, name string, digits int) (string, error) {
 		}
 		switch digest = strings.ToLower(digest); {
 		case !isDigest(digest, digits):
-		case strings.TrimPrefix(listed, "./") == name, line == checksums && (listed == "" || listed == "-"):
+		case listed != "" && strings.TrimPrefix(listed, "./") == name, line == checksums && (listed == "" || listed == "-"):
 			exact = append(exact, digest)
 		case strings.HasSuffix(listed, "/"+name):
 			inFolder = append(inFolder, digest)

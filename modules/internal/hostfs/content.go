@@ -66,6 +66,15 @@ func LocalFile(name string, also io.Writer) (Content, error) {
 	}}, err
 }
 
+// Spool makes a private file on the operator's machine that has no name, so nothing is left of it.
+func Spool() (*os.File, error) {
+	file, err := os.CreateTemp("", "runner-")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
+}
+
 // HostFile is the content of a file on the host. info answers a query for its SHA-256.
 func HostFile(info Info) Content {
 	return Content{SHA256: info.Digest, text: info.Content, hasText: info.HasContent,

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -20,6 +21,8 @@ type HostOptions struct {
 	// Stall is how long to wait without a byte.
 	Stall   time.Duration
 	NoProxy bool
+	// Socket, if set, is a Unix socket that takes every request.
+	Socket string
 	// TLS may be nil. Without RootCAs, the host's authorities are trusted, or the operator's if it has none.
 	TLS *tls.Config
 }
@@ -78,11 +81,14 @@ func (t *hostTransport) forScheme(ctx context.Context, scheme string) (http.Roun
 		config.RootCAs = pool
 	}
 	proxies := &httpproxy.Config{}
-	if !t.options.NoProxy {
+	if !t.options.NoProxy && t.options.Socket == "" {
 		proxies = &httpproxy.Config{HTTPProxy: settings[0], HTTPSProxy: settings[1], NoProxy: settings[2]}
 	}
 	transport := newTransport(proxies)
 	transport.DialContext, transport.TLSClientConfig = t.h.Dial, config
+	if socket := t.options.Socket; socket != "" {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return t.h.Dial(ctx, "unix", socket) }
+	}
 	t.byScheme[scheme] = stallGuard{transport, t.options.Stall}
 	return t.byScheme[scheme], nil
 }
