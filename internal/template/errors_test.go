@@ -10,23 +10,23 @@ import (
 )
 
 func TestErrorsSayWhereWhyAndWhatToDo(t *testing.T) {
-	env := envOf(t, "version: 1\nnode: {labels: {zone: a}}\nuses: '{{ versoin }}'\nping: '{{ pong.a }}'\npong: {a: '{{ ping }}'}\nagain: \"{{ lookup('vars', 'again') }}\"")
+	env := envOf(t, "version: 1\nnode: {labels: {zone: a}}\nuses: '{{ versiom }}'\nping: '{{ pong.a }}'\npong: {a: '{{ ping }}'}\nagain: \"{{ lookup('vars', 'again') }}\"")
 	hosts, _ := withHosts(t)
 	varsOf(env).Update(varsOf(hosts))
 	for _, c := range []struct {
 		where, source, message, hint string
 		undefined                    bool
 	}{
-		{"value", "{{ versoin }}", "play.yaml:3:7: 'versoin' is undefined", `"version"`, true},
-		{"value", "a{{ uses | upper }}", "vars.yaml:3:7: 'versoin' is undefined", `"version"`, true},
-		{"value", "{{ lookup('vars', 'versoin') }}", "play.yaml:3:7: 'versoin' is undefined", `"version"`, true},
-		{"expr", "false && versoin", "play.yaml:3:7: 'versoin' is undefined", `"version"`, true},
-		{"file", "a\né {{ 1 + versoin }}", "file.j2:2:10: 'versoin' is undefined", `"version"`, true},
+		{"value", "{{ versiom }}", "play.yaml:3:7: 'versiom' is undefined", `"version"`, true},
+		{"value", "a{{ uses | upper }}", "vars.yaml:3:7: 'versiom' is undefined", `"version"`, true},
+		{"value", "{{ lookup('vars', 'versiom') }}", "play.yaml:3:7: 'versiom' is undefined", `"version"`, true},
+		{"expr", "false && versiom", "play.yaml:3:7: 'versiom' is undefined", `"version"`, true},
+		{"file", "a\né {{ 1 + versiom }}", "file.j2:2:10: 'versiom' is undefined", `"version"`, true},
 		{"file", "#jinja2: trim_blocks: False\n{% for item in [1] %}{{ itme }}{% endfor %}", "file.j2:2:25: 'itme' is undefined", `"item"`, true},
 		{"file", "{{ node.labels.zoen }}", "file.j2:1:16: the dict node.labels has no attribute 'zoen'", `"zone"`, true},
 		{"file", "{{ 'a'.splt() }}", "file.j2:1:8: object of type 'str' has no attribute 'splt'", `"split"`, true},
 		{"value", "{{ hostvars.a.naem }}", "play.yaml:3:7: the dict hostvars.a has no attribute 'naem'", `"name"`, true},
-		{"value", "{{ versoin | mandatory }}", "play.yaml:3:7: mandatory: 'versoin' is undefined", `"version"`, false},
+		{"value", "{{ versiom | mandatory }}", "play.yaml:3:7: mandatory: 'versiom' is undefined", `"version"`, false},
 		{"file", "\n{{ 1 | defautt(2) }}", "file.j2:2:8: unknown filter 'defautt'", `"default"`, false},
 		{"value", "{{ 1 is defnied }}", "play.yaml:3:7: unknown test 'defnied'", `"defined"`, false},
 		{"value", "{{ 1 | changed }}", "play.yaml:3:7: unknown filter 'changed'", `is changed`, false},
