@@ -1,11 +1,22 @@
 # Builds the cluster that the inventory describes. Running it again changes only what differs.
 
+- name: Inventory
+  hosts: localhost
+  tags: [preflight, always]
+  gather_facts: false
+  tasks:
+    - name: Check that there is a server
+      assert:
+        that: groups.servers | default([]) | length > 0
+        fail_msg: the group "servers" has no hosts; add at least one to the inventory
+
 - name: Preflight
   hosts: servers:agents
   tags: [preflight, always]
   become: true
   gather_facts: false
   any_errors_fatal: true
+  pending_handlers: false
   roles: [preflight]
 
 - name: Prepare

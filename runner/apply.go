@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -29,15 +30,17 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 	}
 	c := a.newCall()
 	o = &outcome{}
-	plan, err := module.plan(ctx, Reader{c}, arguments)
+	plan, err := a.plan(ctx, c, module, arguments)
 	switch {
 	case err != nil:
 	case a.check:
-		a.predict(plan, o)
+		err = a.predict(ctx, c, plan, o)
 	case plan.Deferred != nil:
 		err = plan.Deferred
-	default:
+	case module.steers || !plan.alters():
 		err = a.apply(ctx, c, plan, o)
+	default:
+		err = a.applySafely(ctx, c, plan, o)
 	}
 	if values, ok := value.From(plan.Values).(*value.Dict); ok {
 		o.values = values.Clone()
@@ -47,6 +50,7 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 	}
 	if err != nil {
 		o.fail(err)
+		o.unjudged = o.unjudged || lockedOut(err)
 		return o
 	}
 	if o.status == "" {
@@ -71,19 +75,83 @@ func (a *attempt) arguments(module Module) (reflect.Value, error) {
 	return a.task.Args.Decode(given)
 }
 
-func (a *attempt) predict(plan Plan, o *outcome) {
-	for _, change := range plan.Changes {
-		if change.Opaque {
-			*o = outcome{status: event.Skipped, message: "check mode cannot tell what this would do: " + change.Summary}
-			break
-		}
-		if !change.Passive {
-			o.changed, o.changes = true, append(o.changes, a.describe(change))
-		}
+// plan has the module plan again once the host is locked, since another run may just have changed it.
+func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
+	plan, err := module.plan(ctx, Reader{c}, arguments)
+	if err != nil || a.check || plan.Deferred != nil || !plan.alters() || !c.touched.Load() {
+		return plan, err
 	}
+	if taken, err := c.lock(ctx); err != nil || !taken {
+		return plan, err
+	}
+	return module.plan(ctx, Reader{c}, arguments)
+}
+
+func (p Plan) alters() bool {
+	return slices.ContainsFunc(p.Changes, func(change Change) bool { return !change.Passive })
+}
+
+func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) error {
+	for _, change := range plan.Changes {
+		if change.Passive {
+			continue
+		}
+		described := a.describe(change)
+		if described.Opaque = change.Opaque; change.Opaque {
+			o.status, o.message = event.Skipped, "check mode cannot tell what this would do"
+		}
+		o.changes = append(o.changes, described)
+	}
+	o.changed = len(o.changes) > 0 && o.status != event.Skipped
 	if plan.Deferred != nil {
 		o.status, o.message = event.Deferred, "depends on an earlier change: "+plan.Deferred.Error()
 	}
+	if disruptions := a.disruptions(plan); len(disruptions) > 0 {
+		if err := a.play.Guard.Check(ctx, Reader{c}, disruptions); err != nil {
+			o.unjudged = true
+			return err
+		}
+	}
+	return nil
+}
+
+// applySafely puts the guard and the record of pending handlers around a plan, and sees it
+// through even if the run is interrupted.
+func (a *attempt) applySafely(ctx context.Context, c *call, plan Plan, o *outcome) (err error) {
+	finishing, cancel := a.play.outlastInterrupt(ctx)
+	defer cancel()
+	if disruptions := a.disruptions(plan); len(disruptions) > 0 {
+		release, refusal := a.play.Guard.Acquire(ctx, Writer{Reader{c}}, disruptions)
+		if refusal != nil {
+			o.unjudged = true
+			return refusal
+		}
+		if release != nil {
+			defer func() {
+				if unhealthy := release(finishing, err); unhealthy != nil {
+					err, o.unjudged = errors.Join(err, unhealthy), true
+				}
+			}()
+		}
+	}
+	if err = context.Cause(ctx); err == nil {
+		err = a.promise(finishing, c)
+	}
+	if err != nil {
+		o.unjudged = true
+		return err
+	}
+	return a.apply(finishing, c, plan, o)
+}
+
+// outlastInterrupt keeps ctx's values and deadline, but ends only with the run's own context.
+func (r *run) outlastInterrupt(ctx context.Context) (context.Context, func()) {
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop, expire := context.AfterFunc(r.unstoppable, cancel), func() {}
+	if deadline, ok := ctx.Deadline(); ok {
+		lasting, expire = context.WithDeadline(lasting, deadline)
+	}
+	return lasting, func() { stop(); expire(); cancel() }
 }
 
 func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) error {
@@ -93,9 +161,12 @@ func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) err
 		}
 		Progress(ctx, "%s", change.Summary)
 		err := change.Apply(ctx, Writer{Reader{c}})
+		if change.Disrupts.Action == Reboot {
+			c.doubtLock()
+		}
 		unchanged := errors.Is(err, ErrUnchanged)
 		// A command that fails has run all the same.
-		if !change.Passive && !unchanged && (err == nil || change.Opaque) {
+		if !change.Passive && !unchanged && (err == nil || change.Opaque && !lockedOut(err)) {
 			o.changed, o.changes = true, append(o.changes, a.describe(change))
 		}
 		if err != nil && !unchanged {
@@ -106,7 +177,7 @@ func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) err
 }
 
 func (a *attempt) describe(change Change) event.Change {
-	described := event.Change{Summary: change.Summary, Disrupts: change.Disrupts.String()}
+	described := event.Change{Summary: change.Summary, Disrupts: a.disruption(change).String()}
 	if a.diff && change.Before != change.After {
 		// Masked before the diff cuts a secret of several lines apart.
 		before, after := a.play.secrets.Text(change.Before), a.play.secrets.Text(change.After)

@@ -9,6 +9,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/pending"
 )
 
 // attempt is a task with its keywords evaluated, for one host and one item.
@@ -22,6 +23,11 @@ type attempt struct {
 	hidden        bool
 	timeout       time.Duration
 	notifies      []*handler
+	disruptive    bool
+	// onlyReads is the playbook's word, by "changed_when: false", that the task changes nothing.
+	onlyReads bool
+	// promised are the pending handlers that this task was the first to record.
+	promised []pending.Record
 }
 
 func (a *attempt) readKeywords() error {
@@ -30,10 +36,12 @@ func (a *attempt) readKeywords() error {
 	if task.Include != nil {
 		return nil // the rest is for the tasks inside
 	}
+	a.onlyReads = len(task.ChangedWhen) == 1 && task.ChangedWhen[0].Value == false
 	var topics []any
 	err := distinct(evalSetting(env, task.DelegateTo, &a.delegate), evalSetting(env, task.DelegateFacts, &a.delegateFacts),
 		evalSetting(env, task.CheckMode, &a.check), evalSetting(env, task.Diff, &a.diff),
-		evalSetting(env, task.Timeout, &a.timeout), evalSetting(env, task.Notify, &topics))
+		evalSetting(env, task.Timeout, &a.timeout), evalSetting(env, task.Notify, &topics),
+		evalSetting(env, task.Disruptive, &a.disruptive))
 	if err != nil || len(topics) == 0 {
 		return err
 	}
@@ -106,7 +114,7 @@ func (a *attempt) once(ctx context.Context, work action) *outcome {
 	limited, cancel := context.WithTimeout(ctx, a.timeout)
 	defer cancel()
 	o := work(limited, a)
-	if o.err != nil && limited.Err() != nil && ctx.Err() == nil {
+	if deadline, _ := limited.Deadline(); o.err != nil && !time.Now().Before(deadline) {
 		o.fail(diag.Hint(fmt.Errorf("timed out after %s", a.timeout), "raise the task's \"timeout\" if it needs longer"))
 		o.set("timedout", value.NewDict("period", int(a.timeout.Seconds())))
 		o.unjudged = true

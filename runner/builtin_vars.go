@@ -21,7 +21,7 @@ func engineModules() []Module {
 	addHost := NewModule("add_host", "Adds a host to the inventory for the rest of the run.", planAddHost)
 	pause := NewModule("pause", "Waits for a time, or for the operator.", planPause)
 	addHost.oncePerBatch, pause.oncePerBatch = true, true
-	return []Module{
+	modules := []Module{
 		NewModule("set_fact", "Sets variables of the host for the rest of the run.", planSetFact),
 		NewModule("include_vars", "Reads variables for the host from files.", planIncludeVars),
 		NewModule("group_by", "Puts the host in a group for the rest of the run.", planGroupBy),
@@ -30,6 +30,10 @@ func engineModules() []Module {
 		NewModule("fail", "Fails with a message.", planFail),
 		addHost, pause,
 	}
+	for i := range modules {
+		modules[i].steers = true
+	}
+	return modules
 }
 
 type setFactArgs struct {

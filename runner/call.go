@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/transport"
@@ -19,6 +20,8 @@ type call struct {
 	vars *scope
 	// access is worked out on first use, because many tasks never touch their host.
 	access func() (access, error)
+	// touched says that the module has sent the host a command.
+	touched atomic.Bool
 	// message is what an engine module wants shown.
 	message string
 }
@@ -39,6 +42,13 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if err != nil {
 		return nil, err
 	}
+	if !readOnly {
+		if _, err := c.lock(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c.touched.Store(true)
+	c.attempt.host.contacted.Store(true)
 	commands = slices.Clone(commands)
 	for i := range commands {
 		command := &commands[i]
@@ -51,7 +61,36 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 			command.Dir = c.playbookPath(command.Dir)
 		}
 	}
-	return access.conn.Run(ctx, transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly})
+	return c.send(ctx, access, transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly})
+}
+
+// send reads the machine's pending handlers along with the first request to it.
+func (c *call) send(ctx context.Context, access access, request transport.Request) ([]Result, error) {
+	owed := &c.vars.run.owed
+	store := owed.store(c.vars.host.name, access)
+	read, unread := store.ReadCommand()
+	switch {
+	case !unread && len(request.Commands) == 0:
+		return nil, nil
+	case !unread:
+		return access.conn.Run(ctx, request)
+	case access.keeper() != request.Become:
+		defer owed.index(store)
+		if err := store.Read(ctx); err != nil {
+			return nil, err
+		}
+		return c.send(ctx, access, request)
+	}
+	request.Commands = slices.Insert(request.Commands, 0, read)
+	results, err := access.conn.Run(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Accept(results[0]); err != nil {
+		c.warn(err.Error())
+	}
+	owed.index(store)
+	return results[1:], nil
 }
 
 func (c *call) conn() (transport.Conn, error) {

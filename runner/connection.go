@@ -18,6 +18,15 @@ type access struct {
 	local       bool
 	become      transport.Become
 	environment map[string]string
+	stateDir    string // empty for the default
+}
+
+// keeper is who writes the lock and the pending handlers: root, or else the login user.
+func (a access) keeper() transport.Become {
+	if a.become.User == "root" {
+		return a.become
+	}
+	return transport.Become{}
 }
 
 // The names of each connection setting, the strongest first.
@@ -122,6 +131,9 @@ func (a *attempt) access(vars *scope, asRoot bool) (access, error) {
 	}
 	found := access{conn: a.play.network.Conn(target), local: target.Local, environment: map[string]string{}}
 	if found.become, err = vars.becomeUser(asRoot); err != nil {
+		return access{}, err
+	}
+	if _, err := vars.variable(&found.stateDir, "runner_state_dir"); err != nil {
 		return access{}, err
 	}
 	for _, setting := range a.task.Environment {

@@ -88,7 +88,7 @@ func (p *playRun) runMeta(ctx context.Context, task *playbook.Task, hosts []*hos
 	meta, err := playbook.Into[playbook.MetaArgs](task.Args, p.scope(&task.Context, hosts[0]).env())
 	switch {
 	case err != nil:
-	case meta.Action == "flush_handlers" && f.handler:
+	case meta.Action == "flush_handlers" && f.handler != nil:
 		err = errors.New("a handler cannot flush handlers")
 	case meta.Action == "end_role" && task.Role == nil:
 		err = errors.New("end_role is outside a role")

@@ -67,10 +67,19 @@ func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome
 		o = failure(err)
 	} else {
 		o = a.retry(ctx, work)
-		o.notifies, o.delegate = a.notifies, a.delegate
+		o.notifies, o.couldNotify, o.delegate = a.notifies, a.notifies, a.delegate
 	}
 	e.finish(s, o)
+	a.withdraw(o)
+	if o.err != nil && !o.changed && ctx.Err() != nil && (errors.Is(o.err, context.Canceled) || errors.Is(o.err, ErrInterrupted)) {
+		return interrupted()
+	}
 	return o
+}
+
+// interrupted is the outcome of work that the end of the run cut short. It is no failure of the host.
+func interrupted() *outcome {
+	return &outcome{status: event.Skipped, message: "interrupted", interrupted: true}
 }
 
 func skipped(condition any) *outcome {
@@ -122,7 +131,7 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 	var outcomes []*outcome
 	for i := range items {
 		if i > 0 && sleep(ctx, pause) != nil {
-			outcomes = append(outcomes, failure(context.Cause(ctx)))
+			outcomes = append(outcomes, interrupted())
 			break
 		}
 		vars := loopVars(loop, items, i, extended)
@@ -193,6 +202,7 @@ func combine(items []*outcome) *outcome {
 			o.status = item.status
 		}
 		o.changed, o.hidden = o.changed || item.changed, o.hidden || item.hidden
+		o.couldNotify, o.interrupted = append(o.couldNotify, item.couldNotify...), item.interrupted
 		if item.changed {
 			o.notifies = append(o.notifies, item.notifies...)
 		}

@@ -12,8 +12,9 @@ import (
 type handler struct {
 	task *playbook.Task
 	// key is the role and name. It stays the same from run to run, and when a role is loaded again.
-	key   string
-	names []string
+	key        string
+	role, name string
+	names      []string
 }
 
 // handlerTable is a play's handlers, in the order that they run.
@@ -22,14 +23,27 @@ type handlerTable struct {
 }
 
 func (t *handlerTable) add(r *run, play *playbook.Play, tasks []*playbook.Task) {
+	unnamed, seen := map[string]int{}, map[diag.Pos]bool{}
 	for _, task := range tasks {
-		env := r.staticScope(play, &task.Context, nil).env()
-		added := &handler{task: task, key: taskName(task, env)}
-		if task.Name != nil {
-			added.names = []string{ownName(task, env), added.key}
-		} else {
-			added.key = fmt.Sprint(added.key, " ", task.Listen, " ", task.Pos.Line)
+		if task.Name == nil && seen[task.Pos] {
+			continue // its role is used twice
 		}
+		seen[task.Pos] = true
+		env := r.staticScope(play, &task.Context, nil).env()
+		added := &handler{task: task, name: ownName(task, env)}
+		if task.Role != nil {
+			added.role = task.Role.Name
+		}
+		if task.Name != nil {
+			added.names = []string{added.name, taskName(task, env)}
+		} else {
+			// Several may listen to one topic; their order tells them apart.
+			added.name = fmt.Sprintf("%s (listens to %s)", added.name, listed(task.Listen))
+			if unnamed[added.role+added.name]++; unnamed[added.role+added.name] > 1 {
+				added.name += fmt.Sprint(" ", unnamed[added.role+added.name])
+			}
+		}
+		added.key = added.role + " : " + added.name
 		if i := slices.IndexFunc(t.list, func(known *handler) bool { return known.key == added.key }); i >= 0 {
 			t.list[i] = added
 		} else {
@@ -66,7 +80,6 @@ func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
 		host *host
 		key  string
 	}
-	f.handler = true
 	done := map[turn]bool{}
 	for again := true; again; {
 		again = false
@@ -78,10 +91,23 @@ func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
 			}
 			for _, h := range due {
 				delete(h.notified, handler.key)
-				done[turn{h, handler.key}] = true
+				done[turn{h, handler.key}], h.handled[handler.key] = true, true
 			}
+			f.handler = handler
 			p.runTask(ctx, handler.task, due, f)
+			// A module's own hosts are cleared as each succeeds; this is for includes and run_once.
+			for _, h := range due {
+				if !h.failing && !h.unreachable && ctx.Err() == nil && !p.onlyChecks(handler.task, h) {
+					p.clear(handler.record(h))
+				}
+			}
 			again = true
 		}
 	}
+}
+
+// onlyChecks reports whether the task asks for check mode, in which a handler pays no debt.
+func (p *playRun) onlyChecks(task *playbook.Task, h *host) bool {
+	var check bool
+	return evalSetting(p.scope(&task.Context, h).env(), task.CheckMode, &check) != nil || check
 }

@@ -101,7 +101,7 @@ func (j *journal) want(t *testing.T, want string) {
 func newProject(t *testing.T, more ...runner.Module) (*playtest.Project, *journal) {
 	j := &journal{}
 	p := playtest.New(t, fourHosts, slices.Concat(more, []runner.Module{runner.NewModule("note", "Notes.", j.plan)})...)
-	p.Options.Forks = 1
+	p.Options.Forks, p.Options.ExtraVars = 1, []string{`{"runner_state_dir": "` + p.Dir + `/state"}`}
 	return p, j
 }
 

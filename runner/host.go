@@ -88,6 +88,7 @@ func (h Reader) FreshLogin(ctx context.Context) error {
 func (h Reader) Reconnect() {
 	if conn, err := h.call.conn(); err == nil {
 		conn.Reset()
+		h.call.doubtLock()
 	}
 }
 

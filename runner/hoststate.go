@@ -18,6 +18,8 @@ type host struct {
 	failing bool
 	// lost means that nothing can rescue it: it takes no part in later plays.
 	lost, unreachable bool
+	// contacted says that one of its tasks in this play reached a machine.
+	contacted atomic.Bool
 	hostPlayState
 }
 
@@ -28,9 +30,10 @@ type hostPlayState struct {
 	fileVars  *value.Dict
 	// includeVars are the loop variables of the includes that the host is inside.
 	includeVars []*value.Dict
-	notified    map[string]bool // by handler key
-	rolesRun    map[string]bool
-	tasksRun    int
+	// notified handlers are due, and handled ones have had a turn; both by key.
+	notified, handled map[string]bool
+	rolesRun          map[string]bool
+	tasksRun          int
 }
 
 func (h *host) active() bool { return !h.failing && !h.unreachable && !h.ended && !h.endedRole }

@@ -22,6 +22,8 @@ type Module struct {
 	plan    func(ctx context.Context, h Reader, args reflect.Value) (Plan, error)
 	// oncePerBatch modules run as with run_once.
 	oncePerBatch bool
+	// steers marks the engine's own modules, whose changes touch no host.
+	steers bool
 }
 
 // NewModule makes a module from a function that reads a host and says what must change.
@@ -114,6 +116,8 @@ const (
 	Stop    Action = "stop"
 	Restart Action = "restart"
 	Reboot  Action = "reboot"
+	// Disrupt is what a task with "disruptive: true" does: anything.
+	Disrupt Action = "disrupt"
 )
 
 func (d Disruption) String() string {

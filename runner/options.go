@@ -39,6 +39,12 @@ type Options struct {
 	Become                     bool
 	BecomeUser, BecomePassword string
 
+	// Guard, if set, is asked before a host is disrupted.
+	Guard Guard
+	// Interrupt, when closed, makes the run start nothing new and end with ErrInterrupted. Changes
+	// that are under way finish, whereas the end of Run's context kills them.
+	Interrupt <-chan struct{}
+
 	// Ask puts a question to the operator; leave it nil without a terminal. Calls never overlap.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 	// Events receives what happens, one call at a time.

@@ -24,7 +24,10 @@ type outcome struct {
 	message  string
 	values   *value.Dict
 	changes  []event.Change
-	notifies []*handler
+	// notifies are the handlers that are due if it changed. couldNotify are those that it names at
+	// all: this is where an earlier run would have notified them.
+	notifies, couldNotify []*handler
+	interrupted           bool
 }
 
 func failure(err error) *outcome {
@@ -51,6 +54,8 @@ func (o *outcome) set(name string, v any) {
 	}
 	o.values.Set(name, v)
 }
+
+func (o *outcome) finished() bool { return o.err == nil && !o.interrupted }
 
 func (o *outcome) stopsHost() bool { return o.err != nil && !o.ignored }
 

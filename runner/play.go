@@ -21,11 +21,12 @@ type playRun struct {
 	all, batch []*host
 	vars       *batchVars
 	handlers   handlerTable
+	lastTask   string
 
-	roleDefaults, roleVars *value.Dict
-	maxFailPercentage      *float64
-	forceHandlers          bool
-	ended                  bool // by meta: end_play
+	roleDefaults, roleVars       *value.Dict
+	maxFailPercentage            *float64
+	forceHandlers, keepsHandlers bool
+	ended                        bool // by meta: end_play
 }
 
 func (r *run) playName(play *playbook.Play, pattern string) string {
@@ -41,18 +42,20 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	if err != nil {
 		return err
 	}
-	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers}
+	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers, keepsHandlers: true}
 	var serial playbook.Serial
 	env := r.staticScope(play, &play.Context, nil).env()
 	if err := errors.Join(evalSetting(env, play.Serial, &serial), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
-		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage)); err != nil {
+		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers)); err != nil {
 		return err
 	}
 	p.roleDefaults, p.roleVars = roleLayers(play.Roles)
 	p.handlers.add(r, play, play.Handlers)
 	for _, name := range names {
 		h := r.host(name)
-		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, rolesRun: map[string]bool{}}
+		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, handled: map[string]bool{},
+			rolesRun: map[string]bool{}}
+		h.contacted.Store(false)
 		p.all = append(p.all, h)
 	}
 	waiting := hostsWhere(p.all, (*host).active)
@@ -60,10 +63,10 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 		p.emit(Event{Kind: event.PlayStart, Play: p.name})
 	}
 	for _, batch := range serial.Batches(hostNames(waiting)) {
-		if ctx.Err() != nil || p.ended {
+		if p.ended {
 			break
 		}
-		if r.stopped {
+		if r.stopped || ctx.Err() != nil {
 			p.notice("not attempted: %s", listed(hostNames(waiting)))
 			break
 		}
@@ -83,8 +86,16 @@ func (p *playRun) runBatch(ctx context.Context) {
 		p.runTasks(ctx, section, p.batch, frame{})
 		p.flushHandlers(ctx, p.batch, frame{})
 	}
+	p.resumeAll(ctx)
+	p.flushHandlers(ctx, p.batch, frame{})
 	if p.forceHandlers {
 		p.despiteFailure(p.batch, func() { p.flushHandlers(ctx, p.batch, frame{}) })
+	}
+	for _, h := range p.batch {
+		p.resume(h, p.handlers.list) // so that the recap knows whose they are, if the host failed early
+	}
+	if unfinished := hostsWhere(p.batch, (*host).active); ctx.Err() != nil && len(unfinished) > 0 {
+		p.notice("%s is unfinished on %s; the last task started was %q", p.name, listed(hostNames(unfinished)), p.lastTask)
 	}
 	if len(hostsWhere(p.batch, func(h *host) bool { return !h.lost })) == 0 {
 		p.stopped = true

@@ -32,6 +32,10 @@ type run struct {
 
 	hosts  sync.Map // name to *host
 	groups groupsCache
+	leases sync.Map // transport.Conn to *lease.Lease
+	owed   owedHandlers
+	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
+	unstoppable context.Context
 
 	emitting sync.Mutex
 	warned   map[string]bool
@@ -53,17 +57,29 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		Ask:               r.asker(),
 		Warn:              r.warn,
 	})
-	for _, play := range r.plays {
+	r.unstoppable = ctx
+	ctx, interrupt := context.WithCancelCause(ctx)
+	defer interrupt(nil)
+	go func() {
+		select {
+		case <-options.Interrupt:
+			interrupt(ErrInterrupted)
+		case <-ctx.Done():
+		}
+	}()
+	for i, play := range r.plays {
 		if r.stopped || ctx.Err() != nil || err != nil {
+			r.noticePlaysLeft(r.plays[i:])
 			break
 		}
 		err = r.runPlay(ctx, play)
 	}
+	r.releaseLocks()
 	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
 	}
 	summary := r.summary()
-	r.emit(Event{Kind: event.Recap, Totals: summary.Totals})
+	r.emit(Event{Kind: event.Recap, Totals: summary.Totals, Pending: r.owed.remaining()})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -71,6 +87,21 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		summary.ExitStatus = exitUnreachable
 	}
 	return summary, r.masked(err)
+}
+
+// ErrInterrupted ends a run whose Options.Interrupt was closed.
+var ErrInterrupted = Hint(errors.New("interrupted"), "run the same command again to finish")
+
+func (r *run) noticePlaysLeft(plays []*playbook.Play) {
+	var names []string
+	for _, play := range plays {
+		if pattern, hosts, err := r.playHosts(play); err == nil && len(hosts) > 0 {
+			names = append(names, r.playName(play, pattern))
+		}
+	}
+	if len(names) > 0 {
+		r.emit(Event{Kind: event.Notice, Message: "plays not started: " + listed(names)})
+	}
 }
 
 const (

@@ -17,7 +17,7 @@ type frame struct {
 	rescuable bool
 	// keepGoing postpones any_errors_fatal and max_fail_percentage to the end of a block.
 	keepGoing bool
-	handler   bool
+	handler   *handler
 }
 
 // runTasks takes the hosts through the tasks in step, each task on all hosts before the next.
@@ -29,7 +29,7 @@ func (p *playRun) runTasks(ctx context.Context, tasks []*playbook.Task, hosts []
 		switch {
 		case task.Block != nil:
 			p.runBlock(ctx, task, hosts, f)
-		case !f.handler && !p.selects(task):
+		case f.handler == nil && !p.selects(task):
 		case p.started || p.startsAt(task, p.scope(&task.Context, hosts[0]).env()):
 			p.started = true
 			p.runTask(ctx, task, hosts, f)
@@ -136,6 +136,9 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 				if throttle > 0 && fatal && !f.keepGoing && outcomes[i].stopsHost() {
 					halt.Store(true)
 				}
+				if f.handler != nil && f.handler.task == task && outcomes[i].finished() && !p.onlyChecks(task, h) {
+					p.clear(f.handler.record(h))
+				}
 			}
 			return nil
 		})
@@ -159,6 +162,7 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 // startTask announces a task, and returns what its events have in common.
 func (p *playRun) startTask(task *playbook.Task, hosts []*host, f frame) Event {
 	base := p.taskEvent(task, hosts[0], f)
+	p.lastTask = base.Task
 	start := base
 	start.Kind, start.Hosts = event.TaskStart, hostNames(hosts)
 	p.emit(start)
@@ -167,7 +171,7 @@ func (p *playRun) startTask(task *playbook.Task, hosts []*host, f frame) Event {
 
 func (p *playRun) taskEvent(task *playbook.Task, h *host, f frame) Event {
 	return Event{Play: p.name, Task: taskName(task, p.scope(&task.Context, h).env()), Module: task.Module,
-		Source: task.Pos.String(), Handler: f.handler}
+		Source: task.Pos.String(), Handler: f.handler != nil}
 }
 
 // failAll fails a task that could not even start.
@@ -219,6 +223,7 @@ func (p *playRun) record(task *playbook.Task, h *host, o *outcome, f frame) {
 			h.notified[handler.key] = true
 		}
 	}
+	p.resume(h, o.couldNotify)
 }
 
 // judgeFailures stops all hosts if any_errors_fatal or max_fail_percentage says so.

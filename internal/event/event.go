@@ -61,6 +61,21 @@ type Event struct {
 	// Values is what register would hold.
 	Values *value.Dict `json:"values,omitempty"`
 	Totals []Totals    `json:"totals,omitempty"`
+	// Pending are the handlers that are still owed when the run ends.
+	Pending []Pending `json:"pending,omitempty"`
+}
+
+// Pending is a handler that a change called for and that has not run yet. A record that this
+// version cannot read has only Machine and Clear.
+type Pending struct {
+	Host    string `json:"host,omitempty"`
+	Role    string `json:"role,omitempty"`
+	Handler string `json:"handler,omitempty"`
+	// Claimed means that a play of this run defines the handler, so running it again finishes the job.
+	Claimed bool `json:"claimed"`
+	// Clear is the command that removes the record from Machine.
+	Machine string `json:"machine"`
+	Clear   string `json:"clear"`
 }
 
 // Problem is a cause of failure and its remedy.
@@ -75,6 +90,8 @@ type Change struct {
 	Summary  string `json:"summary"`
 	Disrupts string `json:"disrupts,omitempty"` // such as "restart k3s"
 	Diff     string `json:"diff,omitempty"`     // unified; only with --diff
+	// Opaque is set in check mode on a step, such as a command, whose effect only a run can show.
+	Opaque bool `json:"opaque,omitempty"`
 }
 
 // Totals counts one host's tasks. As in Ansible, OK includes the changed and the ignored.

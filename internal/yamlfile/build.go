@@ -30,6 +30,7 @@ type builder struct {
 
 func (b *builder) documents(data []byte, trusted bool) ([]*Node, error) {
 	b.open = map[*yaml.Node]bool{}
+	data = plainJSONEscapes(data)
 	var nodes []*Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -58,4 +59,20 @@ func remedy(cause, line string) string {
 		return "define the anchor above its alias, and quote text that starts with \"*\""
 	}
 	return "check the indentation and quotes of this line and the one above"
+}
+
+var jsonEscape = regexp.MustCompile(`\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\.`)
+
+// plainJSONEscapes rewrites the two escapes of a JSON document that yaml.v3 refuses: \/ and surrogate pairs.
+func plainJSONEscapes(data []byte) []byte {
+	if !bytes.ContainsRune(data, '\\') || !json.Valid(data) {
+		return data
+	}
+	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
+		var text string
+		if len(escape) == 2 && escape[1] != '/' || json.Unmarshal([]byte(`"`+string(escape)+`"`), &text) != nil {
+			return escape
+		}
+		return []byte(text)
+	})
 }

@@ -24,6 +24,7 @@ func TestValuesAreTypedAsInAnsible(t *testing.T) {
 		"{a: 1, b: 2, a: 3}":                                       "{'a': 3, 'b': 2}",
 		"[&a {x: 1, y: 1}, &b {y: 2, z: 2}, {<<: [*a, *b], x: 3}]": "[{'x': 1, 'y': 1}, {'y': 2, 'z': 2}, {'y': 1, 'z': 2, 'x': 3}]",
 		"a:\t1\r\nb: 2\r\n":                                        "{'a': 1, 'b': 2}",
+		`["\ud83d\ude42 a\/b \\/"]`:                                `['🙂 a/b \\/']`,
 		"# nothing\n":                                              "None",
 	} {
 		node, err := Parse("f", []byte(text), nil)

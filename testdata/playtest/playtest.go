@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -25,7 +26,7 @@ type Project struct {
 
 // Local has one host, named local, which is this machine.
 func Local(t testing.TB, modules ...runner.Module) *Project {
-	return New(t, "all: {hosts: {local: {ansible_connection: local}}}", modules...)
+	return New(t, "all: {hosts: {local: {ansible_connection: local, runner_state_dir: "+strconv.Quote(t.TempDir())+"}}}", modules...)
 }
 
 // New has the hosts of a YAML inventory.

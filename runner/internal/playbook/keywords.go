@@ -114,6 +114,7 @@ func (p *parser) belowPlay(c *Context) keywords {
 		"when":           p.conditions(&c.When),
 		"delegate_to":    setting[string](p, &c.DelegateTo),
 		"delegate_facts": setting[bool](p, &c.DelegateFacts),
+		"disruptive":     setting[bool](p, &c.Disruptive),
 		"notify":         setting[[]any](p, &c.Notify),
 	})
 }

@@ -105,6 +105,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 		"max_fail_percentage": setting[float64](p, &play.MaxFailPercentage),
 		"order":               setting[Order](p, &play.Order),
 		"force_handlers":      setting[bool](p, &play.ForceHandlers),
+		"pending_handlers":    setting[bool](p, &play.PendingHandlers),
 		"strategy": func(node *yamlfile.Node) {
 			if shortName(node.Text) != "linear" {
 				p.fail(node.Pos, diag.Hint(fmt.Errorf("the strategy %q is not supported", node.Text), "remove it to run linear"))

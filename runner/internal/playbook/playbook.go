@@ -19,7 +19,7 @@ type Context struct {
 	Become, BecomeUser, BecomeMethod, RemoteUser, Connection, Port *Setting
 	CheckMode, Diff, NoLog, Timeout, Throttle, RunOnce             *Setting
 	IgnoreErrors, IgnoreUnreachable, AnyErrorsFatal                *Setting
-	DelegateTo, DelegateFacts, Notify                              *Setting
+	DelegateTo, DelegateFacts, Notify, Disruptive                  *Setting
 
 	// These add up, outermost first.
 	When, Environment []Setting
@@ -44,7 +44,7 @@ type Play struct {
 	GatherFacts *Setting
 	Gather      *Task // the implicit setup; nil if gather_facts is false
 
-	Serial, MaxFailPercentage, Order, ForceHandlers *Setting
+	Serial, MaxFailPercentage, Order, ForceHandlers, PendingHandlers *Setting
 
 	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
 	Sections [3][]*Task

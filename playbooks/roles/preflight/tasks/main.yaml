@@ -16,3 +16,6 @@
 
     - name: Check the network
       import_role: {name: cni, tasks_from: check}
+
+    - name: Check labels, taints and the kubeconfig
+      import_role: {name: verify, tasks_from: check}

@@ -1,0 +1,37 @@
+package runner
+
+import (
+	"context"
+	"slices"
+)
+
+// Guard decides when a host may be disrupted. The engine asks it before the first change of any
+// plan that stops, restarts or reboots something.
+type Guard interface {
+	// Check is for check mode. It returns the refusal that Acquire would give now, and changes nothing.
+	Check(ctx context.Context, h Reader, disruptions []Disruption) error
+	// Acquire waits for the host's turn, or refuses. Unless it is nil, release is called after the
+	// changes, with their error if they failed; an error from it fails the task.
+	Acquire(ctx context.Context, h Writer, disruptions []Disruption) (release func(ctx context.Context, failure error) error, err error)
+}
+
+// disruptions lists what the guard must be asked about; nothing if there is no guard.
+func (a *attempt) disruptions(plan Plan) []Disruption {
+	if a.play.Guard == nil {
+		return nil
+	}
+	var all []Disruption
+	for _, change := range plan.Changes {
+		if d := a.disruption(change); d != (Disruption{}) && !slices.Contains(all, d) {
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+func (a *attempt) disruption(change Change) Disruption {
+	if a.disruptive && !change.Passive && change.Disrupts == (Disruption{}) {
+		return Disruption{Action: Disrupt}
+	}
+	return change.Disrupts
+}
