@@ -110,21 +110,14 @@ func (c *Client) keepAlive(interval time.Duration) {
 // epoch lets a monotonic time fit an integer.
 var epoch = time.Now()
 
-// loginReads is more reads than it takes to log in and start a session.
-const loginReads = 32
-
 // watchedConn notes when it last received anything.
 type watchedConn struct {
 	net.Conn
 	heard atomic.Int64
-	reads int
 }
 
 func (c *watchedConn) Read(buffer []byte) (int, error) {
 	n, err := c.Conn.Read(buffer)
-	if c.reads++; c.reads < loginReads {
-		acknowledge(c.Conn)
-	}
 	if n > 0 {
 		c.heard.Store(int64(time.Since(epoch)))
 	}

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package sshlogin
-
-import "net"
-
-func acknowledge(net.Conn) {}
