@@ -34,7 +34,8 @@ type args struct {
 	APIEndpoint  string   `yaml:"api_endpoint" doc:"The name or address that nodes join through. Default: api_vip, else a running server."`
 	ClusterToken string   `yaml:"cluster_token" secret:"true" doc:"The secret that nodes join with. Default: the cluster's, or a generated one."`
 
-	CNI               string          `yaml:"cni" default:"builtin" doc:"builtin keeps the distribution's own network, none turns it off, and cilium turns off kube-proxy too."`
+	CNI               string          `yaml:"cni" default:"builtin" doc:"builtin keeps the distribution's own network; cilium and none turn it off. It cannot change later."`
+	KubeProxy         *bool           `yaml:"kube_proxy" doc:"Run kube-proxy. Default: as the cluster has it; a new one has it unless cni is cilium."`
 	ClusterCIDR       []string        `yaml:"cluster_cidr" doc:"The pods' range, or one of each family. Default: 10.42.0.0/16. It cannot change later."`
 	ServiceCIDR       []string        `yaml:"service_cidr" doc:"The Services' range, or one of each family. Default: 10.43.0.0/16. It cannot change later."`
 	TLSSAN            []string        `yaml:"tls_san" doc:"More names and addresses for the API's certificate, beside api_vip and api_endpoint."`

@@ -42,6 +42,7 @@ var (
 		"cluster-cidr": "cluster_cidr", "service-cidr": "service_cidr", "node-name": "node_name", "with-node-id": "node_name",
 		"node-ip": "node_ip", "data-dir": "data_dir", "token": "cluster_token", "token-file": "cluster_token", "server": "api_endpoint",
 		"secrets-encryption": "secrets_encryption", "embedded-registry": "embedded_registry",
+		"disable-kube-proxy": "kube_proxy (in site.yaml, cilium_kube_proxy_replacement)",
 	}
 
 	keyShape = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)

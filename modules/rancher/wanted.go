@@ -70,8 +70,8 @@ func (a args) askForServer(p product, w *wishes) error {
 			w.set(key, "true")
 		}
 	}
-	if a.CNI == "cilium" {
-		w.set("disable-kube-proxy", "true")
+	if a.KubeProxy != nil {
+		w.set("disable-kube-proxy", strconv.FormatBool(!*a.KubeProxy))
 	}
 	w.set("disable", a.Disable...)
 	for _, name := range []string{a.APIVIP, a.APIEndpoint} {
@@ -132,12 +132,16 @@ func (n *node) identity(kept settings) wishes {
 	set("node-ip", n.self.NodeIP(), fresh || n.NodeIP != "")
 	set("data-dir", n.dataDir, n.DataDir != "")
 	set("selinux", "true", fresh && n.machine.selinux != "")
-	if n.isServer() && n.product.choosesStore {
-		encrypts := "true"
+	asTheCluster := func(key string, whenFounding bool) {
+		text := strconv.FormatBool(whenFounding)
 		if through := n.membership.through; through != nil {
-			encrypts = through.host.settings.text("secrets-encryption")
+			text = through.host.settings.text(key)
 		}
-		set("secrets-encryption", encrypts, fresh)
+		set(key, text, fresh)
+	}
+	if n.isServer() {
+		asTheCluster("disable-kube-proxy", n.CNI == "cilium")
+		asTheCluster("secrets-encryption", n.product.choosesStore)
 	}
 	// Taints count only when a node registers, so a later change must not restart it.
 	if fresh {

@@ -43,7 +43,8 @@ type statusError struct {
 }
 
 func (e statusError) Error() string {
-	return fmt.Sprintf("%d %s: %.300s", e.code, http.StatusText(e.code), e.body)
+	line, _, _ := strings.Cut(e.body, "\n")
+	return fmt.Sprintf("%d %s: %.300s", e.code, http.StatusText(e.code), line)
 }
 
 func hasStatus(err error, code int) bool {

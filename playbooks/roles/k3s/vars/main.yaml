@@ -1,6 +1,7 @@
 k3s_arguments:
   role: "{{ 'server' if 'servers' in group_names else 'agent' }}"
   cni: "{{ cni | default('cilium') }}"
+  kube_proxy: "{{ not (cilium_kube_proxy_replacement | bool) if cilium_kube_proxy_replacement is defined else omit }}"
   wait: "{{ node_start_timeout | default(omit) }}"
   version: "{{ version | default(omit) }}"
   hold_running: "{{ hold_running | default(omit) }}"
