@@ -98,11 +98,14 @@ func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) e
 		}
 		described := a.describe(change)
 		if described.Opaque = change.Opaque; change.Opaque {
-			o.status, o.message = event.Skipped, "check mode cannot tell what this would do"
+			o.status, o.message = event.Skipped, "only a real run can tell what this changes"
 		}
 		o.changes = append(o.changes, described)
 	}
 	o.changed = len(o.changes) > 0 && o.status != event.Skipped
+	if a.onlyReads && !a.disruptive {
+		o.changes = nil
+	}
 	if plan.Deferred != nil {
 		o.status, o.message = event.Deferred, "depends on an earlier change: "+plan.Deferred.Error()
 	}

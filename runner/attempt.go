@@ -42,6 +42,7 @@ func (a *attempt) readKeywords() error {
 		evalSetting(env, task.CheckMode, &a.check), evalSetting(env, task.Diff, &a.diff),
 		evalSetting(env, task.Timeout, &a.timeout), evalSetting(env, task.Notify, &topics),
 		evalSetting(env, task.Disruptive, &a.disruptive))
+	a.check = a.check || a.play.ReadOnly && !a.onlyReads
 	if err != nil || len(topics) == 0 {
 		return err
 	}

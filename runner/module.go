@@ -117,7 +117,7 @@ const (
 	Restart Action = "restart"
 	Reboot  Action = "reboot"
 	// Disrupt is what a task with "disruptive: true" does: anything.
-	Disrupt Action = "disrupt"
+	Disrupt Action = "disruptive task"
 )
 
 func (d Disruption) String() string {

@@ -27,8 +27,10 @@ type Options struct {
 	SkipTags    []string
 	StartAtTask string
 	Check, Diff bool
-	Forks       int // hosts at a time; 0 means DefaultForks
-	Verbosity   int
+	// ReadOnly is Check that also holds for tasks with "check_mode: false", unless they have "changed_when: false".
+	ReadOnly  bool
+	Forks     int // hosts at a time; 0 means DefaultForks
+	Verbosity int
 	// ForceHandlers runs notified handlers even on a host that failed.
 	ForceHandlers bool
 

@@ -132,6 +132,7 @@ func load(options Options) (*run, error) {
 	if options.Inventory == nil || len(options.Playbooks) == 0 {
 		return nil, errors.New("a run needs a playbook and an inventory")
 	}
+	options.Check = options.Check || options.ReadOnly
 	if options.Forks <= 0 {
 		options.Forks = DefaultForks
 	}

@@ -173,7 +173,7 @@ func TestGuardSurroundsDisruptions(t *testing.T) {
 	p, j := newProject(t)
 	p.Options.Guard = noteGuard{j}
 	p.Run(play("a", `tasks: [note: calm, note: {text: x, restarts: k3s}, {note: {text: y, fail: true}, disruptive: true}]`)).WantFailed()
-	j.want(t, "a calm; acquire a[restart k3s]; a x; release <nil>; acquire a[disrupt]; a y; release cannot note y")
+	j.want(t, "a calm; acquire a[restart k3s]; a x; release <nil>; acquire a[disruptive task]; a y; release cannot note y")
 
 	refused := play("c", `tasks: [{note: {text: x, restarts: k3s}, failed_when: false}]`)
 	p.Check(refused).WantFailed("quorum depends on c")

@@ -43,7 +43,9 @@ func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
 	return defaults, vars
 }
 
-func (s *scope) env() template.Env { return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn} }
+func (s *scope) env() template.Env {
+	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn}
+}
 
 // with adds local variables.
 func (s *scope) with(locals *value.Dict) *scope {

@@ -116,3 +116,24 @@ func (p palette) totals(totals []event.Totals, aligned bool) string {
 	}
 	return b.String()
 }
+
+// pending lists the handlers that are still owed, each with the way to settle it.
+func (p palette) pending(owed []event.Pending) string {
+	var b strings.Builder
+	for _, o := range owed {
+		name := o.Handler
+		if o.Role != "" {
+			name = o.Role + " : " + name
+		}
+		switch {
+		case o.Handler == "":
+			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s has a record that this version cannot read; to drop it, run there: %s", o.Machine, o.Clear)))
+		case o.Claimed:
+			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s: the handler %q has yet to run; the next run of this playbook runs it", o.Host, name)))
+		default:
+			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s: the handler %q has yet to run, and no play of this run defines it; to drop it, run on %s: %s",
+				o.Host, name, o.Machine, o.Clear)))
+		}
+	}
+	return b.String()
+}

@@ -170,6 +170,7 @@ func (t *Text) recap(e event.Event) {
 		t.heading("RECAP", e)
 	}
 	t.print(t.palette.totals(e.Totals, t.live()))
+	t.print(t.palette.pending(e.Pending))
 }
 
 func (t *Text) tick() {

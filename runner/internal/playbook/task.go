@@ -132,7 +132,7 @@ func (p *parser) oneModule(node *yamlfile.Node, calls []yamlfile.Pair, k keyword
 			p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", name), shortName(name), modules))
 		default:
 			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("unknown module %q", name),
-				"only runner's own modules run, not Python ones; docs/modules.md lists them"))
+				"only runner's own modules run, not Python ones; \"runner doc\" lists them"))
 		}
 	}
 	if len(calls) == 0 {

@@ -71,7 +71,7 @@ func (p *program) app() *cli.App {
 		HelpName:  "runner",
 		Usage:     "run Ansible-style playbooks over SSH, and build Kubernetes clusters with them",
 		UsageText: "runner init my-cluster\nrunner play site.yaml -i inventory.yaml",
-		Commands:  []*cli.Command{p.initCommand(), p.playCommand()},
+		Commands:  []*cli.Command{p.initCommand(), p.playCommand(), p.planCommand(), p.docCommand()},
 		Flags:     []cli.Flag{toggle("version", "print the version")},
 		Action: func(c *cli.Context) error {
 			if c.Bool("version") {

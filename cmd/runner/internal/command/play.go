@@ -98,7 +98,8 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 		options.BecomePassword = cmp.Or(answer, options.Password)
 	}
 	defer explainSlowStop(c.Context, reporter)()
-	summary, err := runner.Run(c.Context, options)
+	options.Interrupt = c.Done()
+	summary, err := runner.Run(context.WithoutCancel(c.Context), options)
 	p.status = summary.ExitStatus
 	return err
 }
@@ -115,7 +116,7 @@ func explainSlowStop(ctx context.Context, reporter report.Reporter) (done func()
 		}
 		select {
 		case now := <-time.After(time.Second):
-			reporter.Event(event.Event{Kind: event.Notice, Time: now, Message: "stopping; interrupt again to quit at once"})
+			reporter.Event(event.Event{Kind: event.Notice, Time: now, Message: "letting running changes finish; interrupt again to quit at once"})
 		case <-ended:
 		}
 	})

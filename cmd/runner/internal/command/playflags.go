@@ -67,6 +67,7 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 		SkipTags:          tags(c, "skip-tags"),
 		StartAtTask:       c.String("start-at-task"),
 		Check:             c.Bool("check"),
+		ReadOnly:          c.Command.Name == "plan",
 		Diff:              c.Bool("diff"),
 		Forks:             forks,
 		Verbosity:         c.Count("verbose"),
