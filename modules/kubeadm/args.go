@@ -51,6 +51,7 @@ type clusterArgs struct {
 	TLSSAN          []string        `yaml:"tls_san" doc:"More names and addresses for the API's certificate."`
 	FeatureGates    map[string]bool `yaml:"feature_gates" doc:"Kubernetes feature gates, for every component."`
 	ClusterConfig   *runner.Dict    `yaml:"cluster_config" doc:"Fields of kubeadm's ClusterConfiguration (v1beta4), such as imageRepository."`
+	KubeProxy       bool            `yaml:"kube_proxy" default:"true" doc:"Run kube-proxy. Turn it off for a CNI that replaces it."`
 	KubeProxyConfig *runner.Dict    `yaml:"kube_proxy_config" doc:"Fields of the KubeProxyConfiguration."`
 }
 
@@ -110,6 +111,7 @@ func (a installArgs) checkOverrides() error {
 		{"cluster_config", a.ClusterConfig, "networking.serviceSubnet", "set service_cidr instead"},
 		{"cluster_config", a.ClusterConfig, "apiServer.certSANs", "set tls_san instead"},
 		{"cluster_config", a.ClusterConfig, "certificatesDir", "leave it out: certificates are kept in " + pkiDir},
+		{"cluster_config", a.ClusterConfig, "proxy", "set kube_proxy instead"},
 		{"kube_proxy_config", a.KubeProxyConfig, "clusterCIDR", "set cluster_cidr instead"},
 	} {
 		var found any = owned.overrides

@@ -98,6 +98,9 @@ func (n *node) clusterDocument() object {
 	document := object{"apiVersion": kubeadmAPI, "kind": "ClusterConfiguration", "kubernetesVersion": n.version.String(),
 		"controlPlaneEndpoint": s.Endpoint, "apiServer": object{"certSANs": s.TLSNames},
 		"networking": object{"podSubnet": joinRanges(s.Pods), "serviceSubnet": joinRanges(s.Services)}}
+	if n.isServer() && !s.KubeProxy {
+		document["proxy"] = object{"disabled": true}
+	}
 	var gates []string
 	for _, gate := range slices.Sorted(maps.Keys(s.FeatureGates)) {
 		gates = append(gates, fmt.Sprintf("%s=%t", gate, s.FeatureGates[gate]))

@@ -23,6 +23,7 @@ type settings struct {
 	TLSNames        []string        `json:"tls_san,omitempty"`
 	FeatureGates    map[string]bool `json:"feature_gates,omitempty"`
 	ClusterConfig   object          `json:"cluster_config,omitempty"`
+	KubeProxy       bool            `json:"kube_proxy"`
 	KubeProxyConfig object          `json:"kube_proxy_config,omitempty"`
 }
 
@@ -39,7 +40,7 @@ func plain(d *runner.Dict) object {
 // settings leaves out what the arguments do not give, except for a server's ranges: there,
 // leaving one out means the default.
 func (a installArgs) settings() (settings, error) {
-	s := settings{CNI: a.CNI, ClusterConfig: plain(a.ClusterConfig), KubeProxyConfig: plain(a.KubeProxyConfig)}
+	s := settings{CNI: a.CNI, ClusterConfig: plain(a.ClusterConfig), KubeProxy: a.KubeProxy, KubeProxyConfig: plain(a.KubeProxyConfig)}
 	if len(a.FeatureGates) > 0 {
 		s.FeatureGates = a.FeatureGates
 	}
@@ -107,6 +108,7 @@ func (s settings) differences(have settings) []difference {
 		difference{"tls_san", strings.Join(have.TLSNames, ","), strings.Join(s.TLSNames, ",")},
 		difference{"feature_gates", compactJSON(have.FeatureGates), compactJSON(s.FeatureGates)},
 		difference{"cluster_config", compactJSON(have.ClusterConfig), compactJSON(s.ClusterConfig)},
+		difference{"kube_proxy", fmt.Sprint(have.KubeProxy), fmt.Sprint(s.KubeProxy)},
 		difference{"kube_proxy_config", compactJSON(have.KubeProxyConfig), compactJSON(s.KubeProxyConfig)},
 	)
 }

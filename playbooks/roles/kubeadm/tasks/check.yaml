@@ -2,7 +2,7 @@
   fail:
     msg: "{{ item }} has no effect with distribution kubeadm: leave it out; {{ kubeadm_unused_variables[item] }}"
   loop: "{{ kubeadm_unused_variables | list }}"
-  when: lookup('vars', item, default=none) is truthy
+  when: lookup('vars', item, default=false) is truthy
 
 - name: Check the node
   kubeadm_install: "{{ kubeadm_arguments }}"

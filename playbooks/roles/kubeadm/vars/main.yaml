@@ -2,6 +2,7 @@
 kubeadm_arguments:
   role: "{{ 'server' if 'servers' in group_names else 'agent' }}"
   cni: "{{ cni | default('cilium') }}"
+  kube_proxy: "{{ cni | default('cilium') != 'cilium' or not cilium_kube_proxy_replacement | default(false) | bool }}"
   version: "{{ version | default(omit) }}"
   hold_running: "{{ hold_running | default(omit) }}"
   versions_file: "{{ versions_file | default(omit) }}"
