@@ -98,7 +98,7 @@ func deploymentState(deployment *appsv1.Deployment) string {
 	case status.UpdatedReplicas < wanted:
 		return fmt.Sprintf("%d of %d pods updated", status.UpdatedReplicas, wanted)
 	case status.Replicas > status.UpdatedReplicas:
-		return fmt.Sprintf("%d old pods still run", status.Replicas-status.UpdatedReplicas)
+		return fmt.Sprintf("%d of %d pods are old", status.Replicas-status.UpdatedReplicas, status.Replicas)
 	case status.AvailableReplicas < wanted:
 		return fmt.Sprintf("%d of %d pods ready", status.AvailableReplicas, wanted)
 	}
