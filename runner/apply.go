@@ -96,11 +96,10 @@ func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) e
 		if change.Passive {
 			continue
 		}
-		described := a.describe(change)
-		if described.Opaque = change.Opaque; change.Opaque {
+		if change.Opaque {
 			o.status, o.message = event.Skipped, "only a real run can tell what this changes"
 		}
-		o.changes = append(o.changes, described)
+		o.changes = append(o.changes, a.describe(change))
 	}
 	o.changed = len(o.changes) > 0 && o.status != event.Skipped
 	if a.onlyReads && !a.disruptive {
@@ -180,7 +179,7 @@ func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) err
 }
 
 func (a *attempt) describe(change Change) event.Change {
-	described := event.Change{Summary: change.Summary, Disrupts: a.disruption(change).String()}
+	described := event.Change{Summary: change.Summary, Disrupts: a.disruption(change).String(), Opaque: change.Opaque}
 	if a.diff && change.Before != change.After {
 		// Masked before the diff cuts a secret of several lines apart.
 		before, after := a.play.secrets.Text(change.Before), a.play.secrets.Text(change.After)

@@ -81,6 +81,9 @@ func (a *attempt) retry(ctx context.Context, work action) *outcome {
 		case done:
 			return o
 		case attempts > retries:
+			if retries > 0 {
+				o.set("attempts", retries) // as Ansible counts when it gives up
+			}
 			if o.err == nil {
 				o.fail(fmt.Errorf("%s is still false after %d attempts", value.Text(unmet), attempts))
 			}

@@ -57,6 +57,8 @@ func TestPlaysDoWhatAnsibleDoes(t *testing.T) {
 		"set_fact grows in a loop": {"a", `tasks: [{set_fact: {n: "{{ n | default(0) + item }}"}, loop: [1, 2, 3]}, note: "{{ n }}"]`,
 			"a 6"},
 		"when guards a loop's list": {"a", `tasks: [{note: x, loop: "{{ missing }}", when: missing is defined}, note: y]`, "a y"},
+		"any_errors_fatal sends all hosts to rescue": {"web", `tasks: [{any_errors_fatal: true, block: [{fail: , when: colour == 'red'}, note: x], rescue: [note: r]}, note: y]`,
+			"a r; b r; a y; b y"},
 		"end_host":                  {"web", `tasks: [{meta: end_host, when: colour == 'red'}, note: x]`, "b x"},
 		"end_play ends all batches": {"all", "serial: 1\ntasks: [note: x, meta: end_play, note: y]", "a x"},
 		"end_batch":                 {"web", "serial: 1\ntasks: [note: x, meta: end_batch, note: y]", "a x; b x"},

@@ -90,7 +90,7 @@ type Change struct {
 	Summary  string `json:"summary"`
 	Disrupts string `json:"disrupts,omitempty"` // such as "restart k3s"
 	Diff     string `json:"diff,omitempty"`     // unified; only with --diff
-	// Opaque is set in check mode on a step, such as a command, whose effect only a run can show.
+	// Opaque marks a step, such as a command, whose effect only a run can show.
 	Opaque bool `json:"opaque,omitempty"`
 }
 

@@ -69,7 +69,9 @@ func (p palette) details(e event.Event, verbosity int) string {
 	}
 	add(normal, value.Lines(e.Message)...)
 	for _, change := range e.Changes {
-		add(faint, value.Lines(change.Summary)...)
+		if !change.Opaque || e.Check || verbosity > 0 {
+			add(faint, value.Lines(change.Summary)...)
+		}
 		if change.Disrupts != "" && change.Disrupts != change.Summary {
 			add(caution, "disrupts: "+oneLine(change.Disrupts))
 		}
