@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -15,7 +14,7 @@ const runtimeLabel = "container_runtime_exec_t"
 
 // security is what SELinux and fapolicyd need before the service can start.
 type security struct {
-	files   []hostfs.File
+	files   []hostFile
 	policy  string // the package to install
 	relabel bool
 	warning string
@@ -29,7 +28,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 		for _, dir := range []string{"/var/lib/rancher/", "/opt/cni/", "/run/k3s/", "/var/lib/kubelet/"} {
 			rules += "allow perm=any all : dir=" + dir + "\n"
 		}
-		s.files = append(s.files, hostfs.TextFile("/etc/fapolicyd/rules.d/80-rke2.rules", rules, "0644"))
+		s.files = append(s.files, hostFile{path: "/etc/fapolicyd/rules.d/80-rke2.rules", content: rules})
 	}
 	if m.selinux == "" {
 		return s, nil
@@ -41,7 +40,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 	case redHat:
 		s.policy = policy
 		if upstream {
-			s.files = append(s.files, hostfs.TextFile("/etc/yum.repos.d/rancher-"+p.name()+"-common.repo", policyRepository(p, m.osMajor), "0644"))
+			s.files = append(s.files, hostFile{path: "/etc/yum.repos.d/rancher-" + p.name() + "-common.repo", content: policyRepository(p, m.osMajor)})
 		}
 	case m.selinux == "enforcing":
 		return s, runner.Hint(fmt.Errorf("SELinux is enforcing, and the policy %s is missing", policy), "install it from https://rpm.rancher.io/%s first", p.name())
@@ -81,7 +80,8 @@ func (n *node) planSecurity(ctx context.Context) error {
 	command := func(summary string, args ...string) {
 		n.changes = append(n.changes, runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }})
 	}
-	for _, file := range s.files {
+	for _, wanted := range s.files {
+		file := publicFile(wanted.path, wanted.content)
 		info, err := file.Query().Ask(ctx, n.h)
 		if err != nil {
 			return err
@@ -90,7 +90,7 @@ func (n *node) planSecurity(ctx context.Context) error {
 		if info.Exists() && !isOurs(info.Content) || file.Holds(info) {
 			continue
 		}
-		if err := n.write("", plannedFile{File: file}, info); err != nil {
+		if err := n.write("", file, info); err != nil {
 			return err
 		}
 		if strings.HasPrefix(file.Path, "/etc/fapolicyd/") {

@@ -46,6 +46,9 @@ func (s *server) loadBootstrap(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if bootstrapToken.MatchString(given.password) {
+		return errTokenFormat
+	}
 	path := s.path("server", "db", "bootstrap.json")
 	switch url := s.text("server", ""); {
 	case url != "" && !s.hasData():

@@ -13,6 +13,7 @@ import (
 var (
 	secureToken    = regexp.MustCompile(`^K10([0-9a-f]{64})::([^:]+):(.+)$`)
 	bootstrapToken = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+	errTokenFormat = errors.New("failed to normalize token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>")
 )
 
 type token struct{ authorityHash, password string }
@@ -21,8 +22,8 @@ func parseToken(text string) (token, error) {
 	if parts := secureToken.FindStringSubmatch(text); parts != nil {
 		return token{parts[1], parts[3]}, nil
 	}
-	if strings.HasPrefix(text, "K10") || bootstrapToken.MatchString(text) {
-		return token{}, errors.New("failed to normalize token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>")
+	if strings.HasPrefix(text, "K10") {
+		return token{}, errTokenFormat
 	}
 	return token{password: text}, nil
 }
