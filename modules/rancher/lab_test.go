@@ -174,7 +174,10 @@ func keepsOrRefusesVersions(t *testing.T, p pair) {
 
 	// An upgrade that lacks only its restart is undone by hold_running, and restarts nothing.
 	before := standin.Processes(t, p.server)
-	project.Run(p.install("server", "restart: false, version: "+standin.K3sRespin)).WantChanged()
+	staged := project.Run(p.install("server", "restart: false, version: "+standin.K3sRespin)).WantChanged()
+	if staged.Value("previous_version") != standin.K3s || staged.Value("drain_needed") != true {
+		t.Errorf("the staged upgrade returned %v", staged.Value())
+	}
 	project.Run(p.install("agent", "version: "+standin.K3sRespin)).WantFailed("newer than the control plane at " + standin.K3s)
 	project.Run(p.install("server", "hold_running: true")).WantChanged("install k3s/" + standin.K3s)
 	project.Run(p.install("server", "hold_running: true")).WantUnchanged()

@@ -47,13 +47,16 @@ type node struct {
 }
 
 type result struct {
-	Version        string   `yaml:"version"`
-	NodeName       string   `yaml:"node_name"`
-	JoinURL        string   `yaml:"join_url"`
-	Binary         string   `yaml:"binary"`
-	Unit           string   `yaml:"unit"`
-	RestartNeeded  bool     `yaml:"restart_needed"`
-	RestartReasons []string `yaml:"restart_reasons"`
+	Version string `yaml:"version"`
+	// PreviousVersion is empty for a node that is new to its cluster.
+	PreviousVersion string   `yaml:"previous_version"`
+	DrainNeeded     bool     `yaml:"drain_needed"`
+	NodeName        string   `yaml:"node_name"`
+	JoinURL         string   `yaml:"join_url"`
+	Binary          string   `yaml:"binary"`
+	Unit            string   `yaml:"unit"`
+	RestartNeeded   bool     `yaml:"restart_needed"`
+	RestartReasons  []string `yaml:"restart_reasons"`
 }
 
 func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan, error) {
@@ -71,6 +74,9 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 	n.result.JoinURL, n.result.Binary, n.result.Unit = n.next.text("server"), n.binary, n.host.unit.Name
 	if !n.version.IsZero() {
 		n.result.Version = n.version.String()
+	}
+	if previous := cmp.Or(n.running, n.host.onDisk); n.host.established() && !previous.IsZero() {
+		n.result.PreviousVersion, n.result.DrainNeeded = previous.String(), n.host.serving() && previous != n.version
 	}
 	return runner.Plan{Changes: n.changes, Values: n.result, Deferred: n.deferred}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"log"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -87,12 +88,16 @@ func (k *kubelet) reportStatus(ctx context.Context) error {
 		ready["status"], ready["reason"] = "False", "KubeletNotReady"
 		ready["message"] = "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady message:Network plugin returns error: cni plugin not initialized"
 	}
+	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return err
+	}
 	resources := object{"cpu": "4", "memory": "8Gi", "pods": "110", "ephemeral-storage": "50Gi"}
 	return k.api.call(ctx, http.MethodPatch, k.nodePath()+"/status", object{"status": object{
 		"conditions": []object{ready}, "capacity": resources, "allocatable": resources,
 		"addresses": []object{{"type": "InternalIP", "address": k.address}, {"type": "Hostname", "address": k.name}},
 		"nodeInfo": object{"kubeletVersion": k.Version, "operatingSystem": "linux", "architecture": k.Arch,
-			"containerRuntimeVersion": "stand-in://0"},
+			"containerRuntimeVersion": "stand-in://0", "bootID": strings.TrimSpace(string(bootID))},
 	}}, nil)
 }
 

@@ -2,7 +2,7 @@
 - name: Restart k3s
   k3s_install: "{{ k3s_arguments }}"
   when: k3s_node.restart_needed | default(true)
-  throttle: 1
+  throttle: "{{ restart_throttle | default(1) }}"
   any_errors_fatal: true
 
 - name: Restart k3s for its registries

@@ -2,7 +2,7 @@
 - name: Restart RKE2
   rke2_install: "{{ rke2_arguments }}"
   when: rke2_node.restart_needed | default(true)
-  throttle: 1
+  throttle: "{{ restart_throttle | default(1) }}"
   any_errors_fatal: true
 
 - name: Restart RKE2 for its registries
