@@ -7,6 +7,7 @@ import (
 	"example.com/runner/modules/cni"
 	"example.com/runner/modules/commands"
 	"example.com/runner/modules/files"
+	"example.com/runner/modules/fleet"
 	"example.com/runner/modules/kube"
 	"example.com/runner/modules/kubeadm"
 	"example.com/runner/modules/node"
@@ -25,6 +26,7 @@ func All() []runner.Module {
 		web.Modules(),
 		system.Modules(),
 		node.Modules(),
+		fleet.Modules(),
 		rancher.Modules(),
 		kubeadm.Modules(),
 		kube.Modules(),

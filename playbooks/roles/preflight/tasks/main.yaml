@@ -2,20 +2,31 @@
 - keep_going: true
   check_mode: true
   block:
+    - name: Compare the hosts
+      fleet_check:
+        hosts: "{{ ansible_play_hosts_all }}"
+        max_clock_skew: "{{ max_clock_skew | default(omit) }}"
+      run_once: true
+      register: preflight_fleet
+
     - name: Look for what an earlier Cilium left behind
       residue_check:
-
-    - name: Check the preparation
-      import_role: {name: prepare, tasks_from: check}
 
     - name: Check the storage
       import_role: {name: storage, tasks_from: check}
 
-    - name: Check {{ distribution }}
-      include_role: {name: "{{ distribution }}", tasks_from: check}
+    # Without a known distribution and CNI, these could only repeat that.
+    - when: preflight_fleet.settled | default(true)
+      keep_going: true
+      block:
+        - name: Check the preparation
+          import_role: {name: prepare, tasks_from: check}
 
-    - name: Check the network
-      import_role: {name: cni, tasks_from: check}
+        - name: Check the distribution
+          include_role: {name: "{{ distribution }}", tasks_from: check}
 
-    - name: Check labels, taints and the kubeconfig
-      import_role: {name: verify, tasks_from: check}
+        - name: Check the network
+          import_role: {name: cni, tasks_from: check}
+
+        - name: Check labels, taints and the kubeconfig
+          import_role: {name: verify, tasks_from: check}
