@@ -7,4 +7,4 @@
     timeout: "{{ port_check_timeout | default(omit) }}"
   run_once: true
   # Check mode has not opened the firewall's ports, so what is blocked now says nothing.
-  when: not ansible_check_mode or firewall | default('none') == 'none'
+  when: not ansible_check_mode or firewall | default('none', true) | lower in ['none', 'false', 'no', 'off']
