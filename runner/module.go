@@ -105,7 +105,7 @@ var ErrUnchanged = errors.New("nothing changed")
 // Disruption is what a change interrupts. The zero value is nothing.
 type Disruption struct {
 	Action Action
-	Unit   string // the service; empty for a reboot
+	Unit   string // the service; empty for a reboot or a drain
 }
 
 // Action is a way of interrupting a host.
@@ -116,6 +116,8 @@ const (
 	Stop    Action = "stop"
 	Restart Action = "restart"
 	Reboot  Action = "reboot"
+	// Drain moves a node's pods elsewhere. It stops none of the host's services.
+	Drain Action = "drain"
 	// Disrupt is what a task with "disruptive: true" does: anything.
 	Disrupt Action = "disruptive task"
 )

@@ -1,0 +1,168 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/kubectl/pkg/drain"
+
+	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+type drainArgs struct {
+	nodeArgs
+	Timeout            time.Duration `yaml:"timeout" default:"10m" doc:"How long the pods get to leave."`
+	GracePeriod        int           `yaml:"grace_period" default:"-1" doc:"The seconds that each pod gets to end. Below zero: the pod's own setting."`
+	Force              bool          `yaml:"force" doc:"Also evict pods that no controller would replace."`
+	DeleteEmptyDirData bool          `yaml:"delete_emptydir_data" doc:"Also evict pods with emptyDir volumes, whose data is lost."`
+	PodSelector        string        `yaml:"pod_selector" doc:"A label selector. Only the pods that it matches are evicted."`
+}
+
+func (a drainArgs) Validate() error {
+	if _, err := labels.Parse(a.PodSelector); err != nil {
+		return fmt.Errorf("pod_selector: %w", err)
+	}
+	if a.Timeout <= 0 {
+		return errors.New("timeout must be more than zero")
+	}
+	return nil
+}
+
+type drainer struct {
+	found
+	args drainArgs
+}
+
+func planDrain(ctx context.Context, h runner.Reader, a drainArgs) (runner.Plan, error) {
+	f, err := a.find(ctx, h)
+	if err != nil {
+		return kubeapi.Defer(err)
+	} else if f.node == nil {
+		return runner.Plan{Deferred: runner.Hint(fmt.Errorf("the cluster has no node %s", f.name), "set node_name to the name that it has")}, nil
+	}
+	d := drainer{f, a}
+	pods, err := d.podsToEvict(ctx)
+	if err != nil || len(pods) == 0 && f.node.Spec.Unschedulable {
+		return runner.Plan{}, err
+	}
+	obstacles, err := d.obstacles(ctx, pods)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	for _, obstacle := range obstacles {
+		h.Warn("the drain of node %s would wait: %s", f.name, obstacle)
+	}
+	return runner.Plan{Changes: []runner.Change{{
+		Summary: "drain node " + f.name, Path: "pods on " + f.name, Before: podLines(pods),
+		Disrupts: runner.Disruption{Action: runner.Drain}, Apply: d.drain,
+	}}}, nil
+}
+
+// helper holds kubectl's rules. DaemonSets' pods and static pods always stay.
+func (d drainer) helper(ctx context.Context) *drain.Helper {
+	return &drain.Helper{Ctx: ctx, Client: d.client, IgnoreAllDaemonSets: true, Force: d.args.Force, DeleteEmptyDirData: d.args.DeleteEmptyDirData,
+		GracePeriodSeconds: d.args.GracePeriod, PodSelector: d.args.PodSelector, ChunkSize: 500, Out: io.Discard, ErrOut: io.Discard}
+}
+
+var kubectlFlags = strings.NewReplacer(" (use --force to override)", "", " (use --delete-emptydir-data to override)", "")
+
+func (d drainer) podsToEvict(ctx context.Context) ([]corev1.Pod, error) {
+	list, problems := d.helper(ctx).GetPodsForDeletion(d.name)
+	if list == nil {
+		return nil, kubeapi.Explain(errors.Join(problems...), "list the pods on node %s", d.name)
+	}
+	for i, problem := range problems {
+		problems[i] = fmt.Errorf("drain node %s: %s", d.name, kubectlFlags.Replace(problem.Error()))
+		for flag, argument := range map[string]string{"--force": "force", "--delete-emptydir-data": "delete_emptydir_data"} {
+			if strings.Contains(problem.Error(), "(use "+flag+" ") {
+				problems[i] = refusal{runner.Hint(problems[i], "move those pods yourself, or set %s (drain_%[1]s in the inventory)", argument)}
+			}
+		}
+	}
+	return list.Pods(), errors.Join(problems...)
+}
+
+// refusal is about pods that the arguments do not allow to evict.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// drain has a loop of its own, since kubectl's says nothing of budgets and ends at a lost connection.
+func (d drainer) drain(ctx context.Context, h runner.Writer) error {
+	if err := d.cordon(ctx, h.RunID()); err != nil {
+		return err
+	}
+	err := runner.Until(ctx, d.args.Timeout, "the pods to leave node "+d.name, func(ctx context.Context) error {
+		pods, err := d.podsToEvict(ctx)
+		if _, refused := errors.AsType[refusal](err); refused || kubeapi.Refused(err) {
+			return runner.Permanent(err)
+		} else if err != nil {
+			return err
+		}
+		var held, leaving []string
+		for _, pod := range pods {
+			why, err := d.evict(ctx, pod)
+			if err != nil {
+				return err
+			} else if why != "" {
+				held = append(held, "pod "+podName(pod)+" "+why)
+			} else {
+				leaving = append(leaving, "pod "+podName(pod)+" has not ended yet")
+			}
+		}
+		return asError(append(held, leaving...))
+	})
+	if err != nil {
+		return runner.Hint(err, "the node stays cordoned: make room for those pods or relax their budget and run this again, or give up with node_uncordon")
+	}
+	return nil
+}
+
+// evict says what holds the pod, unless it is on its way out.
+func (d drainer) evict(ctx context.Context, pod corev1.Pod) (string, error) {
+	if pod.DeletionTimestamp != nil {
+		return "", nil
+	}
+	err := d.helper(ctx).EvictPod(pod, policyv1.SchemeGroupVersion)
+	cause, budgeted := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
+	switch {
+	case err == nil, apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return "", nil
+	case budgeted:
+		return "is held by its budget (" + cause.Message + ")", nil
+	case passing(err) && ctx.Err() == nil:
+		return "cannot be evicted: " + err.Error(), nil
+	}
+	return "", runner.Permanent(kubeapi.Explain(err, "evict pod %s", podName(pod)))
+}
+
+func podName(pod corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
+
+func podLines(pods []corev1.Pod) string {
+	var text strings.Builder
+	for _, pod := range pods {
+		text.WriteString(podName(pod) + "\n")
+	}
+	return text.String()
+}
+
+// asError joins the first few of what a wait still lacks. It is nil if there is nothing.
+func asError(lacks []string) error {
+	const shown = 10
+	if len(lacks) == 0 {
+		return nil
+	}
+	if len(lacks) > shown {
+		lacks = append(lacks[:shown:shown], fmt.Sprintf("and %d more", len(lacks)-shown))
+	}
+	return errors.New(strings.Join(lacks, "; "))
+}

@@ -1,0 +1,87 @@
+package rollout
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+
+type nodeArgs struct {
+	kubeapi.Args
+	NodeName string `yaml:"node_name" doc:"The node's name in Kubernetes. Default: the host's variable node_name, else its name in the inventory."`
+}
+
+// nodeName is given, or else the host's own.
+func nodeName(h runner.Reader, given string) (string, error) {
+	if given == "" {
+		if _, err := h.Var("node_name", &given); err != nil {
+			return "", err
+		}
+	}
+	return cluster.NodeName(given, h.Name())
+}
+
+// found is a node and its cluster. node is nil if the cluster has none of that name.
+type found struct {
+	client *kubeapi.Client
+	name   string
+	node   *corev1.Node
+}
+
+func (a nodeArgs) find(ctx context.Context, h runner.Reader) (f found, err error) {
+	if f.name, err = nodeName(h, a.NodeName); err != nil {
+		return f, err
+	}
+	if f.client, err = a.Connect(ctx, h); err != nil {
+		return f, err
+	}
+	f.node, err = kubeapi.Found(f.client.CoreV1().Nodes().Get(ctx, f.name, metav1.GetOptions{}))
+	return f, explainOutage(err, "read node %s", f.name)
+}
+
+func isReady(conditions []corev1.NodeCondition) bool {
+	return slices.ContainsFunc(conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func isControlPlane(node *corev1.Node) bool {
+	_, labelled := node.Labels[controlPlaneLabel]
+	return labelled
+}
+
+type infoValues struct {
+	Registered       bool   `yaml:"registered"`
+	Ready            bool   `yaml:"ready"`
+	Version          string `yaml:"version"`
+	Cordoned         bool   `yaml:"cordoned"`
+	OwnCordon        bool   `yaml:"own_cordon"`
+	LoneControlPlane bool   `yaml:"lone_control_plane"`
+}
+
+func planInfo(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, error) {
+	f, err := a.find(ctx, h)
+	if err != nil {
+		return kubeapi.Defer(err)
+	} else if f.node == nil {
+		return runner.Plan{Values: infoValues{}}, nil
+	}
+	info := infoValues{Registered: true, Ready: isReady(f.node.Status.Conditions), Version: f.node.Status.NodeInfo.KubeletVersion,
+		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node)}
+	if isControlPlane(f.node) {
+		all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: controlPlaneLabel})
+		if err != nil {
+			return kubeapi.Defer(explainOutage(err, "list the control plane's nodes"))
+		}
+		info.LoneControlPlane = len(all.Items) == 1
+	}
+	return runner.Plan{Values: info}, nil
+}

@@ -1,0 +1,48 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+type serverWaitArgs struct {
+	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long to wait."`
+}
+
+func planServerWait(_ context.Context, _ runner.Reader, a serverWaitArgs) (runner.Plan, error) {
+	const what = "this server's API and etcd"
+	return runner.Plan{Changes: []runner.Change{{Summary: "wait for " + what, Passive: true,
+		Apply: func(ctx context.Context, h runner.Writer) error {
+			if err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error { return serverReady(ctx, h.Reader) }); err != nil {
+				return err
+			}
+			return runner.ErrUnchanged
+		}}}}, nil
+}
+
+func serverReady(ctx context.Context, h runner.Reader) error {
+	own, err := kubeapi.Through(ctx, h)
+	if errors.Is(err, kubeapi.ErrNoCluster) {
+		return runner.Permanent(fmt.Errorf("%s is no Kubernetes server", h.Name()))
+	} else if err != nil {
+		return err
+	}
+	defer own.Close()
+	report, err := own.Discovery().RESTClient().Get().AbsPath("/readyz").DoRaw(ctx)
+	var failed []string
+	for line := range strings.Lines(string(report)) {
+		if check, isFailed := strings.CutPrefix(strings.TrimSpace(line), "[-]"); isFailed {
+			failed = append(failed, strings.TrimSuffix(check, ": reason withheld"))
+		}
+	}
+	if len(failed) > 0 {
+		return asError(failed)
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/runner"
+)
+
+type snapshotArgs struct {
+	Name    string        `yaml:"name" default:"on-demand" doc:"The start of the file's name. The node and the time follow it."`
+	MaxAge  time.Duration `yaml:"max_age" doc:"Save nothing if a snapshot of this name is younger than this. Default: always save."`
+	Servers []string      `yaml:"servers" doc:"The inventory hosts to try, in order; the first whose etcd answers saves. Default: the task's host."`
+	DataDir string        `yaml:"data_dir" doc:"The data folder of k3s or RKE2, if it is not the usual one."`
+	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long saving may take."`
+}
+
+var snapshotName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
+
+func (a snapshotArgs) Validate() error {
+	if !snapshotName.MatchString(a.Name) {
+		return fmt.Errorf("name %q must be lower-case letters, digits, dots and dashes, and start with a letter or digit", a.Name)
+	}
+	return nil
+}
+
+type snapshotValues struct {
+	Host string `yaml:"host"`
+	Path string `yaml:"path"`
+}
+
+// store is a server's way of keeping snapshots.
+type store interface {
+	// list fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
+	list(ctx context.Context, h runner.Reader) ([]string, error)
+	save(ctx context.Context, h runner.Writer, name string) error
+}
+
+// startPatience lets a server come up that an interrupted run has just restarted.
+const startPatience = 90 * time.Second
+
+func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (store, error) {
+	installed, err := cluster.Detect(ctx, server)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(installed) == 0 || installed[0].Role != cluster.Server:
+		return nil, errors.New("it is no Kubernetes server")
+	case !installed[0].Active:
+		return nil, errors.New("its service is stopped")
+	case installed[0].Distribution == cluster.Kubeadm:
+		return kubeadmStore{}, nil
+	}
+	return rancherStore{installed[0].Binary, a.DataDir}, nil
+}
+
+// pick finds the first server that can save. It waits only while one may be starting.
+func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.Reader, s store, err error) {
+	names := a.Servers
+	if len(names) == 0 {
+		names = []string{h.Name()}
+	}
+	err = runner.Until(ctx, min(startPatience, a.Timeout), "a server that can save a snapshot", func(ctx context.Context) error {
+		var failures []string
+		starting := false
+		for _, name := range names {
+			if server, err = h.Peer(name); err != nil {
+				return runner.Permanent(err)
+			}
+			if s, err = a.openStore(ctx, server); err == nil {
+				_, err = s.list(ctx, server)
+				starting = starting || !errors.Is(err, errNoEtcd)
+			}
+			if err == nil {
+				return nil
+			}
+			failures = append(failures, name+": "+err.Error())
+		}
+		if starting {
+			return asError(failures)
+		}
+		return runner.Permanent(asError(failures))
+	})
+	return server, s, runner.Hint(err, "start a server first; to upgrade without a snapshot, set upgrade_snapshot to false")
+}
+
+func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.Plan, error) {
+	server, s, err := a.pick(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	values := &snapshotValues{Host: server.Name()}
+	findNewest := func(ctx context.Context) (made time.Time, err error) {
+		paths, err := s.list(ctx, server)
+		values.Path, made = newest(paths, a.Name)
+		return made, err
+	}
+	if a.MaxAge > 0 {
+		made, err := findNewest(ctx)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		now, err := clock(ctx, server)
+		if err != nil || now.Sub(made).Abs() < a.MaxAge {
+			return runner.Plan{Values: values}, err
+		}
+		values.Path = ""
+	}
+	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, server.Name()),
+		Apply: func(ctx context.Context, h runner.Writer) error {
+			ctx, cancel := context.WithTimeout(ctx, a.Timeout)
+			defer cancel()
+			target, err := h.Peer(server.Name())
+			if err == nil {
+				err = s.save(ctx, target, a.Name)
+			}
+			if err == nil {
+				_, err = findNewest(ctx)
+			}
+			if err == nil && values.Path == "" {
+				return fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
+			}
+			return err
+		}}}}, nil
+}
+
+// clock is the server's, which also names its snapshots.
+func clock(ctx context.Context, server runner.Reader) (time.Time, error) {
+	text, err := server.Output(ctx, "date", "+%s")
+	if err != nil {
+		return time.Time{}, err
+	}
+	seconds, err := strconv.ParseInt(text, 10, 64)
+	return time.Unix(seconds, 0), err
+}
+
+var snapshotTime = regexp.MustCompile(`-(\d{9,12})(\.zip|\.db)?$`)
+
+// newest picks among files called NAME-NODE-TIME.
+func newest(paths []string, name string) (file string, made time.Time) {
+	for _, candidate := range paths {
+		match := snapshotTime.FindStringSubmatch(candidate)
+		if match == nil || !strings.HasPrefix(path.Base(candidate), name+"-") {
+			continue
+		}
+		seconds, _ := strconv.ParseInt(match[1], 10, 64) // the pattern leaves only a number
+		if at := time.Unix(seconds, 0); at.After(made) {
+			file, made = candidate, at
+		}
+	}
+	return file, made
+}
