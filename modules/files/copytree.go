@@ -15,7 +15,7 @@ import (
 	"example.com/runner/runner"
 )
 
-// treeEntry is a file, folder or link in a folder that is copied.
+// treeEntry is a file, folder or link in a folder that is copied. The first is that folder itself.
 type treeEntry struct {
 	name   string // relative to the folder
 	kind   hostfs.Kind
@@ -45,9 +45,7 @@ func localTree(ctx context.Context, h runner.Reader, root string, follow bool) (
 			entries = append(entries, treeEntry{name: name, kind: hostfs.Regular, file: file})
 			return err
 		}
-		if name != "." {
-			entries = append(entries, treeEntry{name: name, kind: hostfs.Directory})
-		}
+		entries = append(entries, treeEntry{name: name, kind: hostfs.Directory})
 		children, err := os.ReadDir(full)
 		for _, child := range children {
 			if err == nil {
@@ -63,13 +61,14 @@ func localTree(ctx context.Context, h runner.Reader, root string, follow bool) (
 // remoteTree lists a folder on the host. With follow, links to files count as those files.
 func remoteTree(ctx context.Context, h runner.Reader, root string, follow bool) ([]treeEntry, error) {
 	names, err := hostfs.List(ctx, h, root)
-	if err != nil || len(names) == 0 {
+	if err != nil {
 		return nil, err
 	}
+	names = slices.Insert(names, 0, ".")
 	queries := make([]hostfs.Query, len(names))
 	for i, name := range names {
 		queries[i] = remoteSourceQuery(path.Join(root, name))
-		queries[i].Follow = follow
+		queries[i].Follow = follow || i == 0
 	}
 	infos, err := hostfs.Inspect(ctx, h, queries...)
 	if err != nil {
@@ -77,7 +76,7 @@ func remoteTree(ctx context.Context, h runner.Reader, root string, follow bool) 
 	}
 	entries := make([]treeEntry, len(names))
 	for i, info := range infos {
-		if info.Via != nil && info.Kind != hostfs.Regular {
+		if i > 0 && info.Via != nil && info.Kind != hostfs.Regular {
 			info = *info.Via
 		}
 		if !slices.Contains([]hostfs.Kind{hostfs.Regular, hostfs.Directory, hostfs.Symlink}, info.Kind) {
@@ -98,7 +97,6 @@ func (a copyArgs) planTree(ctx context.Context, h runner.Reader, entries []treeE
 	if !contentsOnly {
 		root = path.Join(root, path.Base(a.Src))
 	}
-	entries = slices.Insert(entries, 0, treeEntry{name: ".", kind: hostfs.Directory})
 	queries := make([]hostfs.Query, len(entries))
 	for i, entry := range entries {
 		queries[i] = a.fileQuery(path.Join(root, entry.name))
@@ -113,12 +111,21 @@ func (a copyArgs) planTree(ctx context.Context, h runner.Reader, entries []treeE
 	plan := runner.Plan{Values: values}
 	for i, entry := range entries {
 		var changes []runner.Change
+		placing := a.Placing
+		if a.RemoteSrc && !infos[i].Exists() {
+			// As in Ansible, what is new in a copy on the host has the original's mode.
+			placing.Mode = cmp.Or(a.Mode, hostfs.Preserve)
+			placing.DirectoryMode = cmp.Or(a.DirectoryMode, hostfs.Octal(entry.file.perm))
+		}
 		switch info := infos[i]; {
 		case i == 0 && contentsOnly && info.Kind == hostfs.Directory: // dest itself is not ours
 		case entry.kind == hostfs.Directory:
-			changes, err = a.folder(info).Changes(info)
+			folder := placing.folder(info)
+			// The original's mode is not for the folders above its copy.
+			folder.ParentsToo = folder.Mode == a.DirectoryMode
+			changes, err = folder.Changes(info)
 		case entry.kind == hostfs.Regular:
-			changes, _, err = a.fileChanges(entry.file, info)
+			changes, _, err = placing.fileChanges(entry.file, info)
 		case a.Force || !info.Exists():
 			changes, err = hostfs.Link{Target: entry.target, Force: true}.Changes(info)
 		}

@@ -32,6 +32,15 @@ const (
 // editor turns a file's text into what it should be, and says what it did, if anything.
 type editor func(text string) (edited, message string, err error)
 
+// keepingLineEnds lets $ match in a file whose lines all end in CRLF, and gives new lines that end too.
+func (edit editor) keepingLineEnds(text string) (edited, message string, err error) {
+	if count := strings.Count(text, "\r\n"); count == 0 || count != strings.Count(text, "\n") {
+		return edit(text)
+	}
+	edited, message, err = edit(strings.ReplaceAll(text, "\r\n", "\n"))
+	return strings.ReplaceAll(edited, "\n", "\r\n"), message, err
+}
+
 func (e Editing) plan(ctx context.Context, h runner.Reader, missing whenMissing, edit editor, values *runner.Dict) (runner.Plan, error) {
 	query := hostfs.Read(e.Path)
 	query.Expand, query.Hash, query.Attrs = true, hostfs.SHA256, e.Attrs
@@ -46,7 +55,7 @@ func (e Editing) plan(ctx context.Context, h runner.Reader, missing whenMissing,
 	case info.Exists() && info.Kind != hostfs.Regular:
 		return runner.Plan{Values: value.NewDict("rc", 256)}, fmt.Errorf("%s is a %s, not a file", info.Path, info.Kind)
 	}
-	edited, message, err := edit(info.Content)
+	edited, message, err := edit.keepingLineEnds(info.Content)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -110,3 +110,15 @@ func TestReplaceTouchesOnlyItsSection(t *testing.T) {
 		}
 	})
 }
+
+func TestAFileKeepsItsCRLF(t *testing.T) {
+	for want, edit := range map[string]editor{
+		"a\r\nb\r\n":      lineArgs{Line: new("a")}.keep,
+		"a\r\nb\r\nc\r\n": lineArgs{Line: new("c")}.keep,
+		"a\r\nc\r\n":      replaceArgs{Regexp: "^b$", Replace: "c"}.edit,
+	} {
+		if got := settled(t, "a\r\nb\r\n", edit.keepingLineEnds); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -86,14 +86,16 @@ func planURI(ctx context.Context, h runner.Reader, a uriArgs) (runner.Plan, erro
 			return plan, err
 		}
 	}
-	// As in Ansible, a request is no change to the host; saving its answer is.
+	// As in Ansible, a request is no change to the host, even if it fails; saving its answer is.
 	var saving []runner.Change
-	plan.Add(runner.Change{Summary: a.Method + " " + a.shownURL(), Opaque: true, Passive: true,
-		Apply: func(ctx context.Context, h runner.Writer) (err error) {
-			defer func(start time.Time) { values.Set("elapsed", secondsSince(start)) }(time.Now())
-			saving, err = a.request(ctx, h.Reader, values)
-			return err
-		}})
+	var verdict error
+	summary := a.Method + " " + a.shownURL()
+	plan.Add(runner.Change{Summary: summary, Opaque: true, Apply: func(ctx context.Context, h runner.Writer) error {
+		start := time.Now()
+		saving, verdict = a.request(ctx, h.Reader, values)
+		values.Set("elapsed", secondsSince(start))
+		return runner.ErrUnchanged
+	}}, runner.Change{Summary: summary, Passive: true, Apply: func(context.Context, runner.Writer) error { return verdict }})
 	if a.Dest != "" {
 		plan.Add(runner.Change{Summary: "save the answer in " + a.Dest, Apply: func(ctx context.Context, h runner.Writer) error {
 			if len(saving) == 0 {
