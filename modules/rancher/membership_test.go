@@ -27,6 +27,8 @@ func TestMembership(t *testing.T) {
 	stopped, sqlite := member("s2", "ca"), member("s2", "ca")
 	stopped.host.unit.ActiveState = "inactive"
 	sqlite.host.data.etcd, sqlite.host.data.sqlite = false, true
+	withoutDatabase := holding(hostWith(t, "s1", map[string]string{configFile: marker + "cluster-init: true"}), "ca")
+	withoutDatabase.data.etcd = false
 	agent := func(authority, configured string) *host {
 		o := hostWith(t, "w1", map[string]string{unitFile + ".env": "K3S_TOKEN=" + configured})
 		o.data = nodeData{joined: true, agentCA: authority}
@@ -44,6 +46,7 @@ func TestMembership(t *testing.T) {
 		{name: "an interrupted founding keeps its token", host: hostWith(t, "s1", map[string]string{configFile: marker + "token: earlier"}), token: "earlier", want: "founds"},
 		{name: "a later one of blank servers", host: blank("s2"), peers: peers{asPeer(blank("s1"))}, want: "awaits s1"},
 		{name: "a rebuilt first server", host: blank("s1"), peers: cluster, token: forServers, want: "joins s2"},
+		{name: "a first server that lost only its database", host: withoutDatabase, peers: cluster, token: forServers, want: "joins s2"},
 		{name: "a running member is preferred", host: blank("s1"), peers: peers{stopped, member("s3", "ca")}, token: forServers, want: "joins s3"},
 		{name: "a stopped cluster is still one", host: blank("s1"), peers: peers{stopped}, token: forServers, want: "joins s2"},
 		{name: "one member answers", host: blank("s1"), peers: peers{unreachable("s2"), member("s3", "ca")}, token: forServers, want: "joins s3"},

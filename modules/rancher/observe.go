@@ -241,13 +241,15 @@ func mask(h runner.Reader, secrets ...string) {
 	}
 }
 
-// holdsCluster reports whether the host has a server's data.
+// holdsCluster reports whether the host has a server's data. Certificates alone count only where
+// the store is elsewhere: a server that lost its own would found a new cluster with them.
 func (o *host) holdsCluster() bool {
-	return o.data.etcd || o.data.sqlite || o.data.serverCA != "" && (o.data.joined || o.settings.text("datastore-endpoint") != "")
+	storeElsewhere := o.settings.text("datastore-endpoint") != "" || o.settings.text("disable-etcd") == "true"
+	return o.data.etcd || o.data.sqlite || o.data.serverCA != "" && storeElsewhere
 }
 
-// established reports whether the host has ever been a node of a cluster.
-func (o *host) established() bool { return o.holdsCluster() || o.data.joined }
+// established reports whether the host is a node of a cluster, running or not.
+func (o *host) established() bool { return o.holdsCluster() || o.data.joined && o.data.serverCA == "" }
 
 // serving reports whether a restart would interrupt anything.
 func (o *host) serving() bool { return o.established() && o.unit.Active() }

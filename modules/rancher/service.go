@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,11 +22,11 @@ func (n *node) reasons() []string {
 		started = presumeStart(n.machine.inputs, n.machine.startedAt)
 	}
 	// A release on its way has no digest yet, so its version speaks for it.
-	if n.running != n.version || n.host.onDisk != n.version {
+	if from := cmp.Or(n.running, n.host.started.version, n.host.onDisk); from != n.version || n.host.onDisk != n.version {
 		delete(started, n.binary)
 		delete(next, n.binary)
-		if n.running != n.version && !n.running.IsZero() {
-			reasons = append(reasons, fmt.Sprintf("it runs %s, not %s", n.running, n.version))
+		if from != n.version && !from.IsZero() {
+			reasons = append(reasons, fmt.Sprintf("it runs %s, not %s", from, n.version))
 		}
 	}
 	reasons = append(reasons, restartReasons(started, next)...)
@@ -110,7 +111,8 @@ func (n *node) awaitHealth(ctx context.Context) error {
 				return err
 			}
 			list = own.nodes
-		} else if len(n.peers.serving()) == 0 {
+		}
+		if n.next.text("disable-agent") == "true" || !n.isServer() && len(n.peers.serving()) == 0 {
 			return nil
 		}
 		nodes, err := list(ctx, n.result.NodeName)
@@ -119,7 +121,8 @@ func (n *node) awaitHealth(ctx context.Context) error {
 			return err
 		case len(nodes) == 0:
 			return fmt.Errorf("the Node %s is not registered", n.result.NodeName)
-		case nodes[0].version != n.version:
+		// RKE2's kubelet comes in an image of its own, which a new build of RKE2 may keep.
+		case nodes[0].version != n.version && (!n.product.packaged || nodes[0].version.Line() != n.version.Line() || nodes[0].version.Patch != n.version.Patch):
 			return fmt.Errorf("the Node %s still reports %s", n.result.NodeName, nodes[0].version)
 		}
 		return nil
