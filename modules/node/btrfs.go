@@ -85,6 +85,7 @@ mounted() { # sets source, type and options
 	while read -r s point t o _; do
 		if [ "$point" = "$1" ]; then source=$s type=$t options=$o; fi
 	done </proc/mounts
+	[ "$source" != /dev/root ] || source=$(findmnt -n -v -o SOURCE -M "$1")
 	[ "$source" ]
 }
 case $device in

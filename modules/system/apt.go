@@ -91,13 +91,14 @@ func (a aptArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 	if refresh {
 		plan.Add(refreshIndex(max(a.UpdateCacheRetries, 1), len(a.Name) == 0 && a.Deb == "" && a.Upgrade == "", values))
 	}
+	planned := len(plan.Changes)
 	if operation := a.operation(db); operation != nil {
 		if err := a.planOperation(ctx, h, &plan, operation, db, refresh, values); err != nil {
 			return plan, err
 		}
 	}
-	if a.Clean || a.Autoclean {
-		change, err := planAptClean(ctx, h, a.Clean)
+	if installs := len(plan.Changes) > planned; a.Clean || a.Autoclean {
+		change, err := planAptClean(ctx, h, a.Clean, installs)
 		plan.Add(change...)
 		return plan, err
 	}
@@ -188,7 +189,7 @@ func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runne
 	idle := result.Exit == 0 && change.Before == "" && change.After == ""
 	switch {
 	case refresh:
-		change.Passive = idle
+		change.Opaque = idle
 	case result.Exit != 0 && aptUnknown.MatchString(result.Stderr):
 		plan.Deferred = runner.Hint(errors.New(aptErrors(result)), "check the name and the host's sources, or add update_cache: true")
 		return nil

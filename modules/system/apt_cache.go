@@ -59,7 +59,7 @@ const indexFilesScript = `stat -L -c '%n %s %Y' /var/lib/apt/lists/*_* 2>/dev/nu
 
 // refreshIndex counts as a change only if that is all the task does, and the index differs.
 func refreshIndex(tries int, alone bool, values *aptValues) runner.Change {
-	return runner.Change{Summary: "refresh the package index", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
+	return runner.Change{Summary: "refresh the package index", Passive: !alone, Opaque: alone, Apply: func(ctx context.Context, h runner.Writer) error {
 		before, err := h.Read(ctx, runner.Command{Script: indexFilesScript})
 		if err != nil {
 			return err
@@ -100,7 +100,7 @@ func updateIndex(ctx context.Context, h runner.Writer, tries int) error {
 	}
 }
 
-func planAptClean(ctx context.Context, h runner.Reader, all bool) ([]runner.Change, error) {
+func planAptClean(ctx context.Context, h runner.Reader, all, installs bool) ([]runner.Change, error) {
 	verb, list := "autoclean", packages.Apt.Command("--simulate", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "autoclean")
 	if all {
 		verb, list = "clean", runner.Command{Script: `for file in /var/cache/apt/archives/*.deb; do if [ -e "$file" ]; then echo "Del $file"; fi; done`}
@@ -111,8 +111,11 @@ func planAptClean(ctx context.Context, h runner.Reader, all bool) ([]runner.Chan
 		return strings.ReplaceAll(asLines(lines), "Del ", ""), errors.Join(err, runner.ExitError(list, result))
 	}
 	files, err := doomed(ctx, h)
+	if err != nil || files == "" && !installs {
+		return nil, err
+	}
 	// The task's other changes may download files, so look again when the time comes.
-	return []runner.Change{{Summary: "delete downloaded package files", Path: "downloaded packages", Before: files, Passive: files == "",
+	return []runner.Change{{Summary: "delete downloaded package files", Path: "downloaded packages", Before: files,
 		Apply: func(ctx context.Context, h runner.Writer) error {
 			if files, err := doomed(ctx, h.Reader); err != nil {
 				return err
@@ -120,5 +123,5 @@ func planAptClean(ctx context.Context, h runner.Reader, all bool) ([]runner.Chan
 				return runner.ErrUnchanged
 			}
 			return h.Do(ctx, packages.Apt.Command(verb))
-		}}}, err
+		}}}, nil
 }

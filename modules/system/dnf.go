@@ -75,7 +75,7 @@ func (a dnfArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 			if change.After, err = a.readUpdates(ctx, h, db, step.specs); err != nil {
 				return plan, err
 			}
-			if change.Passive = change.After == ""; change.Passive && !a.UpdateCache {
+			if change.Opaque = change.After == ""; change.Opaque && !a.UpdateCache {
 				continue
 			}
 		}

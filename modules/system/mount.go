@@ -170,9 +170,10 @@ func (a mountArgs) mountChanges(view mountView) ([]runner.Change, error) {
 		changes = append(changes, mount)
 	case wantsMount && !a.sameSource(view):
 		return nil, runner.Hint(fmt.Errorf("%s is mounted on %s, not %s", view.mounted.Source, a.Path, a.Src), "unmount it first, with state: unmounted")
-	case a.is("mounted") && (!listed || old.Options != a.entry().Options) && (listed || a.Opts != "defaults"),
-		a.is("ephemeral") && a.Opts != "defaults":
+	case a.is("mounted") && (!listed || old.Options != a.entry().Options) && (listed || a.Opts != "defaults"):
 		changes = append(changes, remount)
+	case a.is("ephemeral") && !hasOptions(*view.mounted, a.Opts):
+		changes = append(changes, unlessSameAfter(remount))
 	}
 	if a.is("absent") && !a.isSwap() && (view.empty || view.mounted != nil) {
 		changes = append(changes, runner.Change{Summary: "remove " + a.Path + " if it is empty", Apply: func(ctx context.Context, h runner.Writer) error {
@@ -193,6 +194,31 @@ func (a mountArgs) sameSource(view mountView) bool {
 		return view.device == view.mounted.Source || view.mounted.Source == "/dev/root"
 	}
 	return a.FSType == "auto" || strings.Contains(view.mounted.Type, strings.TrimRight(a.FSType, "34")) || view.mounted.Type == "autofs"
+}
+
+func hasOptions(mounted fstab.Entry, options string) bool {
+	have := append(strings.Split(mounted.Options, ","), "defaults", "bind", "rbind", "loop")
+	return !slices.ContainsFunc(strings.Split(options, ","), func(option string) bool { return !slices.Contains(have, option) })
+}
+
+// unlessSameAfter is for options that the kernel spells its own way, as size=4096k for size=4m.
+func unlessSameAfter(remount runner.Change) runner.Change {
+	apply := remount.Apply
+	remount.Apply = func(ctx context.Context, h runner.Writer) error {
+		before, err := h.Output(ctx, "cat", "/proc/mounts")
+		if err != nil {
+			return err
+		}
+		if err := apply(ctx, h); err != nil {
+			return err
+		}
+		after, err := h.Output(ctx, "cat", "/proc/mounts")
+		if err == nil && after == before {
+			return runner.ErrUnchanged
+		}
+		return err
+	}
+	return remount
 }
 
 func run(summary string, args ...string) runner.Change {

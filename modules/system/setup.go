@@ -16,7 +16,7 @@ import (
 type setupArgs struct {
 	GatherSubset  []string      `yaml:"gather_subset" default:"all" doc:"Which facts to gather: all, min, hardware, network, virtual, or a fact's name. A leading ! leaves a subset out; min is gathered unless it is left out."`
 	Filter        []string      `yaml:"filter" doc:"Keep only the facts whose names match one of these shell patterns."`
-	GatherTimeout time.Duration `yaml:"gather_timeout" default:"60" doc:"How long gathering may take."`
+	GatherTimeout time.Duration `yaml:"gather_timeout" doc:"How long gathering may take, logging in included. Default: no limit."`
 }
 
 func (a setupArgs) Validate() error {
@@ -37,8 +37,11 @@ func planSetup(ctx context.Context, h runner.Reader, a setupArgs) (runner.Plan, 
 	if len(subset.Unsupported) > 0 {
 		h.Warn("runner gathers no facts for the subset %s", strings.Join(subset.Unsupported, ", "))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, a.GatherTimeout, fmt.Errorf("gathering facts took more than %s", a.GatherTimeout))
-	defer cancel()
+	if a.GatherTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, a.GatherTimeout, fmt.Errorf("gathering facts took more than %s", a.GatherTimeout))
+		defer cancel()
+	}
 	found, err := subset.Gather(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
