@@ -10,7 +10,6 @@ import (
 
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
-	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
 
@@ -50,18 +49,18 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 	if err != nil {
 		return nil, err
 	}
-	release := n.componentVersion("containerd")
+	major := n.componentVersion("containerd").Major
 	if keepsProgram {
 		printed, err := h.Output(ctx, binDir+"/containerd", "--version")
 		if err == nil {
-			release, err = containerdVersion(printed)
+			major, err = containerdMajor(printed)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	schema := 2
-	if n.args.ContainerdSource != fromPackage && release.Major >= 2 {
+	if n.args.ContainerdSource != fromPackage && major >= 2 {
 		schema = 3
 	}
 	text, err := containerdConfig(schema, pauseImage, n.args.ContainerdConfig)
@@ -74,15 +73,14 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 	return hostfs.Ensure(ctx, h, file)
 }
 
-// containerdVersion reads "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7", as far as the major version.
-func containerdVersion(printed string) (v versions.Version, err error) {
-	words := strings.Fields(printed)
-	if len(words) > 2 {
-		if _, err := fmt.Sscanf(strings.TrimPrefix(words[2], "v"), "%d.", &v.Major); err == nil {
-			return v, nil
+// containerdMajor reads "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7".
+func containerdMajor(printed string) (major int, err error) {
+	if words := strings.Fields(printed); len(words) > 2 {
+		if _, err := fmt.Sscanf(strings.TrimPrefix(words[2], "v"), "%d.", &major); err == nil {
+			return major, nil
 		}
 	}
-	return v, fmt.Errorf("containerd --version printed %q", printed)
+	return 0, fmt.Errorf("containerd --version printed %q", printed)
 }
 
 // containerd runs on when its CRI plugin rejects the configuration, so that is asked for too.
