@@ -1,6 +1,7 @@
 # make              build bin/runner
 # make test         unit tests, host tests and one cluster of each kind
 # make test-full    those, and the long scenarios
+# make docs         regenerate the module reference
 # make lint         go vet and golangci-lint
 # make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
 # make demo-down    remove it
@@ -27,7 +28,7 @@ TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go')))
 CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
-.PHONY: build go test test-full lint demo demo-down
+.PHONY: build go test test-full lint docs demo demo-down
 
 build: go
 	$(GO) build -o bin/runner ./cmd/runner
@@ -50,6 +51,9 @@ lint: go
 	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
 	$(GO) vet ./... $(TESTDATA)
 	"$(LINT)" run ./... $(TESTDATA)
+
+docs: go
+	$(GO) test ./testdata/rules -run Reference -update
 
 demo: build
 	@testdata/lab/demo up "$(DISTRIBUTION)" "$(ONLINE)"
