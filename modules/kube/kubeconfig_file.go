@@ -129,8 +129,8 @@ func outline(config *clientcmdapi.Config, name string, mode fs.FileMode) string 
 
 // writePrivate replaces a file in one step, through a link if it is one. Nobody else can ever read it.
 func writePrivate(path string, text []byte) error {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
