@@ -12,6 +12,7 @@ import (
 	"example.com/runner/modules/kubeadm"
 	"example.com/runner/modules/node"
 	"example.com/runner/modules/rancher"
+	"example.com/runner/modules/rollout"
 	"example.com/runner/modules/system"
 	"example.com/runner/modules/web"
 	"example.com/runner/runner"
@@ -31,5 +32,6 @@ func All() []runner.Module {
 		kubeadm.Modules(),
 		kube.Modules(),
 		cni.Modules(),
+		rollout.Modules(),
 	)
 }

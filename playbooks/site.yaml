@@ -27,6 +27,15 @@
   any_errors_fatal: true
   roles: [prepare]
 
+- name: Ports
+  hosts: servers:agents
+  tags: ports
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  roles: [ports]
+
 - name: Storage
   hosts: servers:agents
   tags: storage

@@ -1,5 +1,5 @@
 // Package etcd talks to a server's own etcd member, through its JSON gateway and the server's
-// SSH connection, so that the host needs no etcdctl.
+// SSH connection, so that the host needs no etcdctl. k3s and RKE2 do not serve the gateway there.
 package etcd
 
 import (
