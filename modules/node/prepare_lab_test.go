@@ -120,7 +120,7 @@ func TestClock(t *testing.T) {
 	h.Run(t, "mv /etc/apt/sources.list /etc/apt/away; apt-get update -qq")
 	p.Run(prepare).WantUnchanged("no time service would start")
 
-	h.Write(t, "/etc/systemd/system/chrony.service.d/lab.conf", 
+	h.Write(t, "/etc/systemd/system/chrony.service.d/lab.conf",
 		"[Unit]\nConditionCapability=\n[Service]\nProtectKernelLogs=no\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n")
 	h.Run(t, "mv /etc/apt/away /etc/apt/sources.list")
 	p.Check(prepare).WantChanged("start chrony")

@@ -90,7 +90,7 @@ func TestSelect(t *testing.T) {
 			t.Errorf("%s: got %v, %v; want %s", terms, got, err, want)
 		}
 	}
-	if _, err := Select([]string{"netwrok"}); err == nil {
+	if _, err := Select([]string{"nets"}); err == nil {
 		t.Error("an unknown subset was accepted")
 	}
 }
