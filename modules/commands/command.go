@@ -65,7 +65,7 @@ func planCommand(ctx context.Context, h runner.Reader, a commandArgs) (runner.Pl
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	// Quoting again could disguise a secret, so the summary has the user's own spelling.
+	// Quoting again could disguise a secret, so an error has the user's own spelling.
 	what := a.Cmd + strings.Join(a.Argv, " ")
 	return a.plan(ctx, h, &outcome{Cmd: argv}, what, a.run(a.inFolder(execProgram, a.ExpandArgumentVars, argv...)))
 }

@@ -3,6 +3,7 @@ package commands
 import (
 	"os"
 	"reflect"
+	"strings"
 	"testing"
 
 	"example.com/runner/testdata/playtest"
@@ -53,6 +54,14 @@ func TestCheckModeRunsNothing(t *testing.T) {
 	if _, err := os.Stat(p.Dir + "/made"); err == nil {
 		t.Error("check mode ran a command")
 	}
+}
+
+func TestOnlyAFailureShowsTheCommand(t *testing.T) {
+	p := playtest.Local(t, Modules()...)
+	if log := p.Run(playtest.Tasks("- command: true hunter2 creates=never")).WantChanged().String(); strings.Contains(log, "hunter2") {
+		t.Errorf("the command is in:\n%s", log)
+	}
+	p.Run(playtest.Tasks("- command: false hunter2")).WantFailed("false hunter2")
 }
 
 func TestFailures(t *testing.T) {

@@ -75,20 +75,22 @@ func (g Guards) plan(ctx context.Context, h runner.Reader, values *outcome, what
 			return plan, nil
 		}
 	}
+	// A command may hold a password that nobody marked as one, so only a failure shows it.
+	const summary = "run a command"
 	// Running and judging are two steps, because a command that fails has changed the host all the same.
 	var verdict error
-	plan.Add(runner.Change{Summary: summary(what), Opaque: !guarded, Apply: func(ctx context.Context, h runner.Writer) error {
+	plan.Add(runner.Change{Summary: summary, Opaque: !guarded, Apply: func(ctx context.Context, h runner.Writer) error {
 		start := time.Now()
 		result, err := run(ctx, h)
 		if err != nil {
 			values.RC = nil
 			return values.fail(err)
 		}
-		if verdict = values.record(result, start); neverStarted(result) {
+		if verdict = values.record(what, result, start); neverStarted(result) {
 			return runner.ErrUnchanged
 		}
 		return nil
-	}}, runner.Change{Summary: summary(what), Passive: true, Apply: func(context.Context, runner.Writer) error { return verdict }})
+	}}, runner.Change{Summary: summary, Passive: true, Apply: func(context.Context, runner.Writer) error { return verdict }})
 	return plan, nil
 }
 

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -40,7 +39,7 @@ func neverStarted(result runner.Result) bool {
 }
 
 // record notes how a command ended, and returns the task's error.
-func (o *outcome) record(result runner.Result, start time.Time) error {
+func (o *outcome) record(command string, result runner.Result, start time.Time) error {
 	const layout = "2006-01-02 15:04:05.000000"
 	took := time.Since(start)
 	o.Start, o.End = start.Format(layout), start.Add(took).Format(layout)
@@ -60,22 +59,15 @@ func (o *outcome) record(result runner.Result, start time.Time) error {
 		return nil
 	}
 	o.Msg = "non-zero return code"
+	command = strings.TrimSpace(command)
 	if strings.TrimSpace(result.Stdout+result.Stderr) == "" {
-		return fmt.Errorf("non-zero return code %d", result.Exit)
+		return fmt.Errorf("non-zero return code %d from: %s", result.Exit, command)
 	}
-	// As a script, the command is not repeated in the message.
-	return errors.New("non-zero return code: " + runner.ExitError(runner.Command{Script: ":"}, result).Error())
+	// As a script, ExitError gives the end of the output and does not quote the command again.
+	return fmt.Errorf("non-zero return code from: %s\n%w", command, runner.ExitError(runner.Command{Script: ":"}, result))
 }
 
 func (o *outcome) fail(err error) error {
 	o.Msg = err.Error()
 	return err
-}
-
-// summary names a command on one line. It is never cut, since masking would miss part of a secret.
-func summary(text string) string {
-	if strings.Contains(strings.TrimSpace(text), "\n") {
-		return "run a command of several lines"
-	}
-	return "run " + strings.TrimSpace(text)
 }

@@ -120,6 +120,14 @@ func TestWhatAnEarlierTaskMayProvideIsDeferred(t *testing.T) {
 	}
 }
 
+func TestHostsThatEditOneFileKeepEachOthersLines(t *testing.T) {
+	p := playtest.New(t, `all: {hosts: {"h[1:8]": }, vars: {ansible_connection: local, runner_state_dir: "{{ playbook_dir }}/state"}}`, Modules()...)
+	p.Converge(playtest.Tasks("- lineinfile: {path: all, create: true, line: '{{ inventory_hostname }}'}\n  delegate_to: h1"))
+	if got := strings.Fields(p.Read("all")); len(got) != 8 {
+		t.Errorf("the file has %q", got)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	p := withSources(t, playtest.Local(t, Modules()...))
 	p.Write("conf", "old\n")

@@ -82,7 +82,7 @@ func planGetURL(ctx context.Context, h runner.Reader, a getURLArgs) (runner.Plan
 	}
 	if !dest.Exists() {
 		// No answer could spare this change, so check mode need not download.
-		plan.Add(runner.Change{Summary: "download " + a.shownURL() + " to " + dest.Path, Apply: func(ctx context.Context, h runner.Writer) error {
+		plan.Add(runner.Change{Summary: "download " + httpclient.Brief(a.URL) + " to " + dest.Path, Apply: func(ctx context.Context, h runner.Writer) error {
 			later, err := d.plan(ctx, h.Reader, dest, "")
 			if err != nil {
 				return err
@@ -127,7 +127,7 @@ func (d download) plan(ctx context.Context, h runner.Reader, dest hostfs.Info, p
 	} else if dest.Kind == hostfs.Regular {
 		header = ifModifiedSince(dest)
 	}
-	runner.Progress(ctx, "downloading %s", d.shownURL())
+	runner.Progress(ctx, "downloading %s", httpclient.Brief(d.URL))
 	response, err := d.session.send(ctx, http.MethodGet, d.URL, "", header)
 	if err != nil {
 		return plan, err

@@ -88,6 +88,15 @@ func TestGetURLConverges(t *testing.T) {
 	p.Check(task("get_url: {url: URL/tool, dest: later/tool}")).WantOK("deferred")
 }
 
+func TestSuccessShowsNoCredentials(t *testing.T) {
+	p, task, _ := serve(t)
+	tasks := task("get_url: {url: 'URL/tool?key=hunter2', dest: tool}\n- uri: {url: 'URL/echo?key=hunter2'}")
+	tasks = strings.ReplaceAll(tasks, "://", "://hunter3@")
+	if log := p.Check(tasks).WantChanged().String() + p.Run(tasks).WantChanged("/tool").String(); strings.Contains(log, "hunter") {
+		t.Errorf("credentials are in:\n%s", log)
+	}
+}
+
 func TestAFailedDownloadWritesNothing(t *testing.T) {
 	p, task, _ := serve(t)
 	for arguments, cause := range map[string]string{

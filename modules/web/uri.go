@@ -89,7 +89,7 @@ func planURI(ctx context.Context, h runner.Reader, a uriArgs) (runner.Plan, erro
 	// As in Ansible, a request is no change to the host, even if it fails; saving its answer is.
 	var saving []runner.Change
 	var verdict error
-	summary := a.Method + " " + a.shownURL()
+	summary := a.Method + " " + httpclient.Brief(a.URL)
 	plan.Add(runner.Change{Summary: summary, Opaque: true, Apply: func(ctx context.Context, h runner.Writer) error {
 		start := time.Now()
 		saving, verdict = a.request(ctx, h.Reader, values)

@@ -96,11 +96,12 @@ func (l location) content(ctx context.Context, h runner.Reader) (hostfs.Content,
 	}}, err
 }
 
-// openOnNode prefers the node's own curl or wget. Without them, or with credentials that must stay
-// off a command line, the node still makes the connection, but the bytes pass through runner.
+// openOnNode prefers the node's own curl or GNU wget; BusyBox's may lack time-outs and TLS. Without
+// them, or with credentials that must stay off a command line, the node still makes the connection,
+// but the bytes pass through runner.
 func (l location) openOnNode(ctx context.Context, h runner.Reader) (hostfs.Stream, error) {
 	runner.Progress(ctx, "downloading %s", l)
-	found, err := h.Read(ctx, runner.Command{Script: "command -v curl || command -v wget"})
+	found, err := h.Read(ctx, runner.Command{Script: "command -v curl || { wget --version >/dev/null 2>&1 && command -v wget; }"})
 	if err != nil {
 		return hostfs.Stream{}, err
 	}
@@ -110,7 +111,7 @@ func (l location) openOnNode(ctx context.Context, h runner.Reader) (hostfs.Strea
 		case "curl":
 			return hostfs.Stream{Program: []string{"curl", "-gfsSL", "--connect-timeout", seconds, "--speed-limit", "1", "--speed-time", seconds, "--url", l.address}}, nil
 		case "wget":
-			return hostfs.Stream{Program: []string{"sh", "-c", wgetScript, "wget", seconds, l.address}}, nil
+			return hostfs.Stream{Program: []string{"wget", "-nv", "-t", "1", "-T", seconds, "-O", "-", "--", l.address}}, nil
 		}
 	}
 	body, err := httpclient.Get(ctx, l.client(h), l.address)
@@ -119,7 +120,3 @@ func (l location) openOnNode(ctx context.Context, h runner.Reader) (hostfs.Strea
 	}
 	return hostfs.Stream{Reader: body}, nil
 }
-
-// GNU wget would try twenty times. The one in BusyBox tries once, and some builds crash on -T.
-const wgetScript = `if wget --version >/dev/null 2>&1; then exec wget -nv -t 1 -T "$1" -O - -- "$2"; fi
-exec wget -q -O - -- "$2"`

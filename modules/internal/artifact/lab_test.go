@@ -35,8 +35,7 @@ func TestOnALabHost(t *testing.T) {
 	for _, stage := range []struct{ version, prepare, agent string }{
 		{"v1+a", "true", "curl/"},
 		{"v2", "rm /usr/bin/curl", "Wget/"},
-		{"v3", "rm /usr/bin/wget", "Go-http-client"},
-		{"v4", "/bin/busybox --install -s /usr/local/sbin; ln -sf busybox /bin/sh", "Wget"},
+		{"v3", "/bin/busybox --install -s /usr/local/sbin; ln -sf busybox /bin/sh", "Go-http-client"},
 	} {
 		host.Run(t, stage.prepare)
 		p.Converge(tasks(stage.version))
@@ -47,7 +46,7 @@ func TestOnALabHost(t *testing.T) {
 	upstream.setSpoil(func(w http.ResponseWriter, _ string) { _, _ = w.Write([]byte("spoilt")) })
 	p.Run(tasks("v5")).WantFailed("SHA-256 does not match")
 	left := strings.Fields(host.Run(t, "systemctl is-active running; find /opt/tool /tmp /var/tmp -name '.runner*' -o ! -user root; head -c 2 /opt/tool/bin/tool"))
-	if !slices.Equal(left, []string{"active", "v4"}) {
+	if !slices.Equal(left, []string{"active", "v3"}) {
 		t.Errorf("afterwards: %q", left)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -70,6 +71,12 @@ func Redact(address string) string {
 	}
 	parsed.User = nil
 	return parsed.String()
+}
+
+// Brief is Redact without the query, which may hold a token. It is for progress and summaries.
+func Brief(address string) string {
+	brief, _, _ := strings.Cut(Redact(address), "?")
+	return brief
 }
 
 // stallGuard uses a timer, since a connection through SSH takes no deadlines.
