@@ -93,6 +93,17 @@ func (s situation) freshIPAM() helm.Values {
 	return v
 }
 
+// nameDefaultPools spells out the chart's pool for a family that helm_values turns on without one,
+// since the next run reads it back from the cluster and would take it for a change.
+func nameDefaultPools(values helm.Values) {
+	effective, _ := ipamOf(values) // checkIPAM reports a bad pool
+	for _, f := range families {
+		if _, named := values.Get(f.poolPath()); !named && len(f.of(effective.pools)) > 0 {
+			values.Set(f.poolPath(), []any{f.pool})
+		}
+	}
+}
+
 // ipamValues spells the running IPAM as freshIPAM would, so that a second run finds no difference.
 func (r running) ipamValues() helm.Values {
 	v := helm.Values{}

@@ -53,6 +53,7 @@ func (s situation) values() (values helm.Values, warnings []string, err error) {
 	} else {
 		values = helm.Merge(address, values)
 	}
+	nameDefaultPools(values)
 	// What ours override is no longer inherited.
 	if inherited = inherited.Beyond(inherited.Beyond(values)); len(inherited) > 0 {
 		values[inheritedKey] = map[string]any(inherited)
@@ -97,7 +98,9 @@ func (s situation) kept() helm.Values {
 	if replaces, err := strconv.ParseBool(s.running.config["kube-proxy-replacement"]); err == nil {
 		v["kubeProxyReplacement"] = replaces
 	}
-	if s.running.serviceHost != "" {
+	if s.previous["k8sServiceHost"] == "auto" { // what runs is only its present meaning
+		v["k8sServiceHost"] = "auto"
+	} else if s.running.serviceHost != "" {
 		port, err := strconv.Atoi(s.running.servicePort)
 		if err != nil {
 			port = cluster.APIPort

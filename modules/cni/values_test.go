@@ -67,6 +67,16 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestWhatTheChartFillsInIsNoChange(t *testing.T) {
+	s := k3sSituation(ciliumArgs{}, "{k8sServiceHost: auto, ipv6: {enabled: true}}")
+	s.previous = must(s.judged())
+	s.running = running{serviceHost: "api.example.com", servicePort: "8443", config: map[string]string{
+		"cluster-pool-ipv4-cidr": "10.42.0.0/16", "enable-ipv6": "true", "cluster-pool-ipv6-cidr": "fd00::/104", "cluster-pool-ipv6-mask-size": "120"}}
+	if again := must(s.judged()); !sameValues(s.previous, again) {
+		t.Errorf("first %v\nthen  %v", s.previous, again)
+	}
+}
+
 func TestUpgradeCompatibilityStaysAtTheFirstMinor(t *testing.T) {
 	s := k3sSituation(ciliumArgs{}, "")
 	for _, hop := range [][2]string{{"1.18.12", "1.19.6"}, {"1.19.6", "1.19.6"}, {"1.19.6", "1.20.1"}} {
