@@ -121,14 +121,14 @@ func TestClock(t *testing.T) {
 	p.Run(prepare).WantUnchanged("no time service would start")
 
 	h.Write(t, "/etc/systemd/system/chrony.service.d/lab.conf",
-		"[Unit]\nConditionCapability=\n[Service]\nProtectKernelLogs=no\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n")
+		"[Unit]\nConditionCapability=\n[Service]\nExecStart=\nExecStart=!/usr/sbin/chronyd -x\n")
 	h.Run(t, "mv /etc/apt/away /etc/apt/sources.list")
 	p.Check(prepare).WantChanged("start chrony")
 	p.Run(prepare).WantChanged()
 	want(t, h, "systemctl is-active chrony; systemctl is-enabled chrony", "active\nenabled")
 	p.Run(prepare).WantUnchanged("although chrony runs")
 
-	h.Write(t, "/etc/systemd/system/systemd-timesyncd.service.d/lab.conf", "[Unit]\nConditionCapability=\nConditionVirtualization=\n[Service]\nAmbientCapabilities=\nProtectKernelLogs=no\n")
+	h.Write(t, "/etc/systemd/system/systemd-timesyncd.service.d/lab.conf", "[Unit]\nConditionCapability=\nConditionVirtualization=\n[Service]\nAmbientCapabilities=\n")
 	h.Write(t, "/etc/apt/preferences.d/no-chrony", "Package: chrony\nPin: version *\nPin-Priority: -1\n")
 	h.Run(t, "apt-get purge -y -qq chrony; systemctl daemon-reload")
 	p.Run(prepare).WantChanged()
