@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"example.com/runner/testdata/lab"
 	"example.com/runner/testdata/playtest"
 )
@@ -15,14 +17,20 @@ import (
 // The cluster tests cover the rest. crictl and nerdctl cannot be had in the lab, so scripts stand in for them.
 func TestOnABlankHost(t *testing.T) {
 	l := lab.New(t, 1)
-	host, source := l.Hosts[0], t.TempDir()
+	host, source, vars := l.Hosts[0], t.TempDir(), lab.KubeadmVars(t, lab.OlderKubernetes)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+lab.KubeadmVars(t, lab.OlderKubernetes)), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+vars), Modules()...)
 	install := func(more string) string {
 		return playtest.Tasks(`- kubeadm_install: {role: server, version: "{{ version }}", containerd_version: "{{ containerd_version }}",
     runc_version: "{{ kubeadm_runc_version }}", cni_plugins_version: 1.3.0, artifact_source: ` + source + `, ` + more + `}`)
 	}
-	p.Run(playtest.Tasks(`- command: sh -c 'ln -s "$0"/* "$1"' {{ artifact_source }} ` + source + "\n  delegate_to: localhost\n  vars: {ansible_become: false}")).WantOK()
+	var cached struct {
+		Source string `json:"artifact_source"`
+	}
+	wantError(t, yaml.Unmarshal([]byte(vars), &cached), "")
+	for _, component := range []string{"kubernetes", "containerd", "runc", "cni-plugins"} {
+		wantError(t, os.Symlink(filepath.Join(cached.Source, component), filepath.Join(source, component)), "")
+	}
 	publish := func(file, checksums string, listed, served []byte) {
 		file = filepath.Join(source, file)
 		wantError(t, os.MkdirAll(filepath.Dir(file), 0o755), "")

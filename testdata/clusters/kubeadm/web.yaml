@@ -14,7 +14,9 @@ spec:
           echo '#!/bin/sh
           printf "Content-Type: text/plain\r\n\r\n%s %s" "$(hostname)" "$REMOTE_ADDR"' >/www/cgi-bin/who
           chmod +x /www/cgi-bin/who
-          exec httpd -f -p 0.0.0.0:80 -h /www
+          trap exit TERM # or a reboot waits 90 s for the pod
+          httpd -f -p 0.0.0.0:80 -h /www &
+          wait
 ---
 apiVersion: v1
 kind: Service
@@ -37,7 +39,9 @@ spec:
           echo '#!/bin/sh
           printf "Content-Type: text/plain\r\n\r\n%s %s" "$(hostname)" "$REMOTE_ADDR"' >/www/cgi-bin/who
           chmod +x /www/cgi-bin/who
-          exec httpd -f -p 0.0.0.0:80 -h /www
+          trap exit TERM # or a reboot waits 90 s for the pod
+          httpd -f -p 0.0.0.0:80 -h /www &
+          wait
 ---
 apiVersion: v1
 kind: Service
