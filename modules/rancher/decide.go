@@ -44,7 +44,7 @@ func (n *node) decide(ctx context.Context) (own source, err error) {
 	versionErr := n.chooseVersion(ctx, registered)
 	own, settingsErr := n.decideSettings()
 	n.warnOfIdleArguments()
-	return own, errors.Join(registeredErr, versionErr, n.checkPlace(), settingsErr, n.checkAgreement())
+	return own, errors.Join(registeredErr, versionErr, n.checkPlace(), settingsErr, n.checkNetwork(ctx), n.checkAgreement())
 }
 
 func (n *node) chooseJoinURL(ctx context.Context, endpoint cluster.Endpoint) (string, error) {
@@ -123,6 +123,30 @@ func (n *node) checkPlace() error {
 			"set data_dir to %s", n.host.dataDir))
 	}
 	return errors.Join(findings...)
+}
+
+// checkNetwork refuses ranges that would hide one of a new node's own networks.
+func (n *node) checkNetwork(ctx context.Context) error {
+	if n.host.established() {
+		return nil
+	}
+	network, err := cluster.ReadNetwork(ctx, n.h)
+	if errors.Is(err, cluster.ErrNoIPTool) {
+		n.h.Warn("whether the cluster's ranges overlap this host's networks is unchecked: %v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(network.Routes, func(r cluster.Route) bool { return r.To.Bits() == 0 }) {
+		n.h.Warn("the host has no default route, which %s needs even offline; one that leads nowhere will do", n.product.name())
+	}
+	podText, serviceText := n.podRanges(n.product), n.serviceRanges(n.product)
+	if through := n.membership.through; through != nil {
+		podText, serviceText = through.host.settings.text("cluster-cidr"), through.host.settings.text("service-cidr")
+	}
+	pods, podErr := cluster.ParseRanges("cluster-cidr", podText)
+	services, serviceErr := cluster.ParseRanges("service-cidr", serviceText)
+	return errors.Join(podErr, serviceErr, network.CheckRanges("pod range", pods), network.CheckRanges("service range", services))
 }
 
 // checkAgreement compares this node with the servers, as they are and as this run wants them.

@@ -214,6 +214,13 @@ func failingJoins(t *testing.T, p pair) {
 	project.Converge(p.install("agent", ""))
 }
 
+func TestARangeThatHidesTheHostsNetwork(t *testing.T) {
+	p := newPair(t, k3s)
+	files := p.server.Fingerprint(t)
+	p.project(t).Run(p.install("server", "cluster_cidr: 10.128.0.0/9, version: "+standin.K3s)).WantFailed("the pod range 10.128.0.0/9 overlaps the host's network")
+	files.WantUnchanged(t)
+}
+
 func TestAFloatingAddressIsNeverTheNodes(t *testing.T) {
 	p := newPair(t, k3s)
 	vip := p.server.Address[:strings.LastIndex(p.server.Address, ".")] + ".50"

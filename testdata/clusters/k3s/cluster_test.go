@@ -101,6 +101,6 @@ func (c *cluster) wantAllReady(t *testing.T, version string) {
 func votingMembers(t *testing.T, server *lab.Host) int {
 	t.Helper()
 	list := server.Run(t, `cd /var/lib/rancher/k3s/server/tls/etcd
-		curl -fsS --cacert server-ca.crt --cert client.crt --key client.key -d {} https://127.0.0.1:2379/v3/cluster/member/list`)
+		curl -fsS --cacert server-ca.crt --cert client.crt --key client.key -d {} https://127.0.0.1:2382/v3/cluster/member/list`)
 	return strings.Count(list, `"peerURLs"`) - strings.Count(list, `"isLearner":true`)
 }

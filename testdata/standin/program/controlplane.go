@@ -29,7 +29,7 @@ func (s *server) startControlPlane(ctx context.Context) error {
 		"--anonymous-auth=false", "--allow-privileged=true", "--authorization-mode=Node,RBAC",
 		"--enable-admission-plugins=NodeRestriction", "--enable-priority-and-fairness=false", "--profiling=false",
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range="+strings.Join(s.serviceRanges(), ","),
-		"--etcd-servers="+s.etcd.base, "--etcd-cafile="+s.tlsPath("etcd/server-ca.crt"),
+		"--etcd-servers="+etcdClients, "--etcd-cafile="+s.tlsPath("etcd/server-ca.crt"),
 		"--etcd-certfile="+s.tlsPath("etcd/client.crt"), "--etcd-keyfile="+s.tlsPath("etcd/client.key"),
 		"--tls-cert-file="+s.tlsPath("serving-kube-apiserver.crt"), "--tls-private-key-file="+s.tlsPath("serving-kube-apiserver.key"),
 		"--client-ca-file="+s.tlsPath("client-ca.crt"), "--requestheader-client-ca-file="+s.tlsPath("request-header-ca.crt"),

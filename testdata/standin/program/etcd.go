@@ -12,6 +12,12 @@ import (
 	"strings"
 )
 
+// As upstream's, etcd speaks only gRPC on its usual port, and JSON on a local one.
+const (
+	etcdClients = "https://127.0.0.1:2379"
+	etcdGateway = "https://127.0.0.1:2382"
+)
+
 type member struct {
 	ID        string
 	Name      string
@@ -67,7 +73,7 @@ func (s *server) startEtcd(ctx context.Context) error {
 	}
 	args := append(strings.Fields(first), "--name="+name, "--data-dir="+s.etcdDir(), "--log-level=warn", "--unsafe-no-fsync",
 		"--heartbeat-interval=500", "--election-timeout=5000",
-		"--listen-client-urls="+s.etcd.base+","+url("2379"), "--advertise-client-urls="+url("2379"),
+		"--listen-client-urls="+etcdClients+","+url("2379"), "--listen-client-http-urls="+etcdGateway, "--advertise-client-urls="+url("2379"),
 		"--listen-peer-urls="+url("2380"), "--initial-advertise-peer-urls="+url("2380"))
 	for _, side := range []string{"--", "--peer-"} {
 		args = append(args, side+"client-cert-auth", side+"trusted-ca-file="+s.tlsPath("etcd/server-ca.crt"),

@@ -43,6 +43,10 @@ func (k *kubelet) podChanged(ctx context.Context, event string, p pod) error {
 		return ignoreGone(k.api.call(ctx, http.MethodDelete, p.path(),
 			object{"gracePeriodSeconds": 0, "preconditions": object{"uid": p.Metadata.UID}}, nil))
 	}
+	if event == "ADDED" {
+		// A pod that was running before this node was rebuilt starts again.
+		return k.installCNI(ctx, p)
+	}
 	return nil
 }
 

@@ -98,7 +98,7 @@ func (s *server) writeCredentials(context.Context) error {
 		}
 	}
 	s.api = newClient("https://127.0.0.1:"+s.apiPort(), s.shared.ServerCA.Cert, admin)
-	s.etcd = newClient("https://127.0.0.1:2379", s.shared.EtcdCA.Cert, etcd)
+	s.etcd = newClient(etcdGateway, s.shared.EtcdCA.Cert, etcd)
 	mode, err := strconv.ParseUint(s.text("write-kubeconfig-mode", "0600"), 8, 32)
 	if err != nil {
 		return fmt.Errorf("invalid write-kubeconfig-mode: %w", err)

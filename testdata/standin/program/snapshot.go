@@ -36,7 +36,7 @@ func etcdSnapshot(p product, args []string) error {
 			return err
 		}
 	}
-	ctx, etcd := context.Background(), newClient("https://127.0.0.1:2379", string(pem[0]), keyPair{Cert: string(pem[1]), Key: string(pem[2])})
+	ctx, etcd := context.Background(), newClient(etcdGateway, string(pem[0]), keyPair{Cert: string(pem[1]), Key: string(pem[2])})
 	if err := etcd.call(ctx, http.MethodPost, "/v3/maintenance/status", object{}, nil); err != nil {
 		return err
 	}
