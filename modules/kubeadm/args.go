@@ -9,6 +9,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/nodemeta"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -29,7 +30,8 @@ type installArgs struct {
 	HoldRunning bool         `yaml:"hold_running" doc:"Keep the version that the node runs, with a warning if version differs."`
 	cluster.NodeArgs
 	clusterArgs
-	Schedulable *bool `yaml:"schedulable" doc:"Whether a server takes ordinary pods. Default: only if the group agents has no other hosts."`
+	NodeTaints  nodemeta.Taints `yaml:"node_taints" doc:"Taints that a new node registers with, so that no pod gets there first. The module node_taints keeps them true."`
+	Schedulable *bool           `yaml:"schedulable" doc:"Whether a server takes ordinary pods. Default: only if the group agents has no other hosts."`
 
 	KubeletConfig         *runner.Dict `yaml:"kubelet_config" doc:"Fields of this node's KubeletConfiguration."`
 	Images                []string     `yaml:"images" split:"false" doc:"Image archives on the operator's machine, or folders of them, to load into containerd."`

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/internal/cluster"
@@ -73,9 +74,9 @@ func (n *node) kubeletDocument() (string, error) {
 func (n *node) isServer() bool { return n.args.Role == cluster.Server }
 
 func (n *node) nodeDocument(kind string) object {
-	taints := []any{}
-	if n.isServer() && !n.schedulable {
-		taints = append(taints, object{"key": controlPlaneTaint, "effect": "NoSchedule"})
+	taints := append([]corev1.Taint{}, n.args.NodeTaints...) // without a list, kubeadm would taint every server
+	if n.isServer() && !n.schedulable && !slices.ContainsFunc(taints, keepsPodsOff) {
+		taints = append(taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
 	}
 	// kubeadm gives up before we do, because it says more about why.
 	patience := (n.args.Timeout / 2).String()

@@ -45,6 +45,7 @@ func TestKubeadmAcceptsTheDocuments(t *testing.T) {
 			n := testNode(serverArgs(func(a *installArgs) {
 				a.APIVIP, a.TLSSAN, a.KubeProxy = "2001:db8:7::a", []string{"*.example.com"}, false
 				a.ClusterCIDR, a.ServiceCIDR = "fd00:10:244::/56,10.244.0.0/16", "fd00:10:96::/112,10.96.0.0/16"
+				wantError(t, a.NodeTaints.DecodeArg("dedicated=db:NoExecute"), "")
 				a.FeatureGates = map[string]bool{"ImageVolume": true}
 				a.ClusterConfig = value.NewDict("clusterName", "yes: #1", "apiServer", value.NewDict("extraArgs", []any{value.NewDict("name", "v", "value", "2")}))
 			}), "2001:db8:7::b")
@@ -65,6 +66,7 @@ func TestKubeadmAcceptsTheDocuments(t *testing.T) {
 			for _, want := range []string{
 				"controlPlaneEndpoint: '[2001:db8:7::a]:6443'", "apiServerEndpoint: '[2001:db8:7::a]:6443'", "- 2001:db8:7::a\n", "- '*.example.com'\n",
 				"clusterName: 'yes: #1'", "value: ImageVolume=true\n  - name: v\n", "proxy:\n  disabled: true", "ttl: 1m0s", "effect: NoSchedule",
+				"effect: NoExecute\n    key: dedicated\n    value: db",
 			} {
 				if !strings.Contains(string(read), want) {
 					t.Errorf("want %q in:\n%s", want, read)

@@ -66,6 +66,9 @@ func TestOnABlankHost(t *testing.T) {
 	}
 	p.Run(install("nerdctl: false, containerd_config: {plugins: {io.containerd.grpc.v1.cri: {containerd: {default_runtime_name: nope}}}}")).
 		WantFailed("its CRI plugin did not load", "journal of containerd", "nope")
-	p.Run(install("nerdctl: false")).WantFailed("kubeadm init failed", "ERROR ImagePull", "kubeadm_ignore_preflight_errors")
+	const forwarding = "FileContent--proc-sys-net-ipv4-ip_forward"
+	host.Run(t, "sysctl -w net.ipv4.ip_forward=0")
+	p.Run(install("nerdctl: false")).WantFailed("kubeadm init failed", "ERROR "+forwarding, "kubeadm_ignore_preflight_errors")
+	p.Run(install("nerdctl: false, ignore_preflight_errors: " + forwarding)).WantFailed("ERROR ImagePull")
 	host.Run(t, "test ! -e /var/lib/kubelet/runner.json; test ! -e /etc/kubernetes/pki")
 }

@@ -87,6 +87,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	if a.Schedulable != nil {
 		n.schedulable = *a.Schedulable
 	}
+	n.schedulable = n.schedulable && !slices.ContainsFunc(a.NodeTaints, keepsPodsOff)
 	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h))
 }
 

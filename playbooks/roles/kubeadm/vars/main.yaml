@@ -8,6 +8,7 @@ kubeadm_arguments:
   versions_file: "{{ versions_file | default(omit) }}"
   node_name: "{{ node_name | default(omit) }}"
   node_ip: "{{ node_ip | default(omit) }}"
+  node_taints: "{{ node_taints | default(omit) }}"
   api_vip: "{{ api_vip | default(omit) }}"
   api_endpoint: "{{ api_endpoint | default(omit) }}"
   cluster_cidr: "{{ cluster_cidr | default(omit) }}"
