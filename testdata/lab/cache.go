@@ -1,9 +1,9 @@
 package lab
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -50,9 +50,17 @@ func cached(t testing.TB, name string, args ...string) string {
 }
 
 // Root is the top folder of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
+
+// root is found before any test can change the working folder.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "testdata", "lab", "hosts")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 func script(name string) string { return filepath.Join(Root(), "testdata", "lab", name) }
