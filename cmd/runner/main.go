@@ -1,11 +1,6 @@
 // Runner runs Ansible-style playbooks over SSH and installs Kubernetes.
 package main
 
-import (
-	"os"
+import "example.com/runner/cmd/runner/app"
 
-	"example.com/runner/cmd/runner/internal/command"
-	"example.com/runner/modules"
-)
-
-func main() { os.Exit(command.Main(os.Args[1:], modules.All())) }
+func main() { app.Main() }

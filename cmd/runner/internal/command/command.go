@@ -1,5 +1,5 @@
-// Package command is runner's command line: flags in, one call, exit status out. It takes its
-// modules as an argument, so that its tests need not link the Kubernetes libraries.
+// Package command is runner's command line: flags in, one call, exit status out. What knows of
+// Kubernetes is passed in as Parts, so that its tests need not link those libraries.
 package command
 
 import (
@@ -23,20 +23,29 @@ const statusNotRun = 4
 
 var errInterrupted = errors.New("interrupted")
 
+// Parts is what a binary adds to the command line.
+type Parts struct {
+	Modules []runner.Module
+	Guard   runner.Guard
+	// Commands follow the built-in ones. An Action's error is printed and gives status 4,
+	// and its context ends at Ctrl-C.
+	Commands []*cli.Command
+}
+
 // program is one call of the command line.
 type program struct {
-	modules []runner.Module
+	Parts
 	console *console
 	status  int
 }
 
 // Main runs the command that args name and returns the exit status.
-func Main(args []string, modules []runner.Module) int {
+func Main(args []string, parts Parts) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	go cancelOnSignal(ctx, cancel, notifyOfStop())
 
-	p := &program{modules: modules, console: &console{interrupt: func() { cancel(errInterrupted) }}}
+	p := &program{Parts: parts, console: &console{interrupt: func() { cancel(errInterrupted) }}}
 	app := p.app()
 	args, err := arrange(app, args)
 	if err == nil {
@@ -71,8 +80,13 @@ func (p *program) app() *cli.App {
 		HelpName:  "runner",
 		Usage:     "run Ansible-style playbooks over SSH, and build Kubernetes clusters with them",
 		UsageText: "runner init my-cluster\nrunner play site.yaml -i inventory.yaml",
-		Commands:  []*cli.Command{p.initCommand(), p.playCommand(), p.planCommand(), p.docCommand()},
-		Flags:     []cli.Flag{toggle("version", "print the version")},
+		Commands: append([]*cli.Command{
+			p.initCommand(),
+			p.playCommand(),
+			p.planCommand(),
+			p.docCommand(),
+		}, p.Commands...),
+		Flags: []cli.Flag{toggle("version", "print the version")},
 		Action: func(c *cli.Context) error {
 			if c.Bool("version") {
 				_, err := fmt.Println(version())

@@ -15,7 +15,7 @@ func (p *program) docCommand() *cli.Command {
 		UsageText:       "runner doc [MODULE...]",
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
-			text, err := runner.Reference(p.modules, c.Args().Slice()...)
+			text, err := runner.Reference(p.Modules, c.Args().Slice()...)
 			if err == nil {
 				_, err = fmt.Print(text)
 			}

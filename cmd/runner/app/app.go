@@ -1,0 +1,17 @@
+// Package app is the whole runner program, for a binary of one's own with more modules.
+package app
+
+import (
+	"os"
+
+	"example.com/runner/cmd/runner/internal/command"
+	"example.com/runner/modules"
+	"example.com/runner/runner"
+)
+
+// Main runs the command line with the built-in modules and the given ones, and exits.
+func Main(custom ...runner.Module) {
+	os.Exit(command.Main(os.Args[1:], command.Parts{
+		Modules: append(modules.All(), custom...),
+	}))
+}
