@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/nodemeta"
 	"example.com/runner/runner"
 )
