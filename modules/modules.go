@@ -8,6 +8,7 @@ import (
 	"example.com/runner/modules/commands"
 	"example.com/runner/modules/files"
 	"example.com/runner/modules/fleet"
+	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/kube"
 	"example.com/runner/modules/kubeadm"
 	"example.com/runner/modules/node"
@@ -35,3 +36,7 @@ func All() []runner.Module {
 		rollout.Modules(),
 	)
 }
+
+// QuorumGuard is the guard for runner.Options that keeps a k3s, RKE2 or kubeadm cluster's etcd in
+// quorum. With allowLoss its refusals are warnings, and servers still take turns.
+func QuorumGuard(allowLoss bool) runner.Guard { return quorum.New(allowLoss) }

@@ -13,5 +13,6 @@ import (
 func Main(custom ...runner.Module) {
 	os.Exit(command.Main(os.Args[1:], command.Parts{
 		Modules: append(modules.All(), custom...),
+		Guard:   modules.QuorumGuard,
 	}))
 }

@@ -26,7 +26,8 @@ var errInterrupted = errors.New("interrupted")
 // Parts is what a binary adds to the command line.
 type Parts struct {
 	Modules []runner.Module
-	Guard   runner.Guard
+	// Guard makes a run's guard, given --allow-quorum-loss.
+	Guard func(allowLoss bool) runner.Guard
 	// Commands follow the built-in ones. An Action's error is printed and gives status 4,
 	// and its context ends at Ctrl-C.
 	Commands []*cli.Command

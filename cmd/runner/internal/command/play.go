@@ -60,7 +60,7 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 	if err != nil {
 		return err
 	}
-	options.Modules, options.Guard, options.Events = p.Modules, p.Guard, reporter.Event
+	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), reporter.Event
 	if options.Inventory, err = inventory.Load(c.StringSlice("inventory")...); err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ func playFlags() []cli.Flag {
 		toggle("diff", "show how files change", "D"),
 		text("forks", fmt.Sprintf("work on `N` hosts at a time (default: %d)", runner.DefaultForks), "f"),
 		toggle("force-handlers", "run notified handlers on failed hosts too"),
+		toggle("allow-quorum-loss", "disrupt a server even if etcd cannot spare it"),
 		text("user", "log in as `USER`", "u"),
 		text("private-key", "log in with the key in `FILE`", "key-file"),
 		toggle("ask-pass", "ask for the SSH password", "k"),

@@ -16,7 +16,9 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"runner": func() { os.Exit(Main(os.Args[1:], Parts{Modules: slices.Concat(commands.Modules(), files.Modules())})) },
+		"runner": func() {
+			os.Exit(Main(os.Args[1:], Parts{Modules: slices.Concat(commands.Modules(), files.Modules()), Guard: newStubbornGuard}))
+		},
 	})
 }
 
