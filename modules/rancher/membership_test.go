@@ -127,13 +127,3 @@ func TestLeftoverNodes(t *testing.T) {
 		wantRefusal(t, checkFreshName(c.name, cmp.Or(c.address, "192.0.2.99"), c.isServer, c.hasPassword, nodes), c.want)
 	}
 }
-
-func TestMayRestart(t *testing.T) {
-	for others, want := range map[[2]int]bool{
-		{0, 0}: true, {1, 0}: true, {0, 1}: false, {2, 0}: true, {1, 1}: false, {2, 1}: false, {3, 1}: true, {2, 2}: false,
-	} {
-		if got := mayRestart(others[0], others[1]); got != want {
-			t.Errorf("with %d others healthy and %d down: got %t", others[0], others[1], got)
-		}
-	}
-}

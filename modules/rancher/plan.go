@@ -113,7 +113,7 @@ func (n *node) look(ctx context.Context) (err error) {
 	}
 	n.inputs, n.next = maps.Clone(n.machine.inputs), n.host.settings
 	n.binary = cmp.Or(n.host.binary, n.product.prefix(n.host, n.machine)+"/bin/"+n.product.name())
-	n.peers = n.survey(ctx, true)
+	n.peers = n.survey(ctx)
 	n.result.NodeName = n.registeredName()
 	n.running = n.findRunning(ctx)
 	return ctx.Err()
@@ -136,7 +136,7 @@ func (n *node) planNode(ctx context.Context) error {
 	if err := n.readOwnFiles(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(n.planProgram(ctx), n.planSecurity(ctx), n.planConfig(own), n.planRegistries(), n.planTemplates(), n.planService(ctx)); err != nil {
+	if err := errors.Join(n.planProgram(ctx), n.planSecurity(ctx), n.planConfig(own), n.planRegistries(), n.planTemplates(), n.planService()); err != nil {
 		return err
 	}
 	if url := n.next.text("server"); n.membership.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {
@@ -160,7 +160,7 @@ func (n *node) planRegistriesAlone(ctx context.Context) error {
 	if n.host.unit.Running() && !n.running.IsZero() && n.running != n.version {
 		return runner.Hint(fmt.Errorf("a restart would also move this node from %s to the %s on its disk", n.running, n.version), "run the whole playbook")
 	}
-	return n.planService(ctx)
+	return n.planService()
 }
 
 func (n *node) readOwnFiles(ctx context.Context) error {

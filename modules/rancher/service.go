@@ -41,7 +41,7 @@ func (n *node) reasons() []string {
 }
 
 // planService enables the service, and starts or restarts it as needed.
-func (n *node) planService(ctx context.Context) error {
+func (n *node) planService() error {
 	name, state := n.host.unit.Name, n.host.unit
 	reasons := n.reasons()
 	// A node that was installed by other means, and is as wanted, is left untouched.
@@ -74,12 +74,6 @@ func (n *node) planService(ctx context.Context) error {
 	default:
 		restart := n.thenWait(units.Restart(name))
 		restart.Summary += ": " + strings.Join(reasons, "; ")
-		if n.isServer() && n.host.serving() {
-			restart = n.guardQuorum(restart)
-			if err := n.checkQuorumEarly(ctx); err != nil {
-				return err
-			}
-		}
 		n.changes = append(n.changes, restart)
 	}
 	return nil

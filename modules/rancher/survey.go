@@ -19,8 +19,6 @@ import (
 type fleet struct {
 	// reads lets nodes that plan at the same time share one look at each server.
 	reads singleflight.Group
-	// restarting is held while a server restarts.
-	restarting chan struct{}
 
 	mu      sync.Mutex
 	intents map[string]intent
@@ -35,7 +33,7 @@ type intent struct {
 
 func fleetOf(ctx context.Context, h runner.Reader, p product, servers []string) (*fleet, error) {
 	return runner.Shared(ctx, h, p.name()+" fleet "+strings.Join(servers, ","), func() (*fleet, error) {
-		return &fleet{restarting: make(chan struct{}, 1), intents: map[string]intent{}}, nil
+		return &fleet{intents: map[string]intent{}}, nil
 	})
 }
 
@@ -66,7 +64,7 @@ type peer struct {
 type peers []peer
 
 // survey asks every other server what it holds, whatever --limit says.
-func (n *node) survey(ctx context.Context, shareReads bool) peers {
+func (n *node) survey(ctx context.Context) peers {
 	var found peers
 	for _, name := range n.servers {
 		if name != n.h.Name() {
@@ -82,12 +80,7 @@ func (n *node) survey(ctx context.Context, shareReads bool) peers {
 			}
 			look := func() (any, error) { return observe(ctx, s.reader, n.product, cluster.Server, n.DataDir) }
 			var seen any
-			if shareReads {
-				seen, s.err, _ = n.fleet.reads.Do(s.name+" "+n.DataDir, look)
-			} else {
-				seen, s.err = look()
-			}
-			if s.err != nil {
+			if seen, s.err, _ = n.fleet.reads.Do(s.name+" "+n.DataDir, look); s.err != nil {
 				// Flattened, since a peer that cannot be reached does not make this host unreachable.
 				s.err = errors.New(s.err.Error())
 			} else {

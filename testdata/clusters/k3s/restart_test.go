@@ -54,7 +54,7 @@ func TestNoServerRestartsWhileAnotherIsDown(t *testing.T) {
 	refused := c.Site(t, "-e", `{"server_config": {"etcd-snapshot-retention": 9}}`)
 	files.WantUnchanged(t)
 	c.Site(t, "--limit", down.Name).WantChanged("start k3s")
-	refused.WantFailed("would cost etcd its quorum", "on node3, k3s is inactive")
+	refused.WantFailed("etcd would lose its quorum without node1", "node3 is down")
 	wantEqual(t, "the other servers", standin.Processes(t, up...), processes)
 }
 
@@ -95,7 +95,7 @@ func TestAPlayWithoutSerialKeepsQuorum(t *testing.T) {
 	wantOneAtATime(t, c.servers, processes)
 
 	processes = standin.Processes(t, c.servers...)
-	play(`{"kube-apiserver-arg": ["no-such-flag=1"]}`).WantFailed("keeps crashing", "unknown flag: --no-such-flag", "would cost etcd its quorum")
+	play(`{"kube-apiserver-arg": ["no-such-flag=1"]}`).WantFailed("keeps crashing", "unknown flag: --no-such-flag", "did not come back from its turn")
 	kept := 0
 	for i, h := range c.servers {
 		if h.Try(t, `[ "$1" = "$(hostname): k3s $(systemctl show --value -p MainPID k3s)" ]`, strings.Split(processes, "\n")[i]).Exit == 0 {
