@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -101,6 +102,11 @@ func (p *Planner) Expect(objects ...*Object) {
 	for _, o := range objects {
 		p.coming[RefOf(o)] = o
 	}
+}
+
+// Expects reports whether a planned change creates or alters an object that matches.
+func (p *Planner) Expects(matches func(Ref) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(p.coming)), matches)
 }
 
 func (p *Planner) patience() time.Duration { return cmp.Or(p.Patience, defaultPatience) }

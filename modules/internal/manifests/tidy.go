@@ -62,7 +62,7 @@ func foldStringData(secret *Object) error {
 	return nil
 }
 
-// shortestMasked spares values such as "admin" or "5432", which would be blanked in unrelated output.
+// shortestMasked spares plain values such as "admin" or "5432", which would be blanked in unrelated output.
 const shortestMasked = 6
 
 // Mask hides the data of Secrets in all later output of the run, for objects that a task returns.
@@ -71,15 +71,14 @@ func Mask(h runner.Reader, objects ...*Object) {
 		if o == nil || RefOf(o).groupKind() != secretKind {
 			continue
 		}
-		var texts []string
 		data, _ := o.Object["data"].(map[string]any)
 		for _, v := range data {
 			encoded, _ := v.(string)
-			plain, _ := base64.StdEncoding.DecodeString(encoded) // what is not base64 is masked as it stands
-			texts = append(texts, encoded, string(plain))
-		}
-		for _, text := range texts {
-			if text = strings.TrimSpace(text); len(text) >= shortestMasked {
+			plain, _ := base64.StdEncoding.DecodeString(encoded) // the server has checked it
+			if encoded != "" {
+				h.Secret(encoded)
+			}
+			if text := strings.TrimSpace(string(plain)); len(text) >= shortestMasked {
 				h.Secret(text)
 			}
 		}
