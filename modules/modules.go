@@ -9,6 +9,7 @@ import (
 	"example.com/runner/modules/files"
 	"example.com/runner/modules/fleet"
 	"example.com/runner/modules/internal/quorum"
+	"example.com/runner/modules/k8s"
 	"example.com/runner/modules/kube"
 	"example.com/runner/modules/kubeadm"
 	"example.com/runner/modules/node"
@@ -32,6 +33,7 @@ func All() []runner.Module {
 		rancher.Modules(),
 		kubeadm.Modules(),
 		kube.Modules(),
+		k8s.Modules(),
 		cni.Modules(),
 		rollout.Modules(),
 	)

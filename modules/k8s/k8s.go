@@ -6,7 +6,8 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("k8s", "Apply or delete Kubernetes objects.", planObjects).WithAliases("kubernetes.core.k8s"),
+		runner.NewModule("k8s", "Apply or delete Kubernetes objects.", planObjects),
+		runner.NewModule("kubernetes.core.k8s", "As k8s, but with Ansible's default of merging a definition into the object.", planObjectsAsAnsible),
 		runner.NewModule("k8s_info", "Read Kubernetes objects into resources.", planInfo).WithAliases("kubernetes.core.k8s_info"),
 		runner.NewModule("k8s_wait", "Wait until Kubernetes objects are ready, have a condition, exist or are gone.", planWait),
 		runner.NewModule("helm", "Install, upgrade or remove a Helm release.", planRelease).WithAliases("kubernetes.core.helm"),

@@ -16,7 +16,7 @@ type objectsArgs struct {
 	definitionArgs
 	waitingArgs
 	State string `yaml:"state" default:"present" choices:"present,patched,absent" doc:"With patched, only the given fields of an object that exists are changed."`
-	Apply bool   `yaml:"apply" default:"true" doc:"Use server-side apply, which removes the fields that an earlier task or run wrote and this one leaves out. With false they stay."`
+	Apply *bool  `yaml:"apply" doc:"Use server-side apply, which removes the fields that an earlier task or run wrote and this one leaves out. With false they stay. Default: true for k8s, false for kubernetes.core.k8s."`
 	Force bool   `yaml:"force" doc:"Replace the object, dropping the fields that others wrote."`
 }
 
@@ -61,10 +61,19 @@ func (a objectsArgs) method() manifests.Method {
 		return manifests.Patch
 	case a.Force:
 		return manifests.Replace
-	case !a.Apply:
+	case a.Apply != nil && !*a.Apply:
 		return manifests.Merge
 	}
 	return manifests.Apply
+}
+
+// planObjectsAsAnsible merges by default: playbooks written for Ansible patch objects with partial
+// definitions, which server-side apply would take for the whole.
+func planObjectsAsAnsible(ctx context.Context, h runner.Reader, a objectsArgs) (runner.Plan, error) {
+	if a.Apply == nil {
+		a.Apply = new(false)
+	}
+	return planObjects(ctx, h, a)
 }
 
 func planObjects(ctx context.Context, h runner.Reader, a objectsArgs) (runner.Plan, error) {

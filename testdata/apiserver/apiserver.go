@@ -103,6 +103,7 @@ func (s *Server) start(binaries lab.Binaries) (err error) {
 			"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=accounts.csv", "--authorization-mode=RBAC",
 			"--service-account-issuer=https://kubernetes", "--service-account-key-file=signing.key", "--service-account-signing-key-file=signing.key",
 			"--allow-privileged", "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+			"--enable-aggregator-routing", // or a webhook's call would go to its Service's address, off this machine
 			"--audit-policy-file=audit.yaml", "--audit-log-path=audit.log"))
 	if err != nil {
 		return err

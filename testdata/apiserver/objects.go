@@ -49,8 +49,8 @@ func (s *Server) AddNode(t testing.TB, name string, edits ...func(*corev1.Node))
 	must(t, err)
 }
 
-// SimulateRollouts stands in for controllers and kubelets until the test ends: each DaemonSet in
-// kube-system reports two pods of which so many are ready, and each Deployment all of its own.
+// SimulateRollouts stands in for controllers and kubelets until the test ends: each DaemonSet
+// reports two pods of which so many are ready, and each Deployment all of its own.
 func (s *Server) SimulateRollouts(t testing.TB, ready int32) {
 	done := make(chan struct{})
 	t.Cleanup(func() { <-done })
@@ -66,8 +66,7 @@ func (s *Server) SimulateRollouts(t testing.TB, ready int32) {
 }
 
 func (s *Server) reportRolledOut(ctx context.Context, ready int32) error {
-	daemonSets, deployments := s.AppsV1().DaemonSets("kube-system"), s.AppsV1().Deployments("kube-system")
-	sets, err := daemonSets.List(ctx, metav1.ListOptions{})
+	sets, err := s.AppsV1().DaemonSets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -75,19 +74,21 @@ func (s *Server) reportRolledOut(ctx context.Context, ready int32) error {
 		if set.Status.ObservedGeneration != set.Generation || set.Status.NumberReady != ready {
 			set.Status = appsv1.DaemonSetStatus{ObservedGeneration: set.Generation, DesiredNumberScheduled: 2, CurrentNumberScheduled: 2,
 				UpdatedNumberScheduled: 2, NumberReady: ready, NumberAvailable: ready}
-			if _, err := daemonSets.UpdateStatus(ctx, &set, metav1.UpdateOptions{}); err != nil {
+			if _, err := s.AppsV1().DaemonSets(set.Namespace).UpdateStatus(ctx, &set, metav1.UpdateOptions{}); err != nil {
 				return err
 			}
 		}
 	}
-	list, err := deployments.List(ctx, metav1.ListOptions{})
+	list, err := s.AppsV1().Deployments(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err
 	}
 	for _, deployment := range list.Items {
 		if n := *deployment.Spec.Replicas; deployment.Status.ObservedGeneration != deployment.Generation {
-			deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
-			if _, err := deployments.UpdateStatus(ctx, &deployment, metav1.UpdateOptions{}); err != nil {
+			deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n,
+				Conditions: []appsv1.DeploymentCondition{{Type: appsv1.DeploymentAvailable, Status: corev1.ConditionTrue},
+					{Type: appsv1.DeploymentProgressing, Status: corev1.ConditionTrue, Reason: "NewReplicaSetAvailable"}}}
+			if _, err := s.AppsV1().Deployments(deployment.Namespace).UpdateStatus(ctx, &deployment, metav1.UpdateOptions{}); err != nil {
 				return err
 			}
 		}
