@@ -158,6 +158,13 @@ func (h *host) grouped() bool {
 	return slices.ContainsFunc(h.groups, func(g *group) bool { return g.name != all && g.name != ungrouped })
 }
 
+func (inv *Inventory) ownHosts(g *group) []*host {
+	if g.name == ungrouped {
+		return slices.DeleteFunc(slices.Concat(g.hosts, inv.hostOrder), (*host).grouped)
+	}
+	return g.hosts
+}
+
 // members lists a group's own hosts, then its children's, then its grandchildren's.
 func (inv *Inventory) members(top *group) []string {
 	if names, known := inv.hostsOf[top]; known {
@@ -165,11 +172,7 @@ func (inv *Inventory) members(top *group) []string {
 	}
 	var names nameSet
 	for _, g := range walk([]*group{top}, inv.childrenOf) {
-		hosts := g.hosts
-		if g.name == ungrouped {
-			hosts = slices.DeleteFunc(slices.Concat(hosts, inv.hostOrder), (*host).grouped)
-		}
-		for _, h := range hosts {
+		for _, h := range inv.ownHosts(g) {
 			names.add(h.name)
 		}
 	}

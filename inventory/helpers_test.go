@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -14,7 +15,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// project unpacks a txtar archive into a new working folder.
+// project unpacks a txtar archive into a new working folder. Files named *.sh become executable.
 func project(t *testing.T, archive string) string {
 	t.Helper()
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
@@ -22,6 +23,11 @@ func project(t *testing.T, archive string) string {
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
+	for _, script := range must(filepath.Glob("*.sh")) {
+		if err := os.Chmod(script, 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
 	return dir
 }
 

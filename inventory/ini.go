@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
 )
 
 var (
@@ -149,7 +150,7 @@ func (r *iniReader) variable(line string, pos diag.Pos) error {
 		return diag.Hint(errors.New("expected name=value"), "a :vars section sets one variable a line, with \"=\"")
 	}
 	text = strings.TrimSpace(text)
-	return r.group.setVar(strings.TrimSpace(name), iniValue(text, after(pos, strings.TrimSuffix(line, text))), pos)
+	return r.group.setVar(iniSetting(strings.TrimSpace(name), pos, text, after(pos, strings.TrimSuffix(line, text))))
 }
 
 func (r *iniReader) host(line string, pos diag.Pos) error {
@@ -168,9 +169,14 @@ func (r *iniReader) host(line string, pos diag.Pos) error {
 			return diag.Hint(diag.Errorf(w.pos, "expected name=value after the host %q", words[0].text),
 				"write one host a line, no spaces around \"=\", and quotes around a value that has spaces")
 		}
-		vars.set(name, iniValue(text, after(w.pos, name+"=")), w.pos)
+		vars.add(iniSetting(name, w.pos, text, after(w.pos, name+"=")))
 	}
 	return r.addHosts(words[0].text, r.group, &vars, pos)
+}
+
+func iniSetting(name string, pos diag.Pos, text string, textPos diag.Pos) Setting {
+	v := iniValue(text, textPos)
+	return Setting{Name: name, Value: v, Pos: pos, Written: &yamlfile.Node{Pos: textPos, Scalar: v, Text: text}}
 }
 
 type word struct {

@@ -139,7 +139,7 @@ func (inv *Inventory) AddHost(host string, groups []string, vars *value.Dict) (b
 	}
 	for name, v := range vars.All() {
 		if old, has := h.vars.values.Get(name); !has || !value.Equal(old, v) {
-			h.vars.set(name, v, diag.Pos{})
+			h.vars.set(value.Text(name), v, diag.Pos{})
 			changed = true
 		}
 	}

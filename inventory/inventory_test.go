@@ -48,7 +48,7 @@ func TestMistakesAreErrorsWithPlaceAndHint(t *testing.T) {
 		{"i.yaml", "a: {vars: {ansible_group_priority: high}}", "i.yaml:1:12: ansible_group_priority", "default"},
 		{"i.yaml", `a: {hosts: {"x\e[2J": }}`, "not printable", "UTF-8"},
 		{"i", "all:\n  hots:\n", `i:2:3: unknown key "hots"`, `"hosts"`},
-		{"i", "#!/bin/sh\n", "i:1:1: inventory scripts", "ansible-inventory"},
+		{"i", "#!/bin/sh\n", "i:1:1: the inventory script is not executable", "chmod +x i"},
 		{"i.toml", "[a]\n", "i.toml:1:1: TOML", "ansible-inventory"},
 		{"i.ini", "all:\n", "i.ini:1:1: the host \"all:\" ends in a colon", ".yaml"},
 		{"i", "[a b]\n", "i:1:1: this is not a valid section", "[name]"},
@@ -218,8 +218,8 @@ func TestVariablesKeepTheirPlaces(t *testing.T) {
 	project(t, "-- i --\nh v='{{ x }}'\n[all:vars]\nv = 1\n-- group_vars/all.yml --\n\nv: 2\n")
 	inv := load(t, "i")
 	var places []string
-	for _, layer := range inv.layers(inv.hosts["h"], nil) {
-		places = append(places, layer.places["v"].String())
+	for _, setting := range inv.Settings("h") {
+		places = append(places, setting.Pos.String())
 	}
 	wantNames(t, places, "i:3:1 group_vars/all.yml:2:1 i:1:3")
 	v, _ := inv.Vars("h").Get("v")

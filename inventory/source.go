@@ -34,6 +34,9 @@ func (inv *Inventory) readSource(source string) error {
 	}
 	err = eachFile(source, holdsInventory, func(path string) error {
 		files++
+		if isProgram(path) {
+			return inv.readScript(path)
+		}
 		data, err := yamlfile.ReadText(path)
 		if err != nil {
 			return fmt.Errorf("read the inventory: %w", err)
@@ -89,7 +92,7 @@ func (inv *Inventory) readFile(path string, data []byte) error {
 	r, start := reader{inv, absolute}, diag.Pos{File: path, Line: 1, Column: 1}
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case bytes.HasPrefix(data, []byte("#!/")):
-		return diag.Hint(diag.Errorf(start, "inventory scripts are not run"), exportHint, path)
+		return diag.Hint(diag.Errorf(start, "the inventory script is not executable"), "run: chmod +x %s", path)
 	case bytes.HasPrefix(data, []byte("$ANSIBLE_VAULT;")):
 		return diag.Hint(diag.Errorf(start, "the inventory is encrypted"), "decrypt it with ansible-vault")
 	case extension == ".toml":
@@ -143,7 +146,7 @@ func (r reader) addHosts(entry string, g *group, vars *varSet, pos diag.Pos) err
 		} else if port != 0 && !value.Equal(earlier, port) {
 			r.warn(diag.Errorf(pos, "the port in %s is not used, because %s was named before; set ansible_port", entry, name).Error())
 		}
-		h.vars.update(vars)
+		h.vars.add(vars.settings...)
 		r.join(h, g)
 	}
 	return nil

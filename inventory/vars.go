@@ -13,24 +13,21 @@ import (
 	"example.com/runner/internal/yamlfile"
 )
 
-// varSet is the variables of one level of precedence, with the place where each was set.
+// varSet is the variables of one level of precedence, with every setting that led to them.
 type varSet struct {
-	values value.Dict
-	places map[any]diag.Pos
+	values   value.Dict
+	settings []Setting
 }
 
-func (s *varSet) set(name, v any, pos diag.Pos) {
-	if s.places == nil {
-		s.places = map[any]diag.Pos{}
+func (s *varSet) add(settings ...Setting) {
+	for _, setting := range settings {
+		s.values.Set(setting.Name, setting.Value)
 	}
-	s.values.Set(name, v)
-	s.places[name] = pos
+	s.settings = append(s.settings, settings...)
 }
 
-func (s *varSet) update(other *varSet) {
-	for name, v := range other.values.All() {
-		s.set(name, v, other.places[name])
-	}
+func (s *varSet) set(name string, v any, pos diag.Pos) {
+	s.add(Setting{Name: name, Value: v, Pos: pos})
 }
 
 func (s *varSet) readYAML(node *yamlfile.Node) error {
@@ -39,21 +36,21 @@ func (s *varSet) readYAML(node *yamlfile.Node) error {
 		return err
 	}
 	for _, pair := range node.Pairs {
-		s.set(pair.Name(), pair.Value.Value(), pair.Key.Pos)
+		s.add(Setting{Name: pair.Name(), Value: pair.Value.Value(), Pos: pair.Key.Pos, Written: pair.Value})
 	}
 	return nil
 }
 
 const priorityVar = "ansible_group_priority"
 
-func (g *group) setVar(name, v any, pos diag.Pos) error {
-	if name != priorityVar {
-		g.vars.set(name, v, pos)
+func (g *group) setVar(s Setting) error {
+	if s.Name != priorityVar {
+		g.vars.add(s)
 		return nil
 	}
-	priority, err := strconv.Atoi(value.Text(v))
+	priority, err := strconv.Atoi(value.Text(s.Value))
 	if err != nil {
-		return diag.Hint(diag.Errorf(pos, "%s is %s, not a whole number", priorityVar, value.Repr(v)),
+		return diag.Hint(diag.Errorf(s.Pos, "%s is %s, not a whole number", priorityVar, value.Repr(s.Value)),
 			"the default is 1, and the higher number wins")
 	}
 	g.priority = priority
@@ -75,26 +72,32 @@ func (inv *Inventory) groupsOf(h *host) []*group {
 	return groups
 }
 
+// layer is a set of variables and the group that it is for; none if it is a host's own.
+type layer struct {
+	*varSet
+	group string
+}
+
 // layers lists every set of variables that applies to a host in groups, the weakest first.
-func (inv *Inventory) layers(h *host, groups []*group) []*varSet {
-	layers := []*varSet{&inv.groups[all].vars}
+func (inv *Inventory) layers(h *host, groups []*group) []layer {
+	layers := []layer{{&inv.groups[all].vars, all}}
 	for _, g := range groups {
-		layers = append(layers, &g.vars)
+		layers = append(layers, layer{&g.vars, g.name})
 	}
 	folders := inv.folders()
 	for _, folder := range folders {
-		layers = append(layers, folder.read[owner{groupVars, all}])
+		layers = append(layers, layer{folder.read[owner{groupVars, all}], all})
 	}
 	for _, folder := range folders {
 		for _, g := range groups {
-			layers = append(layers, folder.read[owner{groupVars, g.name}])
+			layers = append(layers, layer{folder.read[owner{groupVars, g.name}], g.name})
 		}
 	}
-	layers = append(layers, &h.vars)
+	layers = append(layers, layer{varSet: &h.vars})
 	for _, folder := range folders {
-		layers = append(layers, folder.read[owner{hostVars, h.name}])
+		layers = append(layers, layer{varSet: folder.read[owner{hostVars, h.name}]})
 	}
-	return slices.DeleteFunc(layers, func(s *varSet) bool { return s == nil })
+	return slices.DeleteFunc(layers, func(l layer) bool { return l.varSet == nil })
 }
 
 func (inv *Inventory) mergeVars(h *host) *value.Dict {

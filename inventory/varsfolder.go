@@ -113,8 +113,10 @@ func (f *varsFolder) load(o owner, warn func(string)) error {
 	if err != nil {
 		return err
 	}
-	if pos, has := vars.places[priorityVar]; has {
-		warn(fmt.Sprintf("%s: %s has no effect here; set it in the inventory file", pos, priorityVar))
+	for _, setting := range vars.settings {
+		if setting.Name == priorityVar {
+			warn(fmt.Sprintf("%s: %s has no effect here; set it in the inventory file", setting.Pos, priorityVar))
+		}
 	}
 	f.read[o] = vars
 	return nil

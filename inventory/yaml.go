@@ -87,8 +87,8 @@ func eachMember(section yamlfile.Pair, visit func(yamlfile.Pair) error) error {
 func yamlGroupVars(g *group, node *yamlfile.Node) error {
 	var vars varSet
 	errs := []error{vars.readYAML(node)}
-	for name, v := range vars.values.All() {
-		errs = append(errs, g.setVar(name, v, vars.places[name]))
+	for _, setting := range vars.settings {
+		errs = append(errs, g.setVar(setting))
 	}
 	return errors.Join(errs...)
 }
