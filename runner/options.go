@@ -51,6 +51,8 @@ type Options struct {
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 	// Events receives what happens, one call at a time.
 	Events func(Event)
+
+	adHoc *AdHoc
 }
 
 // DefaultForks is how many hosts work at a time unless Options says otherwise.

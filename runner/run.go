@@ -129,9 +129,23 @@ func (r *run) summary() Summary {
 
 // load reads and checks everything that needs no host.
 func load(options Options) (*run, error) {
-	if options.Inventory == nil || len(options.Playbooks) == 0 {
+	if options.Inventory == nil || len(options.Playbooks) == 0 && options.adHoc == nil {
 		return nil, errors.New("a run needs a playbook and an inventory")
 	}
+	r, err := newRun(options)
+	if err != nil {
+		return nil, err
+	}
+	if err = r.readPlaybooks(); err == nil {
+		err = r.precheck()
+	}
+	if err == nil {
+		err = r.nameWhatIsLacking()
+	}
+	return r, r.masked(err)
+}
+
+func newRun(options Options) (*run, error) {
 	options.Check = options.Check || options.ReadOnly
 	if options.Forks <= 0 {
 		options.Forks = DefaultForks
@@ -154,8 +168,13 @@ func load(options Options) (*run, error) {
 	if r.extraVars, err = parseExtraVars(options.ExtraVars, r.loader); err != nil {
 		return nil, err
 	}
-	problems := []error{r.loadLimit()}
-	for _, path := range options.Playbooks {
+	return r, nil
+}
+
+// readPlaybooks keeps the plays that it could read even with an error.
+func (r *run) readPlaybooks() error {
+	problems := []error{r.loadLimit(), r.readAdHoc()}
+	for _, path := range r.Playbooks {
 		plays, err := r.loader.Load(path)
 		r.plays, problems = append(r.plays, plays...), append(problems, err)
 	}
@@ -165,10 +184,7 @@ func load(options Options) (*run, error) {
 	for _, warning := range r.Inventory.Warnings() {
 		r.warn(warning)
 	}
-	if err := distinct(problems...); err != nil {
-		return nil, r.masked(err)
-	}
-	return r, r.masked(r.precheck())
+	return distinct(problems...)
 }
 
 // asker is Options.Ask, one question at a time; nil without a terminal.

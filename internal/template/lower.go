@@ -17,11 +17,14 @@ import (
 
 // expression is a Jinja expression as an expr program. Order of evaluation and short circuits are
 // expr's own; each operation is a function, because expr's operators have Go's meaning, not Python's.
-type expression struct{ program *vm.Program }
+type expression struct {
+	program *vm.Program
+	tree    *node
+}
 
 func lower(n *node) *expression {
 	config := &conf.Config{Functions: operationTable, ShortCircuit: true}
-	return &expression{must(compiler.Compile(&exprparser.Tree{Node: lowerNode(n)}, config))}
+	return &expression{must(compiler.Compile(&exprparser.Tree{Node: lowerNode(n)}, config)), n}
 }
 
 func lowerNode(n *node) ast.Node {

@@ -85,6 +85,7 @@ func (p *program) app() *cli.App {
 			p.initCommand(),
 			p.playCommand(),
 			p.planCommand(),
+			p.lintCommand(),
 			p.docCommand(),
 		}, p.Commands...),
 		Flags: []cli.Flag{toggle("version", "print the version")},

@@ -1,0 +1,113 @@
+package lint
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
+)
+
+// Undefined reports each variable that nothing defines, once for each file that reads it. One that
+// any template tests or gives a default is meant to be optional. Facts are only known on a host.
+func (x *Index) Undefined() (findings []error) {
+	var optional names
+	optional.add(x.Given...)
+	for _, read := range x.Reads {
+		if read.Optional {
+			optional.add(read.Name)
+		}
+	}
+	reported := map[[2]string]bool{}
+	for _, read := range x.Reads {
+		key := [2]string{read.Name, read.Pos.File}
+		if x.defined.has(read.Name) || optional.has(read.Name) || strings.HasPrefix(read.Name, "ansible_") || reported[key] {
+			continue
+		}
+		reported[key] = true
+		err := diag.Errorf(read.Pos, "the variable %q is defined nowhere", read.Name)
+		if meant := diag.Typo(read.Name, x.defined.list()); meant != "" {
+			findings = append(findings, diag.Hint(err, "did you mean %q?", meant))
+		} else {
+			findings = append(findings, diag.Hint(err, "set it in the inventory or with -e, or give it a default"))
+		}
+	}
+	return findings
+}
+
+// Misspelt reports each inventory variable that nothing reads, if a name close to it is read.
+// alsoRead names what is read outside the indexed files.
+func (x *Index) Misspelt(alsoRead []string) (findings []error) {
+	var read, mentioned names
+	mentioned.add(x.Words...)
+	for _, r := range x.Reads {
+		read.add(r.Name)
+	}
+	read.add(alsoRead...)
+	known, meantBy := read.list(), map[string]string{}
+	for _, v := range x.inventory {
+		meant, asked := meantBy[v.name]
+		if !asked && !read.has(v.name) && !mentioned.exact[v.name] {
+			meant = diag.Typo(v.name, known)
+			meantBy[v.name] = meant
+		}
+		if meant != "" {
+			findings = append(findings, diag.Hint(diag.Errorf(v.pos, "nothing reads the variable %q", v.name), "did you mean %q?", meant))
+		}
+	}
+	return findings
+}
+
+// Inputs lists the variables that are read and not defined, so they can only come from outside.
+func (x *Index) Inputs() []string {
+	var inputs names
+	for _, read := range x.Reads {
+		if !x.defined.has(read.Name) && !strings.HasPrefix(read.Name, "ansible_") {
+			inputs.add(read.Name)
+		}
+	}
+	return inputs.list()
+}
+
+// Unhandled reports what is notified and has no handler in any file.
+func (x *Index) Unhandled() (findings []error) {
+	for _, node := range x.notified {
+		topic, literal := node.Scalar.(string)
+		_, withoutRole, _ := strings.Cut(topic, " : ")
+		if literal && !x.handlers.has(topic) && (withoutRole == "" || !x.handlers.has(withoutRole)) {
+			err := diag.Hint(diag.Errorf(node.Pos, "no handler is named or listens to %q", topic), "define it under \"handlers:\"")
+			findings = append(findings, diag.Suggest(err, topic, x.handlers.list()))
+		}
+	}
+	return findings
+}
+
+// LostZeros reports the versions, such as 1.20, that are read as a number and lose a digit.
+func (x *Index) LostZeros() []error { return x.lostZeros }
+
+var (
+	versionName = regexp.MustCompile(`(?i)(version|release|(^|_)(tag|channel|minor))s?($|_)`)
+	endsInZero  = regexp.MustCompile(`^\d+\.\d+0\b`)
+)
+
+func (x *Index) findLostZeros(name string, node *yamlfile.Node) {
+	if node == nil {
+		return
+	}
+	for _, pair := range node.Pairs {
+		x.findLostZeros(pair.Name(), pair.Value)
+	}
+	for _, item := range node.Items {
+		x.findLostZeros(name, item)
+	}
+	number, isNumber := node.Scalar.(float64)
+	if !isNumber || !versionName.MatchString(name) {
+		return
+	}
+	if written := endsInZero.FindString(node.Text); written != "" {
+		err := fmt.Errorf("%s: %s is read as the number %s", name, written, value.Text(number))
+		x.lostZeros = append(x.lostZeros, diag.Hint(diag.At(node.Pos, err), "quote it: \"%s\"", written))
+	}
+}

@@ -1,0 +1,128 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/yamlfile"
+	"example.com/runner/runner/internal/lint"
+	"example.com/runner/runner/internal/playbook"
+)
+
+// LintOptions say what to check. Options.Playbooks may be empty.
+type LintOptions struct {
+	Options
+	// Roles are folders to check even if no playbook uses them.
+	Roles []string
+	// AlsoRead are variables that something other than these playbooks reads from the inventory.
+	AlsoRead []string
+}
+
+// Finding is something that Lint found.
+type Finding = event.Finding
+
+// engineVariables exist wherever they make sense, besides magicNames and those that start with "ansible_".
+var engineVariables = []string{"hostvars", "vars", "omit", "item", "play_hosts", "group_names", "inventory_hostname",
+	"inventory_hostname_short", "inventory_dir", "inventory_file", "template_path", "template_fullpath"}
+
+// Lint reads all that a run might read, contacts no host, and returns every finding in the order of
+// the files. An error means that it could not begin.
+func Lint(options LintOptions) ([]Finding, error) {
+	var found []Finding
+	options.Events = func(e Event) { found = append(found, event.WarningFinding(e.Message)) }
+	r, err := newRun(options.Options)
+	if err != nil {
+		return nil, err
+	}
+	// Without a task that could not be read, a play may seem to lack a handler.
+	if err = r.readPlaybooks(); err == nil {
+		err = r.precheck()
+	}
+	e := newExplorer(r)
+	e.plays()
+	for _, dir := range options.Roles {
+		e.sweepRoles()
+		err = errors.Join(err, e.loneRole(dir))
+	}
+	e.sweepRoles()
+	for _, play := range r.plays {
+		e.readVars([]string{filepath.Join(play.Dir, "group_vars"), filepath.Join(play.Dir, "host_vars")})
+	}
+	e.indexWhatWasRead()
+	e.sweepTemplates()
+	x := &e.index
+	for _, name := range slices.Concat(magicNames, engineVariables) {
+		x.Define(name)
+	}
+	failures := slices.Concat([]error{err}, e.certain, e.possible, x.Problems)
+	doubts := slices.Concat(e.missing, e.python(), x.Undefined(), x.LostZeros(),
+		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), []string{"runner_state_dir"})))
+	if len(r.plays) > 0 {
+		failures = append(failures, x.Unhandled()...)
+	} else {
+		doubts = append(doubts, x.Unhandled()...) // the play that uses the role may have the handler
+	}
+	found = slices.Concat(found, event.Findings(event.Fails, errors.Join(failures...)), event.Findings(event.Doubtful, errors.Join(doubts...)))
+	for i, f := range found {
+		found[i].Cause, found[i].Hint = r.secrets.Text(f.Cause), r.secrets.Text(f.Hint)
+	}
+	return event.SortFindings(found), nil
+}
+
+// loneRole reads a role that no play uses, as if a playbook beside its "roles" folder did.
+func (e *explorer) loneRole(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil || e.folders[dir] {
+		return err
+	}
+	play := &playbook.Play{Dir: dir}
+	for above := filepath.Dir(dir); above != filepath.Dir(above); above = filepath.Dir(above) {
+		if filepath.Base(above) == "roles" {
+			play.Dir = filepath.Dir(above)
+			break
+		}
+	}
+	task := &playbook.Task{Include: &playbook.Context{}, Pos: diag.Pos{File: playbook.DisplayPath(dir)}}
+	e.follow(site{play: play, context: task.Include}, task, playbook.Target{Role: playbook.RoleTarget{Name: dir, Public: true}}, true)
+	e.guess()
+	return nil
+}
+
+// InputVariables lists the variables that a project's playbooks and roles take from the inventory.
+func InputVariables(project fs.FS) ([]string, error) {
+	var x lint.Index
+	for _, name := range slices.Concat(magicNames, engineVariables) {
+		x.Define(name)
+	}
+	playbooks, _ := fs.Glob(project, "*.yaml") // the patterns are valid
+	ofRoles, _ := fs.Glob(project, "roles/*/*/*.yaml")
+	for _, name := range slices.Concat(playbooks, ofRoles) {
+		folder := path.Base(path.Dir(name))
+		if folder == "files" || folder == "templates" {
+			continue
+		}
+		data, err := fs.ReadFile(project, name)
+		if err != nil {
+			return nil, fmt.Errorf("list the variables: %w", err)
+		}
+		document, err := yamlfile.Parse(name, data, nil)
+		if err != nil {
+			return nil, err
+		}
+		if folder == "defaults" { // these are there to be overridden
+			x.AddValue(document.Value())
+		} else {
+			x.AddDocument(document)
+		}
+	}
+	return x.Inputs(), nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
