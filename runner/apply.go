@@ -57,7 +57,7 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		o.succeed()
 	}
 	if facts, ok := value.From(plan.Facts).(*value.Dict); ok {
-		a.keepFacts(facts, o)
+		a.keepFacts(facts, plan.BareFacts, o)
 	}
 	return o
 }
@@ -93,13 +93,12 @@ func (p Plan) alters() bool {
 
 func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) error {
 	for _, change := range plan.Changes {
-		if change.Passive {
-			continue
-		}
 		if change.Opaque {
 			o.status, o.message = event.Skipped, "only a real run can tell what this changes"
 		}
-		o.changes = append(o.changes, a.describe(change))
+		if !change.Passive {
+			o.changes = append(o.changes, a.describe(change))
+		}
 	}
 	o.changed = len(o.changes) > 0 && o.status != event.Skipped
 	if a.onlyReads && !a.disruptive {
@@ -198,9 +197,15 @@ func withLineEnd(text string) string {
 	return text + "\n"
 }
 
-func (a *attempt) keepFacts(facts *value.Dict, o *outcome) {
+func (a *attempt) keepFacts(facts *value.Dict, bare bool, o *outcome) {
 	for _, h := range a.factHosts() {
-		h.facts.update(facts)
+		if h.facts.update(facts); bare {
+			h.bareFacts.update(facts)
+		}
+	}
+	if bare {
+		o.set("ansible_facts", facts)
+		return
 	}
 	prefixed := &value.Dict{}
 	for name, fact := range facts.All() {

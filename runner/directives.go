@@ -134,6 +134,7 @@ func (p *playRun) runMeta(ctx context.Context, task *playbook.Task, hosts []*hos
 	case "clear_facts":
 		for _, h := range chosen {
 			h.facts.clear()
+			h.bareFacts.clear()
 		}
 	}
 }

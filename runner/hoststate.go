@@ -10,7 +10,7 @@ import (
 type host struct {
 	name string
 	// Other hosts' tasks read these through hostvars while they change.
-	facts, includedVars, setVars sharedDict
+	facts, bareFacts, includedVars, setVars sharedDict
 
 	// The rest belongs to the scheduler, or to the host's own task while it runs.
 	totals Totals

@@ -76,6 +76,8 @@ type Plan struct {
 	Values any
 	// Facts is like Values, and is added to ansible_facts. Keys have no "ansible_" prefix.
 	Facts any
+	// BareFacts makes them variables under their own names too, as services and packages are.
+	BareFacts bool
 	// Deferred, if set, names what is missing that an earlier change would provide. Check mode
 	// shows that, beside the changes known so far; a real run fails with it and applies nothing.
 	Deferred error
@@ -94,7 +96,8 @@ type Change struct {
 	// Opaque means that the effect cannot be predicted, as for a command. Check mode skips the task.
 	Opaque bool
 	// Apply returns ErrUnchanged if it finds that it altered nothing. A plan whose changes
-	// all do so is ok, and Passive says so beforehand, as for a wait: check mode leaves it out.
+	// all do so is ok, and Passive says so beforehand, as for a wait: check mode leaves it out,
+	// and skips the task if it is Opaque too.
 	Apply   func(ctx context.Context, h Writer) error
 	Passive bool
 }

@@ -89,7 +89,7 @@ func (s *scope) layers(yield func(layer *value.Dict, isFacts bool) bool) {
 	}
 	if s.host != nil && more {
 		more = yield(s.host.facts.get(), true)
-		visit(s.run.Inventory.Vars(s.host.name))
+		visit(s.run.Inventory.Vars(s.host.name), s.host.bareFacts.get())
 	}
 	visit(s.roleDefaults, role.Defaults)
 }
