@@ -80,6 +80,8 @@ func (r *Release) summary(step Step, d Deployment) string {
 		return fmt.Sprintf("install release %s %s", r.Name, version)
 	case step == Reinstall:
 		return fmt.Sprintf("remove release %s, which is %s, and install %s afresh", r.Name, r.Newest.Status, version)
+	case step == Recover:
+		return fmt.Sprintf("upgrade release %s to %s, over revision %d that run %s left %s", r.Name, version, r.Newest.Number, r.Newest.RunID, r.Newest.Status)
 	case r.current().Chart.Version() != version:
 		return fmt.Sprintf("upgrade release %s from %s to %s", r.Name, r.current().Chart.Version(), version)
 	case step == Retry:
@@ -91,6 +93,9 @@ func (r *Release) summary(step Step, d Deployment) string {
 }
 
 func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID string, before, after []*kubeapi.Object) error {
+	if err := r.awaitSilence(ctx); err != nil {
+		return err
+	}
 	if now, err := r.readHistory(ctx); err != nil {
 		return err
 	} else if !slices.Equal(now, r.History) {
@@ -105,8 +110,12 @@ func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID stri
 			return err
 		}
 	}
-	// Helm's work would go on behind a cancelled call and leave the revision pending.
-	if _, err := r.run(context.WithoutCancel(ctx), step, d, action.DryRunNone, map[string]string{RunLabel: runID}); err != nil {
+	if step == Recover {
+		if err := r.failNewest(); err != nil {
+			return err
+		}
+	}
+	if err := r.runAttended(ctx, step, d, runID); err != nil {
 		return err
 	}
 	// Helm only logs a failure to record the revision, or to read an object that it should delete.
@@ -125,6 +134,9 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 	config, err := r.configuration()
 	if err != nil {
 		return "", err
+	}
+	if step == Recover && dryRun != action.DryRunNone {
+		config.Releases.Driver = pendingAsFailed{config.Releases.Driver}
 	}
 	chart, err := LoadChart(d.Chart.archive) // Helm edits the chart and the values that it is given
 	if err != nil {

@@ -16,6 +16,8 @@ type Revision struct {
 	Secret string // namespace/name
 	// RunID is empty for a release that we have never touched.
 	RunID string
+	// Own means that the run made this very revision. The helm program copies RunID to later ones.
+	Own bool
 }
 
 // History is a release's revisions, oldest first.
@@ -30,6 +32,7 @@ const (
 	Reinstall Step = "reinstall" // nothing was ever deployed: forget the revisions, and install
 	Compare   Step = "compare"   // upgrade if the version or the values differ
 	Retry     Step = "retry"     // upgrade whatever they are
+	Recover   Step = "recover"   // once its run is seen to be dead, call our own pending revision failed, and upgrade
 )
 
 // Deployed returns the newest revision that is deployed.
@@ -42,8 +45,24 @@ func (h History) Deployed() (Revision, bool) {
 	return Revision{}, false
 }
 
+// inForce is Deployed, but knows that Helm supersedes the old revision a moment before it records
+// the new one, and that a run can die in between.
+func (h History) inForce() (Revision, bool) {
+	if deployed, ok := h.Deployed(); ok {
+		return deployed, true
+	}
+	if step, _ := h.Next(); step == Recover {
+		for _, revision := range slices.Backward(h) {
+			if revision.Status == common.StatusSuperseded {
+				return revision, true
+			}
+		}
+	}
+	return Revision{}, false
+}
+
 // Next decides the step. It never removes a release that has been deployed, and never overrides
-// an operation that may still be running.
+// another tool's upgrade, which may still be running.
 func (h History) Next() (Step, error) {
 	if len(h) == 0 {
 		return Install, nil
@@ -60,6 +79,10 @@ func (h History) Next() (Step, error) {
 			return Retry, nil
 		}
 		return Reinstall, nil
+	case common.StatusPendingUpgrade:
+		if newest.Own {
+			return Recover, nil
+		}
 	case common.StatusPendingInstall, common.StatusUninstalling, common.StatusUninstalled:
 		if !isDeployed {
 			return Reinstall, nil

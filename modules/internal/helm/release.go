@@ -10,7 +10,6 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -20,6 +19,8 @@ import (
 const (
 	// RunLabel is the label on a revision's Secret that names the run which made it.
 	RunLabel = "runner-run"
+	// RevisionLabel is the number of the revision that RunLabel was set on.
+	RevisionLabel = "runner-revision"
 	// OwnerAnnotation names the release that an object belongs to.
 	OwnerAnnotation = "meta.helm.sh/release-name"
 )
@@ -53,7 +54,7 @@ func Read(ctx context.Context, client *kubeapi.Client, namespace, name string) (
 	if r.Newest, err = r.content(r.History[len(r.History)-1]); err != nil {
 		return nil, err
 	}
-	if deployed, ok := r.History.Deployed(); ok && deployed == r.Newest.Revision {
+	if deployed, ok := r.History.inForce(); ok && deployed == r.Newest.Revision {
 		r.Deployed = r.Newest
 	} else if ok {
 		r.Deployed, err = r.content(deployed)
@@ -63,8 +64,7 @@ func Read(ctx context.Context, client *kubeapi.Client, namespace, name string) (
 
 // readHistory goes by labels, because Helm's own listing skips a revision that it cannot decode.
 func (r *Release) readHistory(ctx context.Context) (History, error) {
-	secrets, err := r.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(r.Namespace).
-		List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": r.Name}.String()})
+	secrets, err := r.secrets().List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": r.Name}.String()})
 	if err != nil {
 		return nil, kubeapi.Explain(err, "look up release %s", r.Name)
 	}
@@ -74,7 +74,8 @@ func (r *Release) readHistory(ctx context.Context) (History, error) {
 		if err != nil {
 			return nil, fmt.Errorf("look up release %s: Secret %s/%s has no revision number", r.Name, r.Namespace, secret.Name)
 		}
-		history = append(history, Revision{number, common.Status(secret.Labels["status"]), r.Namespace + "/" + secret.Name, secret.Labels[RunLabel]})
+		history = append(history, Revision{Number: number, Status: common.Status(secret.Labels["status"]), Secret: r.Namespace + "/" + secret.Name,
+			RunID: secret.Labels[RunLabel], Own: secret.Labels[RevisionLabel] == secret.Labels["version"]})
 	}
 	slices.SortFunc(history, func(a, b Revision) int { return a.Number - b.Number })
 	return history, nil
