@@ -21,6 +21,7 @@ type Inventory struct {
 	groupNames []string
 	localhost  *host // the first host with one of this machine's names; it replaces the implicit one
 	warnings   []string
+	loader     Loader
 
 	sourceFolders, playbookFolders []*varsFolder
 
@@ -29,10 +30,13 @@ type Inventory struct {
 	varsOf  map[string]*value.Dict
 }
 
-// Load reads files, folders and "host1,host2," lists, with the group_vars and host_vars beside
-// them. With no source there is only the implicit localhost.
-func Load(sources ...string) (*Inventory, error) {
+// Load is the function of that name, with the loader's settings.
+func (l Loader) Load(sources ...string) (*Inventory, error) {
+	if err := l.check(); err != nil {
+		return nil, fmt.Errorf("the patterns of files to ignore: %w", err)
+	}
 	inv := newInventory()
+	inv.loader = l
 	var errs []error
 	for _, source := range sources {
 		errs = append(errs, inv.readSource(source))

@@ -37,7 +37,7 @@ func isProgram(path string) bool {
 // IsStatic reports whether a file or folder holds an inventory, and loading it would run no program.
 func IsStatic(source string) bool {
 	files, programs := 0, 0
-	err := eachFile(source, holdsInventory, func(path string) error {
+	err := eachFile(source, Loader{}.holdsInventory, func(path string) error {
 		if files++; isProgram(path) {
 			programs++
 		}
@@ -174,6 +174,9 @@ func (s *script) trust(v any) any {
 	case *value.Dict:
 		if unsafe, marked := v.Get("__ansible_unsafe"); marked {
 			return unsafe
+		}
+		if sealed, marked := v.Get("__ansible_vault"); marked {
+			return &value.Template{Source: value.Text(sealed), Pos: s.pos, Decrypt: s.loader.Vault.Value(value.Text(sealed))}
 		}
 		for key, item := range v.All() {
 			v.Set(key, s.trust(item))

@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 	"example.com/runner/internal/yamlfile"
 )
 
@@ -32,7 +32,7 @@ func (inv *Inventory) readSource(source string) error {
 	if !info.IsDir() {
 		dir = filepath.Dir(source)
 	}
-	err = eachFile(source, holdsInventory, func(path string) error {
+	err = eachFile(source, inv.loader.holdsInventory, func(path string) error {
 		files++
 		if isProgram(path) {
 			return inv.readScript(path)
@@ -69,15 +69,6 @@ func missingSource(source string) error {
 	return diag.Hint(err, "give a file, a folder, or host names with a comma, such as -i node1,")
 }
 
-var (
-	notInventoryNames      = []string{groupVars, hostVars, "vars_plugins"}
-	notInventoryExtensions = []string{".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt"}
-)
-
-func holdsInventory(name string) bool {
-	return !slices.Contains(notInventoryNames, name) && !slices.Contains(notInventoryExtensions, filepath.Ext(name))
-}
-
 // reader adds one source's hosts and groups to an inventory.
 type reader struct {
 	*Inventory
@@ -93,8 +84,8 @@ func (inv *Inventory) readFile(path string, data []byte) error {
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case bytes.HasPrefix(data, []byte("#!/")):
 		return diag.Hint(diag.Errorf(start, "the inventory script is not executable"), "run: chmod +x %s", path)
-	case bytes.HasPrefix(data, []byte("$ANSIBLE_VAULT;")):
-		return diag.Hint(diag.Errorf(start, "the inventory is encrypted"), "decrypt it with ansible-vault")
+	case vault.IsEncrypted(data):
+		return inv.readEncrypted(path, data)
 	case extension == ".toml":
 		return diag.Hint(diag.Errorf(start, "TOML inventories are not read"), exportHint, path)
 	case extension == ".yaml" || extension == ".yml" || extension == ".json" || extension != ".ini" && looksLikeYAML(data):

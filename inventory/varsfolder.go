@@ -64,14 +64,14 @@ func (inv *Inventory) openVarsFolder(dir string) (*varsFolder, error) {
 func (inv *Inventory) readKnownNames(folder *varsFolder) error {
 	var errs []error
 	for _, name := range inv.groupNames {
-		errs = append(errs, folder.load(owner{groupVars, name}, inv.warn))
+		errs = append(errs, folder.load(owner{groupVars, name}, inv.yaml()))
 	}
 	for _, h := range inv.hostOrder {
-		errs = append(errs, folder.load(owner{hostVars, h.name}, inv.warn))
+		errs = append(errs, folder.load(owner{hostVars, h.name}, inv.yaml()))
 	}
 	for _, name := range localNames {
 		if inv.hosts[name] == nil {
-			errs = append(errs, folder.load(owner{hostVars, name}, inv.warn))
+			errs = append(errs, folder.load(owner{hostVars, name}, inv.yaml()))
 		}
 	}
 	return errors.Join(errs...)
@@ -79,14 +79,14 @@ func (inv *Inventory) readKnownNames(folder *varsFolder) error {
 
 func (inv *Inventory) readVarsFiles(kind, name string) error {
 	for _, folder := range inv.folders() {
-		if err := folder.load(owner{kind, name}, inv.warn); err != nil {
+		if err := folder.load(owner{kind, name}, inv.yaml()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *varsFolder) load(o owner, warn func(string)) error {
+func (f *varsFolder) load(o owner, files yamlfile.Reader) error {
 	if f.read[o] != nil {
 		return nil
 	}
@@ -100,11 +100,14 @@ func (f *varsFolder) load(o owner, warn func(string)) error {
 		return nil
 	}
 	for _, hidden := range paths[1:] {
-		warn(fmt.Sprintf("%s is not read, because %s comes first", hidden, paths[0]))
+		files.Warn(fmt.Sprintf("%s is not read, because %s comes first", hidden, paths[0]))
 	}
 	vars := &varSet{}
 	err := eachFile(paths[0], holdsVars, func(path string) error {
-		node, err := yamlfile.Load(path, warn)
+		node, err := files.Load(path)
+		if err == nil && node.Encrypted {
+			_, err = files.Vars(node)
+		}
 		if err != nil {
 			return err
 		}
@@ -115,7 +118,7 @@ func (f *varsFolder) load(o owner, warn func(string)) error {
 	}
 	for _, setting := range vars.settings {
 		if setting.Name == priorityVar {
-			warn(fmt.Sprintf("%s: %s has no effect here; set it in the inventory file", setting.Pos, priorityVar))
+			files.Warn(fmt.Sprintf("%s: %s has no effect here; set it in the inventory file", setting.Pos, priorityVar))
 		}
 	}
 	f.read[o] = vars

@@ -11,7 +11,7 @@ import (
 var groupKeys = []string{"hosts", "vars", "children"}
 
 func (r reader) readYAML(path string, data []byte) error {
-	root, err := yamlfile.Parse(path, data, r.warn)
+	root, err := r.yaml().Parse(path, data)
 	switch {
 	case err != nil || root.Null():
 		return err

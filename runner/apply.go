@@ -13,6 +13,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/value"
 )
 
@@ -185,7 +186,7 @@ func (a *attempt) describe(change Change) event.Change {
 		if change.Path == "" {
 			before, after = withLineEnd(before), withLineEnd(after)
 		}
-		described.Diff = udiff.Unified(strings.TrimSpace("before "+change.Path), strings.TrimSpace("after "+change.Path), before, after)
+		described.Diff = mask.Replaced(udiff.Unified(strings.TrimSpace("before "+change.Path), strings.TrimSpace("after "+change.Path), before, after))
 	}
 	return described
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -39,13 +40,17 @@ var (
 	keyVars            = []string{"ansible_ssh_private_key_file", "ansible_private_key_file"}
 	timeoutVars        = []string{"ansible_ssh_timeout", "ansible_timeout"}
 	sshArgsVars        = []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"}
+	hostKeyVars        = []string{"ansible_ssh_host_key_checking", "ansible_host_key_checking"}
+	becomeFlagsVars    = []string{"ansible_sudo_flags", "ansible_become_flags"}
+	becomeProgramVars  = []string{"ansible_sudo_exe", "ansible_become_exe"}
 	becomeVars         = []string{"ansible_become"}
 	becomeUserVars     = []string{"ansible_sudo_user", "ansible_become_user"}
 	becomeMethodVars   = []string{"ansible_become_method"}
 	becomePasswordVars = []string{"ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"}
 
 	connectionVariables = setOf(slices.Concat(connectionVars, hostVars, portVars, userVars, passwordVars, keyVars,
-		timeoutVars, sshArgsVars, becomeVars, becomeUserVars, becomeMethodVars, becomePasswordVars))
+		timeoutVars, sshArgsVars, hostKeyVars, becomeFlagsVars, becomeProgramVars,
+		becomeVars, becomeUserVars, becomeMethodVars, becomePasswordVars))
 )
 
 func setOf(names []string) map[string]bool {
@@ -92,12 +97,15 @@ func (s *scope) connectionTarget() (transport.Target, error) {
 	reader.read(&target.Password, nil, passwordVars)
 	reader.read(&target.PrivateKey, nil, keyVars)
 	reader.read(&target.Timeout, nil, timeoutVars)
-	for _, name := range sshArgsVars {
-		var more string
-		reader.read(&more, nil, []string{name})
+	for i, more := range []string{options.Config.SSHArgs, options.Config.SSHCommonArgs, options.Config.SSHExtraArgs} {
+		reader.read(&more, nil, sshArgsVars[i:i+1])
 		target.SSHArgs = strings.TrimSpace(target.SSHArgs + " " + more)
 	}
 	target.SSHArgs = strings.TrimSpace(target.SSHArgs + " " + options.SSHArgs)
+	checksHostKey := !options.Config.AcceptNewHostKeys
+	if reader.read(&checksHostKey, nil, hostKeyVars); !checksHostKey {
+		target.SSHArgs += " -o StrictHostKeyChecking=accept-new"
+	}
 	s.run.secrets.Add(target.Password)
 	return target, reader.err
 }
@@ -119,6 +127,13 @@ func (s *scope) becomeUser(asRoot bool) (transport.Become, error) {
 	}
 	if strings.TrimPrefix(method, "ansible.builtin.") != "sudo" {
 		return become, diag.Hint(fmt.Errorf("the become method %q is not supported", method), "use sudo, or log in as that user")
+	}
+	const usualFlags = "-H -S -n"
+	program, flags := "sudo", usualFlags
+	reader.read(&program, nil, becomeProgramVars)
+	reader.read(&flags, nil, becomeFlagsVars)
+	if path.Base(program) != "sudo" || slices.ContainsFunc(strings.Fields(flags), func(flag string) bool { return !strings.Contains(usualFlags, flag) }) {
+		return become, diag.Hint(fmt.Errorf("becoming with \"%s %s\" is not supported", program, flags), "remove ansible_become_exe and ansible_become_flags")
 	}
 	return become, reader.err
 }

@@ -8,7 +8,6 @@ import (
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
-	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -29,7 +28,7 @@ func parseExtraVar(text string, loader *playbook.Loader) (*value.Dict, error) {
 		return loader.ReadVars(playbook.ExpandHome(path))
 	}
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
-		node, err := yamlfile.Parse("-e", []byte(text), loader.Warn)
+		node, err := loader.Parse("-e", []byte(text))
 		if err != nil {
 			return nil, err
 		}

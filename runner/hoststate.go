@@ -18,6 +18,7 @@ type host struct {
 	failing bool
 	// lost means that nothing can rescue it: it takes no part in later plays.
 	lost, unreachable bool
+	gathered          bool // some play has gathered its facts
 	// contacted says that one of its tasks in this play reached a machine.
 	contacted atomic.Bool
 	hostPlayState

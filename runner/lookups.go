@@ -1,9 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"example.com/runner/internal/diag"
@@ -41,6 +41,8 @@ type surroundings struct {
 
 func (s surroundings) Env() template.Env { return s.caller }
 
+func (s surroundings) ReadFile(path string) ([]byte, error) { return s.run.Vault.ReadFile(path) }
+
 func (s surroundings) Dir() string { return s.play.Dir }
 
 func (s surroundings) SearchPath(folder string) []string { return s.searchPath(folder) }
@@ -67,13 +69,13 @@ func (s *scope) findFile(folder, name string) (string, error) {
 }
 
 func (s *scope) renderFile(env template.Env, path string, options TemplateOptions) (string, error) {
-	source, err := os.ReadFile(path)
+	source, err := s.run.Vault.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
 	vars := value.NewDict("template_path", path, "template_fullpath", path)
 	if _, set := s.Lookup("ansible_managed"); !set {
-		vars.Set("ansible_managed", "Ansible managed")
+		vars.Set("ansible_managed", cmp.Or(s.run.Config.Managed, "Ansible managed"))
 	}
 	env.Scope = s.with(vars)
 	return env.RenderFile(playbook.DisplayPath(path), string(source), options)

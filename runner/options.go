@@ -5,12 +5,23 @@ import (
 	"context"
 	"time"
 
+	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/vault"
 	"example.com/runner/inventory"
 )
 
 // Event is one thing that happened in a run.
 type Event = event.Event
+
+// Config is the settings of ansible.cfg.
+type Config = ansiblecfg.Config
+
+// Keyring holds vault passwords; give it each with Add.
+type Keyring = vault.Keyring
+
+// VaultSecret is a vault password and its id.
+type VaultSecret = vault.Secret
 
 // Totals counts one host's tasks.
 type Totals = event.Totals
@@ -40,6 +51,11 @@ type Options struct {
 	AcceptNewHostKeys          bool
 	Become                     bool
 	BecomeUser, BecomePassword string
+
+	// Config has those settings of ansible.cfg that no other field does, such as where roles are.
+	Config Config
+	// Vault decrypts files and values. Use the one that the inventory was loaded with.
+	Vault *Keyring
 
 	// Guard, if set, is asked before a host is disrupted.
 	Guard Guard

@@ -106,11 +106,17 @@ func (p *playRun) gatherFacts(ctx context.Context) {
 	if p.play.Gather == nil || !p.selects(p.play.Gather) {
 		return
 	}
-	gather := true
+	gather, hosts := true, p.batch
+	if p.Config.Gathering == "smart" {
+		hosts = hostsWhere(hosts, func(h *host) bool { return !h.gathered || h.facts.get().Len() == 0 })
+	}
 	if err := evalSetting(p.scope(&p.play.Context, p.batch[0]).env(), p.play.GatherFacts, &gather); err != nil {
 		p.failAll(p.play.Gather, p.batch, err, frame{})
-	} else if gather {
-		p.runTask(ctx, p.play.Gather, p.batch, frame{})
+	} else if gather && len(hosts) > 0 {
+		p.runTask(ctx, p.play.Gather, hosts, frame{})
+		for _, h := range hosts {
+			h.gathered = true
+		}
 	}
 }
 

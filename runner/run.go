@@ -9,11 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/mask"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/transport"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -27,7 +29,7 @@ type run struct {
 	extraVars *value.Dict
 	limit     string
 	network   *transport.Network
-	secrets   mask.Masker
+	secrets   *mask.Masker
 	shared    sharedValues
 
 	hosts  sync.Map // name to *host
@@ -150,11 +152,16 @@ func newRun(options Options) (*run, error) {
 	if options.Forks <= 0 {
 		options.Forks = DefaultForks
 	}
-	r := &run{Options: options, id: strings.ToLower(rand.Text()[:12]), started: options.StartAtTask == "",
+	if options.Vault == nil {
+		options.Vault = &Keyring{}
+	}
+	r := &run{Options: options, secrets: options.Vault.Masker(), id: strings.ToLower(rand.Text()[:12]), started: options.StartAtTask == "",
 		modules: map[string]Module{}, warned: map[string]bool{}}
 	r.secrets.Add(options.Password)
 	r.secrets.Add(options.BecomePassword)
-	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(), Warn: r.warn,
+	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(),
+		Reader: yamlfile.Reader{Warn: r.warn, Vault: r.Vault}, Root: configuredKeywords(r.Config),
+		RolesPath: r.Config.RolesPath, CollectionsPath: r.Config.CollectionsPath, ExplicitGathering: r.Config.Gathering == "explicit",
 		StaticEnv: func(play *playbook.Play, context *playbook.Context) template.Env {
 			return r.staticScope(play, context, nil).env()
 		}}
@@ -201,4 +208,16 @@ func (r *run) asker() func(context.Context, string, bool) (string, error) {
 		}
 		return answer, err
 	}
+}
+
+// configuredKeywords are the defaults that ansible.cfg gives to keywords.
+func configuredKeywords(config Config) playbook.Context {
+	ifSet := func(v any) *playbook.Setting {
+		if v == "" || v == 0 || v == false {
+			return nil
+		}
+		return &playbook.Setting{Value: v, Pos: diag.Pos{File: config.File}}
+	}
+	return playbook.Context{Connection: ifSet(config.Connection), Port: ifSet(config.Port), Timeout: ifSet(config.TaskTimeout),
+		AnyErrorsFatal: ifSet(config.AnyErrorsFatal), NoLog: ifSet(config.NoLog)}
 }

@@ -44,7 +44,7 @@ func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
 }
 
 func (s *scope) env() template.Env {
-	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn}
+	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault}
 }
 
 // with adds local variables.

@@ -40,6 +40,15 @@ func (h Reader) FindFile(folder, name string) (string, error) {
 	return h.call.vars.findFile(folder, name)
 }
 
+// Decrypt returns the content of a file on the operator's machine if it is a vault, and masks it in
+// all later output. Any other file is left for the caller to read.
+func (h Reader) Decrypt(path string) (content []byte, encrypted bool, err error) {
+	return h.call.vars.run.Vault.DecryptFile(path)
+}
+
+// ReadFile reads a file on the operator's machine, and decrypts it if it is a vault.
+func (h Reader) ReadFile(path string) ([]byte, error) { return h.call.vars.run.Vault.ReadFile(path) }
+
 // PlaybookPath makes a path on the operator's machine absolute: "~" is expanded, and a relative
 // path starts at the playbook's folder.
 func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(path) }

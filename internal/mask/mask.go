@@ -3,11 +3,14 @@ package mask
 
 import (
 	"encoding/base64"
+	"fmt"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf16"
 
 	"example.com/runner/internal/value"
 )
@@ -25,7 +28,7 @@ type Masker struct {
 	hide    func(string) string // nil when secrets has grown
 }
 
-// Add hides secret from now on, also in base64 and as it prints inside a list.
+// Add hides secret from now on: also line by line, in base64, and as lists, JSON, URLs and shells quote it.
 func (m *Masker) Add(secret string) {
 	secret = strings.TrimSpace(secret)
 	m.mu.Lock()
@@ -38,11 +41,45 @@ func (m *Masker) Add(secret string) {
 	}
 	m.secrets[secret], m.hide = true, nil
 	if len(secret) >= shortSecret {
-		quoted := value.Repr(secret)
-		m.secrets[quoted[1:len(quoted)-1]] = true
-		// Whole groups of three bytes encode the same whatever follows them.
-		m.secrets[base64.StdEncoding.EncodeToString([]byte(secret[:len(secret)/3*3]))] = true
+		for _, form := range disguises(secret) {
+			if len(form) >= shortSecret {
+				m.secrets[form] = true
+			}
+		}
 	}
+}
+
+func disguises(secret string) []string {
+	repr := value.Repr(secret)
+	escaped := url.QueryEscape(secret)
+	forms := []string{repr[1 : len(repr)-1], jsonEscaped(secret, false), jsonEscaped(secret, true),
+		escaped, strings.NewReplacer("+", "%20", "%2F", "/").Replace(escaped),
+		strings.ReplaceAll(secret, "'", `'"'"'`), strings.ReplaceAll(secret, "'", `'\''`), strings.ReplaceAll(secret, "'", "''")}
+	// Whole groups of three bytes encode the same whatever surrounds them.
+	for skipped := range 3 {
+		rest := secret[skipped:]
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
+	}
+	for line := range strings.Lines(secret) {
+		forms = append(forms, strings.TrimSpace(line))
+	}
+	return forms
+}
+
+func jsonEscaped(text string, ascii bool) string {
+	var b strings.Builder
+	for _, c := range text {
+		if i := strings.IndexRune("\"\\\b\f\n\r\t", c); i >= 0 {
+			b.WriteString(`\` + `"\bfnrt`[i:i+1])
+		} else if c < ' ' || c > '~' && ascii {
+			for _, unit := range utf16.AppendRune(nil, c) {
+				fmt.Fprintf(&b, `\u%04x`, unit)
+			}
+		} else {
+			b.WriteRune(c)
+		}
+	}
+	return b.String()
 }
 
 // AddAll hides every string in v.
@@ -83,6 +120,11 @@ func hideIn(v any, hide func(string) string) any {
 	switch v := v.(type) {
 	case string:
 		return hide(v)
+	case int, float64:
+		// A short number, such as an exit status, is no secret even if some secret spells it.
+		if text := value.Text(v); len(text) > 3 && hide(text) != text {
+			return Hidden
+		}
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base64"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -46,5 +47,33 @@ func TestNoSecretSurvives(t *testing.T) {
 		if got := m.Text(word(3) + first + word(2) + second + first); strings.Contains(got, first) || strings.Contains(got, second) {
 			t.Fatalf("%q or %q is in %q", first, second, got)
 		}
+	}
+}
+
+func TestSecretsInDisguise(t *testing.T) {
+	var m Masker
+	m.AddAll([]any{`it's "é" & more`, "first line\n  second line", 482913})
+	for _, text := range []string{`it's \"\u00e9\" & more`, `it's \"é\" & more`, `it'"'"'s "é" & more`, "it%27s%20%22%C3%A9%22%20%26%20more", "second line"} {
+		if got := m.Text(text); got != Hidden {
+			t.Errorf("%q shows as %q", text, got)
+		}
+	}
+	for _, before := range []string{"", "u", "u:"} {
+		encoded := base64.StdEncoding.EncodeToString([]byte(before + `it's "é" & more`))
+		if left := strings.ReplaceAll(m.Text(encoded), Hidden, ""); len(left) > 8 {
+			t.Errorf("%s leaves %s", encoded, left)
+		}
+	}
+	if got := value.Repr(m.Value([]any{482913, 7})); got != "['********', 7]" {
+		t.Errorf("numbers: %s", got)
+	}
+}
+
+func TestAReplacedSecretIsHidden(t *testing.T) {
+	const head = "--- before\n+++ after\n@@ -1,5 +1,5 @@\n"
+	diff := head + "-size: 1\n+size: 2\n same\n-token: old\n\\ No newline\n+token: #\n same\n-url: #@a\n+url: #@b\n"
+	want := strings.Replace(diff, "-token: old", "-#", 1)
+	if got := strings.ReplaceAll(Replaced(strings.ReplaceAll(diff, "#", Hidden)), Hidden, "#"); got != want {
+		t.Errorf("got\n%s", got)
 	}
 }

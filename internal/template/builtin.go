@@ -30,8 +30,9 @@ var filters, tests, globals, stringMethods, listMethods, dictMethods builtins
 
 func init() {
 	filters = define(valueFilters, numberFilters, textFilters, regexFilters, encodingFilters, pathFilters,
-		listFilters, selectionFilters, combinationFilters, dictFilters, formatFilters, randomFilters, timeFilters)
-	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests)
+		listFilters, selectionFilters, combinationFilters, dictFilters, formatFilters, randomFilters, timeFilters,
+		vaultFilters)
+	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests, vaultTests)
 	globals = define(globalFunctions)
 	stringMethods, listMethods, dictMethods = define(stringMethodTable), define(listMethodTable), define(dictMethodTable)
 }

@@ -1,6 +1,9 @@
 package template
 
-import "example.com/runner/internal/value"
+import (
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+)
 
 // lazy is an entry of a list or dict that is copied, or evaluated, when it is first read.
 type lazy struct {
@@ -62,6 +65,10 @@ func force(v any) any {
 func (l *lazy) compute() any {
 	switch stored := l.stored.(type) {
 	case *value.Template:
+		if stored.Decrypt != nil {
+			plaintext, err := stored.Decrypt()
+			return must(plaintext, diag.At(stored.Pos, err))
+		}
 		if l.isVariable() {
 			defer l.origin.run.read(l)()
 		}

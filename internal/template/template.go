@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 )
 
 // Scope supplies variables. Their values may hold templates, which are evaluated when read.
@@ -31,6 +32,7 @@ type Env struct {
 	Scope   Scope
 	Lookups map[string]Lookup    // by short name
 	Warn    func(message string) // gets what a lookup with errors='warn' passed over; may be nil
+	Vault   *vault.Keyring       // may be nil
 
 	run *run // set in the Env that a lookup gets, so that what it evaluates shares the caller's limits
 }

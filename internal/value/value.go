@@ -18,6 +18,8 @@ type Template struct {
 	Source string
 	Pos    diag.Pos
 	Native bool // tagged !expr: expr's own syntax, without braces
+	// Decrypt is set for a !vault value, whose Source is the ciphertext. What it gives is plain text.
+	Decrypt func() (string, error)
 }
 
 // Trust marks text that the user wrote as a template, if it looks like one.

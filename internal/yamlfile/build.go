@@ -21,15 +21,17 @@ const (
 
 // builder turns yaml.v3's nodes into ours.
 type builder struct {
-	file       string
-	warn       func(string)
+	file      string
+	encrypted bool
+	Reader
 	open       map[*yaml.Node]bool // the nodes being built, to find an alias inside its own anchor
+	ownFile    bool                // and not a host's text, which must not get the run to decrypt for it
 	aliasDepth int
 	aliasNodes int
 }
 
 func (b *builder) documents(data []byte, trusted bool) ([]*Node, error) {
-	b.open = map[*yaml.Node]bool{}
+	b.open, b.ownFile = map[*yaml.Node]bool{}, trusted
 	data = plainJSONEscapes(data)
 	var nodes []*Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -48,7 +50,7 @@ func (b *builder) documents(data []byte, trusted bool) ([]*Node, error) {
 }
 
 func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
-	node := &Node{Pos: diag.Pos{File: b.file, Line: n.Line, Column: n.Column}}
+	node := &Node{Pos: diag.Pos{File: b.file, Line: n.Line, Column: n.Column}, Encrypted: b.encrypted}
 	if b.aliasDepth > 0 {
 		b.aliasNodes++
 	}
@@ -76,6 +78,8 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 	}
 	var err error
 	switch {
+	case n.Kind == yaml.ScalarNode && tag == "!vault" && b.ownFile:
+		node.Text, node.Scalar = n.Value, &value.Template{Source: n.Value, Pos: node.Pos, Decrypt: b.Vault.Value(n.Value)}
 	case n.Kind == yaml.ScalarNode:
 		node.Text = n.Value
 		node.Scalar, err = scalar(n, tag, trusted, node.Pos)
@@ -105,7 +109,7 @@ func scalar(n *yaml.Node, tag string, trusted bool, pos diag.Pos) (any, error) {
 			v = &value.Template{Source: n.Value, Pos: pos, Native: true}
 		}
 	case "!vault":
-		err = diag.Hint(errors.New("!vault values are not supported"), "decrypt the value and pass it with -e @FILE")
+		err = diag.Hint(errors.New("a !vault value is not decrypted here"), "read its file with include_vars or vars_files")
 	case "!!binary":
 		var data []byte
 		data, err = base64.StdEncoding.DecodeString(strings.Join(strings.Fields(n.Value), ""))
@@ -131,7 +135,7 @@ func scalar(n *yaml.Node, tag string, trusted bool, pos diag.Pos) (any, error) {
 
 func unknownTag(tag string) error {
 	return diag.Hint(fmt.Errorf("unknown YAML tag %s here", tag),
-		"the known tags are !unsafe and !expr; quote text that starts with \"!\"")
+		"the known tags are !unsafe, !vault and !expr; quote text that starts with \"!\"")
 }
 
 // pairs resolves merge keys: a map's own keys win, then the earlier source.
@@ -181,8 +185,8 @@ func (b *builder) lastWins(merged, own []Pair) []Pair {
 		if !repeated {
 			earlier.index, pairs = len(pairs), append(pairs, pair)
 		}
-		if earlier.own && b.warn != nil && b.aliasDepth == 0 {
-			b.warn(fmt.Sprintf("%s: the key %s is repeated; the last one wins", pair.Key.Pos, key))
+		if earlier.own && b.Warn != nil && b.aliasDepth == 0 {
+			b.Warn(fmt.Sprintf("%s: the key %s is repeated; the last one wins", pair.Key.Pos, key))
 		}
 		pairs[earlier.index], places[key] = pair, place{earlier.index, i >= len(merged)}
 	}

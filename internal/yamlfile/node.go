@@ -24,6 +24,8 @@ type Node struct {
 	Text   string // the scalar as written, so 1.20 keeps its zero
 	Items  []*Node
 	Pairs  []Pair
+	// Encrypted marks what was read from a vault file.
+	Encrypted bool
 }
 
 // Pair is one entry of a map.
@@ -79,6 +81,8 @@ func (n *Node) Describe() string {
 		return "a list"
 	case n.Kind == Map:
 		return "a mapping"
+	case n.Encrypted:
+		return "a single value"
 	}
 	return value.Repr(n.Scalar)
 }

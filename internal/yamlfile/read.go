@@ -9,6 +9,8 @@ import (
 	"unicode/utf16"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 )
 
 const maxFileSize = 64 << 20
@@ -27,6 +29,10 @@ func ReadText(path string) ([]byte, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
 	}
+	return decodeText(data), nil
+}
+
+func decodeText(data []byte) []byte {
 	var order binary.ByteOrder
 	switch {
 	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
@@ -34,27 +40,67 @@ func ReadText(path string) ([]byte, error) {
 	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
 		order = binary.BigEndian
 	default:
-		return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")), nil
+		return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
 	}
 	units := make([]uint16, 0, len(data)/2)
 	for i := 2; i+1 < len(data); i += 2 {
 		units = append(units, order.Uint16(data[i:]))
 	}
-	return []byte(string(utf16.Decode(units))), nil
+	return []byte(string(utf16.Decode(units)))
 }
 
-// Load reads a file that the user wrote, so its templates are live. warn may be nil.
-func Load(path string, warn func(message string)) (*Node, error) {
+// Reader reads what the user wrote, so its templates are live. Either field may be nil.
+type Reader struct {
+	Warn  func(message string)
+	Vault *vault.Keyring
+}
+
+// Load reads a file, which may be encrypted.
+func (r Reader) Load(path string) (*Node, error) {
 	data, err := ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data, warn)
+	return r.Parse(path, data)
 }
 
 // Parse is Load for text in memory; name stands in positions. An empty document is a null node.
+func (r Reader) Parse(name string, data []byte) (*Node, error) {
+	b := &builder{Reader: r, file: name, encrypted: vault.IsEncrypted(data)}
+	if !b.encrypted {
+		return b.single(data, true)
+	}
+	plaintext, err := r.Decrypt(name, data)
+	if err != nil {
+		return nil, err
+	}
+	node, err := b.single(plaintext, true)
+	return node, vault.Discreet(err, name)
+}
+
+// Decrypt is ReadText for the content of an encrypted file.
+func (r Reader) Decrypt(name string, data []byte) ([]byte, error) {
+	plaintext, _, err := r.Vault.Open(data)
+	return decodeText(plaintext), diag.At(diag.Pos{File: name}, err)
+}
+
+// Vars is Node.Vars, and masks the values if the node's file was encrypted.
+func (r Reader) Vars(node *Node) (*value.Dict, error) {
+	vars, err := node.Vars()
+	if err == nil && !node.Null() && node.Encrypted {
+		r.Vault.Conceal(vars)
+	}
+	return vars, err
+}
+
+// Load is Reader.Load without vault passwords.
+func Load(path string, warn func(message string)) (*Node, error) {
+	return Reader{Warn: warn}.Load(path)
+}
+
+// Parse is Reader.Parse without vault passwords.
 func Parse(name string, data []byte, warn func(message string)) (*Node, error) {
-	return (&builder{file: name, warn: warn}).single(data, true)
+	return Reader{Warn: warn}.Parse(name, data)
 }
 
 // ParseData reads one document in which nothing is a template, such as a host's file.

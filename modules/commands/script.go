@@ -15,6 +15,7 @@ import (
 type scriptArgs struct {
 	Cmd        string `yaml:"cmd" freeform:"true" required:"true" doc:"The script's path, looked for under files/, and its arguments as for a shell."`
 	Executable string `yaml:"executable" doc:"The interpreter. By default the one in the script's first line, or sh."`
+	Decrypt    bool   `yaml:"decrypt" default:"true" doc:"Decrypt a script that is a vault."`
 	Guards
 }
 
@@ -37,7 +38,11 @@ func planScript(ctx context.Context, h runner.Reader, a scriptArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	script, err := os.ReadFile(source)
+	read := os.ReadFile
+	if a.Decrypt {
+		read = h.ReadFile
+	}
+	script, err := read(source)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -69,7 +69,15 @@ func (a unarchiveArgs) open(ctx context.Context, h runner.Reader) (*openArchive,
 	if err != nil {
 		return nil, err
 	}
-	return runner.Shared(ctx, h, fmt.Sprint("archive ", name, stat.Size(), stat.ModTime()), func() (*openArchive, error) {
+	return runner.Shared(ctx, h, fmt.Sprint("archive ", name, stat.Size(), stat.ModTime(), a.Decrypt), func() (*openArchive, error) {
+		if content, encrypted, err := h.Decrypt(name); a.Decrypt && encrypted {
+			return spoolArchive(func(out io.Writer) error {
+				if err == nil {
+					_, err = out.Write(content)
+				}
+				return err
+			})
+		}
 		file, err := os.Open(name)
 		if err != nil {
 			return nil, err

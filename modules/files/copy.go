@@ -21,6 +21,7 @@ type copyArgs struct {
 	Placing
 	RemoteSrc   bool   `yaml:"remote_src" doc:"src is on the host."`
 	LocalFollow *bool  `yaml:"local_follow" doc:"Copy what the links in a folder lead to. By default true, but false with remote_src."`
+	Decrypt     bool   `yaml:"decrypt" default:"true" doc:"Decrypt a src that is a vault."`
 	Checksum    string `yaml:"checksum" doc:"The SHA-1 that the file must have."`
 }
 
@@ -51,9 +52,14 @@ func textSource(name, text string, perm uint32) source {
 }
 
 // localSource reads a file once for all hosts, for as long as it stays the same.
-func localSource(ctx context.Context, h runner.Reader, name string, stat os.FileInfo) (source, error) {
+func localSource(ctx context.Context, h runner.Reader, name string, stat os.FileInfo, decrypt bool) (source, error) {
 	if !stat.Mode().IsRegular() {
 		return source{}, fmt.Errorf("%s is not a regular file", name)
+	}
+	if decrypt {
+		if content, encrypted, err := h.Decrypt(name); encrypted || err != nil {
+			return textSource(filepath.Base(name), string(content), permOf(stat.Mode())), err
+		}
 	}
 	read := func() (source, error) {
 		sha1, md5 := hostfs.SHA1.New(), hostfs.MD5.New()
@@ -97,13 +103,13 @@ func planCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Plan, er
 			return runner.Plan{}, err
 		}
 		if stat.IsDir() {
-			entries, err := localTree(ctx, h, name, a.LocalFollow == nil || *a.LocalFollow)
+			entries, err := localTree(ctx, h, name, a.LocalFollow == nil || *a.LocalFollow, a.Decrypt)
 			if err != nil {
 				return runner.Plan{}, err
 			}
 			return a.planTree(ctx, h, entries)
 		}
-		if from, err = localSource(ctx, h, name, stat); err != nil {
+		if from, err = localSource(ctx, h, name, stat, a.Decrypt); err != nil {
 			return runner.Plan{}, err
 		}
 	}

@@ -24,7 +24,7 @@ type treeEntry struct {
 }
 
 // localTree lists a folder on the operator's machine. A link that leads nowhere, or back up, stays a link.
-func localTree(ctx context.Context, h runner.Reader, root string, follow bool) ([]treeEntry, error) {
+func localTree(ctx context.Context, h runner.Reader, root string, follow, decrypt bool) ([]treeEntry, error) {
 	var entries []treeEntry
 	var walk func(name string, above []os.FileInfo) error
 	walk = func(name string, above []os.FileInfo) error {
@@ -41,7 +41,7 @@ func localTree(ctx context.Context, h runner.Reader, root string, follow bool) (
 			return err
 		}
 		if !stat.IsDir() {
-			file, err := localSource(ctx, h, full, stat)
+			file, err := localSource(ctx, h, full, stat, decrypt)
 			entries = append(entries, treeEntry{name: name, kind: hostfs.Regular, file: file})
 			return err
 		}

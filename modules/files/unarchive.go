@@ -23,6 +23,7 @@ type unarchiveArgs struct {
 	RemoteSrc bool   `yaml:"remote_src" doc:"src is on the host. It is still read by runner, once a run; creates spares that."`
 	Copy      *bool  `yaml:"copy" doc:"The opposite of remote_src."`
 	Creates   string `yaml:"creates" doc:"If this path exists, nothing is done."`
+	Decrypt   bool   `yaml:"decrypt" default:"true" doc:"Decrypt a src that is a vault."`
 	hostfs.Attrs
 	Include       []string `yaml:"include" doc:"Unpack only the members that match these patterns."`
 	Exclude       []string `yaml:"exclude" doc:"Leave out the members that match these patterns."`

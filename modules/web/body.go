@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/textproto"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 
@@ -62,7 +61,7 @@ func (s Sending) readFile(ctx context.Context, h runner.Reader, name string) (st
 	if err != nil {
 		return "", err
 	}
-	data, err := os.ReadFile(found)
+	data, err := h.ReadFile(found)
 	return string(data), err
 }
 

@@ -23,7 +23,7 @@ func file(task Task, name string, options fileOptions) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := task.ReadFile(path)
 	text := string(data)
 	if options.TrimStart {
 		text = strings.TrimLeft(text, " \t\r\n")

@@ -22,6 +22,8 @@ type Task interface {
 	// Dir is the playbook's folder.
 	Dir() string
 	SearchPath(folder string) []string
+	// ReadFile decrypts a file that is encrypted.
+	ReadFile(path string) ([]byte, error)
 	Render(path string, vars *value.Dict) (string, error)
 	MatchHosts(pattern string) ([]string, error)
 }
@@ -34,6 +36,7 @@ func All() map[string]Lookup {
 	return map[string]Lookup{
 		"env":                 eachTerm(environment),
 		"file":                eachTerm(file),
+		"unvault":             eachTerm(func(task Task, name string, _ noOptions) ([]any, error) { return file(task, name, fileOptions{}) }),
 		"fileglob":            eachTerm(fileglob),
 		"template":            eachTerm(render),
 		"vars":                eachTerm(variable),

@@ -85,7 +85,7 @@ func splitArguments(schema *args.Schema, node *yamlfile.Node, mayBeFreeForm bool
 		freeForm = nil
 	}
 	rest = node
-	if t, ok := node.Scalar.(*value.Template); !ok || !t.Native {
+	if t, ok := node.Scalar.(*value.Template); !ok || !t.Native && t.Decrypt == nil {
 		var left strings.Builder
 		from := 0
 		for _, word := range args.Words(node.Text) {

@@ -150,7 +150,7 @@ func (p *parser) conditions(into *[]Setting) func(*yamlfile.Node) {
 }
 
 func (p *parser) vars(node *yamlfile.Node) *value.Dict {
-	vars, err := node.Vars()
+	vars, err := p.Vars(node)
 	p.fail(node.Pos, err)
 	p.fail(node.Pos, template.Check(vars))
 	return vars

@@ -34,7 +34,13 @@ type Loader struct {
 	Lookups []string
 	// StaticEnv evaluates what must be known before there is a host, such as an import's file.
 	StaticEnv func(play *Play, context *Context) template.Env
-	Warn      func(message string)
+	yamlfile.Reader
+	// RolesPath and CollectionsPath are searched after the playbook's own folders.
+	RolesPath, CollectionsPath []string
+	// Root has the keywords that every play starts with.
+	Root Context
+	// ExplicitGathering gathers facts only for the plays that ask for it.
+	ExplicitGathering bool
 
 	files sync.Map // path to *yamlfile.Node
 }
@@ -65,7 +71,7 @@ func (l *Loader) Read(path string) (*yamlfile.Node, error) {
 	if node, ok := l.files.Load(path); ok {
 		return node.(*yamlfile.Node), nil
 	}
-	node, err := yamlfile.Load(DisplayPath(path), l.Warn)
+	node, err := l.Reader.Load(DisplayPath(path))
 	if err == nil {
 		l.files.Store(path, node)
 	}
@@ -78,7 +84,7 @@ func (l *Loader) ReadVars(path string) (*value.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	return node.Vars()
+	return l.Vars(node)
 }
 
 // DisplayPath is path as the user would type it.

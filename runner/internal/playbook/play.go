@@ -23,7 +23,7 @@ func (l *Loader) Load(path string) ([]*Play, error) {
 		return nil, fmt.Errorf("playbook: %w", err)
 	}
 	p := &parser{Loader: l}
-	plays := p.playbook(found, Context{}, diag.Pos{})
+	plays := p.playbook(found, l.Root, diag.Pos{})
 	return plays, p.err()
 }
 
@@ -174,6 +174,9 @@ func (l *Loader) VarsFile(play *Play, entry Setting, env template.Env) (*value.D
 
 func (p *parser) gatherTask(subset, timeout *Setting) *Task {
 	play := p.play
+	if play.GatherFacts == nil && p.ExplicitGathering {
+		return nil
+	}
 	if play.GatherFacts != nil {
 		if gather, err := value.Bool(play.GatherFacts.Value); err == nil && !gather {
 			return nil

@@ -77,7 +77,7 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 	if context.Role != nil {
 		folders = append(folders, filepath.Dir(context.Role.Dir))
 	}
-	folders = append(folders, filepath.SplitList(os.Getenv("ANSIBLE_ROLES_PATH"))...)
+	folders = append(folders, p.RolesPath...)
 	dir, err := Find(use.Name, append(folders, p.play.Dir)...)
 	if err != nil {
 		p.fail(use.pos, fmt.Errorf("role: %w", err))

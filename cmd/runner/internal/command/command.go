@@ -86,6 +86,7 @@ func (p *program) app() *cli.App {
 			p.playCommand(),
 			p.planCommand(),
 			p.lintCommand(),
+			p.vaultCommand(),
 			p.docCommand(),
 		}, p.Commands...),
 		Flags: []cli.Flag{toggle("version", "print the version")},

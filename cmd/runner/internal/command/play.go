@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/report"
-	"example.com/runner/inventory"
 	"example.com/runner/runner"
 )
 
@@ -61,12 +59,14 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 		return err
 	}
 	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), reporter.Event
-	if options.Inventory, err = inventory.Load(c.StringSlice("inventory")...); err != nil {
+	resume := reporter.Pause() // it may ask for passwords
+	err = p.loadProject(c, &options)
+	if resume(); err != nil {
 		return err
 	}
 	if len(options.Inventory.Hosts("all")) == 0 && !c.Bool("syntax-check") {
 		cause := "the inventory lists no hosts"
-		if !c.IsSet("inventory") {
+		if len(options.Config.Inventory) == 0 {
 			cause = "no inventory is given with -i"
 		}
 		reporter.Event(event.Event{Kind: event.Warning, Time: time.Now(), Message: cause + ", so the only host is localhost"})
@@ -81,21 +81,8 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 	if isTerminal(os.Stdin) {
 		options.Ask = ask
 	}
-	if c.Bool("ask-pass") {
-		if options.Password, err = ask(c.Context, "SSH password:", true); err != nil {
-			return fmt.Errorf("read the SSH password: %w", err)
-		}
-	}
-	if c.Bool("ask-become-pass") {
-		question := "sudo password:"
-		if options.Password != "" {
-			question = "sudo password (Enter for the SSH password):"
-		}
-		answer, err := ask(c.Context, question, true)
-		if err != nil {
-			return fmt.Errorf("read the sudo password: %w", err)
-		}
-		options.BecomePassword = cmp.Or(answer, options.Password)
+	if err := loginPasswords(c, &options, ask); err != nil {
+		return err
 	}
 	defer explainSlowStop(c.Context, reporter)()
 	options.Interrupt = c.Done()

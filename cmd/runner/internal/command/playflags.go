@@ -14,7 +14,7 @@ import (
 )
 
 func playFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		repeated("inventory", "read `SOURCE`: a file, a folder or \"host1,host2,\"", "inventory-file", "i"),
 		text("limit", "run only on the hosts of `PATTERN` or @FILE", "l"),
 		repeated("extra-vars", "set `VARS`: \"a=1 b=2\", YAML, JSON or @FILE", "e"),
@@ -29,6 +29,7 @@ func playFlags() []cli.Flag {
 		text("user", "log in as `USER`", "u"),
 		text("private-key", "log in with the key in `FILE`", "key-file"),
 		toggle("ask-pass", "ask for the SSH password", "k"),
+		text("connection-password-file", "get the SSH password from `FILE`", "conn-pass-file"),
 		text("timeout", "give up connecting after `SECONDS`", "T"),
 		text("ssh-common-args", "use these ssh `OPTIONS`, such as \"-J bastion\""),
 		text("ssh-extra-args", "use these ssh `OPTIONS` too"),
@@ -36,12 +37,13 @@ func playFlags() []cli.Flag {
 		toggle("become", "run tasks with sudo", "b"),
 		text("become-user", "become `USER` instead of root"),
 		toggle("ask-become-pass", "ask for the sudo password", "K"),
+		text("become-password-file", "get the sudo password from `FILE`", "become-pass-file"),
 		toggle("verbose", "show returned values and skipped tasks", "v"),
 		&cli.StringFlag{Name: "output", Value: "text", Usage: "print `FORMAT`: text or json"},
 		toggle("list-hosts", "list each play's hosts, and run nothing"),
 		toggle("list-tasks", "list each play's tasks, and run nothing"),
 		toggle("syntax-check", "check the playbooks, and run nothing"),
-	}
+	}, projectFlags()...)
 }
 
 // playOptions is everything about a run that the flags alone decide.
