@@ -61,14 +61,14 @@ type session struct {
 	follows func(method string) bool
 }
 
-func (r Requesting) newSession(ctx context.Context, h runner.Reader, options httpclient.HostOptions) (*session, error) {
+func (r Requesting) newSession(ctx context.Context, h runner.Reader, options httpclient.HostOptions, expected ...int) (*session, error) {
 	r.maskCredentials(h)
 	var err error
 	if options.TLS, err = r.tlsConfig(ctx, h); err != nil {
 		return nil, err
 	}
 	options.NoProxy = !r.UseProxy
-	s := &session{Requesting: r, client: httpclient.OnHost(h, options), follows: func(string) bool { return true }}
+	s := &session{Requesting: r, client: httpclient.Patient(httpclient.OnHost(h, options), expected...), follows: func(string) bool { return true }}
 	s.client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
 		if !s.follows(earlier[0].Method) {
 			return http.ErrUseLastResponse

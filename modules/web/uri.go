@@ -109,7 +109,8 @@ func planURI(ctx context.Context, h runner.Reader, a uriArgs) (runner.Plan, erro
 
 // request fills in values, and returns the changes that save the answer.
 func (a uriArgs) request(ctx context.Context, h runner.Reader, values *runner.Dict) ([]runner.Change, error) {
-	s, err := a.newSession(ctx, h, httpclient.HostOptions{Stall: a.Timeout, Socket: a.UnixSocket})
+	expected, _ := a.statuses() // validated
+	s, err := a.newSession(ctx, h, httpclient.HostOptions{Stall: a.Timeout, Socket: a.UnixSocket}, expected...)
 	if err != nil {
 		return nil, err
 	}

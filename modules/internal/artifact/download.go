@@ -18,8 +18,7 @@ import (
 )
 
 const (
-	stall    = 30 * time.Second
-	attempts = 3
+	stall = 30 * time.Second
 	// A checksum file, a chart or a manifest is far smaller.
 	memoryLimit = 64 << 20
 )
@@ -56,23 +55,18 @@ var errAbandoned = errors.New("abandoned")
 
 // get hands an address's body to take, and tries again after a fault that may pass.
 func get(ctx context.Context, client *http.Client, address string, take func(io.Reader) error) error {
-	for attempt := 1; ; attempt++ {
+	err := httpclient.Retry(ctx, mayPass, func() error {
 		body, err := httpclient.Get(ctx, client, address)
-		if err == nil {
-			err = take(body)
-			body.Close()
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			return nil
-		}
-		if attempt == attempts || !mayPass(err) || ctx.Err() != nil {
-			return explain(fmt.Errorf("download %s: %w", httpclient.Redact(address), err))
-		}
-		select {
-		case <-time.After(time.Duration(attempt) * 250 * time.Millisecond):
-		case <-ctx.Done():
-		}
+		defer body.Close()
+		return take(body)
+	})
+	if err != nil {
+		return explain(fmt.Errorf("download %s: %w", httpclient.Redact(address), err))
 	}
+	return nil
 }
 
 func mayPass(err error) bool {

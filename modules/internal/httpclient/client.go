@@ -31,6 +31,9 @@ func newTransport(proxies *httpproxy.Config) *http.Transport {
 type StatusError struct {
 	Code   int
 	Status string
+	// Busy marks a 429 or a 503 with Retry-After, and Wait is how long that asks for, up to LongestWait.
+	Busy bool
+	Wait time.Duration
 }
 
 func (e StatusError) Error() string { return "the server answered " + e.Status }
@@ -47,7 +50,7 @@ func Get(ctx context.Context, client *http.Client, address string) (io.ReadClose
 	}
 	if response.StatusCode != http.StatusOK {
 		response.Body.Close()
-		return nil, StatusError{response.StatusCode, response.Status}
+		return nil, Refusal(response)
 	}
 	return response.Body, nil
 }
