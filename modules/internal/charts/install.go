@@ -20,7 +20,8 @@ type Install struct {
 	Source          Source
 	Values          helm.Values
 	// Adopt takes over objects that exist outside the release.
-	Adopt bool
+	Adopt   bool
+	Rewrite helm.Rewrite
 }
 
 // Planned is what makes a release so.
@@ -31,6 +32,8 @@ type Planned struct {
 	Chart   *helm.Chart
 	// Deferred names a namespace or a kind that nothing provides: see runner.Plan.
 	Deferred error
+	// Late means that the last change renders the chart itself, after the others have made its CRDs.
+	Late bool
 }
 
 // Plan keeps a deployed version that the source accepts, and gets the chart only if a revision is needed.
@@ -74,7 +77,8 @@ func (i Install) matches(release *helm.Release, chart *helm.Chart) bool {
 	if chart == nil {
 		chart = have
 	}
-	return chart.Name() == have.Name() && chart.Content() == have.Content() && release.Matches(chart.Version(), i.Values)
+	return chart.Name() == have.Name() && chart.Content() == have.Content() && release.Matches(chart.Version(), i.Values) &&
+		release.Deployed.RewriteID == i.Rewrite.ID
 }
 
 // deployed names the release's objects, but for those that may end and vanish by themselves.
@@ -109,13 +113,14 @@ func (i Install) planRevision(ctx context.Context, planner *manifests.Planner, r
 	if err != nil {
 		return Planned{}, err
 	}
-	deployment := helm.Deployment{Chart: chart, Values: i.Values, Adopt: i.Adopt}
+	deployment := helm.Deployment{Chart: chart, Values: i.Values, Adopt: i.Adopt, Rewrite: i.Rewrite}
 	change, objects, err := release.Deploy(ctx, deployment)
 	switch {
 	case err == nil:
 	case !strings.Contains(err.Error(), "no matches for kind"): // Helm keeps only the text
 		return Planned{}, err
 	case planner.Expects(func(r manifests.Ref) bool { return r.Kind == "CustomResourceDefinition" }):
+		planned.Late = true
 		change = runner.Change{Summary: fmt.Sprintf("deploy release %s %s, once its CRDs exist", i.Name, chart.Version()), Apply: func(ctx context.Context, h runner.Writer) error {
 			late, _, err := release.Deploy(ctx, deployment)
 			if err != nil {

@@ -31,7 +31,8 @@ type Deployment struct {
 	Chart  *Chart
 	Values Values
 	// Adopt takes over objects that exist outside the release, which are otherwise an error.
-	Adopt bool
+	Adopt   bool
+	Rewrite Rewrite
 }
 
 // Deploy plans one new revision, and returns the objects that it will have. Planning renders the
@@ -148,12 +149,14 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 		install.ReleaseName, install.Namespace, install.Labels = r.Name, r.Namespace, labels
 		install.DryRunStrategy, install.WaitStrategy, install.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
 		install.ServerSideApply, install.ForceConflicts, install.TakeOwnership = true, true, d.Adopt
+		install.PostRenderer, install.Description = d.Rewrite.renderer(), d.Rewrite.description()
 		made, err = install.RunWithContext(ctx, chart.loaded, Merge(d.Values))
 	} else {
 		upgrade := action.NewUpgrade(config)
 		upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
 		upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
 		upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt
+		upgrade.PostRenderer, upgrade.Description = d.Rewrite.renderer(), d.Rewrite.description()
 		made, err = upgrade.RunWithContext(ctx, r.Name, chart.loaded, Merge(d.Values))
 	}
 	if err != nil {

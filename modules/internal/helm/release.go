@@ -42,6 +42,8 @@ type Content struct {
 	Values     Values
 	Manifest   string
 	serverSide bool
+	// RewriteID is that of the Rewrite that it was made with, if any.
+	RewriteID string
 }
 
 // Read gets a release's history, and the content of the revisions that matter.
@@ -93,7 +95,7 @@ func (r *Release) content(revision Revision) (*Content, error) {
 		return nil, fmt.Errorf("read Secret %s: it holds no release that this program knows", revision.Secret)
 	}
 	return &Content{revision, &Chart{loaded: stored.Chart}, stored.Config, stored.Manifest,
-		stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)}, nil
+		stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), rewriteID(stored)}, nil
 }
 
 // Matches reports whether the newest revision is deployed with this chart version and these values.
