@@ -145,6 +145,7 @@ func TestNodeWait(t *testing.T) {
 	// Each lack is mended only once the wait has named it.
 	next := map[string]string{
 		"local runs v1.34.3, not v1.35.0+k3s1": `{"status": {"nodeInfo": {"kubeletVersion": "v1.35.0+k3s1"}}}`,
+		"has not reported since the reboot":    `{"status": {"nodeInfo": {"bootID": "second"}}}`,
 		"local is not Ready":                   `{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`,
 	}
 	p.Options.Events = func(e runner.Event) {
@@ -157,7 +158,7 @@ func TestNodeWait(t *testing.T) {
 			}
 		}
 	}
-	if p.Run(task("node_wait", api.Kubeconfig, "version: v1.35.0+k3s1, timeout: 60")).WantUnchanged(); len(next) > 0 {
+	if p.Run(task("node_wait", api.Kubeconfig, "version: v1.35.0+k3s1, boot_id: second, timeout: 60")).WantUnchanged(); len(next) > 0 {
 		t.Errorf("the wait ended without these: %v", next)
 	}
 }

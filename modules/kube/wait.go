@@ -18,6 +18,7 @@ type waitArgs struct {
 	nodeArgs
 	State   string        `yaml:"state" default:"ready" choices:"ready,registered" doc:"Whether a node must be Ready, which needs a CNI, or only exist."`
 	Version string        `yaml:"version" doc:"The exact version that the kubelet must report."`
+	BootID  string        `yaml:"boot_id" doc:"The host's boot id, which the kubelet must report. It tells the state after a reboot from the one before."`
 	Timeout time.Duration `yaml:"timeout" default:"300" doc:"How long to wait, in seconds."`
 }
 
@@ -86,6 +87,9 @@ func (a waitArgs) lack(node *corev1.Node) string {
 	}
 	if running := node.Status.NodeInfo.KubeletVersion; a.Version != "" && strings.TrimPrefix(running, "v") != strings.TrimPrefix(a.Version, "v") {
 		return fmt.Sprintf("runs %s, not %s", running, a.Version)
+	}
+	if a.BootID != "" && node.Status.NodeInfo.BootID != a.BootID {
+		return "has not reported since the reboot"
 	}
 	if a.State == "registered" {
 		return ""
