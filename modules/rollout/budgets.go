@@ -10,8 +10,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"example.com/runner/modules/internal/kubeapi"
 )
 
 // obstacles says which of the pods the API server would not let go now, without asking it to.
@@ -21,7 +19,7 @@ func (d drainer) obstacles(ctx context.Context, pods []corev1.Pod) ([]string, er
 	}
 	budgets, err := d.client.PolicyV1().PodDisruptionBudgets(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
-		return nil, kubeapi.Explain(err, "list the disruption budgets")
+		return nil, explainOutage(err, "list the disruption budgets")
 	}
 	var obstacles []string
 	for _, pod := range pods {

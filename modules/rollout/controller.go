@@ -26,10 +26,10 @@ type controllerArgs struct {
 	ServiceAccount string               `yaml:"service_account" default:"system-upgrade" doc:"The account that the Jobs run as."`
 	Image          string               `yaml:"image" doc:"The upgrade image, without a tag. Default: rancher/k3s-upgrade or rancher/rke2-upgrade."`
 
-	DrainTimeout       time.Duration `yaml:"drain_timeout" default:"10m" doc:"How long a node's pods get to leave."`
-	Force              bool          `yaml:"force" doc:"Also evict pods that no controller would replace."`
-	DeleteEmptyDirData bool          `yaml:"delete_emptydir_data" doc:"Also evict pods with emptyDir volumes, whose data is lost."`
-	Wait               time.Duration `yaml:"wait" default:"2h" doc:"How long to follow the upgrade. With 0, only write the Plans."`
+	Drain        bool          `yaml:"drain" default:"true" doc:"Drain each node first, except a lone control plane."`
+	DrainTimeout time.Duration `yaml:"drain_timeout" default:"10m" doc:"How long a node's pods get to leave."`
+	evictionArgs
+	Wait time.Duration `yaml:"wait" default:"2h" doc:"How long to follow the upgrade. With 0, only write the Plans; a later run removes them."`
 	ciliumArgs
 }
 
@@ -42,8 +42,20 @@ func (a controllerArgs) Validate() error {
 		return runner.Hint(fmt.Errorf("version %q is a channel, which may skip a minor version at any time", a.Version), "name an exact release")
 	case a.Concurrency < 1:
 		return errors.New("concurrency must be at least 1")
+	case a.DrainTimeout <= 0:
+		return errors.New("drain_timeout must be more than zero")
+	}
+	if _, err := metav1.ParseToLabelSelector(a.PodSelector); err != nil {
+		return runner.Hint(fmt.Errorf("pod_selector: %w", err), "a Plan takes only =, in, notin, KEY and !KEY")
 	}
 	return nil
+}
+
+type controllerValues struct {
+	// Behind are the nodes that did not run the version when the task began.
+	Behind []string `yaml:"behind"`
+	// Unfinished means that the controller goes on after the task.
+	Unfinished bool `yaml:"unfinished"`
 }
 
 // handover is an upgrade that the controller carries out.
@@ -53,91 +65,89 @@ type handover struct {
 	target versions.Version
 }
 
-func planController(ctx context.Context, h runner.Reader, a controllerArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
+// observed is the cluster at one moment.
+type observed struct {
+	nodes []*corev1.Node
+	// plans are by name, and lack those that are not there.
+	plans map[string]*controllerPlan
+}
+
+func planController(ctx context.Context, h runner.Reader, a controllerArgs) (plan runner.Plan, err error) {
+	o := handover{controllerArgs: a}
+	if o.target, err = versions.ParseRequest(a.Distribution, a.Version); err != nil {
+		return plan, err
+	}
+	if o.client, err = a.Connect(ctx, h); err != nil {
+		return kubeapi.Defer(err)
+	}
+	now, err := o.observe(ctx)
 	if err != nil {
 		return kubeapi.Defer(err)
 	}
-	o := handover{controllerArgs: a, client: client}
-	if o.target, err = versions.ParseRequest(a.Distribution, a.Version); err != nil {
-		return runner.Plan{}, err
+	behind, longest, err := findBehind(now.nodes, o.target)
+	if err == nil {
+		err = o.checkRoute(ctx, h, o.client, longest)
 	}
-	nodes, err := o.nodes(ctx)
+	if err == nil {
+		err = checkSkew(now.nodes, o.target)
+	}
 	if err != nil {
-		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
+		return plan, err
 	}
-	behind, err := o.checkSkew(ctx, h, nodes)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	plan := runner.Plan{Values: map[string]any{"behind": behind}}
-	// The controller would drain every node for a new Plan, whatever it runs.
-	if len(behind) == 0 {
+	values := &controllerValues{Behind: nodeNames(behind)}
+	plan.Values = values
+	if len(behind) > 0 {
+		if plan.Changes, err = o.planWrites(ctx, h, now, behind); err != nil {
+			return plan, err
+		}
+	} else if len(now.plans) == 0 {
 		return plan, nil
 	}
-	if err := o.checkInstalled(ctx); err != nil {
-		return runner.Plan{}, err
-	}
-	for _, wanted := range o.plans(nodes) {
-		changes, err := o.write(ctx, wanted)
-		if err != nil {
-			return runner.Plan{}, err
+	if len(behind) > 0 || now.inHand(o.target) {
+		if values.Unfinished = a.Wait <= 0; values.Unfinished {
+			return plan, nil
 		}
-		plan.Add(changes...)
-	}
-	if a.Wait > 0 {
 		plan.Add(runner.Change{Summary: "follow the upgrade", Passive: true, Apply: o.follow})
 	}
+	// A Plan that stayed would drain every node that joins later, and hold it to this version.
+	plan.Add(runner.Change{Summary: "remove the finished Plans", Apply: o.removePlans})
 	return plan, nil
 }
 
-func (o handover) nodes(ctx context.Context) ([]*corev1.Node, error) {
-	byName, err := o.client.Nodes(ctx)
-	var nodes []*corev1.Node
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		nodes = append(nodes, byName[name])
+func (o handover) observe(ctx context.Context) (observed, error) {
+	now := observed{plans: map[string]*controllerPlan{}}
+	for _, name := range planNames {
+		plan, err := o.readPlan(ctx, name)
+		if err != nil {
+			return now, err
+		} else if plan != nil {
+			now.plans[name] = plan
+		}
 	}
-	return nodes, err
+	byName, err := o.client.Nodes(ctx)
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		now.nodes = append(now.nodes, byName[name])
+	}
+	return now, explainOutage(err, "list the nodes")
 }
 
-// checkSkew makes the checks that neither the controller nor its images make, and names the nodes to upgrade.
-func (o handover) checkSkew(ctx context.Context, h runner.Reader, nodes []*corev1.Node) (behind []string, err error) {
-	longest := move{o.target, o.target}
-	var servers []versions.Version
-	for _, node := range nodes {
-		running, err := versions.Find(node.Status.NodeInfo.KubeletVersion)
-		if err != nil || running.Flavor != o.target.Flavor {
-			return nil, fmt.Errorf("node %s runs %q, which is no release of %s", node.Name, node.Status.NodeInfo.KubeletVersion, o.Distribution)
-		}
-		ends := running
-		if !isExempt(node) && running != o.target {
-			if running.Compare(o.target) > 0 {
-				return nil, fmt.Errorf("node %s: %w", node.Name, versions.CheckStep(running, o.target))
-			}
-			if behind, ends = append(behind, node.Name), o.target; running.Compare(longest.from) < 0 {
-				longest.from = running
-			}
-		}
-		if isControlPlane(node) {
-			servers = append(servers, ends)
-		}
-	}
-	if err := o.checkRoute(ctx, h, o.client, longest); err != nil {
+func (o handover) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) (changes []runner.Change, err error) {
+	if err := o.checkInstalled(ctx); err != nil {
 		return nil, err
 	}
-	for _, node := range nodes {
-		role, ends := cluster.Agent, o.target
-		if isControlPlane(node) {
-			role = cluster.Server
+	for _, name := range planNames {
+		change, err := o.writePlan(ctx, now.plans[name], o.wantedPlan(name, now))
+		if err != nil {
+			return nil, err
 		}
-		if isExempt(node) {
-			ends, _ = versions.Find(node.Status.NodeInfo.KubeletVersion) // read above
-		}
-		if err := versions.CheckSkew(role, ends, servers); err != nil {
-			return nil, fmt.Errorf("node %s: %w", node.Name, err)
+		changes = append(changes, change...)
+	}
+	for _, node := range behind {
+		if o.Drain && node.Spec.Unschedulable && !now.plans[planOf(node)].isFor(o.target) {
+			h.Warn("node %s is cordoned, and the controller will uncordon it; the label %s=disabled leaves it out", node.Name, planLabel(node))
 		}
 	}
-	return behind, nil
+	return changes, nil
 }
 
 func (o handover) checkInstalled(ctx context.Context) error {
@@ -150,37 +160,14 @@ func (o handover) checkInstalled(ctx context.Context) error {
 			return nil
 		}
 	}
-	return runner.Hint(fmt.Errorf("the namespace %s has no system-upgrade-controller", o.Namespace), "install it, or give the namespace that it runs in")
+	return runner.Hint(fmt.Errorf("the namespace %s has no system-upgrade-controller", o.Namespace),
+		"add it to addons and run site.yaml --tags addons with the old version, or give the namespace that it runs in")
 }
 
-func (o handover) follow(ctx context.Context, _ runner.Writer) error {
-	err := runner.Until(ctx, o.Wait, "the controller to upgrade the nodes to "+o.target.String(), func(ctx context.Context) error {
-		var lacks []string
-		for _, name := range []string{serverPlan, agentPlan} {
-			state, err := o.status(ctx, name)
-			if err != nil {
-				return err
-			} else if state != "" {
-				lacks = append(lacks, "Plan "+name+" "+state)
-			}
-		}
-		nodes, err := o.nodes(ctx)
-		if err != nil {
-			return outlast(err, "list the nodes")
-		}
-		for _, node := range nodes {
-			switch running := node.Status.NodeInfo.KubeletVersion; {
-			case isExempt(node):
-			case running != o.target.String():
-				lacks = append(lacks, node.Name+" runs "+running)
-			case !isReady(node.Status.Conditions):
-				lacks = append(lacks, node.Name+" is not Ready")
-			}
-		}
-		return asError(lacks)
-	})
-	if err != nil {
-		return runner.Hint(err, "look at the Jobs in the namespace %s; the controller goes on until the Plans are deleted", o.Namespace)
+func nodeNames(nodes []*corev1.Node) []string {
+	names := []string{}
+	for _, node := range nodes {
+		names = append(names, node.Name)
 	}
-	return runner.ErrUnchanged
+	return names
 }

@@ -4,17 +4,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
 
@@ -23,133 +25,178 @@ const (
 	agentPlan  = "runner-agents"
 )
 
-type object = map[string]any
+// planNames has the servers' first: the agents' Jobs wait for that one to be complete.
+var planNames = []string{serverPlan, agentPlan}
+
+var planResource = schema.GroupVersionResource{Group: "upgrade.cattle.io", Version: "v1", Resource: "plans"}
+
+// controllerPlan is what we use of system-upgrade-controller's kind Plan.
+type controllerPlan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              planSpec `json:"spec"`
+	Status            struct {
+		LatestVersion string             `json:"latestVersion"`
+		LatestHash    string             `json:"latestHash"`
+		Applying      []string           `json:"applying"`
+		Conditions    []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+type planSpec struct {
+	Version            string               `json:"version"`
+	Concurrency        int                  `json:"concurrency"`
+	ServiceAccountName string               `json:"serviceAccountName"`
+	NodeSelector       metav1.LabelSelector `json:"nodeSelector"`
+	Tolerations        []corev1.Toleration  `json:"tolerations"`
+	Prepare            *planStep            `json:"prepare,omitempty"`
+	Drain              *planDrainStep       `json:"drain,omitempty"`
+	Upgrade            planStep             `json:"upgrade"`
+}
+
+type planStep struct {
+	Image string   `json:"image"`
+	Args  []string `json:"args,omitempty"`
+}
+
+type planDrainStep struct {
+	Timeout            intstr.IntOrString    `json:"timeout"`
+	GracePeriod        *int                  `json:"gracePeriod,omitempty"`
+	Force              bool                  `json:"force"`
+	DeleteEmptydirData bool                  `json:"deleteEmptydirData"`
+	IgnoreDaemonSets   bool                  `json:"ignoreDaemonSets"`
+	PodSelector        *metav1.LabelSelector `json:"podSelector,omitempty"`
+}
+
+func (p *controllerPlan) isFor(target versions.Version) bool {
+	return p != nil && p.Spec.Version == target.String()
+}
+
+// spared are the host names that the Plan leaves out.
+func (p *controllerPlan) spared() []string {
+	for _, rule := range p.Spec.NodeSelector.MatchExpressions {
+		if rule.Key == corev1.LabelHostname && rule.Operator == metav1.LabelSelectorOpNotIn {
+			return rule.Values
+		}
+	}
+	return nil
+}
+
+func planOf(node *corev1.Node) string {
+	if isControlPlane(node) {
+		return serverPlan
+	}
+	return agentPlan
+}
+
+// planLabel holds the hash of the Plan that the controller last finished on the node.
+func planLabel(node *corev1.Node) string { return "plan.upgrade.cattle.io/" + planOf(node) }
+
+func isExempt(node *corev1.Node) bool { return node.Labels[planLabel(node)] == "disabled" }
+
+func (o handover) wantedPlan(name string, now observed) *controllerPlan {
+	var members int
+	var spared []string
+	for _, node := range now.nodes {
+		if planOf(node) != name {
+			continue
+		}
+		members++
+		// The controller drains whatever it selects. A node that it has upgraded stays selected, so that its Job is seen to the end.
+		host, before := node.Labels[corev1.LabelHostname], now.plans[name]
+		if host != "" && runningVersion(node) == o.target && (!before.isFor(o.target) || slices.Contains(before.spared(), host)) {
+			spared = append(spared, host)
+		}
+	}
+	image := cmp.Or(o.Image, "rancher/"+string(o.Distribution)+"-upgrade")
+	spec := planSpec{Version: o.target.String(), Concurrency: 1, ServiceAccountName: o.ServiceAccount, Upgrade: planStep{Image: image},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
+	rules := []metav1.LabelSelectorRequirement{{Key: controlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}
+	if name == agentPlan {
+		rules[0].Operator, spec.Concurrency = metav1.LabelSelectorOpDoesNotExist, o.Concurrency
+		spec.Prepare = &planStep{Image: image, Args: []string{"prepare", serverPlan}}
+	}
+	if len(spared) > 0 {
+		rules = append(rules, metav1.LabelSelectorRequirement{Key: corev1.LabelHostname, Operator: metav1.LabelSelectorOpNotIn, Values: spared})
+	}
+	spec.NodeSelector.MatchExpressions = rules
+	if o.Drain && (name == agentPlan || members > 1) {
+		spec.Drain = o.drainStep()
+	}
+	return &controllerPlan{TypeMeta: metav1.TypeMeta{APIVersion: planResource.GroupVersion().String(), Kind: "Plan"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: o.Namespace}, Spec: spec}
+}
+
+func (o handover) drainStep() *planDrainStep {
+	step := &planDrainStep{Timeout: intstr.FromString(o.DrainTimeout.String()), Force: o.Force, DeleteEmptydirData: o.DeleteEmptyDirData, IgnoreDaemonSets: true}
+	if o.GracePeriod >= 0 {
+		step.GracePeriod = &o.GracePeriod
+	}
+	if o.PodSelector != "" {
+		step.PodSelector, _ = metav1.ParseToLabelSelector(o.PodSelector) // Validate has judged it
+	}
+	return step
+}
 
 func (o handover) resource() dynamic.ResourceInterface {
-	return o.client.Dynamic.Resource(schema.GroupVersionResource{Group: "upgrade.cattle.io", Version: "v1", Resource: "plans"}).Namespace(o.Namespace)
+	return o.client.Dynamic.Resource(planResource).Namespace(o.Namespace)
 }
 
-// isExempt reports whether the node has the controller's label for being left alone.
-func isExempt(node *corev1.Node) bool {
-	name := agentPlan
-	if isControlPlane(node) {
-		name = serverPlan
+// readPlan is nil for a Plan that is not there.
+func (o handover) readPlan(ctx context.Context, name string) (*controllerPlan, error) {
+	object, err := kubeapi.Found(o.resource().Get(ctx, name, metav1.GetOptions{}))
+	if object == nil {
+		return nil, explainOutage(err, "read Plan %s", name)
 	}
-	return node.Labels["plan.upgrade.cattle.io/"+name] == "disabled"
+	plan := &controllerPlan{}
+	return plan, kubeapi.Explain(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, plan), "read Plan %s", name)
 }
 
-// plans has the servers' first: the agents' Jobs wait for that one to be complete.
-func (o handover) plans(nodes []*corev1.Node) []*kubeapi.Object {
-	image := cmp.Or(o.Image, "rancher/"+string(o.Distribution)+"-upgrade")
-	spec := func(concurrency int, operator string) object {
-		return object{"version": o.target.String(), "concurrency": int64(concurrency), "serviceAccountName": o.ServiceAccount,
-			"nodeSelector": object{"matchExpressions": []any{object{"key": controlPlaneLabel, "operator": operator}}},
-			"tolerations":  []any{object{"operator": "Exists"}},
-			"upgrade":      object{"image": image},
-			"drain": object{"timeout": o.DrainTimeout.String(), "force": o.Force, "deleteEmptydirData": o.DeleteEmptyDirData,
-				"ignoreDaemonSets": true}}
-	}
-	servers, agents := spec(1, "Exists"), spec(o.Concurrency, "DoesNotExist")
-	agents["prepare"] = object{"image": image, "args": []any{"prepare", serverPlan}}
-	controlPlanes := 0
-	for _, node := range nodes {
-		if isControlPlane(node) {
-			controlPlanes++
-		}
-	}
-	if controlPlanes == 1 {
-		delete(servers, "drain")
-	}
-	plan := func(name string, spec object) *kubeapi.Object {
-		return &kubeapi.Object{Object: object{"apiVersion": "upgrade.cattle.io/v1", "kind": "Plan",
-			"metadata": object{"name": name, "namespace": o.Namespace}, "spec": spec}}
-	}
-	return []*kubeapi.Object{plan(serverPlan, servers), plan(agentPlan, agents)}
-}
-
-// write has the API server judge the Plan and say what it would become.
-func (o handover) write(ctx context.Context, wanted *kubeapi.Object) ([]runner.Change, error) {
-	name := wanted.GetName()
-	apply := func(ctx context.Context, dryRun ...string) (*kubeapi.Object, error) {
-		applied, err := o.resource().Apply(ctx, name, wanted, metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true, DryRun: dryRun})
-		if apierrors.IsNotFound(err) {
-			return nil, runner.Hint(fmt.Errorf("write Plan %s: the cluster does not know that kind", name), "install system-upgrade-controller's CRD")
-		}
-		return applied, kubeapi.Explain(err, "write Plan %s", name)
-	}
-	before, err := kubeapi.Found(o.resource().Get(ctx, name, metav1.GetOptions{}))
-	if err != nil {
-		return nil, kubeapi.Explain(err, "read Plan %s", name)
-	}
-	after, err := apply(ctx, metav1.DryRunAll)
+// writePlan has the API server judge the Plan before anything is written.
+func (o handover) writePlan(ctx context.Context, before, wanted *controllerPlan) ([]runner.Change, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
 	if err != nil {
 		return nil, err
 	}
-	change := runner.Change{Summary: fmt.Sprintf("write Plan %s for %s", name, o.target), Path: "Plan " + o.Namespace + "/" + name,
+	delete(fields, "status")
+	apply := func(ctx context.Context, dryRun ...string) error {
+		_, err := o.resource().Apply(ctx, wanted.Name, &kubeapi.Object{Object: fields}, metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true, DryRun: dryRun})
+		return err
+	}
+	if err := apply(ctx, metav1.DryRunAll); apierrors.IsNotFound(err) {
+		return nil, runner.Hint(fmt.Errorf("write Plan %s: the cluster does not know that kind", wanted.Name), "install system-upgrade-controller's CRD")
+	} else if err != nil {
+		return nil, kubeapi.Explain(err, "write Plan %s", wanted.Name)
+	}
+	change := runner.Change{Summary: fmt.Sprintf("write Plan %s for %s", wanted.Name, o.target), Path: "Plan " + o.Namespace + "/" + wanted.Name,
 		Apply: func(ctx context.Context, _ runner.Writer) error {
 			// The first Plan may already have taken a lone server down.
 			return runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) error {
-				_, err := apply(ctx)
-				if passing(err) {
-					return err
-				}
-				return runner.Permanent(err)
+				return outlast(apply(ctx), "write Plan %s", wanted.Name)
 			})
 		}}
 	if change.Before, err = specText(before); err != nil {
 		return nil, err
 	}
-	if change.After, err = specText(after); err != nil || change.Before == change.After {
+	if change.After, err = specText(wanted); err != nil || change.Before == change.After {
 		return nil, err
 	}
 	return []runner.Change{change}, nil
 }
 
-func specText(plan *kubeapi.Object) (string, error) {
+func specText(plan *controllerPlan) (string, error) {
 	if plan == nil {
 		return "", nil
 	}
-	text, err := yaml.Marshal(plan.Object["spec"])
+	text, err := yaml.Marshal(plan.Spec)
 	return string(text), err
 }
 
-type planStatus struct {
-	LatestVersion string   `json:"latestVersion"`
-	Applying      []string `json:"applying"`
-	Conditions    []struct {
-		Type    string `json:"type"`
-		Status  string `json:"status"`
-		Reason  string `json:"reason"`
-		Message string `json:"message"`
-	} `json:"conditions"`
-}
-
-// status is empty for a Plan that has no node in hand.
-func (o handover) status(ctx context.Context, name string) (string, error) {
-	plan, err := o.resource().Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return "", outlast(err, "read Plan %s", name)
-	}
-	var status planStatus
-	fields, _ := plan.Object["status"].(object)
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status); err != nil {
-		return "", runner.Permanent(fmt.Errorf("read Plan %s: %w", name, err))
-	}
-	// The controller writes the version as an image's tag. Until it has, the conditions may be an earlier upgrade's.
-	current := strings.ReplaceAll(status.LatestVersion, "+", "-") == strings.ReplaceAll(o.target.String(), "+", "-")
-	for _, condition := range status.Conditions {
-		switch {
-		case condition.Status != "False":
-		case condition.Type == "Validated":
-			return "is not valid: " + condition.Message, nil
-		case current && condition.Reason == "JobFailed":
-			return "", runner.Permanent(fmt.Errorf("a Job of Plan %s failed: %s", name, condition.Message))
+func (o handover) removePlans(ctx context.Context, _ runner.Writer) error {
+	for _, name := range slices.Backward(planNames) {
+		if err := o.resource().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return kubeapi.Explain(err, "delete Plan %s", name)
 		}
 	}
-	if !current {
-		return "has not been taken up", nil
-	} else if len(status.Applying) > 0 {
-		return "is upgrading " + strings.Join(status.Applying, ", "), nil
-	}
-	return "", nil
+	return nil
 }

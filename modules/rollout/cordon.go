@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -16,8 +17,9 @@ import (
 )
 
 const (
-	// cordonAnnotation holds the id of the run that cordoned a node. One patch sets both, and one removes both.
+	// cordonAnnotation names the run that cordoned a node. One patch sets both, and one removes both.
 	cordonAnnotation = "runner/cordoned-by"
+	cordonNotePrefix = "format=1 run="
 	patchPatience    = 2 * time.Minute
 )
 
@@ -30,14 +32,36 @@ func ownCordon(node *corev1.Node) bool {
 		})
 }
 
-// cordonEdit is a node's annotation and its field afterwards. A nil run removes the annotation.
+// cordonEdit is a node's annotation and its field afterwards. A nil note removes the annotation.
 type cordonEdit struct {
-	run           *string
+	note          *string
 	unschedulable bool
 }
 
+// patch fails if the node has changed since it was read.
+func (e cordonEdit) patch(node *corev1.Node) ([]byte, error) {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations"`
+		} `json:"metadata"`
+		Spec struct {
+			Unschedulable bool `json:"unschedulable"`
+		} `json:"spec"`
+	}
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, map[string]*string{cordonAnnotation: e.note}
+	patch.Spec.Unschedulable = e.unschedulable
+	return json.Marshal(patch)
+}
+
 // editCordon judges the node as it is at the moment of the patch. decide returns nil for no edit.
-func (f found) editCordon(ctx context.Context, decide func(*corev1.Node) *cordonEdit) error {
+func (f found) editCordon(ctx context.Context, h runner.Writer, decide func(*corev1.Node) *cordonEdit) error {
+	// The host's lock keeps a second run from taking this one's cordon for a leftover. A dead host can be drained without.
+	if f.overSSH {
+		if err := h.Lock(ctx); err != nil && !errors.Is(err, runner.ErrUnreachable) {
+			return err
+		}
+	}
 	nodes := f.client.CoreV1().Nodes()
 	return runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) error {
 		node, err := nodes.Get(ctx, f.name, metav1.GetOptions{})
@@ -48,8 +72,7 @@ func (f found) editCordon(ctx context.Context, decide func(*corev1.Node) *cordon
 		if edit == nil {
 			return nil
 		}
-		patch, err := json.Marshal(map[string]any{"spec": map[string]any{"unschedulable": edit.unschedulable},
-			"metadata": map[string]any{"resourceVersion": node.ResourceVersion, "annotations": map[string]any{cordonAnnotation: edit.run}}})
+		patch, err := edit.patch(node)
 		if err == nil {
 			_, err = nodes.Patch(ctx, f.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kubeapi.FieldManager})
 		}
@@ -57,12 +80,13 @@ func (f found) editCordon(ctx context.Context, decide func(*corev1.Node) *cordon
 	})
 }
 
-func (f found) cordon(ctx context.Context, runID string) error {
-	return f.editCordon(ctx, func(node *corev1.Node) *cordonEdit {
+func (f found) cordon(ctx context.Context, h runner.Writer) error {
+	note := cordonNotePrefix + h.RunID()
+	return f.editCordon(ctx, h, func(node *corev1.Node) *cordonEdit {
 		if node.Spec.Unschedulable {
 			return nil
 		}
-		return &cordonEdit{&runID, true}
+		return &cordonEdit{&note, true}
 	})
 }
 
@@ -82,8 +106,8 @@ func planUncordon(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan
 	if !ours {
 		summary = "remove the note of an earlier cordon from node " + f.name
 	}
-	return runner.Plan{Changes: []runner.Change{{Summary: summary, Apply: func(ctx context.Context, _ runner.Writer) error {
-		return f.editCordon(ctx, func(node *corev1.Node) *cordonEdit {
+	return runner.Plan{Changes: []runner.Change{{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error {
+		return f.editCordon(ctx, h, func(node *corev1.Node) *cordonEdit {
 			return &cordonEdit{unschedulable: node.Spec.Unschedulable && !ownCordon(node)}
 		})
 	}}}}, nil

@@ -2,13 +2,13 @@ package rollout
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
 
@@ -34,9 +34,12 @@ type found struct {
 	client *kubeapi.Client
 	name   string
 	node   *corev1.Node
+	// overSSH is false with a kubeconfig, whose user may have no login on any host.
+	overSSH bool
 }
 
 func (a nodeArgs) find(ctx context.Context, h runner.Reader) (f found, err error) {
+	f.overSSH = a.Kubeconfig == ""
 	if f.name, err = nodeName(h, a.NodeName); err != nil {
 		return f, err
 	}
@@ -47,10 +50,22 @@ func (a nodeArgs) find(ctx context.Context, h runner.Reader) (f found, err error
 	return f, explainOutage(err, "read node %s", f.name)
 }
 
-func isReady(conditions []corev1.NodeCondition) bool {
-	return slices.ContainsFunc(conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+// readiness is Unknown once the kubelet has fallen silent, and empty before its first report.
+func readiness(node *corev1.Node) corev1.ConditionStatus {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status
+		}
+	}
+	return ""
+}
+
+func isReady(node *corev1.Node) bool { return readiness(node) == corev1.ConditionTrue }
+
+// runningVersion is zero until the kubelet has reported.
+func runningVersion(node *corev1.Node) versions.Version {
+	running, _ := versions.Find(node.Status.NodeInfo.KubeletVersion)
+	return running
 }
 
 func isControlPlane(node *corev1.Node) bool {
@@ -74,7 +89,7 @@ func planInfo(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, er
 	} else if f.node == nil {
 		return runner.Plan{Values: infoValues{}}, nil
 	}
-	info := infoValues{Registered: true, Ready: isReady(f.node.Status.Conditions), Version: f.node.Status.NodeInfo.KubeletVersion,
+	info := infoValues{Registered: true, Ready: isReady(f.node), Version: f.node.Status.NodeInfo.KubeletVersion,
 		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node)}
 	if isControlPlane(f.node) {
 		all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: controlPlaneLabel})

@@ -45,7 +45,7 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 	}
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
-		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
+		return kubeapi.Defer(explainOutage(err, "list the nodes"))
 	}
 	if a.Hosts == nil {
 		a.Hosts = []string{h.Name()}
@@ -58,8 +58,7 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 		} else if nodes[name] == nil {
 			continue
 		}
-		running, _ := versions.Find(nodes[name].Status.NodeInfo.KubeletVersion) // zero until the kubelet has reported
-		if own := (move{running, wanted}); longest.from.IsZero() || own.minors() > longest.minors() {
+		if own := (move{runningVersion(nodes[name]), wanted}); longest.from.IsZero() || own.minors() > longest.minors() {
 			longest = own
 		}
 	}
@@ -102,11 +101,15 @@ func (a ciliumArgs) checkRoute(ctx context.Context, h runner.Reader, client *kub
 	default:
 		return nil
 	}
+	return runner.Hint(cause, "run upgrade.yaml once for each hop: %s", describeRoute(route(table, kubernetes, cilium)))
+}
+
+func describeRoute(hops []hop) string {
 	var steps []string
-	for i, hop := range route(table, kubernetes, cilium) {
+	for i, hop := range hops {
 		steps = append(steps, fmt.Sprintf("%d. %s", i+1, hop))
 	}
-	return runner.Hint(cause, "run upgrade.yaml once for each hop: %s", strings.Join(steps, "; "))
+	return firstFew(steps, 20) // only a mistyped version needs more
 }
 
 // runningCilium is zero without Cilium, or if its image's tag is no version.
