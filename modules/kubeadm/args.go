@@ -40,7 +40,8 @@ type installArgs struct {
 	artifactArgs
 	versionsArgs
 
-	Restart bool          `yaml:"restart" default:"true" doc:"Restart an established node's services when their files changed. Otherwise restart_needed says so."`
+	Only    string        `yaml:"only" choices:"images" doc:"Do nothing but load the images."`
+	Restart bool          `yaml:"restart" default:"true" doc:"Upgrade an established node, and restart its services when their files changed. Otherwise restart_needed says so."`
 	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long each step of kubeadm, and each wait, may take."`
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"example.com/runner/runner"
 )
@@ -20,16 +21,20 @@ trap 'exit 1' HUP INT TERM PIPE
 umask 022
 "$@" --config "$config"`
 
-// runKubeadm shows each line that kubeadm prints as progress, and the last ones in its error.
 func (n *node) runKubeadm(ctx context.Context, h runner.Writer, config string, args ...string) error {
-	running, cancel := context.WithTimeout(ctx, n.args.Timeout)
+	return runScript(ctx, h, kubeadmScript, config, n.args.Timeout, args)
+}
+
+// runScript shows each line that kubeadm prints as progress, and the last ones in its error.
+func runScript(ctx context.Context, h runner.Writer, script, config string, timeout time.Duration, args []string) error {
+	running, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	output := &tail{report: func(line string) { runner.Progress(ctx, "kubeadm %s", line) }}
-	result, err := h.Exec(running, runner.Command{Script: kubeadmScript, Args: append([]string{binDir + "/kubeadm"}, args...),
+	result, err := h.Exec(running, runner.Command{Script: script, Args: append([]string{binDir + "/kubeadm"}, args...),
 		Stdin: strings.NewReader(config), Stdout: output})
 	switch {
 	case err != nil && running.Err() != nil && ctx.Err() == nil:
-		return fmt.Errorf("kubeadm %s did not finish in %s:\n%s", args[0], n.args.Timeout, output)
+		return fmt.Errorf("kubeadm %s did not finish in %s:\n%s", args[0], timeout, output)
 	case err == nil && result.Exit != 0:
 		return fmt.Errorf("kubeadm %s failed:\n%s", args[0], output)
 	}

@@ -27,11 +27,18 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 		if err != nil {
 			return plan, err
 		}
-		switch stale := s.touched[name] || len(service.stale) > 0; {
-		case !service.Active():
+		if !service.Active() {
 			someDown = true
 			plan.Add(runner.Change{Summary: "start " + name, Apply: n.restart(name)})
+		}
+		values.DrainNeeded = values.DrainNeeded || s.newProgram || replacesProgram(service.stale)
+		// An upgrade restarts containerd too: only the new kubeadm could say whether its pause image changes.
+		switch stale := n.upgrading() || service.Active() && (s.touched[name] || len(service.stale) > 0); {
 		case stale && n.args.Restart:
+			if name == kubelet && n.upgrading() {
+				plan.Add(n.upgradeStep())
+				plan.Add(s.newKubelet...)
+			}
 			summary := "restart " + name
 			if len(service.stale) > 0 {
 				summary += " to pick up " + strings.Join(service.stale, ", ")
@@ -54,6 +61,8 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 		}
 		plan.Add(changes...)
 	}
+	// Without a kubelet, evicted pods never end.
+	values.DrainNeeded = values.DrainNeeded && !someDown
 	changes, err := n.planInCluster(ctx, h, someDown)
 	plan.Add(changes...)
 	return plan, err

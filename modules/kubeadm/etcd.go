@@ -2,17 +2,11 @@ package kubeadm
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
-	"strings"
-	"time"
 
-	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/etcd"
 	"example.com/runner/runner"
 )
 
@@ -45,32 +39,13 @@ func (n *node) checkEtcdMembers(ctx context.Context, h runner.Reader) error {
 
 // listEtcdMembers asks a server's own etcd, through its JSON gateway. With an external etcd there are none.
 func listEtcdMembers(ctx context.Context, server runner.Reader) ([]etcdMember, error) {
-	infos, err := hostfs.Inspect(ctx, server, hostfs.Read(pkiDir+"/etcd/ca.crt"),
-		hostfs.Read(pkiDir+"/etcd/healthcheck-client.crt"), hostfs.Read(pkiDir+"/etcd/healthcheck-client.key"))
-	if err != nil || !infos[1].Exists() {
+	member, err := etcd.Connect(ctx, server, etcd.Kubeadm)
+	if errors.Is(err, etcd.ErrNoMember) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
-	}
-	identity, err := tls.X509KeyPair([]byte(infos[1].Content), []byte(infos[2].Content))
-	if err != nil {
-		return nil, err
-	}
-	authority := x509.NewCertPool()
-	authority.AppendCertsFromPEM([]byte(infos[0].Content))
-	client := http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DialContext: server.Dial, DisableKeepAlives: true,
-		TLSClientConfig: &tls.Config{RootCAs: authority, Certificates: []tls.Certificate{identity}}}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://127.0.0.1:2379/v3/cluster/member/list", strings.NewReader("{}"))
-	if err != nil {
-		return nil, err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, errors.New(response.Status)
 	}
 	var list struct{ Members []etcdMember }
-	err = json.NewDecoder(response.Body).Decode(&list)
+	err = member.Call(ctx, "/v3/cluster/member/list", struct{}{}, &list)
 	return list.Members, err
 }

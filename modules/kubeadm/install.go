@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,9 @@ type installValues struct {
 	NodeName      string `yaml:"node_name"`
 	NodeIP        string `yaml:"node_ip"`
 	RestartNeeded bool   `yaml:"restart_needed"`
+	// PreviousVersion is empty for a host that has not joined yet.
+	PreviousVersion string `yaml:"previous_version"`
+	DrainNeeded     bool   `yaml:"drain_needed"`
 }
 
 // node is a host, what it is now, and what it is to become.
@@ -35,12 +39,19 @@ type node struct {
 	want    record
 	version versions.Version
 	table   versions.Table
+	// serverVersions are those of the other established servers.
+	serverVersions []versions.Version
+	// deferred is a refusal that holds only until this run has upgraded the servers.
+	deferred error
 	// mtu is that of the link with the node's address, or 0 if that is unknown.
 	mtu         int
 	schedulable bool
 }
 
 func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
+	if a.Only != "" {
+		return planImagesAlone(ctx, h, a)
+	}
 	n, err := examine(ctx, h, a)
 	if err != nil {
 		return runner.Plan{}, err
@@ -52,11 +63,12 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 	values := &installValues{Version: n.version.String(), NodeName: n.self.Name, NodeIP: n.self.NodeIP()}
 	var plan runner.Plan
 	if n.have.established() {
+		values.PreviousVersion = cmp.Or(n.have.version, n.version).String()
 		plan, err = n.planEstablished(ctx, h, software, values)
 	} else {
 		plan, err = n.planNewcomer(ctx, h, software)
 	}
-	plan.Values = values
+	plan.Values, plan.Deferred = values, cmp.Or(n.deferred, plan.Deferred)
 	return plan, err
 }
 

@@ -24,6 +24,10 @@ type software struct {
 	touched map[string]bool
 	// hasKubeadm means that the right kubeadm is there before any change.
 	hasKubeadm bool
+	// newKubelet is held back in an upgrade, until kubeadm has done its part.
+	newKubelet []runner.Change
+	// newProgram means that a service's own program is among the changes.
+	newProgram bool
 }
 
 func (s *software) add(service string, changes ...runner.Change) {
@@ -125,7 +129,12 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		if name != containerd && name != kubelet {
 			name = ""
 		}
-		s.add(name, changes...)
+		s.newProgram = s.newProgram || name != "" && len(changes) > 0
+		if name == kubelet && n.upgrading() {
+			s.newKubelet = changes
+		} else {
+			s.add(name, changes...)
+		}
 		findings = append(findings, err)
 		return err == nil && len(changes) == 0
 	}
@@ -146,8 +155,9 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 }
 
 // keeps reports whether the node has a component that is not pinned, which a newer default must not replace.
+// Only crictl moves with Kubernetes.
 func (n *node) keeps(component string, present []string) bool {
-	return n.have.established() && n.args.pins()[component] == "" &&
+	return n.have.established() && n.args.pins()[component] == "" && (component != "crictl" || !n.upgrading()) &&
 		slices.Contains(present, componentRelease(component, versions.Version{}, platform{}).program)
 }
 

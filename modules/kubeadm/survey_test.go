@@ -130,7 +130,7 @@ func TestVersionDecisions(t *testing.T) {
 		{role: cluster.Server, servers: "v1.33.4", want: "v1.33.4"},
 		{role: cluster.Server, installed: "v1.33.4", established: true, want: "v1.33.4"},
 		{role: cluster.Server, requested: "v1.34.3", installed: "v1.33.4", established: true, hold: true, want: "v1.33.4"},
-		{role: cluster.Server, requested: "v1.33.5", installed: "v1.33.4", established: true, want: "the node runs v1.33.4, and kubeadm_install cannot upgrade it to v1.33.5"},
+		{role: cluster.Server, requested: "v1.33.5", installed: "v1.33.4", established: true, want: "v1.33.5"},
 		{role: cluster.Server, requested: "v1.33.3", installed: "v1.33.4", established: true, want: "v1.33.4 to v1.33.3 is a downgrade"},
 		{role: cluster.Server, requested: "v1.35.0", installed: "v1.33.4", established: true, want: "v1.33.4 to v1.35.0 skips a minor version"},
 		{role: cluster.Server, requested: "v1.34.3", servers: "v1.33.4", want: "a new server gets the control plane's version, v1.33.4, so it cannot run v1.34.3"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/versions"
@@ -24,6 +25,7 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 			situation.Servers = append(situation.Servers, server.version)
 		}
 	}
+	n.serverVersions = situation.Servers
 	if n.origin.founder != "" && !n.founds() {
 		pinned, err := pinnedVersion(h, n.origin.founder)
 		if err != nil {
@@ -32,15 +34,40 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 			situation.Servers = []versions.Version{pinned}
 		}
 	}
-	decision, err := decideVersion(situation, n.have.established())
+	targets, err := runner.Shared(ctx, h, "kubeadm servers' versions", func() (*sync.Map, error) { return &sync.Map{}, nil })
 	if err != nil {
 		return err
 	}
-	n.version = decision.Version
+	decision, err := decideVersion(situation, n.have.established())
+	if err != nil && !n.isServer() {
+		situation.Servers = plannedVersions(servers, targets)
+		if planned, plannedErr := decideVersion(situation, n.have.established()); plannedErr == nil {
+			decision, n.deferred, err = planned, err, nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if n.version = decision.Version; n.isServer() {
+		targets.Store(n.have.host, n.version)
+	}
 	for _, warning := range append(decision.Warnings, n.table.Faults(string(cluster.Kubeadm), n.version)...) {
 		h.Warn("%s", warning)
 	}
 	return nil
+}
+
+// plannedVersions is what the servers will run, if the tasks of this run have their way.
+func plannedVersions(servers []membership, targets *sync.Map) []versions.Version {
+	var planned []versions.Version
+	for _, server := range servers {
+		if target, known := targets.Load(server.host); known {
+			planned = append(planned, target.(versions.Version))
+		} else if server.established() && !server.version.IsZero() {
+			planned = append(planned, server.version)
+		}
+	}
+	return planned
 }
 
 // pinnedVersion is the exact version that the inventory gives another host, if it does.
@@ -64,9 +91,6 @@ func decideVersion(s versions.Situation, established bool) (versions.Decision, e
 	d, err := versions.Choose(s)
 	switch {
 	case err != nil:
-	case d.Action == versions.Upgrade:
-		err = runner.Hint(fmt.Errorf("the node runs %s, and kubeadm_install cannot upgrade it to %s", s.Binary, d.Version),
-			"set version to %s, or set hold_running", s.Binary)
 	case d.Version.Compare(oldestKubernetes) < 0:
 		err = runner.Hint(fmt.Errorf("%s is too old", d.Version), "set version to %s or newer", oldestKubernetes)
 	case d.Action == versions.Install && s.Role == cluster.Server && len(s.Servers) > 0 && !slices.Contains(s.Servers, d.Version):

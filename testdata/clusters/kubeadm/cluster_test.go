@@ -100,7 +100,7 @@ func TestCluster(t *testing.T) {
 		files := c.Fingerprint(t, workingPaths...)
 		for vars, text := range map[string]string{
 			`{"cluster_cidr": "10.99.0.0/16"}`:   "cluster_cidr is 10.99.0.0/16, but the cluster was set up with 10.244.0.0/16",
-			`{"version": "v1.34.3"}`:             "the node runs v1.33.4, and kubeadm_install cannot upgrade it to v1.34.3",
+			`{"version": "v1.35.1"}`:             "1. Kubernetes 1.34.x; 2. Kubernetes 1.35.1",
 			`{"version": "v1.32.1"}`:             "is a downgrade",
 			`{"tls_san": ["api.example.com"]}`:   "tls_san is api.example.com, but the cluster was set up with none",
 			`{"kubelet_config": {"maxPod": 50}}`: `unknown field "maxPod"`,
