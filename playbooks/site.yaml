@@ -19,6 +19,16 @@
   pending_handlers: false
   roles: [preflight]
 
+- name: Survey
+  hosts: servers:agents
+  tags: always
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - import_role: {name: rollout, tasks_from: survey}
+
 - name: Prepare
   hosts: servers:agents
   tags: prepare
@@ -44,12 +54,22 @@
   any_errors_fatal: true
   roles: [storage]
 
+- name: Before an upgrade
+  hosts: rollout_upgrading
+  tags: [first-server, extra-servers, servers]
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - import_role: {name: rollout, tasks_from: before_upgrade}
+
 - name: First server
   hosts: servers[0]
   tags: [first-server, servers]
   become: true
   gather_facts: false
-  roles: [kubernetes]
+  roles: [rollout]
 
 - name: Extra servers
   hosts: servers[1:]
@@ -57,14 +77,26 @@
   serial: 1
   become: true
   gather_facts: false
-  roles: [kubernetes]
+  roles: [rollout]
 
+# New agents, and those that need no restart.
 - name: Agents
-  hosts: agents:!servers
+  hosts: agents:!servers:!rollout_due
   tags: agents
   become: true
   gather_facts: false
   roles: [kubernetes]
+
+- name: Agents in batches
+  hosts: left_cordoned:agents:!servers:&rollout_due
+  tags: agents
+  serial: "{{ hostvars[(groups.agents | default([]) + groups.servers)[0]].serial | default(1) }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  vars:
+    restart_throttle: 0
+  roles: [rollout]
 
 - name: CNI
   hosts: servers:agents
@@ -79,3 +111,5 @@
   become: true
   gather_facts: false
   roles: [verify]
+  post_tasks:
+    - import_role: {name: rollout, tasks_from: sweep}

@@ -2,5 +2,5 @@
 - name: Restart containerd and the kubelet
   kubeadm_install: "{{ kubeadm_arguments }}"
   when: kubeadm_node.restart_needed | default(true)
-  throttle: 1
+  throttle: "{{ restart_throttle | default(1) }}"
   any_errors_fatal: true

@@ -22,6 +22,9 @@
         - name: Check the preparation
           import_role: {name: prepare, tasks_from: check}
 
+        - name: Check the route
+          import_role: {name: rollout, tasks_from: route}
+
         - name: Check the distribution
           include_role: {name: "{{ distribution }}", tasks_from: check}
 

@@ -1,0 +1,30 @@
+# Reboots the nodes, a few at a time. --limit chooses some, and so does reboot_if_exists.
+
+- name: Survey
+  hosts: servers:agents
+  tags: always
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - import_role: {name: rollout, tasks_from: reboot_survey}
+
+- name: Servers
+  hosts: left_cordoned:servers:&servers:&rollout_due
+  tags: servers
+  serial: 1
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - import_role: {name: rollout, tasks_from: reboot}
+
+- name: Agents in batches
+  hosts: left_cordoned:agents:!servers:&rollout_due
+  tags: agents
+  serial: "{{ hostvars[(groups.agents | default([]) + groups.servers)[0]].serial | default(1) }}"
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - import_role: {name: rollout, tasks_from: reboot}

@@ -1,0 +1,21 @@
+# Only reads. Established nodes that change their version join the group rollout_upgrading.
+
+# Agents are judged by what the servers are to become.
+- name: Survey the servers
+  include_role: {name: "{{ distribution }}", tasks_from: survey}
+  when: "'servers' in group_names"
+
+- name: Survey the agents
+  include_role: {name: "{{ distribution }}", tasks_from: survey}
+  when: "'servers' not in group_names"
+
+- when: rollout_established
+  block:
+    - import_tasks: enlist.yaml
+      vars:
+        rollout_needs_turn: "{{ kubernetes_survey.restart_needed }}"
+
+    - name: Note the upgrade
+      group_by: {key: rollout_upgrading}
+      changed_when: false
+      when: rollout_upgrades
