@@ -44,7 +44,7 @@ type tunnel struct {
 	transport http.RoundTripper
 }
 
-// dialError means that nothing was sent, so that any request may go elsewhere.
+// dialError means that nothing was carried out, so that any request may go elsewhere.
 type dialError struct{ text string }
 
 func (e dialError) Error() string { return e.text }
@@ -98,6 +98,24 @@ func (t *tunnel) send(request *http.Request) (*http.Response, error) {
 	return t.transport.RoundTrip(request)
 }
 
+// try believes a 403 only from a server that is ready: until it has loaded its roles, it denies everything.
+func (t *tunnel) try(request *http.Request, body []byte) (*http.Response, error) {
+	for doubted := false; ; doubted = true {
+		attempt := *request
+		if len(body) > 0 {
+			attempt.Body = io.NopCloser(bytes.NewReader(body))
+		}
+		response, err := t.send(&attempt)
+		if err != nil || response.StatusCode != http.StatusForbidden || doubted {
+			return response, err
+		}
+		response.Body.Close()
+		if _, err := t.ready(request.Context()); err != nil {
+			return nil, dialError{"it denied the request and is not ready: " + err.Error()}
+		}
+	}
+}
+
 // RoundTrip tries each server once. A write that may have arrived is never sent again.
 func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 	var body []byte
@@ -116,11 +134,7 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 			failures = append(failures, err.Error())
 			continue
 		}
-		attempt := *request
-		if len(body) > 0 {
-			attempt.Body = io.NopCloser(bytes.NewReader(body))
-		}
-		response, err := t.send(&attempt)
+		response, err := t.try(request, body)
 		if err == nil {
 			f.current.Store(int32(i))
 			return response, nil
@@ -186,8 +200,8 @@ func (t *tunnel) ready(ctx context.Context) (answered bool, err error) {
 		return false, err
 	}
 	defer response.Body.Close()
-	// A refusal of our credentials is left for the real request to report.
-	if response.StatusCode >= http.StatusInternalServerError {
+	// Any account may read this once the roles are loaded. A 401 is left for the real request to report.
+	if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusForbidden {
 		return true, fmt.Errorf("/readyz answers %s", response.Status)
 	}
 	return true, nil
