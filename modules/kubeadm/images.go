@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/runner/runner"
 )
@@ -33,8 +34,10 @@ func planImages(ctx context.Context, h runner.Reader, archives []archive) ([]run
 	return changes, nil
 }
 
-// loadedIn reads "ctr images list", where the CRI plugin also lists every image under its id.
-func (a archive) loadedIn(listing string) bool {
+func (a archive) loadedIn(listing string) bool { return len(a.missingFrom(listing)) == 0 }
+
+// missingFrom reads "ctr images list", where the CRI plugin also lists every image under its id.
+func (a archive) missingFrom(listing string) (names []string) {
 	digests := map[string]string{}
 	for line := range strings.Lines(listing) {
 		if words := strings.Fields(line); len(words) > 2 {
@@ -43,10 +46,11 @@ func (a archive) loadedIn(listing string) bool {
 	}
 	for name, id := range a.images {
 		if digest := digests[name]; digest == "" || digest != id && digest != digests[id] {
-			return false
+			names = append(names, name)
 		}
 	}
-	return true
+	slices.Sort(names)
+	return names
 }
 
 func (a archive) load(ctx context.Context, h runner.Writer) error {
@@ -59,5 +63,30 @@ func (a archive) load(ctx context.Context, h runner.Writer) error {
 	if err := h.Do(ctx, runner.Command{Args: slices.Concat(ctrImages, []string{"import", "-"}), Stdin: content}); err != nil {
 		return fmt.Errorf("load %s: %w", a.path, err)
 	}
+	// The kubelet may do without, as for an image of another architecture.
+	if err := a.awaitListed(ctx, h); err != nil {
+		h.Warn("the archive will be loaded again by the next run: %v", err)
+	}
 	return nil
+}
+
+// awaitListed sees to it that the CRI plugin lists the images under their ids. It passes over a
+// tag that it has labelled before, even if the tag has moved to another image.
+func (a archive) awaitListed(ctx context.Context, h runner.Writer) error {
+	return runner.Until(ctx, 20*time.Second, "containerd to list the images of "+a.path, func(ctx context.Context) error {
+		listing, err := h.Output(ctx, slices.Concat(ctrImages, []string{"list"})...)
+		if err != nil {
+			return runner.Permanent(err)
+		}
+		missing := a.missingFrom(listing)
+		for _, name := range missing {
+			if err := h.Run(ctx, slices.Concat(ctrImages, []string{"label", name, "io.cri-containerd.image="})...); err != nil {
+				return runner.Permanent(err)
+			}
+		}
+		if len(missing) > 0 {
+			return fmt.Errorf("its CRI plugin has not taken up %s", strings.Join(missing, ", "))
+		}
+		return nil
+	})
 }
