@@ -151,6 +151,9 @@ func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool
 			return err
 		}
 		defer own.Close()
+		if err := checkStaticPods(ctx, own, n.self.Name); err != nil {
+			return err
+		}
 		return kubeapi.Explain(own.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(), "ask whether this server's API is ready")
 	})
 }
