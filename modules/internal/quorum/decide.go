@@ -30,7 +30,7 @@ type standing struct {
 	health health
 	// why is the cause of any health but voting.
 	why string
-	// starting means that its unit is on its way up, as after a run that was killed in a restart.
+	// starting means that its unit is on its way up, or may be after going down.
 	starting bool
 }
 

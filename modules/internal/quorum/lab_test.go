@@ -50,6 +50,15 @@ func TestAMemberThatIsStillStartingIsWaitedFor(t *testing.T) {
 	c.Check(play("node1", "reboot:")).WantChanged()
 }
 
+func TestAMemberThatStillVotesOnItsWayDownCountsAsDown(t *testing.T) {
+	c := newCluster(t, k3s, 3)
+	c.members[2].Run(t, `mkdir /etc/systemd/system/k3s.service.d; printf '[Service]\nExecStop=sleep infinity\nTimeoutStopSec=infinity\n' >/etc/systemd/system/k3s.service.d/slow.conf
+		systemctl daemon-reload; systemctl stop --no-block k3s`)
+	c.mustWrite(t, c.members[2])
+	c.Options.Guard = quorum.New(false).WithPatience(0)
+	c.Check(play("node1", "reboot:")).WantFailed("etcd would lose its quorum without node1", "node3 is shutting down")
+}
+
 func TestWithOneMemberDownTheOthersAreLeftAlone(t *testing.T) {
 	c := newCluster(t, rke2, 3)
 	c.Run(play("node3", c.task("stopped"))).WantChanged()

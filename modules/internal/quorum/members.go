@@ -72,7 +72,7 @@ func (s *server) look(ctx context.Context) view {
 	others = slices.DeleteFunc(others, func(o other) bool { return o.learner })
 	return view{standing{name: s.h.Name(), health: own.health, why: own.why}, concurrently(others, func(o other) standing {
 		a := s.askOther(ctx, o)
-		return standing{cmp.Or(o.host, o.name, strings.Join(o.peerURLs, ",")), a.health, a.why, a.health != voting && s.isStarting(ctx, o.host)}
+		return s.withMotion(ctx, o.host, standing{name: cmp.Or(o.host, o.name, strings.Join(o.peerURLs, ",")), health: a.health, why: a.why})
 	}), listed}
 }
 

@@ -55,35 +55,6 @@ func (s *server) carriedOut(ctx context.Context, returns bool) (stopped bool, er
 	return stopped, nil
 }
 
-const startScript = `read -r uptime _ </proc/uptime; echo "Uptime=$uptime"
-systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1"`
-
-// isStarting asks another server. One that cannot be read is not waited for.
-func (s *server) isStarting(ctx context.Context, host string) bool {
-	peer, err := s.h.Peer(host)
-	if err != nil {
-		return false
-	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	result, err := peer.Read(ctx, runner.Command{Script: startScript, Args: []string{s.unit.Name}})
-	return err == nil && starting(result.Stdout)
-}
-
-// starting reads startScript's output. A unit that only starts a static pod is active well before its etcd.
-func starting(printed string) bool {
-	const young = 3 * time.Minute
-	switch assigned(printed, "ActiveState") {
-	case "activating":
-		return assigned(printed, "SubState") != "auto-restart" && assigned(printed, "NRestarts") == "0"
-	case "active":
-		uptime, uptimeErr := time.ParseDuration(assigned(printed, "Uptime") + "s")
-		since, sinceErr := time.ParseDuration(assigned(printed, "ActiveEnterTimestampMonotonic") + "us")
-		return uptimeErr == nil && sinceErr == nil && uptime-since < young
-	}
-	return false
-}
-
 // healthy is nil if the unit runs, the member votes and the API is ready.
 func (s *server) healthy(ctx context.Context) error {
 	state, err := units.Read(ctx, s.h, s.unit.Name)

@@ -1,0 +1,50 @@
+package quorum
+
+import (
+	"context"
+	"time"
+
+	"example.com/runner/runner"
+)
+
+const motionScript = `read -r uptime _ </proc/uptime; echo "Uptime=$uptime System=$(systemctl is-system-running)"
+systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1"`
+
+// withMotion adds what systemd is doing to another member, as after a run that was killed in a
+// restart or reboot. Where that cannot be read, etcd's answer stands.
+func (s *server) withMotion(ctx context.Context, host string, member standing) standing {
+	peer, err := s.h.Peer(host)
+	if err != nil {
+		return member
+	}
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	result, err := peer.Read(ctx, runner.Command{Script: motionScript, Args: []string{s.unit.Name}})
+	switch {
+	case err != nil:
+	case leaving(result.Stdout):
+		member.health, member.why, member.starting = down, "is shutting down", true
+	case member.health != voting:
+		member.starting = starting(result.Stdout)
+	}
+	return member
+}
+
+// leaving reads motionScript's output. A member votes until the last moment.
+func leaving(printed string) bool {
+	return assigned(printed, "ActiveState") == "deactivating" || assigned(printed, "System") == "stopping"
+}
+
+// starting reads motionScript's output. A unit that only starts a static pod is active well before its etcd.
+func starting(printed string) bool {
+	const young = 3 * time.Minute
+	switch assigned(printed, "ActiveState") {
+	case "activating":
+		return assigned(printed, "SubState") != "auto-restart" && assigned(printed, "NRestarts") == "0"
+	case "active":
+		uptime, uptimeErr := time.ParseDuration(assigned(printed, "Uptime") + "s")
+		since, sinceErr := time.ParseDuration(assigned(printed, "ActiveEnterTimestampMonotonic") + "us")
+		return uptimeErr == nil && sinceErr == nil && uptime-since < young
+	}
+	return false
+}
