@@ -62,6 +62,16 @@ func (l layer) appendTo(settings []Setting) []Setting {
 	return settings
 }
 
+// Names lists the groups and hosts of the sources, as far as they can be read. It reads no
+// group_vars or host_vars, so it needs no vault password for them.
+func Names(sources ...string) []string {
+	inv := newInventory()
+	for _, source := range sources {
+		_ = inv.readSource(source) // what came before a mistake still counts
+	}
+	return append(inv.Groups(), inv.Hosts(all)...)
+}
+
 // Members lists the groups and hosts that are directly in a group. "all" has only groups.
 func (inv *Inventory) Members(group string) (children, hosts []string) {
 	inv.mu.Lock()

@@ -32,8 +32,15 @@ type varsFolder struct {
 	read          map[owner]*varSet
 }
 
-func (inv *Inventory) folders() []*varsFolder {
-	return slices.Concat(inv.sourceFolders, inv.playbookFolders)
+// folders has each folder once, at its strongest place: the inventory is often beside the playbook.
+func (inv *Inventory) folders() (folders []*varsFolder) {
+	all := slices.Concat(inv.sourceFolders, inv.playbookFolders)
+	for i, folder := range all {
+		if !slices.Contains(all[i+1:], folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return folders
 }
 
 func (inv *Inventory) openVarsFolder(dir string) (*varsFolder, error) {

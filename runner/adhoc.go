@@ -30,6 +30,9 @@ func (r *run) readAdHoc() error {
 	if task == nil {
 		return nil
 	}
+	if err := r.checkPattern("the pattern", task.Pattern, task.Pattern); err != nil {
+		return err
+	}
 	path, err := filepath.Abs("the command line")
 	if err != nil {
 		return err
@@ -49,6 +52,7 @@ func (r *run) readAdHoc() error {
 	r.plays, err = r.loader.LoadDocument(path, only(
 		yamlfile.Pair{Key: text("hosts"), Value: text(task.Pattern)},
 		yamlfile.Pair{Key: text("gather_facts"), Value: text("false")},
+		yamlfile.Pair{Key: text("tags"), Value: text("always")}, // whatever ansible.cfg selects
 		// What a playbook still owes is not this task's to run, or to report.
 		yamlfile.Pair{Key: text("pending_handlers"), Value: text("false")},
 		yamlfile.Pair{Key: text("tasks"), Value: only(yamlfile.Pair{Key: text(task.Module), Value: arguments})},

@@ -3,13 +3,13 @@ package runner
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 	"example.com/runner/runner/internal/lint"
 	"example.com/runner/runner/internal/playbook"
 )
@@ -42,6 +42,11 @@ func newExplorer(r *run) *explorer {
 	e := &explorer{run: r, followed: map[includeKey]bool{}, templates: map[templateKey][]error{},
 		roles: map[string]site{}, folders: map[string]bool{}}
 	e.index.Lookups = lookupTable
+	if file := r.Config.File; file != "" { // its "library" and plugins are usually beside it
+		if dir, err := filepath.Abs(filepath.Dir(file)); err == nil {
+			e.folders[dir] = true
+		}
+	}
 	return e
 }
 
@@ -49,17 +54,33 @@ func newExplorer(r *run) *explorer {
 func (r *run) nameWhatIsLacking() error {
 	e := newExplorer(r)
 	e.plays()
-	if err := distinct(e.certain...); err != nil {
+	if err := distinct(discreet(e.certain...)...); err != nil {
 		return err
 	}
 	e.indexWhatWasRead()
-	for _, problem := range slices.Concat(e.possible, e.index.Problems) {
+	for _, problem := range discreet(slices.Concat(e.possible, e.index.Problems)...) {
 		r.warn(problem.Error() + "; a task that reaches this will fail")
 	}
-	for _, finding := range slices.Concat(e.python(), e.index.LostZeros()) {
+	for _, finding := range discreet(slices.Concat(e.python(), e.index.LostZeros())...) {
 		r.warn(finding.Error())
 	}
 	return nil
+}
+
+// discreet keeps only the places of the findings that are in an encrypted file.
+func discreet(errs ...error) []error {
+	findings, encrypted := diag.Split(errors.Join(errs...)), map[string]bool{"": false}
+	for i, finding := range findings {
+		pos, _ := diag.PosOf(finding)
+		if _, known := encrypted[pos.File]; !known {
+			encrypted[pos.File], _ = vault.IsEncryptedFile(pos.File) // what cannot be read was not decrypted
+		}
+		// Without a line it is about the file as a whole, such as a missing password.
+		if encrypted[pos.File] && pos.Line > 0 {
+			findings[i] = vault.Discreet(finding, pos.File)
+		}
+	}
+	return findings
 }
 
 func (e *explorer) plays() {
@@ -107,7 +128,7 @@ func (e *explorer) tasks(outer site, tasks []*playbook.Task) {
 	for _, task := range tasks {
 		at := outer
 		at.context, at.sure = &task.Context, outer.sure && len(task.When) == 0 && task.IgnoreErrors == nil && task.Loop == nil
-		if role := task.Role; role != nil && !e.folders[role.Dir] {
+		if role := task.Role; role != nil && e.roles[role.Dir].play == nil {
 			e.folders[role.Dir], e.roles[role.Dir] = true, at
 		}
 		if block := task.Block; block != nil {
@@ -185,7 +206,7 @@ func (e *explorer) values(at site, task *playbook.Task, v any) (all []string, kn
 		}
 		found[value.Text(evaluated)] = true
 	}
-	return slices.Sorted(maps.Keys(found)), known
+	return sortedKeys(found), known
 }
 
 // argument is the value of the first of the names that the task gives.
@@ -250,7 +271,7 @@ func (e *explorer) indexWhatWasRead() {
 }
 
 func (e *explorer) python() (findings []error) {
-	for _, dir := range slices.Sorted(maps.Keys(e.folders)) {
+	for _, dir := range sortedKeys(e.folders) {
 		findings = append(findings, lint.Python(playbook.DisplayPath(dir))...)
 	}
 	return findings

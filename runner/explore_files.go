@@ -67,6 +67,9 @@ func (e *explorer) guessInclude(at site, task *playbook.Task) {
 	if task.Role != nil {
 		folders = append(folders, filepath.Dir(task.Role.Dir))
 	}
+	if strings.Trim(template.Shape(argument(task, "name", "role")), "*") != "" { // or it would mean every role on this machine
+		folders = append(folders, e.run.Config.RolesPath...)
+	}
 	name, from := argument(task, "name", "role"), argument(task, "tasks_from")
 	roles := matches(template.Shape(name), "roles", folders)
 	if value.Literal(name) && name != nil {
@@ -77,7 +80,7 @@ func (e *explorer) guessInclude(at site, task *playbook.Task) {
 		if from != nil && value.Literal(from) {
 			target.TasksFrom = value.Text(from)
 		}
-		if info, err := os.Stat(role); !filepath.IsAbs(role) || err == nil && info.IsDir() && !e.folders[role] || target.TasksFrom != "" {
+		if info, err := os.Stat(role); !filepath.IsAbs(role) || err == nil && info.IsDir() && (e.roles[role].play == nil || target.TasksFrom != "") {
 			e.follow(at, task, playbook.Target{Role: target}, false)
 		}
 	}
@@ -177,9 +180,9 @@ func (e *explorer) template(at site, path string, options TemplateOptions) {
 		e.note(at, problems...)
 		return
 	}
-	source, err := yamlfile.ReadText(path)
+	source, err := e.run.Vault.ReadFile(path)
 	if err != nil {
-		return // a folder that a computed name matched
+		return // a folder that a computed name matched, or a vault that this run may not need
 	}
 	own := template.Usage{Lookups: lookupTable}
 	own.AddFile(playbook.DisplayPath(path), string(source), options)

@@ -42,7 +42,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 		return nil, err
 	}
 	// Without a task that could not be read, a play may seem to lack a handler.
-	if err = r.readPlaybooks(); err == nil {
+	if err = r.readEachPlaybookOnce(); err == nil {
 		err = r.precheck()
 	}
 	e := newExplorer(r)
@@ -69,17 +69,31 @@ func Lint(options LintOptions) ([]Finding, error) {
 	} else {
 		doubts = append(doubts, x.Unhandled()...) // the play that uses the role may have the handler
 	}
-	found = slices.Concat(found, event.Findings(event.Fails, errors.Join(failures...)), event.Findings(event.Doubtful, errors.Join(doubts...)))
+	found = slices.Concat(found, event.Findings(event.Fails, errors.Join(discreet(failures...)...)), event.Findings(event.Doubtful, errors.Join(discreet(doubts...)...)))
 	for i, f := range found {
 		found[i].Cause, found[i].Hint = r.secrets.Text(f.Cause), r.secrets.Text(f.Hint)
 	}
 	return event.SortFindings(found), nil
 }
 
+// readEachPlaybookOnce passes over those that an earlier one imported.
+func (r *run) readEachPlaybookOnce() error {
+	paths := r.Playbooks
+	r.Playbooks = nil
+	problems := []error{r.readPlaybooks()}
+	for _, path := range paths {
+		if absolute, err := filepath.Abs(path); err != nil || !r.loader.HasRead(absolute) {
+			r.Playbooks = []string{path}
+			problems = append(problems, r.readPlaybooks())
+		}
+	}
+	return errors.Join(problems...)
+}
+
 // loneRole reads a role that no play uses, as if a playbook beside its "roles" folder did.
 func (e *explorer) loneRole(dir string) error {
 	dir, err := filepath.Abs(dir)
-	if err != nil || e.folders[dir] {
+	if err != nil || e.roles[dir].play != nil {
 		return err
 	}
 	play := &playbook.Play{Dir: dir}

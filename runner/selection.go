@@ -27,20 +27,25 @@ func (r *run) loadLimit() error {
 		}
 		r.limit = strings.Join(strings.Fields(string(data)), ",")
 	}
-	hosts, unknown, err := r.Inventory.Match(r.limit)
+	return r.checkPattern("--limit", r.Limit, r.limit)
+}
+
+// checkPattern checks a pattern from the command line. typed is how the operator gave it.
+func (r *run) checkPattern(what, typed, pattern string) error {
+	hosts, unknown, err := r.Inventory.Match(pattern)
 	if err != nil {
-		return fmt.Errorf("--limit: %w", err)
+		return fmt.Errorf("%s: %w", what, err)
 	}
-	if len(hosts) == 0 || r.limit == "" {
-		err := fmt.Errorf("--limit %q matches no host", r.Limit)
-		return diag.Suggest(err, append(unknown, r.limit)[0], r.patternNames())
+	if len(hosts) == 0 || pattern == "" {
+		err := fmt.Errorf("%s %q matches no host", what, typed)
+		return diag.Suggest(err, append(unknown, pattern)[0], r.patternNames())
 	}
 	for _, term := range unknown {
 		// A misspelt exclusion would run on the very host that the operator meant to spare.
-		if strings.Contains(r.limit, "!"+term) {
-			return diag.Suggest(fmt.Errorf("--limit excludes %q, which is no host or group", term), term, r.patternNames())
+		if strings.Contains(pattern, "!"+term) {
+			return diag.Suggest(fmt.Errorf("%s excludes %q, which is no host or group", what, term), term, r.patternNames())
 		}
-		r.warn(fmt.Sprintf("--limit: %q is no host or group", term))
+		r.warn(fmt.Sprintf("%s: %q is no host or group", what, term))
 	}
 	return nil
 }

@@ -6,10 +6,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/value"
 )
 
 // formatVersion goes up when a field is removed or changes its meaning.
@@ -56,16 +58,41 @@ func (j *JSON) write(object any) {
 		j.out.err = cmp.Or(j.out.err, err)
 		return
 	}
-	// JSON lets DEL, the C1 controls and direction marks through; a terminal would act on them.
-	for _, c := range bytes.Runes(data) {
-		if steers(c) {
-			fmt.Fprintf(&j.out.held, `\u%04x`, c)
+	j.out.held.WriteString(printableJSON(data) + "\n")
+	j.out.flush()
+}
+
+// printableJSON escapes DEL, the C1 controls and direction marks, which JSON lets through and a
+// terminal would act on.
+func printableJSON(data []byte) string {
+	var b strings.Builder
+	for _, c := range string(data) {
+		if steers(c) && c != '\n' {
+			fmt.Fprintf(&b, `\u%04x`, c)
 		} else {
-			j.out.held.WriteRune(c)
+			b.WriteRune(c)
 		}
 	}
-	j.out.held.WriteByte('\n')
-	j.out.flush()
+	return b.String()
+}
+
+// IndentedJSON is a mapping as a whole document.
+func IndentedJSON(mapping *value.Dict) (string, error) {
+	var indented bytes.Buffer
+	data, err := mapping.MarshalJSON()
+	if err == nil {
+		err = json.Indent(&indented, data, "", "    ")
+	}
+	return printableJSON(indented.Bytes()) + "\n", err
+}
+
+// CompactJSON is a playbook value on one line.
+func CompactJSON(v any) string {
+	data, err := value.NewDict("", v).MarshalJSON()
+	if err != nil {
+		return oneLine(value.Repr(v))
+	}
+	return printableJSON(data[len(`{"":`) : len(data)-1])
 }
 
 // Pause holds lines back until resume is called.

@@ -19,6 +19,11 @@ func Errors(w io.Writer, err error, color bool) {
 	}
 }
 
+// Warning writes a "warning:" line.
+func Warning(w io.Writer, message string, color bool) {
+	_, _ = io.WriteString(w, palette(color).labelled(caution, "warning", message)) // there is nowhere left to report a failure
+}
+
 func problemsOf(err error) []event.Problem {
 	var problems []event.Problem
 	for _, finding := range diag.Split(err) {

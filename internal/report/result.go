@@ -95,6 +95,25 @@ func (p palette) details(e event.Event, verbosity int) string {
 	return b.String()
 }
 
+// answer is all of a command's output, or else what a module that changed nothing found.
+func answer(e event.Event) string {
+	var lines []string
+	if stdout, isCommand := e.Values.Get("stdout"); isCommand {
+		lines = value.Lines(value.Text(stdout))
+		lines = append(lines, outputLines(e, "stderr")...)
+	} else if e.Status == event.OK && e.Message == "" {
+		found := e.Values.Clone()
+		found.Delete("changed")
+		found.Delete("failed")
+		lines = valueLines(found)
+	}
+	var b strings.Builder
+	for _, line := range lines {
+		b.WriteString(margin + Printable(line) + "\n")
+	}
+	return b.String()
+}
+
 func diffStyle(line string, inHunk bool) lipgloss.Style {
 	switch {
 	case !inHunk:

@@ -15,6 +15,8 @@ import (
 type Options struct {
 	Verbosity int
 	Color     bool
+	// Answers shows what each task returned, as for a command that was run to see its output.
+	Answers bool
 	// Size gives the terminal's columns and lines. Without it the output is plain lines.
 	Size func() (width, height int)
 }
@@ -144,6 +146,9 @@ func (t *Text) result(e event.Event) {
 		t.looped[e.Host] = append(t.looped[e.Host], problems...)
 	}
 	r := result{headline: t.palette.headline(e), details: t.palette.details(e, t.options.Verbosity)}
+	if t.options.Answers && t.options.Verbosity == 0 && !failed(e) {
+		r.details += answer(e)
+	}
 	if e.Delegate != e.Host {
 		r.delegate = e.Delegate
 	}

@@ -130,7 +130,11 @@ func oneOrMany(node *yamlfile.Node) []*yamlfile.Node {
 
 // static evaluates a node into a pointer, with the variables that need no host.
 func (p *parser) static(node *yamlfile.Node, context *Context, into any) bool {
-	v, err := p.StaticEnv(p.play, context).Eval(node.Value())
+	var env template.Env
+	if !value.Literal(node.Value()) { // making one merges the variables of every role
+		env = p.StaticEnv(p.play, context)
+	}
+	v, err := env.Eval(node.Value())
 	if err == nil {
 		err = args.Into(v, into)
 	}

@@ -48,6 +48,10 @@ func Main(args []string, parts Parts) int {
 
 	p := &program{Parts: parts, console: &console{interrupt: func() { cancel(errInterrupted) }}}
 	app := p.app()
+	if len(args) > 0 && args[0] == completeWord {
+		p.complete(app, args[1:])
+		return 0
+	}
 	args, err := arrange(app, args)
 	if err == nil {
 		err = app.RunContext(ctx, append([]string{app.Name}, args...))
@@ -85,9 +89,13 @@ func (p *program) app() *cli.App {
 			p.initCommand(),
 			p.playCommand(),
 			p.planCommand(),
+			p.execCommand(),
 			p.lintCommand(),
+			p.inventoryCommand(),
 			p.vaultCommand(),
 			p.docCommand(),
+			p.schemaCommand(),
+			completionCommand(),
 		}, p.Commands...),
 		Flags: []cli.Flag{toggle("version", "print the version")},
 		Action: func(c *cli.Context) error {

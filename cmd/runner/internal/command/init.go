@@ -23,11 +23,12 @@ func (p *program) initCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "init",
 		Usage:       "write a project that builds a cluster: site.yaml, inventory.yaml and roles",
-		UsageText:   "runner init [DIR] [--distribution NAME] [--cni NAME]",
-		Description: "On a terminal it asks for the hosts and the SSH user. It never overwrites a file.",
+		UsageText:   "runner init [DIR] [--distribution NAME] [--cni NAME] [--environments staging,production]",
+		Description: "On a terminal it asks for the hosts and the SSH user. It overwrites none of your files.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "distribution", Value: "k3s", Usage: "the Kubernetes `NAME`: k3s, rke2 or kubeadm"},
 			&cli.StringFlag{Name: "cni", Value: "cilium", Usage: "the pod network's `NAME`: cilium, builtin or none"},
+			repeated("environments", "write an inventory in environments/ for each of `NAMES`"),
 		},
 		HideHelpCommand: true,
 		Action:          p.initProject,
@@ -38,25 +39,42 @@ func (p *program) initProject(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return diag.Hint(fmt.Errorf("init takes one folder, not %d", c.NArg()), "quote a name that has spaces")
 	}
-	if err := errors.Join(oneOf(c, "distribution", "k3s", "rke2", "kubeadm"), oneOf(c, "cni", "cilium", "builtin", "none")); err != nil {
+	if err := errors.Join(oneOf(c, "distribution", project.Distributions...), oneOf(c, "cni", "cilium", "builtin", "none")); err != nil {
 		return err
 	}
 	dir := cmp.Or(c.Args().First(), ".")
-	cluster := project.Cluster{Distribution: c.String("distribution"), CNI: c.String("cni")}
-	if _, err := os.Lstat(filepath.Join(dir, project.Inventory)); errors.Is(err, os.ErrNotExist) && isTerminal(os.Stdin) {
-		if err := p.interview(c.Context, &cluster); err != nil {
-			return err
+	environments, err := project.Environments(dir, tags(c, "environments"))
+	if err != nil {
+		return err
+	}
+	clusters := make([]project.Cluster, len(environments))
+	for i, environment := range environments {
+		clusters[i] = project.Cluster{Environment: environment, Distribution: c.String("distribution"), CNI: c.String("cni")}
+		if _, err := os.Lstat(filepath.Join(dir, clusters[i].InventoryPath())); errors.Is(err, os.ErrNotExist) && isTerminal(os.Stdin) {
+			if err := p.interview(c.Context, &clusters[i]); err != nil {
+				return err
+			}
 		}
 	}
-	written, kept, err := project.Write(dir, cluster)
+	schemas, err := project.Schemas(p.Modules)
+	if err != nil {
+		return err
+	}
+	written, kept, err := project.Write(dir, clusters...)
+	if err == nil {
+		err = project.WriteSchemas(dir, schemas)
+	}
 	if err != nil {
 		return fmt.Errorf("write the project: %w", err)
 	}
-	_, err = fmt.Print(report.Printable(initSummary(dir, cluster, written, kept)))
+	_, err = fmt.Print(report.Printable(initSummary(dir, clusters[0], written, kept)))
 	return err
 }
 
 func (p *program) interview(ctx context.Context, cluster *project.Cluster) error {
+	if cluster.Environment != "" {
+		fmt.Printf("The environment %s:\n", cluster.Environment)
+	}
 	fmt.Println("List hosts with spaces between them, each as ADDRESS or NAME=ADDRESS.")
 	err := p.insist(ctx, "Servers (1 or 3; Enter to fill them in later):", cluster.AddServers)
 	if err == nil && len(cluster.Servers) > 0 {
@@ -89,10 +107,11 @@ func (p *program) insist(ctx context.Context, question string, accept func(answe
 
 func initSummary(dir string, cluster project.Cluster, written, kept []string) string {
 	var b strings.Builder
-	if slices.Contains(written, project.Inventory) {
+	inventory := cluster.InventoryPath()
+	if slices.Contains(written, inventory) {
 		fmt.Fprintf(&b, "Wrote a project in %s (distribution: %s, cni: %s).\n", dir, cluster.Distribution, cluster.CNI)
 	} else {
-		fmt.Fprintf(&b, "Added %d of the project's files to %s. The %s there decides the distribution and the CNI.\n", len(written), dir, project.Inventory)
+		fmt.Fprintf(&b, "Added %d of the project's files to %s. The %s there decides the distribution and the CNI.\n", len(written), dir, inventory)
 	}
 	if len(kept) > 0 {
 		b.WriteString("These files were already there, and are left as they are:\n  " + strings.Join(kept, "\n  ") + "\n")
@@ -101,10 +120,13 @@ func initSummary(dir string, cluster project.Cluster, written, kept []string) st
 	if filepath.Clean(dir) != "." {
 		fmt.Fprintf(&b, "  cd %s\n", transport.Quote(dir))
 	}
-	if len(cluster.Servers) == 0 && slices.Contains(written, project.Inventory) {
-		b.WriteString("  $EDITOR inventory.yaml                           # add your hosts\n")
+	next := func(command, purpose string) {
+		fmt.Fprintf(&b, "  %-*s  # %s\n", len("runner play site.yaml -i  --check")+len(inventory), command, purpose)
 	}
-	b.WriteString("  runner play site.yaml -i inventory.yaml --check  # see what would change\n")
-	b.WriteString("  runner play site.yaml -i inventory.yaml          # build the cluster\n")
+	if len(cluster.Servers) == 0 && slices.Contains(written, inventory) {
+		next("$EDITOR "+inventory, "add your hosts")
+	}
+	next("runner play site.yaml -i "+inventory+" --check", "see what would change")
+	next("runner play site.yaml -i "+inventory, "build the cluster")
 	return b.String()
 }

@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -23,7 +24,7 @@ func (p *program) lintCommand() *cli.Command {
 		Usage:           "find mistakes, and whatever runner lacks; contact no host",
 		UsageText:       "runner lint [PLAYBOOK | ROLE | PROJECT]... [-i INVENTORY]",
 		Description:     "Without a path it checks the current folder.\nExit status: 0 nothing found, 1 only warnings, 4 errors.",
-		Flags:           flagsOfPlay("inventory", "extra-vars", "output"),
+		Flags:           append(flagsOfPlay("inventory", "extra-vars", "output"), projectFlags()...),
 		HideHelpCommand: true,
 		Action:          p.lint,
 	}
@@ -40,17 +41,29 @@ func (p *program) lint(c *cli.Context) error {
 	}
 	contents, err := findContents(c)
 	findings := event.Findings(event.Fails, err)
-	environments := [][]string{c.StringSlice("inventory")}
-	if !c.IsSet("inventory") && len(contents.Inventories) > 0 {
-		environments = slices.Collect(slices.Chunk(contents.Inventories, 1))
+	options := runner.Options{Playbooks: contents.Playbooks, Modules: p.Modules, ExtraVars: c.StringSlice("extra-vars"),
+		Events: func(e runner.Event) { findings = append(findings, event.WarningFinding(e.Message)) }}
+	if err := useConfigurationOf(c.Args().Slice()); err != nil {
+		return err
 	}
-	totals := report.LintTotals{Playbooks: len(contents.Playbooks), Roles: len(contents.Roles)}
-	for _, sources := range environments {
-		found, err := p.lintWith(c, contents, sources)
+	unreadable := p.loadProject(c, &options)
+	if options.Vault == nil { // it did not get as far as the inventory
+		return unreadable
+	}
+	totals := report.LintTotals{Playbooks: len(contents.Playbooks), Roles: len(contents.Roles), Inventories: len(options.Config.Inventory)}
+	environments := []string{""} // the one that is loaded
+	if totals.Inventories == 0 && len(contents.Inventories) > 0 {
+		environments, totals.Inventories = contents.Inventories, len(contents.Inventories)
+	}
+	for _, source := range environments {
+		if source != "" {
+			options.Inventory, unreadable = inventoryLoader(options).Load(source)
+		}
+		found, err := lintWith(runner.LintOptions{Options: options, Roles: contents.Roles}, unreadable)
 		if err != nil {
 			return err
 		}
-		findings, totals.Inventories = append(findings, found...), totals.Inventories+len(sources)
+		findings = append(findings, found...)
 	}
 	findings = event.SortFindings(findings)
 	for _, finding := range findings {
@@ -66,6 +79,19 @@ func (p *program) lint(c *cli.Context) error {
 		return lines.Close()
 	}
 	return report.Findings(os.Stdout, findings, totals, colorful(os.Stdout))
+}
+
+// useConfigurationOf checks a project as if from inside it. As there, a folder that anyone can write to is not trusted.
+func useConfigurationOf(paths []string) error {
+	if len(paths) != 1 || os.Getenv("ANSIBLE_CONFIG") != "" {
+		return nil
+	}
+	file := filepath.Join(paths[0], "ansible.cfg")
+	folder, folderErr := os.Stat(paths[0])
+	if _, err := os.Stat(file); err != nil || folderErr != nil || folder.Mode()&0o002 != 0 {
+		return nil
+	}
+	return os.Setenv("ANSIBLE_CONFIG", file)
 }
 
 func findContents(c *cli.Context) (all project.Contents, err error) {
@@ -85,11 +111,8 @@ func findContents(c *cli.Context) (all project.Contents, err error) {
 }
 
 // lintWith goes on without an inventory that cannot be read, to report the playbooks' mistakes too.
-func (p *program) lintWith(c *cli.Context, contents project.Contents, sources []string) ([]runner.Finding, error) {
-	options := runner.LintOptions{Roles: contents.Roles,
-		Options: runner.Options{Playbooks: contents.Playbooks, Modules: p.Modules, ExtraVars: c.StringSlice("extra-vars")}}
-	var unreadable, err error
-	if options.Inventory, unreadable = inventory.Load(sources...); unreadable != nil {
+func lintWith(options runner.LintOptions, unreadable error) (findings []runner.Finding, err error) {
+	if unreadable != nil {
 		options.Inventory, _ = inventory.Load() // nothing to read, so nothing to fail
 	}
 	if slices.Contains(options.Inventory.Groups(), "servers") {
@@ -97,7 +120,7 @@ func (p *program) lintWith(c *cli.Context, contents project.Contents, sources []
 			return nil, err
 		}
 	}
-	findings, err := runner.Lint(options)
+	findings, err = runner.Lint(options)
 	if unreadable != nil { // the warnings would be about what it sets
 		findings = slices.DeleteFunc(findings, func(f runner.Finding) bool { return f.Severity == event.Doubtful })
 	}

@@ -24,15 +24,17 @@ func (p *program) playCommand() *cli.Command {
 		Description:     "Exit status: 0 done, 2 a host failed or was refused,\n4 a host was unreachable or the input is wrong.",
 		Flags:           playFlags(),
 		HideHelpCommand: true,
-		Action: func(c *cli.Context) error {
-			reporter := newReporter(c)
-			err := p.play(c, reporter)
-			if lines, ok := reporter.(*report.JSON); ok && err != nil {
-				lines.Error(err)
-			}
-			return errors.Join(err, reporter.Close())
-		},
+		Action:          p.playAndReport,
 	}
+}
+
+func (p *program) playAndReport(c *cli.Context) error {
+	reporter := newReporter(c)
+	err := p.play(c, reporter)
+	if lines, ok := reporter.(*report.JSON); ok && err != nil {
+		lines.Error(err)
+	}
+	return errors.Join(err, reporter.Close())
 }
 
 func listsOnly(c *cli.Context) bool {
@@ -46,7 +48,7 @@ func newReporter(c *cli.Context) report.Reporter {
 	case listsOnly(c): // only warnings are left to report, and they are no part of the list
 		return report.NewText(os.Stderr, report.Options{Color: colorful(os.Stderr)})
 	}
-	options := report.Options{Verbosity: c.Count("verbose"), Color: colorful(os.Stdout)}
+	options := report.Options{Verbosity: c.Count("verbose"), Color: colorful(os.Stdout), Answers: c.Command.Name == "exec"}
 	if drawable(os.Stdout) {
 		options.Size = windowSize
 	}
@@ -54,11 +56,15 @@ func newReporter(c *cli.Context) report.Reporter {
 }
 
 func (p *program) play(c *cli.Context, reporter report.Reporter) error {
+	return withReports(c, reporter, func(events func(runner.Event)) error { return p.run(c, reporter, events) })
+}
+
+func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runner.Event)) error {
 	options, err := playOptions(c)
 	if err != nil {
 		return err
 	}
-	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), reporter.Event
+	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), events
 	resume := reporter.Pause() // it may ask for passwords
 	err = p.loadProject(c, &options)
 	if resume(); err != nil {
@@ -69,7 +75,7 @@ func (p *program) play(c *cli.Context, reporter report.Reporter) error {
 		if len(options.Config.Inventory) == 0 {
 			cause = "no inventory is given with -i"
 		}
-		reporter.Event(event.Event{Kind: event.Warning, Time: time.Now(), Message: cause + ", so the only host is localhost"})
+		events(event.Event{Kind: event.Warning, Time: time.Now(), Message: cause + ", so the only host is localhost"})
 	}
 	if listsOnly(c) {
 		return list(c, options, reporter)

@@ -40,6 +40,7 @@ func playFlags() []cli.Flag {
 		text("become-password-file", "get the sudo password from `FILE`", "become-pass-file"),
 		toggle("verbose", "show returned values and skipped tasks", "v"),
 		&cli.StringFlag{Name: "output", Value: "text", Usage: "print `FORMAT`: text or json"},
+		repeated("report", "also write `FILE`: a page (.html) or JUnit (.xml)"),
 		toggle("list-hosts", "list each play's hosts, and run nothing"),
 		toggle("list-tasks", "list each play's tasks, and run nothing"),
 		toggle("syntax-check", "check the playbooks, and run nothing"),
@@ -51,9 +52,6 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 	forks, forksErr := positive(c, "forks")
 	seconds, timeoutErr := positive(c, "timeout")
 	errs := []error{forksErr, timeoutErr, oneOf(c, "output", "text", "json")}
-	if c.NArg() == 0 {
-		errs = append(errs, diag.Hint(errors.New("no playbook is given"), "name one, as in: runner play site.yaml -i inventory.yaml"))
-	}
 	// An unset shell variable must not widen a run to every host or task.
 	for name, given := range map[string]string{
 		"limit": c.String("limit"), "tags": strings.Join(tags(c, "tags"), ""), "start-at-task": c.String("start-at-task"),
@@ -62,8 +60,7 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 			errs = append(errs, diag.Hint(fmt.Errorf("--%s is empty", name), "leave the flag out to run everything"))
 		}
 	}
-	return runner.Options{
-		Playbooks:         c.Args().Slice(),
+	options, err := withOperands(c, runner.Options{
 		Limit:             c.String("limit"),
 		ExtraVars:         c.StringSlice("extra-vars"),
 		Tags:              tags(c, "tags"),
@@ -82,7 +79,8 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 		AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
 		Become:            c.Bool("become"),
 		BecomeUser:        c.String("become-user"),
-	}, errors.Join(errs...)
+	})
+	return options, errors.Join(append(errs, err)...)
 }
 
 func tags(c *cli.Context, flag string) []string {

@@ -53,9 +53,12 @@ func (p *program) loadProject(c *cli.Context, options *runner.Options) error {
 	} else if options.Config.Inventory, err = configuredInventory(c, config, warn); err != nil {
 		return err
 	}
-	loader := inventory.Loader{Vault: options.Vault, IgnoreExtensions: config.IgnoreExtensions, IgnorePatterns: config.IgnorePatterns}
-	options.Inventory, err = loader.Load(options.Config.Inventory...)
+	options.Inventory, err = inventoryLoader(*options).Load(options.Config.Inventory...)
 	return err
+}
+
+func inventoryLoader(o runner.Options) inventory.Loader {
+	return inventory.Loader{Vault: o.Vault, IgnoreExtensions: o.Config.IgnoreExtensions, IgnorePatterns: o.Config.IgnorePatterns}
 }
 
 // configuredInventory lets a project be checked before its user has written the inventory that it names.

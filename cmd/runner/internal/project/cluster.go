@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,8 +20,21 @@ import (
 
 // Cluster is what the user chose for the inventory.
 type Cluster struct {
+	// Environment is empty in a project with one inventory.
+	Environment             string
 	Distribution, CNI, User string
 	Servers, Agents         []Host
+}
+
+// Distributions are the kinds of Kubernetes that a project can build.
+var Distributions = []string{"k3s", "rke2", "kubeadm"}
+
+// InventoryPath is where the cluster's inventory is in its project.
+func (c Cluster) InventoryPath() string {
+	if c.Environment == "" {
+		return Inventory
+	}
+	return path.Join(environmentsFolder, c.Environment, Inventory)
 }
 
 // Host is one machine. Address is empty if its name reaches it, and Port 0 if SSH's is the usual one.

@@ -53,6 +53,7 @@ func (c *Contents) search(root string) error {
 		switch {
 		case err != nil:
 			return err
+		case entry.Name() == "molecule": // tests, with variables of their own
 		case isDir(path) && path != root && isRole(path):
 			c.Roles = append(c.Roles, path)
 			// Roles may hold roles.

@@ -17,12 +17,16 @@ import (
 const Inventory = "inventory.yaml"
 
 // Write adds the files that dir lacks. It also lists those that it found with other content.
-func Write(dir string, cluster Cluster) (written, kept []string, err error) {
-	inventory, err := cluster.inventory()
-	if err != nil {
-		return nil, nil, err
+func Write(dir string, clusters ...Cluster) (written, kept []string, err error) {
+	files := map[string][]byte{
+		".gitignore":            []byte("# The cluster's admin credentials\n/kubeconfig\n/kubeconfig-*\n"),
+		".vscode/settings.json": []byte(editorSettings),
 	}
-	files := map[string][]byte{Inventory: inventory, ".gitignore": []byte("# The cluster's admin credentials\n/kubeconfig\n")}
+	for _, cluster := range clusters {
+		if files[cluster.InventoryPath()], err = cluster.inventory(); err != nil {
+			return nil, nil, err
+		}
+	}
 	err = fs.WalkDir(playbooks.Files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			files[name], err = playbooks.Files.ReadFile(name)

@@ -1,0 +1,135 @@
+package command
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"example.com/runner/internal/ansiblecfg"
+	"example.com/runner/internal/diag"
+	"example.com/runner/inventory"
+	"example.com/runner/runner"
+)
+
+//go:embed completion
+var completionScripts embed.FS
+
+// completeWord is what the scripts call, with the words typed so far. The last is the one to complete.
+const completeWord = "__complete"
+
+func completionCommand() *cli.Command {
+	return &cli.Command{
+		Name:            "completion",
+		Usage:           "print a script that makes the shell complete commands, flags, modules and hosts",
+		UsageText:       "runner completion bash | zsh | fish",
+		Description:     "bash, zsh: source <(runner completion SHELL)\nfish: runner completion fish | source",
+		HideHelpCommand: true,
+		Action: func(c *cli.Context) error {
+			script, err := completionScripts.ReadFile("completion/runner." + c.Args().First())
+			if err != nil || c.NArg() != 1 {
+				return diag.Hint(errors.New("completion takes the name of a shell"), "choose from: bash, zsh, fish")
+			}
+			_, err = os.Stdout.Write(script)
+			return err
+		},
+	}
+}
+
+// plainWord is what a shell can put on a command line without quotes.
+var plainWord = regexp.MustCompile(`^[\pL\pN_.:@=,+-]+$`)
+
+// complete prints a candidate a line. With none, the shell offers file names.
+func (p *program) complete(app *cli.App, words []string) {
+	if len(words) == 0 {
+		return
+	}
+	for _, word := range slices.Compact(slices.Sorted(slices.Values(p.candidates(app, words)))) {
+		if strings.HasPrefix(word, words[len(words)-1]) && plainWord.MatchString(word) {
+			fmt.Println(word)
+		}
+	}
+}
+
+func (p *program) candidates(app *cli.App, words []string) (found []string) {
+	current, before := words[len(words)-1], words[:len(words)-1]
+	if len(before) == 0 || before[0] == "help" {
+		for _, command := range app.Commands {
+			found = append(found, command.Name)
+		}
+		return append(found, "--help", "--version")
+	}
+	command := app.Command(before[0])
+	if command == nil {
+		return nil
+	}
+	s := newSpelling(command.Name, command.Flags)
+	if typed, _, hasValue := strings.Cut(current, "="); hasValue && s.flags[typed] != nil {
+		for _, v := range p.flagValues(s, s.flags[typed], before) {
+			found = append(found, typed+"="+v)
+		}
+		return found
+	}
+	if flag := s.flags[before[len(before)-1]]; flag != nil && takesValue(flag) {
+		return p.flagValues(s, flag, before[:len(before)-1])
+	}
+	if strings.HasPrefix(current, "-") {
+		return s.long
+	}
+	switch _, operands, _ := s.parse(before[1:]); {
+	case command.Name == "doc":
+		return runner.ModuleNames(p.Modules)
+	case len(operands) > 0:
+		return nil
+	case command.Name == "exec" || command.Name == "inventory":
+		return patternWords(s, before)
+	}
+	return firstOperands(command)
+}
+
+var (
+	listedOperands = regexp.MustCompile(`(?m)^runner \w+ \[?([a-z_]+(?: \| [a-z_]+)*)`)
+	listedChoices  = regexp.MustCompile("`: ((?:\\w+, )*\\w+) or (\\w+)$")
+)
+
+// firstOperands are the words, such as "encrypt | decrypt", that a command's usage starts with.
+func firstOperands(command *cli.Command) (words []string) {
+	for _, match := range listedOperands.FindAllStringSubmatch(command.UsageText, -1) {
+		words = append(words, strings.Split(match[1], " | ")...)
+	}
+	return words
+}
+
+func (p *program) flagValues(s spelling, flag cli.Flag, before []string) []string {
+	switch flag.Names()[0] {
+	case "limit", "host":
+		return patternWords(s, before)
+	case "module-name":
+		return runner.ModuleNames(p.Modules)
+	}
+	if match := listedChoices.FindStringSubmatch(flag.(cli.DocGenerationFlag).GetUsage()); match != nil {
+		return append(strings.Split(match[1], ", "), match[2])
+	}
+	return nil
+}
+
+// patternWords lists groups and hosts. Pressing Tab runs no inventory script and asks for no password.
+func patternWords(s spelling, before []string) []string {
+	flags, _, _ := s.parse(before[1:])
+	var sources []string
+	for _, flag := range flags {
+		if source, ok := strings.CutPrefix(flag, "--inventory="); ok {
+			sources = append(sources, source)
+		}
+	}
+	if len(sources) == 0 {
+		config, _ := ansiblecfg.Load() // there is no place for an error while completing
+		sources = config.Inventory
+	}
+	return inventory.Names(slices.DeleteFunc(sources, func(source string) bool { return !inventory.IsStatic(source) })...)
+}

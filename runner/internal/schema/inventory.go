@@ -1,0 +1,41 @@
+package schema
+
+import "strings"
+
+// Inventory describes a YAML inventory. It offers the variables, and lets any other be set too.
+// choices limits the values of some.
+func Inventory(variables []string, choices map[string][]string) *Schema {
+	known := properties{
+		"ansible_become":               flag().described("Run tasks through sudo."),
+		"ansible_connection":           text().described("ssh or local."),
+		"ansible_host":                 text().described("The address to connect to."),
+		"ansible_port":                 number().described("The SSH port."),
+		"ansible_ssh_common_args":      text().described("ssh options, such as -J bastion."),
+		"ansible_ssh_private_key_file": text().described("The SSH key."),
+		"ansible_user":                 text().described("The SSH user."),
+	}
+	for _, name := range variables {
+		switch {
+		case choices[name] != nil:
+			known[name] = choice(choices[name]...)
+		case name == "version" || strings.HasSuffix(name, "_version"):
+			known[name] = ofType("string").described("Quote it, or 1.20 is read as 1.2.")
+		default:
+			known[name] = &Schema{}
+		}
+	}
+	named := func(each string) *Schema {
+		return &Schema{Type: []string{"object", "string", "null"}, Additional: ref(each)}
+	}
+	group := closed(properties{
+		"children": named("group").described("The groups in this group."),
+		"hosts":    named("variables").described("The hosts in this group, each with its own variables."),
+		"vars":     ref("variables").described("Variables for every host in this group."),
+	})
+	group.Type = append(group.Type, "null")
+	return &Schema{
+		Dialect: dialect, Title: "runner inventory", Type: []string{"object", "null"},
+		Properties: properties{"all": ref("group")}, Additional: ref("group"),
+		Definitions: merged(common(), properties{"group": group, "variables": {Type: []string{"object", "null"}, Properties: known}}),
+	}
+}

@@ -1,0 +1,113 @@
+package schema
+
+func tasks(description string) *Schema { return listOf(ref("task")).described(description) }
+
+func name() *Schema { return text().described("What the output calls it.") }
+
+func inheritedKeywords() properties {
+	return properties{
+		"any_errors_fatal":   flag().described("Stop the run on all hosts if one fails."),
+		"become":             flag().described("Run as another user, through sudo."),
+		"become_method":      text().described("How to become that user."),
+		"become_user":        text().described("The user to become; root by default."),
+		"check_mode":         flag().described("Only check, or never only check, whatever --check says."),
+		"collections":        oneOrMany().described("Has no effect: modules have one name space."),
+		"connection":         text().described("ssh or local."),
+		"diff":               flag().described("Show or hide diffs, whatever --diff says."),
+		"environment":        ofType("object", "array", "string").described("Environment variables for commands."),
+		"ignore_errors":      flag().described("Go on after a failure."),
+		"ignore_unreachable": flag().described("Go on if the host cannot be reached."),
+		"no_log":             flag().described("Keep arguments and results out of all output."),
+		"port":               number().described("The SSH port."),
+		"remote_user":        text().described("The SSH user."),
+		"run_once":           flag().described("Run on the first host only, and give all hosts its result."),
+		"tags":               oneOrMany().described("Names for --tags and --skip-tags."),
+		"throttle":           number().described("How many hosts may run it at a time."),
+		"timeout":            number().described("Seconds, or a time such as 5m, after which a task fails."),
+		"vars":               ofType("object").described("Variables."),
+	}
+}
+
+func belowPlayKeywords() properties {
+	return properties{
+		"delegate_facts": flag().described("Give the facts to the delegate."),
+		"delegate_to":    text().described("The host to run it on instead."),
+		"disruptive":     flag().described("It may interrupt the host, so the quorum guard is asked."),
+		"notify":         oneOrMany().described("Handlers to run if it changes something."),
+		"when":           oneOrMany().described("Conditions, without braces, that must all hold."),
+	}
+}
+
+func playKeywords() properties {
+	return properties{
+		"force_handlers":      flag().described("Run notified handlers on failed hosts too."),
+		"gather_facts":        flag().described("Read each host's facts first."),
+		"gather_subset":       oneOrMany().described("Which facts to read."),
+		"gather_timeout":      number().described("Seconds allowed for reading facts."),
+		"handlers":            tasks("Tasks that run when notified."),
+		"hosts":               oneOrMany().described("A pattern of groups and hosts."),
+		"max_fail_percentage": number().described("Stop if more than this share of a batch fails."),
+		"name":                name(),
+		"order":               choice("inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle").described("The order of the hosts."),
+		"pending_handlers":    flag().described("Run the handlers that an earlier run left pending."),
+		"post_tasks":          tasks("Tasks to run last."),
+		"pre_tasks":           tasks("Tasks to run before the roles."),
+		"roles":               listOf(ref("role")).described("Roles to run."),
+		"serial":              oneOrMany().described("Hosts in a batch: a number, a percentage or a list of those."),
+		"strategy":            text().described("linear keeps hosts in step."),
+		"tasks":               tasks("Tasks to run after the roles."),
+		"user":                text().described("The SSH user."),
+		"vars_files":          oneOrMany().described("Files of variables."),
+	}
+}
+
+func importKeywords() properties {
+	file := text().described("A playbook to run here.")
+	return properties{
+		"import_playbook": file, "ansible.builtin.import_playbook": file, "name": name(),
+		"tags": inheritedKeywords()["tags"], "vars": inheritedKeywords()["vars"], "when": belowPlayKeywords()["when"],
+	}
+}
+
+func roleKeywords() properties {
+	return properties{"role": text().described("The role."), "name": text().described("The role.")}
+}
+
+func blockKeywords() properties {
+	return properties{
+		"always":     tasks("Tasks to run whatever happened."),
+		"block":      tasks("Tasks that share this block's keywords."),
+		"keep_going": flag().described("Run every task of the block even after one has failed."),
+		"name":       name(),
+		"rescue":     tasks("Tasks to run after a failure."),
+	}
+}
+
+func taskKeywords() properties {
+	return properties{
+		"action":       mapping().described("A module and its arguments."),
+		"args":         mapping().described("More arguments for the module."),
+		"changed_when": oneOrMany().described("Conditions that decide whether it changed."),
+		"delay":        number().described("Seconds between attempts."),
+		"failed_when":  oneOrMany().described("Conditions that decide whether it failed."),
+		"listen":       oneOrMany().described("Topics that also notify this handler."),
+		"local_action": mapping().described("A module and its arguments, run on this machine."),
+		"loop":         ofType("array", "string").described("Run the task for each item."),
+		"loop_control": closed(loopKeywords()).described("How the loop runs."),
+		"name":         name(),
+		"register":     text().described("The variable that gets the result."),
+		"retries":      number().described("How often to try again."),
+		"until":        oneOrMany().described("Try again until these conditions hold."),
+	}
+}
+
+func loopKeywords() properties {
+	return properties{
+		"break_when": oneOrMany().described("Conditions that end the loop."),
+		"extended":   flag().described("Provide ansible_loop."),
+		"index_var":  text().described("The variable that counts the items, from 0."),
+		"label":      {Description: "What the output shows for an item."},
+		"loop_var":   text().described("The variable that holds the item; item by default."),
+		"pause":      number().described("Seconds between items."),
+	}
+}
