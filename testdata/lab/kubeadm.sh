@@ -83,7 +83,7 @@ build_images() {
 	for name in $(image_names "$1") "$WEB_IMAGE"; do
 		component=${name##*/} component=${component%:*}
 		out=$LAB_CACHE/images-$1/$component.tar
-		[[ ! -f $out ]] || continue
+		[[ ! -f $out || $component == etcd && $out -ot $LAB_CACHE/etcd-$(etcd_version "$1")/bin/etcdutl ]] || continue
 		root=$(mktemp -d) entrypoint=null
 		chmod 755 "$root"
 		mkdir -p "$root/usr/local/bin"
@@ -91,7 +91,7 @@ build_images() {
 		pause) add_pause "$root"; entrypoint='["/pause"]' ;;
 		busybox) add_busybox "$root" ;;
 		coredns) add_coredns "$root"; entrypoint='["/start"]' ;;
-		etcd) cp "$LAB_CACHE/etcd-$(etcd_version "$1")/bin/etcd" "$root/usr/local/bin" ;;
+		etcd) cp "$LAB_CACHE/etcd-$(etcd_version "$1")/bin/"etcd* "$root/usr/local/bin" ;;
 		kube-proxy) add_iptables "$root" ;&
 		kube-*) add_loader "$root"; cp "$LAB_CACHE/k8s-$1/bin/$component" "$root/usr/local/bin" ;;
 		*) die "no recipe for image $name" ;;
