@@ -5,9 +5,8 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cni"
-	"example.com/runner/modules/commands"
-	"example.com/runner/modules/files"
 	"example.com/runner/modules/fleet"
+	"example.com/runner/modules/generic"
 	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/k8s"
 	"example.com/runner/modules/kube"
@@ -15,8 +14,6 @@ import (
 	"example.com/runner/modules/node"
 	"example.com/runner/modules/rancher"
 	"example.com/runner/modules/rollout"
-	"example.com/runner/modules/system"
-	"example.com/runner/modules/web"
 	"example.com/runner/runner"
 )
 
@@ -24,10 +21,7 @@ import (
 // debug, belong to the engine and are always there.
 func All() []runner.Module {
 	return slices.Concat(
-		commands.Modules(),
-		files.Modules(),
-		web.Modules(),
-		system.Modules(),
+		generic.Modules(),
 		node.Modules(),
 		fleet.Modules(),
 		rancher.Modules(),

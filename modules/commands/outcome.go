@@ -21,6 +21,8 @@ type outcome struct {
 	End         any      `yaml:"end"`
 	Delta       any      `yaml:"delta"`
 	Msg         string   `yaml:"msg"`
+	// Skipped is for script, which counts as skipped when a guard holds it back.
+	Skipped bool `yaml:"skipped,omitempty"`
 }
 
 func (o *outcome) setOutput(stdout, stderr string) {

@@ -50,10 +50,13 @@ func planScript(ctx context.Context, h runner.Reader, a scriptArgs) (runner.Plan
 		a.Executable = transport.Quote(interpreter(script)...)
 	}
 	command := a.inFolder(runScript, false, name[strings.LastIndexByte(name, '/')+1:], a.Executable, arguments)
-	return a.plan(ctx, h, &outcome{}, a.Cmd, func(ctx context.Context, h runner.Writer) (runner.Result, error) {
+	values := &outcome{}
+	plan, err := a.plan(ctx, h, values, a.Cmd, func(ctx context.Context, h runner.Writer) (runner.Result, error) {
 		command.Stdin = bytes.NewReader(script)
 		return h.Exec(ctx, command)
 	})
+	values.Skipped = len(plan.Changes) == 0 && plan.Deferred == nil
+	return plan, err
 }
 
 // interpreter reads the first line as the kernel would. Naming the interpreter lets a script run from a noexec /tmp.

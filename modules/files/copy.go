@@ -149,7 +149,14 @@ func planRemoteCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Pl
 		if err := a.verify(from); err != nil {
 			return runner.Plan{}, err
 		}
-		return a.placeAt(from, infos[1])
+		if src.HasContent {
+			from.md5 = hostfs.MD5.Sum(src.Content)
+		}
+		plan, err := a.placeAt(from, infos[1])
+		if values, ok := plan.Values.(*runner.Dict); ok {
+			values.Set("src", src.Path)
+		}
+		return plan, err
 	default:
 		return runner.Plan{}, fmt.Errorf("the source %s is a %s", src.Path, src.Kind)
 	}

@@ -98,6 +98,10 @@ func (e Editing) planNow(ctx context.Context, h runner.Reader, missing whenMissi
 		}
 	}
 	values.Set("msg", message)
+	if _, describes := values.Get("path"); describes { // Ansible describes any path that a module returns
+		values.Set("msg", cmp.Or(message, "OK"))
+		changes = hostfs.Described(values, info, changes).Changes
+	}
 	if backup != "" {
 		// Ansible's lineinfile has its own name for it.
 		values.Update(value.NewDict("backup_file", backup, "backup", backup))

@@ -143,7 +143,7 @@ func (a fetchArgs) receive(ctx context.Context, h runner.Writer, src hostfs.Info
 	if err := cmp.Or(err, runner.ExitError(command, result), file.Close()); err != nil {
 		return err
 	}
-	values.Update(value.NewDict("checksum", hostfs.Hex(sha1), "md5sum", hostfs.Hex(md5), "remote_checksum", src.Digest))
+	values.Update(value.NewDict("checksum", hostfs.Hex(sha1), "md5sum", hostfs.Hex(md5), "remote_checksum", src.Digest, "remote_md5sum", nil))
 	if a.ValidateChecksum && hostfs.Hex(sha1) != src.Digest {
 		return runner.Hint(fmt.Errorf("%s changed while it was fetched", src.Path), "set validate_checksum: false for a file that keeps changing")
 	}

@@ -50,9 +50,7 @@ func planFile(ctx context.Context, h runner.Reader, a fileArgs) (runner.Plan, er
 	var changes []runner.Change
 	switch {
 	case a.State == "absent":
-		values.Set("state", "absent")
-		changes, err = hostfs.Absent{}.Changes(info)
-		return runner.Plan{Changes: changes, Values: values}, err
+		return planAbsent(info, values)
 	case a.State == "directory" || a.Recurse:
 		changes, err = a.directoryChanges(ctx, h, info)
 	case a.State == "touch":
@@ -73,6 +71,13 @@ func planFile(ctx context.Context, h runner.Reader, a fileArgs) (runner.Plan, er
 	plan := hostfs.Described(values, info, append(changes, a.timeChanges(info, a.State == "touch")...))
 	plan.Deferred = lacking(a.Attrs, info, a.State != "touch")
 	return plan, nil
+}
+
+// planAbsent describes the path as it is until it has gone, as Ansible does in check mode.
+func planAbsent(info hostfs.Info, values *runner.Dict) (runner.Plan, error) {
+	values.Set("state", "absent")
+	changes, err := hostfs.Absent{}.Changes(info)
+	return hostfs.Described(values, info, changes), err
 }
 
 func (a fileArgs) query(follow bool) hostfs.Query {

@@ -15,6 +15,9 @@ func Modules() []runner.Module {
 		runner.NewModule("lineinfile", "Keeps one line in a file, or keeps lines out of it.", planLineInFile),
 		runner.NewModule("blockinfile", "Keeps a block of lines between two markers in a file.", planBlockInFile),
 		runner.NewModule("replace", "Replaces every match of a regular expression in a file.", planReplace),
+		runner.NewModule("ini_file", "Keeps an option or a section in an INI file, or out of it.", planINIFile).WithAliases("community.general.ini_file"),
+		runner.NewModule("find", "Lists files by name, age, size or content. Returns files, each as stat describes it, and matched.", planFind),
+		runner.NewModule("tempfile", "Makes a private file or folder with a new name. Returns path. Check mode skips it.", planTempfile),
 		runner.NewModule("unarchive", "Unpacks a zip, or a tar that is plain or packed with gzip, bzip2, xz or zstd. "+
 			"Only members that differ are written, and the host needs only tar.", planUnarchive),
 	}

@@ -46,7 +46,7 @@ func (p Placing) place(ctx context.Context, h runner.Reader, from source) (runne
 }
 
 func (p Placing) placeAt(from source, dest hostfs.Info) (runner.Plan, error) {
-	values := value.NewDict("dest", dest.Path, "checksum", from.sha1)
+	values := value.NewDict("dest", dest.Path, "path", dest.Path, "checksum", from.sha1)
 	if from.md5 != "" {
 		values.Set("md5sum", from.md5)
 	}

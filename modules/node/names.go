@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/hostname"
 	"example.com/runner/runner"
 )
 
 const (
-	hostnameFile  = "/etc/hostname"
+	hostnameFile  = hostname.File
 	hostsFile     = "/etc/hosts"
 	cloudInitFile = "/etc/cloud/cloud.cfg.d/99-runner-hostname.cfg"
 	ownAddress    = "127.0.1.1"
@@ -20,9 +21,8 @@ const (
 var hostName = regexp.MustCompile(`^(?i)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*$`)
 
 func (a prepareArgs) checkNames() error {
-	const longestHostname = 64
 	switch {
-	case a.Hostname != "" && (!hostName.MatchString(a.Hostname) || len(a.Hostname) > longestHostname):
+	case a.Hostname != "" && (!hostName.MatchString(a.Hostname) || len(a.Hostname) > hostname.Longest):
 		return runner.Hint(fmt.Errorf("hostname %q is not a host's name", a.Hostname), "use at most 64 letters, digits, '-' and '.'")
 	case a.Domain != "" && !hostName.MatchString(a.Domain):
 		return runner.Hint(fmt.Errorf("domain %q is not a domain", a.Domain), "write it like lab.example.com")
@@ -49,7 +49,7 @@ func (a prepareArgs) planNames(d *draft, h host) {
 				"will not rename %s to %s: it is a cluster member, and might register again as a new node", running, name)
 			return
 		}
-		if static := staticName(h.files.at(hostnameFile).Content); answersTo(static, name) {
+		if static := hostname.Static(h.files.at(hostnameFile).Content); answersTo(static, name) {
 			name = static
 		} else {
 			if answersTo(running, name) {
@@ -64,17 +64,8 @@ func (a prepareArgs) planNames(d *draft, h host) {
 	// Before the rename: a run that stops in between must still know the old name.
 	d.write(hostsFile, hostsWith(h.files.at(hostsFile).Content, name, a.Domain, running))
 	if a.Hostname != "" && !answersTo(running, a.Hostname) {
-		d.do("rename the host to "+name, runner.Command{Script: `hostname "$1" 2>/dev/null || hostnamectl --transient set-hostname "$1"`, Args: []string{name}})
+		d.do("rename the host to "+name, hostname.Rename(name))
 	}
-}
-
-func staticName(file string) string {
-	for line := range strings.Lines(file) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			return line
-		}
-	}
-	return ""
 }
 
 // answersTo reports whether have is wanted, or a full name that starts with it.

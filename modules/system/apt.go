@@ -88,7 +88,7 @@ func (a aptArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 	values := &aptValues{CacheUpdateTime: index.refreshed}
 	plan := runner.Plan{Values: values}
 	refresh := index.due(a.UpdateCache, a.CacheValidTime)
-	if refresh {
+	if values.CacheUpdated = refresh; refresh {
 		plan.Add(refreshIndex(max(a.UpdateCacheRetries, 1), len(a.Name) == 0 && a.Deb == "" && a.Upgrade == "", values))
 	}
 	planned := len(plan.Changes)
@@ -198,7 +198,9 @@ func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runne
 	case idle:
 		return a.checkMinimums(db)
 	}
+	values.add(result) // what check mode returns
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		values.managerOutput = managerOutput{}
 		runner.Progress(ctx, "apt-get %s", change.Summary)
 		after, err := transact(ctx, h, packages.Apt.Command(append(a.options(), operation...)...), db, &values.managerOutput)
 		if tooOld := a.checkMinimums(after); tooOld != nil && (err == nil || errors.Is(err, runner.ErrUnchanged)) {

@@ -60,11 +60,12 @@ const indexFilesScript = `stat -L -c '%n %s %Y' /var/lib/apt/lists/*_* 2>/dev/nu
 // refreshIndex counts as a change only if that is all the task does, and the index differs.
 func refreshIndex(tries int, alone bool, values *aptValues) runner.Change {
 	return runner.Change{Summary: "refresh the package index", Passive: !alone, Opaque: alone, Apply: func(ctx context.Context, h runner.Writer) error {
+		values.CacheUpdated = false
 		before, err := h.Read(ctx, runner.Command{Script: indexFilesScript})
 		if err != nil {
 			return err
 		}
-		if err := updateIndex(ctx, h, tries); err != nil {
+		if err := packages.UpdateIndex(ctx, h, tries); err != nil {
 			return err
 		}
 		after, err := h.ReadAll(ctx, runner.Command{Script: indexFilesScript}, runner.Command{Script: indexTimesScript})
@@ -77,27 +78,6 @@ func refreshIndex(tries int, alone bool, values *aptValues) runner.Change {
 		}
 		return nil
 	}}
-}
-
-// updateIndex tries again because apt-get does not wait for the lock on its lists.
-func updateIndex(ctx context.Context, h runner.Writer, tries int) error {
-	update := packages.Apt.Command("update")
-	for try := 1; ; try++ {
-		runner.Progress(ctx, "refreshing the package index")
-		result, err := h.Exec(ctx, update)
-		if err != nil {
-			return err
-		}
-		if result.Exit == 0 && strings.Contains(result.Stderr, "Failed to fetch") {
-			h.Warn("part of the package index is out of date: %s", strings.TrimSpace(result.Stderr))
-		}
-		if err = runner.ExitError(update, result); err == nil || try == tries || strings.Contains(result.Stderr, "Permission denied") {
-			return err
-		}
-		if stopped := pause(ctx, min(time.Second<<min(try-1, 4), 12*time.Second)); stopped != nil {
-			return errors.Join(err, stopped)
-		}
-	}
 }
 
 func planAptClean(ctx context.Context, h runner.Reader, all, installs bool) ([]runner.Change, error) {

@@ -27,6 +27,7 @@ type dnfArgs struct {
 	NoBest          bool     `yaml:"nobest" doc:"Settle for an older version if the newest cannot be installed."`
 	SkipBroken      bool     `yaml:"skip_broken" doc:"Leave out packages whose dependencies cannot be met."`
 	Security        bool     `yaml:"security" doc:"With state latest, take only security updates."`
+	UseBackend      string   `yaml:"use_backend" default:"auto" choices:"auto,dnf,dnf4,dnf5,yum,yum4" doc:"Makes no difference: the host's dnf is used, or else its yum."`
 	UpdateOnly      bool     `yaml:"update_only" doc:"With state latest, leave out the packages that are not installed."`
 }
 
@@ -40,6 +41,7 @@ func (a dnfArgs) Validate() error {
 type dnfValues struct {
 	RC      int      `yaml:"rc"`
 	Results []string `yaml:"results"`
+	Msg     string   `yaml:"msg"`
 	managerOutput
 }
 
@@ -90,6 +92,9 @@ func (a dnfArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 			return err
 		}
 		plan.Add(change)
+	}
+	if !slices.ContainsFunc(plan.Changes, func(change runner.Change) bool { return !change.Passive }) {
+		values.Msg = "Nothing to do" // playbooks look for these words
 	}
 	return plan, nil
 }

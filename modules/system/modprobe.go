@@ -47,10 +47,10 @@ func planModprobe(ctx context.Context, h runner.Reader, a modprobeArgs) (runner.
 	if err := a.planRunning(&plan, states[a.Name]); err != nil || a.Persistent == "disabled" {
 		return plan, err
 	}
-	queries := []hostfs.Query{readToEdit(a.loadFile()), readToEdit(a.optionsFile())}
+	queries := []hostfs.Query{hostfs.ReadToEdit(a.loadFile()), hostfs.ReadToEdit(a.optionsFile())}
 	for line := range strings.Lines(results[1].Stdout) {
 		if file := strings.TrimSuffix(line, "\n"); file != a.loadFile() && file != a.optionsFile() {
-			queries = append(queries, readToEdit(file))
+			queries = append(queries, hostfs.ReadToEdit(file))
 		}
 	}
 	files, err := hostfs.Inspect(ctx, h, queries...)
@@ -63,7 +63,7 @@ func planModprobe(ctx context.Context, h runner.Reader, a modprobeArgs) (runner.
 	}
 	a.persist(texts)
 	for i, query := range queries {
-		changes, err := rewrite(files[i], texts[query.Path])
+		changes, err := hostfs.Rewrite(files[i], texts[query.Path])
 		if err != nil {
 			return plan, err
 		}
@@ -112,9 +112,9 @@ func (a modprobeArgs) persist(texts map[string]string) {
 		texts[file] = edited.String()
 	}
 	if wanted && !loads {
-		texts[a.loadFile()] = appendLine(texts[a.loadFile()], a.Name)
+		texts[a.loadFile()] = hostfs.AppendLine(texts[a.loadFile()], a.Name)
 	}
 	if wanted && !hasOptions {
-		texts[a.optionsFile()] = appendLine(texts[a.optionsFile()], "options "+a.Name+" "+params)
+		texts[a.optionsFile()] = hostfs.AppendLine(texts[a.optionsFile()], "options "+a.Name+" "+params)
 	}
 }

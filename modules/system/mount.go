@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/internal/fstab"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -73,7 +74,7 @@ func (a mountArgs) edit(text string) string {
 		return want.String() + "\n"
 	})
 	if pending {
-		return appendLine(text, want.String())
+		return hostfs.AppendLine(text, want.String())
 	}
 	return text
 }
@@ -107,7 +108,7 @@ printf '%s\0' "$real" "$exists" "$empty" "$bound" "$device"
 cat /proc/mounts`
 
 func (a mountArgs) read(ctx context.Context, h runner.Reader) (mountView, error) {
-	query, look := readToEdit(a.Fstab), runner.Command{Script: mountScript, Args: []string{a.Path, a.Src}}
+	query, look := hostfs.ReadToEdit(a.Fstab), runner.Command{Script: mountScript, Args: []string{a.Path, a.Src}}
 	results, err := h.ReadAll(ctx, query.Command(), look)
 	if err != nil {
 		return mountView{}, err
@@ -134,17 +135,18 @@ func planMount(ctx context.Context, h runner.Reader, a mountArgs) (runner.Plan, 
 	}
 	entry := a.entry()
 	values := map[string]string{"name": a.Path, "src": a.Src, "fstype": a.FSType, "opts": entry.Options,
-		"dump": entry.Dump, "passno": entry.Pass, "fstab": a.Fstab, "backup_file": ""}
+		"dump": entry.Dump, "passno": entry.Pass, "fstab": a.Fstab, "backup_file": "",
+		"boot": map[bool]string{true: "yes", false: "no"}[a.Boot]}
 	// The mount goes first, so that an entry which cannot be mounted never breaks the next boot.
 	changes, err := a.mountChanges(view)
 	plan := runner.Plan{Changes: changes, Values: values}
 	if err != nil {
 		return plan, err
 	}
-	edits, err := rewrite(view.table, a.edit(view.table.Content))
+	edits, err := hostfs.Rewrite(view.table, a.edit(view.table.Content))
 	if len(edits) > 0 && a.Backup && view.table.Exists() {
 		values["backup_file"] = a.Fstab + time.Now().Format(".2006-01-02@15:04:05~")
-		plan.Add(run("back up "+a.Fstab, "cp", "-p", "--", a.Fstab, values["backup_file"]))
+		plan.Add(hostcmd.Change("back up "+a.Fstab, "cp", "-p", "--", a.Fstab, values["backup_file"]))
 	}
 	plan.Add(edits...)
 	return plan, err
@@ -152,9 +154,9 @@ func planMount(ctx context.Context, h runner.Reader, a mountArgs) (runner.Plan, 
 
 func (a mountArgs) mountChanges(view mountView) ([]runner.Change, error) {
 	var changes []runner.Change
-	unmount := run("unmount "+a.Path, "umount", "--", a.Path)
-	mount := run("mount "+a.Src+" on "+a.Path, "mount", "-t", a.FSType, "-o", a.Opts, "--", a.Src, a.Path)
-	remount := run("remount "+a.Path, "mount", "-o", strings.TrimSuffix("remount,"+a.Opts, ",defaults"), "--", a.Path)
+	unmount := hostcmd.Change("unmount "+a.Path, "umount", "--", a.Path)
+	mount := hostcmd.Change("mount "+a.Src+" on "+a.Path, "mount", "-t", a.FSType, "-o", a.Opts, "--", a.Src, a.Path)
+	remount := hostcmd.Change("remount "+a.Path, "mount", "-o", strings.TrimSuffix("remount,"+a.Opts, ",defaults"), "--", a.Path)
 	old, listed := fstab.At(view.table.Content, a.Path)
 	switch wantsMount := a.is("mounted", "ephemeral"); {
 	case a.is("unmounted", "absent") && view.mounted != nil:
@@ -162,10 +164,10 @@ func (a mountArgs) mountChanges(view mountView) ([]runner.Change, error) {
 	case a.is("remounted") && view.mounted != nil:
 		changes = append(changes, remount)
 	case a.is("remounted"):
-		changes = append(changes, run("mount "+a.Path, "mount", "--fstab", a.Fstab, "--", a.Path))
+		changes = append(changes, hostcmd.Change("mount "+a.Path, "mount", "--fstab", a.Fstab, "--", a.Path))
 	case wantsMount && view.mounted == nil:
 		if !view.exists {
-			changes = append(changes, run("make "+a.Path, "mkdir", "-p", "--", a.Path))
+			changes = append(changes, hostcmd.Change("make "+a.Path, "mkdir", "-p", "--", a.Path))
 		}
 		changes = append(changes, mount)
 	case wantsMount && !a.sameSource(view):
@@ -219,8 +221,4 @@ func unlessSameAfter(remount runner.Change) runner.Change {
 		return err
 	}
 	return remount
-}
-
-func run(summary string, args ...string) runner.Change {
-	return runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }}
 }

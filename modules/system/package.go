@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -64,8 +65,15 @@ func wrongManager(db packages.Database, module string) error {
 }
 
 type managerOutput struct {
-	Stdout string `yaml:"stdout,omitempty"`
-	Stderr string `yaml:"stderr,omitempty"`
+	Stdout      string   `yaml:"stdout"`
+	Stderr      string   `yaml:"stderr"`
+	StdoutLines []string `yaml:"stdout_lines"`
+	StderrLines []string `yaml:"stderr_lines"`
+}
+
+func (o *managerOutput) add(result runner.Result) {
+	o.Stdout, o.Stderr = o.Stdout+result.Stdout, o.Stderr+result.Stderr
+	o.StdoutLines, o.StderrLines = value.Lines(o.Stdout), value.Lines(o.Stderr)
 }
 
 // transact runs the package manager and judges it by the database, whatever was predicted.
@@ -74,8 +82,7 @@ func transact(ctx context.Context, h runner.Writer, command runner.Command, befo
 	if err != nil {
 		return before, err
 	}
-	output.Stdout += result.Stdout
-	output.Stderr += result.Stderr
+	output.add(result)
 	if err := runner.ExitError(command, result); err != nil {
 		return before, err
 	}

@@ -38,10 +38,11 @@ func planReboot(ctx context.Context, h runner.Reader, a rebootArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	values := &rebootValues{}
+	values := &rebootValues{Rebooted: true} // as check mode returns it
 	return runner.Plan{Values: values, Changes: []runner.Change{{
 		Summary: "reboot", Disrupts: runner.Disruption{Action: runner.Reboot},
 		Apply: func(ctx context.Context, h runner.Writer) error {
+			values.Rebooted = false
 			if err := pause(ctx, a.PreRebootDelay); err != nil {
 				return err
 			}

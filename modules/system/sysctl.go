@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/runner"
 )
@@ -33,7 +34,7 @@ func planSysctl(ctx context.Context, h runner.Reader, a sysctlArgs) (runner.Plan
 	if a.State == "present" && (a.Reload || a.SysctlSet) {
 		live = []string{a.Name}
 	}
-	query := readToEdit(a.SysctlFile)
+	query := hostfs.ReadToEdit(a.SysctlFile)
 	results, err := h.ReadAll(ctx, query.Command(), kernel.ReadParameters(live...))
 	if err != nil {
 		return plan, err
@@ -50,7 +51,7 @@ func planSysctl(ctx context.Context, h runner.Reader, a sysctlArgs) (runner.Plan
 		plan.Deferred = runner.Hint(fmt.Errorf("the kernel has no parameter %s", a.Name),
 			"load the module that provides it first, or set ignoreerrors: true")
 	}
-	changes, err := rewrite(file, a.edit(file.Content))
+	changes, err := hostfs.Rewrite(file, a.edit(file.Content))
 	plan.Add(changes...)
 	if len(changes) > 0 && a.Reload {
 		plan.Add(a.reload())
@@ -76,7 +77,7 @@ func (a sysctlArgs) edit(text string) string {
 		}
 	}
 	if pending {
-		return appendLine(edited.String(), a.Name+"="+string(*a.Value))
+		return hostfs.AppendLine(edited.String(), a.Name+"="+string(*a.Value))
 	}
 	return edited.String()
 }

@@ -15,6 +15,17 @@ func Modules() []runner.Module {
 		runner.NewModule("sysctl", "Sets a kernel parameter, now and at boot.", planSysctl).WithAliases("ansible.posix.sysctl"),
 		runner.NewModule("modprobe", "Loads or unloads a kernel module.", planModprobe).WithAliases("community.general.modprobe"),
 		runner.NewModule("mount", "Mounts or unmounts a file system, and keeps its entry in fstab.", planMount).WithAliases("ansible.posix.mount"),
+		runner.NewModule("service_facts", "Sets the fact services: the name, state, status and source of each.", planServiceFacts),
+		runner.NewModule("package_facts", "Sets the fact packages: a list of the installed versions of each.", planPackageFacts),
+		runner.NewModule("pacman", "Installs, upgrades or removes Arch Linux packages.", planPacman).WithAliases("community.general.pacman"),
+		runner.NewModule("dpkg_selections", "Puts a Debian package on hold, or takes it off.", planDpkgSelections),
+		runner.NewModule("alternatives", "Chooses the program behind a generic name, with update-alternatives.", planAlternatives).
+			WithAliases("community.general.alternatives"),
+		runner.NewModule("hostname", "Sets the host's name, now and at boot. It leaves /etc/hosts alone.", planHostname),
+		runner.NewModule("timezone", "Sets the host's time zone.", planTimezone).WithAliases("community.general.timezone"),
+		runner.NewModule("selinux", "Sets SELinux's mode and policy, now and at boot. Returns reboot_required.", planSELinux).WithAliases("ansible.posix.selinux"),
+		runner.NewModule("cron", "Keeps a job or a variable in a crontab. Returns jobs and envs, the names in it.", planCron),
+		runner.NewModule("wait_for_connection", "Waits until the host can be logged in to. Returns elapsed. Check mode skips it.", planWaitForConnection),
 		runner.NewModule("reboot", "Reboots the host and waits until it is back.", planReboot),
 	}
 }

@@ -61,7 +61,7 @@ type download struct {
 }
 
 func planGetURL(ctx context.Context, h runner.Reader, a getURLArgs) (runner.Plan, error) {
-	d := download{getURLArgs: a, values: value.NewDict("url", a.shownURL(), "elapsed", 0, "msg", "")}
+	d := download{getURLArgs: a, values: value.NewDict("url", a.shownURL(), "elapsed", 0, "msg", "", "checksum_src", nil, "checksum_dest", nil)}
 	d.algorithm, d.digest = a.checksum()
 	query := destQuery(a.Dest, a.Attrs)
 	query.Expand = true

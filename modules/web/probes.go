@@ -34,6 +34,7 @@ func (w waiter) pathThere(ctx context.Context) error {
 	case !info.Exists():
 		return errors.New("it does not exist")
 	}
+	hostfs.Describe(w.values, info)
 	return w.search(info.Content)
 }
 

@@ -60,7 +60,7 @@ func planWaitFor(_ context.Context, h runner.Reader, a waitArgs) (runner.Plan, e
 	w := waiter{a, h, value.NewDict("state", a.State, "port", nullable(a.Port), "path", nullable(a.Path),
 		"search_regex", nullable(a.SearchRegex), "match_groups", []any{}, "match_groupdict", &runner.Dict{}, "elapsed", 0)}
 	what, probe := w.goal()
-	return runner.Plan{Values: w.values, Changes: []runner.Change{{Summary: "wait for " + what, Passive: true,
+	return runner.Plan{Values: w.values, Changes: []runner.Change{{Summary: "wait for " + what, Passive: true, Opaque: true,
 		Apply: func(ctx context.Context, _ runner.Writer) error {
 			defer func(start time.Time) { w.values.Set("elapsed", secondsSince(start)) }(time.Now())
 			if probe == nil {

@@ -11,6 +11,6 @@ func Modules() []runner.Module {
 			"Returns dest, status_code, checksum_src and the file's attributes.", planGetURL),
 		runner.NewModule("uri", "Makes an HTTP request from the host. Returns status, content, json, cookies and the headers. "+
 			"Check mode skips it.", planURI),
-		runner.NewModule("wait_for", "Waits for a port, a file or some time. Returns elapsed and match_groups. Check mode does not wait.", planWaitFor),
+		runner.NewModule("wait_for", "Waits for a port, a file or some time. Returns elapsed and match_groups. Check mode skips it.", planWaitFor),
 	}
 }

@@ -14,6 +14,12 @@ import (
 // Describe adds the values that Ansible registers for a path that a task manages.
 func Describe(values *runner.Dict, info Info) {
 	if !info.Exists() {
+		if _, described := values.Get("uid"); described {
+			values.Set("state", string(Missing))
+			for _, name := range []string{"mode", "uid", "gid", "owner", "group", "size"} {
+				values.Delete(name)
+			}
+		}
 		return
 	}
 	state := info.Kind

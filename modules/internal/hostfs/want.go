@@ -19,23 +19,29 @@ type Want interface {
 
 // Ensure reads all paths in one round trip and returns, in order, the changes that they need.
 func Ensure(ctx context.Context, h runner.Reader, wants ...Want) ([]runner.Change, error) {
+	changes, _, err := EnsureAndInspect(ctx, h, wants...)
+	return changes, err
+}
+
+// EnsureAndInspect is Ensure that also returns what it found at each path.
+func EnsureAndInspect(ctx context.Context, h runner.Reader, wants ...Want) ([]runner.Change, []Info, error) {
 	queries := make([]Query, len(wants))
 	for i, want := range wants {
 		queries[i] = want.Query()
 	}
 	infos, err := Inspect(ctx, h, queries...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var all []runner.Change
 	for i, want := range wants {
 		changes, err := want.Changes(infos[i])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		all = append(all, changes...)
 	}
-	return all, nil
+	return all, infos, nil
 }
 
 // Dir is a folder, or a link to one. Missing folders above it are made.
