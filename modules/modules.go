@@ -11,6 +11,7 @@ import (
 	"example.com/runner/modules/k8s"
 	"example.com/runner/modules/kube"
 	"example.com/runner/modules/kubeadm"
+	"example.com/runner/modules/lifecycle"
 	"example.com/runner/modules/node"
 	"example.com/runner/modules/rancher"
 	"example.com/runner/modules/rollout"
@@ -30,6 +31,7 @@ func All() []runner.Module {
 		k8s.Modules(),
 		cni.Modules(),
 		rollout.Modules(),
+		lifecycle.Modules(),
 	)
 }
 

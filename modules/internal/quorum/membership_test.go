@@ -1,0 +1,51 @@
+package quorum
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// The first letter is the member that leaves: v votes, d is down, l is a learner.
+func membersOf(letters string) (members []Member) {
+	for i, letter := range letters {
+		members = append(members, Member{ID: uint64(i), Learner: letter == 'l', Trouble: map[rune]string{'d': "is down", 'l': "is a learner"}[letter]})
+	}
+	return members
+}
+
+func TestDeparture(t *testing.T) {
+	for letters, want := range map[string]string{"vvv": "", "dvv": "", "vv": "", "lv": "", "dvvvd": "",
+		"v": "only voting member", "vl": "only voting member", "dv": "has no quorum", "dvd": "has no quorum", "vvd": "would lose", "vvvdd": "would lose"} {
+		if err := CheckDeparture(membersOf(letters), 0); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", letters, err, want)
+		}
+	}
+}
+
+func TestADepartureIsAllowedExactlyBetweenMajorities(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	majority := func(letters []byte) bool {
+		return strings.Count(string(letters), "v") > strings.Count(string(letters), "d")
+	}
+	for range 2000 {
+		letters := make([]byte, 1+random.IntN(7))
+		for i := range letters {
+			letters[i] = "vvdl"[random.IntN(4)]
+		}
+		at := random.IntN(len(letters))
+		want := majority(letters) && majority(slices.Concat(letters[:at], letters[at+1:]))
+		if err := CheckDeparture(membersOf(string(letters)), uint64(at)); (err == nil) != want {
+			t.Fatalf("member %d of %s: %v", at, letters, err)
+		}
+	}
+}
+
+func TestAMemberIsMatchedByItsWholeName(t *testing.T) {
+	for name, want := range map[string]bool{"cp1": true, "cp1-0a1b2c3d": true, "cp10": false, "cp1-b": false, "cp1-b-0a1b2c3d": false, "": false} {
+		if (Member{Name: name}).IsNode("cp1") != want {
+			t.Errorf("%q: want %t", name, want)
+		}
+	}
+}
