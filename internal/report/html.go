@@ -145,7 +145,8 @@ func taskOnPage(id string, task *recordedTask, results []*recordedResult) pageTa
 	shown := pageTask{ID: id, Name: taskName(task.Event), Source: oneLine(task.Source)}
 	var alike gathered[[2]string]
 	lines, counts, longest := map[[2]string][]recordLine{}, map[string]int{}, 0.0
-	for _, result := range results {
+	byHost := func(a, b *recordedResult) int { return cmp.Compare(a.Host, b.Host) }
+	for _, result := range slices.SortedStableFunc(slices.Values(results), byHost) {
 		own := result.lines()
 		key, host := [2]string{result.outcome(), joinLines(own)}, result.Host
 		if result.Delegate != "" && result.Delegate != host {
@@ -162,7 +163,7 @@ func taskOnPage(id string, task *recordedTask, results []*recordedResult) pageTa
 		}
 		for _, key := range alike.keys {
 			if key[0] == outcome {
-				shown.Results = append(shown.Results, pageResult{outcome, strings.Join(slices.Sorted(slices.Values(alike.hosts[key])), ", "), lines[key]})
+				shown.Results = append(shown.Results, pageResult{outcome, strings.Join(alike.hosts[key], ", "), lines[key]})
 			}
 		}
 	}

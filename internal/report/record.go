@@ -162,7 +162,9 @@ func problemLines(problems []event.Problem) (lines []recordLine) {
 func eventLines(e event.Event) []recordLine {
 	lines := append(problemLines(e.Errors), linesOf("", value.Lines(e.Message)...)...)
 	for _, change := range e.Changes {
-		lines = append(lines, linesOf("change", value.Lines(change.Summary)...)...)
+		if !change.Opaque || e.Check {
+			lines = append(lines, linesOf("change", value.Lines(change.Summary)...)...)
+		}
 		if change.Disrupts != "" && change.Disrupts != change.Summary {
 			lines = append(lines, linesOf("hint", "disrupts: "+oneLine(change.Disrupts))...)
 		}
