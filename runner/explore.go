@@ -22,6 +22,8 @@ type explorer struct {
 	certain, possible []error
 	// missing are files that an earlier task may yet write.
 	missing []error
+	// varsUnread means that a file of variables could not be read, so any may be defined.
+	varsUnread bool
 
 	followed  map[includeKey]bool
 	templates map[templateKey][]error

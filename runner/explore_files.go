@@ -136,7 +136,7 @@ func (e *explorer) readVars(paths []string) {
 	for _, root := range paths {
 		for _, path := range filesUnder(root, dataExtensions...) {
 			if _, err := e.run.loader.Read(path); err != nil {
-				e.possible = append(e.possible, err)
+				e.possible, e.varsUnread = append(e.possible, err), true
 			}
 		}
 	}

@@ -22,7 +22,9 @@ type LintOptions struct {
 	// Roles are folders to check even if no playbook uses them.
 	Roles []string
 	// AlsoRead are variables that something other than these playbooks reads from the inventory.
+	// MoreRead, if set, is asked for more of them only when that could matter.
 	AlsoRead []string
+	MoreRead func() []string
 }
 
 // Finding is something that Lint found.
@@ -62,8 +64,11 @@ func Lint(options LintOptions) ([]Finding, error) {
 		x.Define(name)
 	}
 	failures := slices.Concat([]error{err}, e.certain, e.possible, x.Problems)
-	doubts := slices.Concat(e.missing, e.python(), x.Undefined(), x.LostZeros(),
-		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), []string{"runner_state_dir"})))
+	doubts := slices.Concat(e.missing, e.python(), x.LostZeros(),
+		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), []string{"runner_state_dir"}), options.MoreRead))
+	if !e.varsUnread {
+		doubts = append(doubts, x.Undefined()...)
+	}
 	if len(r.plays) > 0 {
 		failures = append(failures, x.Unhandled()...)
 	} else {

@@ -3,6 +3,7 @@ package template
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/expr-lang/expr/ast"
 	exprbuiltin "github.com/expr-lang/expr/builtin"
@@ -18,13 +19,15 @@ import (
 // expression is a Jinja expression as an expr program. Order of evaluation and short circuits are
 // expr's own; each operation is a function, because expr's operators have Go's meaning, not Python's.
 type expression struct {
-	program *vm.Program
+	program func() *vm.Program // compiled when first run, since checking needs only the tree
 	tree    *node
 }
 
 func lower(n *node) *expression {
-	config := &conf.Config{Functions: operationTable, ShortCircuit: true}
-	return &expression{must(compiler.Compile(&exprparser.Tree{Node: lowerNode(n)}, config)), n}
+	return &expression{sync.OnceValue(func() *vm.Program {
+		config := &conf.Config{Functions: operationTable, ShortCircuit: true}
+		return must(compiler.Compile(&exprparser.Tree{Node: lowerNode(n)}, config))
+	}), n}
 }
 
 func lowerNode(n *node) ast.Node {
@@ -135,7 +138,7 @@ func applyPlugin(f *frame, n *node, args []any) any {
 }
 
 func (f *frame) evaluate(e *expression) any {
-	result, err := vm.Run(e.program, f)
+	result, err := vm.Run(e.program(), f)
 	if wrapper, ok := errors.AsType[*file.Error](err); ok && wrapper.Prev != nil {
 		err = wrapper.Prev
 	} else if ok {

@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"example.com/runner/internal/diag"
@@ -37,23 +38,26 @@ func (x *Index) Undefined() (findings []error) {
 	return findings
 }
 
-// Misspelt reports each inventory variable that nothing reads, if a name close to it is read.
-// alsoRead names what is read outside the indexed files.
-func (x *Index) Misspelt(alsoRead []string) (findings []error) {
+// Misspelt reports each inventory variable that nothing reads, if a name close to it is read. What
+// is read outside the indexed files is in alsoRead and in what more returns, which may be slow.
+func (x *Index) Misspelt(alsoRead []string, more func() []string) (findings []error) {
 	var read, mentioned names
 	mentioned.add(x.Words...)
+	read.add(alsoRead...)
 	for _, r := range x.Reads {
 		read.add(r.Name)
 	}
-	read.add(alsoRead...)
+	isRead := func(v variable) bool { return read.has(v.name) || mentioned.exact[v.name] }
+	unread := slices.DeleteFunc(slices.Clone(x.inventory), isRead)
+	if len(unread) > 0 && more != nil {
+		read.add(more()...)
+	}
 	known, meantBy := read.list(), map[string]string{}
-	for _, v := range x.inventory {
-		meant, asked := meantBy[v.name]
-		if !asked && !read.has(v.name) && !mentioned.exact[v.name] {
-			meant = diag.Typo(v.name, known)
-			meantBy[v.name] = meant
+	for _, v := range slices.DeleteFunc(unread, isRead) {
+		if _, asked := meantBy[v.name]; !asked {
+			meantBy[v.name] = diag.Typo(v.name, known)
 		}
-		if meant != "" {
+		if meant := meantBy[v.name]; meant != "" {
 			findings = append(findings, diag.Hint(diag.Errorf(v.pos, "nothing reads the variable %q", v.name), "did you mean %q?", meant))
 		}
 	}

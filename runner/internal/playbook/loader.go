@@ -88,14 +88,7 @@ func (l *Loader) ReadVars(path string) (*value.Dict, error) {
 }
 
 // DisplayPath is path as the user would type it.
-func DisplayPath(path string) string {
-	if dir, err := os.Getwd(); err == nil {
-		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-			return relative
-		}
-	}
-	return path
-}
+func DisplayPath(path string) string { return diag.ShortPath(path) }
 
 // list reads a node that must be a list or empty.
 func (p *parser) list(node *yamlfile.Node, of string) []*yamlfile.Node {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -39,6 +40,7 @@ func (p *program) lint(c *cli.Context) error {
 	if err := oneOf(c, "output", "text", "json"); err != nil {
 		return err
 	}
+	debug.SetGCPercent(400) // it ends soon, and collecting took a fifth of its time
 	contents, err := findContents(c)
 	findings := event.Findings(event.Fails, err)
 	options := runner.Options{Playbooks: contents.Playbooks, Modules: p.Modules, ExtraVars: c.StringSlice("extra-vars"),
@@ -115,14 +117,17 @@ func lintWith(options runner.LintOptions, unreadable error) (findings []runner.F
 	if unreadable != nil {
 		options.Inventory, _ = inventory.Load() // nothing to read, so nothing to fail
 	}
+	var unlisted error
 	if slices.Contains(options.Inventory.Groups(), "servers") {
-		if options.AlsoRead, err = project.ClusterVariables(); err != nil {
-			return nil, err
+		options.AlsoRead = project.ReadByModules
+		options.MoreRead = func() (names []string) {
+			names, unlisted = project.ClusterVariables()
+			return names
 		}
 	}
 	findings, err = runner.Lint(options)
 	if unreadable != nil { // the warnings would be about what it sets
 		findings = slices.DeleteFunc(findings, func(f runner.Finding) bool { return f.Severity == event.Doubtful })
 	}
-	return append(findings, event.Findings(event.Fails, unreadable)...), err
+	return append(findings, event.Findings(event.Fails, unreadable)...), errors.Join(err, unlisted)
 }

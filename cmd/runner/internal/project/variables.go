@@ -7,11 +7,11 @@ import (
 	"example.com/runner/runner"
 )
 
-// readByModules are taken from each host's variables by a module, so no playbook names them.
-var readByModules = []string{"node_labels", "node_annotations", "node_taints", "node_name", "node_ip"}
+// ReadByModules are taken from each host's variables by a module, so no playbook names them.
+var ReadByModules = []string{"node_labels", "node_annotations", "node_taints", "node_name", "node_ip"}
 
 // ClusterVariables lists what an inventory can set for the playbooks that "runner init" writes.
 func ClusterVariables() ([]string, error) {
 	names, err := runner.InputVariables(playbooks.Files)
-	return slices.Compact(slices.Sorted(slices.Values(append(names, readByModules...)))), err
+	return slices.Compact(slices.Sorted(slices.Values(append(names, ReadByModules...)))), err
 }
