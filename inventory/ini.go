@@ -143,6 +143,8 @@ func (r *iniReader) child(line string, pos diag.Pos) error {
 	return nil
 }
 
+var trailingComment = regexp.MustCompile(`\s[#;]\s`)
+
 // Messages about variables quote no text of the line, which may be a password.
 func (r *iniReader) variable(line string, pos diag.Pos) error {
 	name, text, found := strings.Cut(line, "=")
@@ -150,7 +152,11 @@ func (r *iniReader) variable(line string, pos diag.Pos) error {
 		return diag.Hint(errors.New("expected name=value"), "a :vars section sets one variable a line, with \"=\"")
 	}
 	text = strings.TrimSpace(text)
-	return r.group.setVar(iniSetting(strings.TrimSpace(name), pos, text, after(pos, strings.TrimSuffix(line, text))))
+	setting := iniSetting(strings.TrimSpace(name), pos, text, after(pos, strings.TrimSuffix(line, text)))
+	if setting.Value == text && trailingComment.MatchString(text) {
+		r.warn(fmt.Sprintf("%s: what looks like a comment is part of the value of %s; quote the value", pos, setting.Name))
+	}
+	return r.group.setVar(setting)
 }
 
 func (r *iniReader) host(line string, pos diag.Pos) error {

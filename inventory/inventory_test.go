@@ -280,3 +280,10 @@ func TestWorkGrowsInStepWithTheHosts(t *testing.T) {
 		t.Errorf("ten times the hosts took %.0f times the work", large/small)
 	}
 }
+
+func TestACommentThatIsPartOfAValueIsPointedOut(t *testing.T) {
+	project(t, "-- i --\nh\n[all:vars]\na=v1  # checked\nb='v1'  # checked\nc=1 # one\nd=x#y\n")
+	inv := load(t, "i")
+	wantVar(t, inv, "h", "a", "'v1  # checked'")
+	wantNames(t, strings.Fields(strings.Join(inv.Warnings(), " | ")), "i:3:1: what looks like a comment is part of the value of a; quote the value")
+}

@@ -45,7 +45,7 @@ echo '{"g": ["a"], "none": {}, "_meta": {"hostvars": {"a": {"live": ["{{ 1 }}"],
 		t.Errorf("live is %#v and tag is %#v", live, tag)
 	}
 	wantNames(t, inv.Hosts("all"), "a")
-	wantNames(t, inv.Warnings(), "i.sh: slow API")
+	wantNames(t, strings.Fields(strings.Join(inv.Warnings(), " | ")), "i.sh: slow API")
 }
 
 func TestAnExecutableModeAloneMakesNoScript(t *testing.T) {

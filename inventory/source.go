@@ -28,6 +28,7 @@ func (inv *Inventory) readSource(source string) error {
 	case err != nil:
 		return fmt.Errorf("read the inventory: %w", err)
 	}
+	source = diag.ShortPath(source)
 	dir, files := source, 0
 	if !info.IsDir() {
 		dir = filepath.Dir(source)

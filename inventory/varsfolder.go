@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/yamlfile"
 )
 
@@ -53,7 +54,7 @@ func (inv *Inventory) openVarsFolder(dir string) (*varsFolder, error) {
 			return folder, nil
 		}
 	}
-	folder := &varsFolder{dir, absolute, map[owner]bool{}, map[owner]*varSet{}}
+	folder := &varsFolder{diag.ShortPath(dir), absolute, map[owner]bool{}, map[owner]*varSet{}}
 	for _, kind := range []string{groupVars, hostVars} {
 		entries, err := os.ReadDir(filepath.Join(dir, kind))
 		if errors.Is(err, syscall.ENOTDIR) {

@@ -25,6 +25,7 @@ type Keyring struct {
 func (k *Keyring) Add(secret Secret) {
 	k.secrets = append(k.secrets, secret)
 	k.masker.Add(secret.Password)
+	k.masker.Add(AsTyped(secret.Password))
 }
 
 // Secrets are the passwords, in the order that they were added.
@@ -57,8 +58,11 @@ func (k *Keyring) Open(data []byte) ([]byte, Secret, error) {
 		if k.MatchIDs && secret.ID != e.id {
 			continue
 		}
-		if plaintext, err := e.open(secret.Password); !errors.Is(err, errWrongPassword) {
-			return plaintext, Secret{e.id, secret.Password}, err
+		// To ansible-vault a file's byte order mark is part of the password, so either may be meant.
+		for _, password := range slices.Compact([]string{secret.Password, AsTyped(secret.Password)}) {
+			if plaintext, err := e.open(password); !errors.Is(err, errWrongPassword) {
+				return plaintext, Secret{e.id, password}, err
+			}
 		}
 	}
 	err = errors.New("none of the vault passwords decrypts it")

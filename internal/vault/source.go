@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/textfile"
 )
 
 // Prompt is the source of a password that the operator types.
@@ -72,6 +73,14 @@ func (k *Keyring) ReadPassword(ctx context.Context, path string, args ...string)
 		err = fmt.Errorf("%s gives an empty password", path)
 	}
 	return password, err
+}
+
+// AsTyped is what ReadPassword would have given, had the file been saved as plain UTF-8.
+func AsTyped(password string) string {
+	if decoded := string(textfile.Decode([]byte(password))); decoded != password {
+		return strings.TrimSpace(decoded)
+	}
+	return password
 }
 
 func runProgram(ctx context.Context, path string, args []string) ([]byte, error) {

@@ -1,14 +1,12 @@
 package yamlfile
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/textfile"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/vault"
 )
@@ -29,24 +27,7 @@ func ReadText(path string) ([]byte, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
 	}
-	return decodeText(data), nil
-}
-
-func decodeText(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
-	}
-	units := make([]uint16, 0, len(data)/2)
-	for i := 2; i+1 < len(data); i += 2 {
-		units = append(units, order.Uint16(data[i:]))
-	}
-	return []byte(string(utf16.Decode(units)))
+	return textfile.Decode(data), nil
 }
 
 // Reader reads what the user wrote, so its templates are live. Either field may be nil.
@@ -81,7 +62,7 @@ func (r Reader) Parse(name string, data []byte) (*Node, error) {
 // Decrypt is ReadText for the content of an encrypted file.
 func (r Reader) Decrypt(name string, data []byte) ([]byte, error) {
 	plaintext, _, err := r.Vault.Open(data)
-	return decodeText(plaintext), diag.At(diag.Pos{File: name}, err)
+	return textfile.Decode(plaintext), diag.At(diag.Pos{File: name}, err)
 }
 
 // Vars is Node.Vars, and masks the values if the node's file was encrypted.

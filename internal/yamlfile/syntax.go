@@ -40,11 +40,15 @@ func syntaxError(file string, data []byte, err error) error {
 	}
 	cause := yamlPrefix.ReplaceAllString(err.Error(), "")
 	pos := diag.Pos{File: file, Line: index + 1, Column: column + 1}
-	return diag.Hint(diag.Errorf(pos, "invalid YAML: %s", cause), "%s", remedy(cause, string(line)))
+	return diag.Hint(diag.Errorf(pos, "invalid YAML: %s", cause), "%s", remedy(cause, string(lines[max(index-1, 0)]), string(line)))
 }
 
-func remedy(cause, line string) string {
+func remedy(cause, before, line string) string {
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines, which belong to the page that this was copied from"
+	case strings.Contains(line+before, "\u00a0"):
+		return "replace the no-break space (U+00A0) on this line or the one above with a plain space"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") || strings.Contains(cause, "tab character"):
 		return "indent with spaces, not tabs"
 	case unquotedTemplate.MatchString(line):

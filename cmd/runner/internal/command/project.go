@@ -147,6 +147,7 @@ func loginPasswords(c *cli.Context, options *runner.Options, ask func(ctx contex
 		options.Password, err = ask(c.Context, "SSH password:", true)
 	case file != "":
 		options.Password, err = options.Vault.ReadPassword(c.Context, file)
+		options.Password = vault.AsTyped(options.Password)
 	}
 	if err != nil {
 		return fmt.Errorf("read the SSH password: %w", err)
@@ -161,6 +162,7 @@ func loginPasswords(c *cli.Context, options *runner.Options, ask func(ctx contex
 		options.BecomePassword = cmp.Or(options.BecomePassword, options.Password)
 	case file != "":
 		options.BecomePassword, err = options.Vault.ReadPassword(c.Context, file)
+		options.BecomePassword = vault.AsTyped(options.BecomePassword)
 	}
 	if err != nil {
 		return fmt.Errorf("read the sudo password: %w", err)
