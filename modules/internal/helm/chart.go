@@ -28,6 +28,7 @@ func LoadChart(archive []byte) (*Chart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a Helm chart: %w", err)
 	}
+	keepSchemasLocal(loaded)
 	return &Chart{loaded, archive}, nil
 }
 
