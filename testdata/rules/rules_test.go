@@ -29,7 +29,7 @@ func output(t *testing.T, program string, args ...string) string {
 
 func TestImportsRunOneWay(t *testing.T) {
 	// A package may import its own layer and those after it. Nothing imports testdata.
-	layers := []string{"testdata", "cmd", "playbooks", "modules", "runner", "inventory", "internal"}
+	layers := []string{"testdata", "cmd", "modules", "playbooks", "runner", "inventory", "internal"}
 	layerOf := func(path string) int {
 		inside, ours := strings.CutPrefix(path, "example.com/runner/")
 		if top, _, _ := strings.Cut(inside, "/"); ours {

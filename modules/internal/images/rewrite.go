@@ -1,0 +1,79 @@
+package images
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Policy is what becomes of the images of a set of objects.
+type Policy struct {
+	// Declared are also looked for outside containers: operators take images as arguments and settings.
+	Declared []Image
+	// Digests are by Image.Tagged. A digest that an object gives itself wins.
+	Digests map[string]string
+	Mirrors Mirrors
+}
+
+// Rewrite pins and mirrors the objects' images in place.
+func (p Policy) Rewrite(objects []*unstructured.Unstructured) {
+	p.visit(objects, func(text string, image Image) string {
+		wanted := image
+		wanted.Digest = cmp.Or(image.Digest, p.Digests[image.Tagged()])
+		if wanted = p.Mirrors.Of(wanted); wanted == image {
+			return text // another spelling would restart pods for nothing
+		}
+		return wanted.String()
+	})
+}
+
+// Unpinned lists the objects' images that have no digest.
+func (p Policy) Unpinned(objects []*unstructured.Unstructured) []string {
+	var unpinned []string
+	p.visit(objects, func(text string, image Image) string {
+		if image.Digest == "" {
+			unpinned = append(unpinned, image.String())
+		}
+		return text
+	})
+	slices.Sort(unpinned)
+	return slices.Compact(unpinned)
+}
+
+// visit replaces each image with what replace makes of it.
+func (p Policy) visit(objects []*unstructured.Unstructured, replace func(text string, image Image) string) {
+	declared := map[string]bool{}
+	for _, image := range p.Declared {
+		declared[image.Repository()], declared[p.Mirrors.Of(image).Repository()] = true, true
+	}
+	var walk func(v any, key, parent string) any
+	walk = func(v any, key, parent string) any {
+		switch v := v.(type) {
+		case map[string]any:
+			for name, inner := range v {
+				v[name] = walk(inner, name, key)
+			}
+		case []any:
+			for i, item := range v {
+				v[i] = walk(item, key, parent)
+			}
+		case string:
+			inContainer := key == "image" && (parent == "containers" || parent == "initContainers")
+			// Without the slash, redis:6379 would be taken for an image.
+			if !inContainer && !strings.Contains(v, "/") {
+				break
+			}
+			if image, err := Parse(v); err == nil && (inContainer || declared[image.Repository()] && image.Tag+image.Digest != "") {
+				return replace(v, image)
+			}
+		}
+		return v
+	}
+	for _, o := range objects {
+		if o.GetKind() != "CustomResourceDefinition" && o.GetKind() != "Secret" {
+			walk(o.Object, "", "")
+		}
+	}
+}

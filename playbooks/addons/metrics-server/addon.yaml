@@ -1,0 +1,23 @@
+format: 1
+description: Serves the metrics API, for kubectl top and autoscaling
+version: 3.13.1
+namespace: kube-system
+
+values:
+  # kubeadm's kubelets sign their own certificates, unless serverTLSBootstrap is on.
+  kubeletInsecureTLS: "{{ cluster.distribution == 'kubeadm' }}"
+
+skip:
+  - if: "{{ cluster.distribution == 'k3s' and 'metrics-server' not in cluster.disabled }}"
+    because: k3s brings its own; add metrics-server to disable to use this one
+  - if: "{{ cluster.distribution == 'rke2' and 'rke2-metrics-server' not in cluster.disabled }}"
+    because: RKE2 brings its own; add rke2-metrics-server to disable to use this one
+
+chart:
+  name: metrics-server
+  repository: https://kubernetes-sigs.github.io/metrics-server
+  values:
+    args: "{{ ['--kubelet-insecure-tls'] if values.kubeletInsecureTLS else [] }}"
+
+images:
+  - registry.k8s.io/metrics-server/metrics-server:v0.8.1@sha256:b2d2efaf5ac3b366ed0f839d2412a2c4279d4fc2a2a733f12c52133faed36c41
