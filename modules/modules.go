@@ -4,6 +4,7 @@ package modules
 import (
 	"slices"
 
+	"example.com/runner/modules/addons"
 	"example.com/runner/modules/cni"
 	"example.com/runner/modules/fleet"
 	"example.com/runner/modules/generic"
@@ -14,6 +15,7 @@ import (
 	"example.com/runner/modules/lifecycle"
 	"example.com/runner/modules/node"
 	"example.com/runner/modules/rancher"
+	"example.com/runner/modules/registration"
 	"example.com/runner/modules/rollout"
 	"example.com/runner/runner"
 )
@@ -30,6 +32,8 @@ func All() []runner.Module {
 		kube.Modules(),
 		k8s.Modules(),
 		cni.Modules(),
+		addons.Modules(),
+		registration.Modules(),
 		rollout.Modules(),
 		lifecycle.Modules(),
 	)
