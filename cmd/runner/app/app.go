@@ -4,7 +4,11 @@ package app
 import (
 	"os"
 
+	"github.com/urfave/cli/v2"
+
+	"example.com/runner/cmd/runner/internal/assets"
 	"example.com/runner/cmd/runner/internal/command"
+	"example.com/runner/cmd/runner/internal/heartbeat"
 	"example.com/runner/modules"
 	"example.com/runner/runner"
 )
@@ -12,7 +16,8 @@ import (
 // Main runs the command line with the built-in modules and the given ones, and exits.
 func Main(custom ...runner.Module) {
 	os.Exit(command.Main(os.Args[1:], command.Parts{
-		Modules: append(modules.All(), custom...),
-		Guard:   modules.QuorumGuard,
+		Modules:  append(modules.All(), custom...),
+		Guard:    modules.QuorumGuard,
+		Commands: []*cli.Command{assets.Command(), heartbeat.Command()},
 	}))
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"example.com/runner/cmd/runner/internal/origin"
 	"example.com/runner/playbooks"
 )
 
@@ -52,7 +53,7 @@ func Write(dir string, clusters ...Cluster) (written, kept []string, err error) 
 			}
 		}
 	}
-	return written, kept, nil
+	return written, kept, origin.Mark(dir)
 }
 
 func create(path string, content []byte) error {
