@@ -105,6 +105,13 @@
   gather_facts: false
   roles: [cni]
 
+- name: Addons
+  hosts: servers:agents
+  tags: addons
+  become: true
+  gather_facts: false
+  roles: [addons]
+
 - name: Verify
   hosts: servers:agents
   tags: verify

@@ -31,5 +31,8 @@
         - name: Check the network
           import_role: {name: cni, tasks_from: check}
 
+        - name: Check the addons
+          import_role: {name: addons, tasks_from: check}
+
         - name: Check labels, taints and the kubeconfig
           import_role: {name: verify, tasks_from: check}

@@ -1,0 +1,1 @@
+addons_needed: []
