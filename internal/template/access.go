@@ -98,6 +98,8 @@ func methodsOf(holder any) builtins {
 		return listMethods
 	case *dict:
 		return dictMethods
+	case int, float64:
+		return numberMethods
 	case *loop:
 		return loopMethods
 	case time.Time:

@@ -31,10 +31,16 @@ var filters, tests, globals, stringMethods, listMethods, dictMethods builtins
 func init() {
 	filters = define(valueFilters, numberFilters, textFilters, regexFilters, encodingFilters, pathFilters,
 		listFilters, selectionFilters, combinationFilters, dictFilters, formatFilters, randomFilters, timeFilters,
-		vaultFilters)
-	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests, vaultTests)
+		vaultFilters, addressFilters, communityFilters, markupFilters)
+	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests, urlTests, vaultTests)
 	globals = define(globalFunctions)
-	stringMethods, listMethods, dictMethods = define(stringMethodTable), define(listMethodTable), define(dictMethodTable)
+	stringMethods, listMethods, dictMethods = define(stringMethodTable, rareStringMethods), define(listMethodTable), define(dictMethodTable, rareDictMethods)
+	for name := range define(addressFilters, addressTests) {
+		collectionsOf[name] = []string{"ansible.utils.", "ansible.netcommon."}
+	}
+	for _, name := range slices.AppendSeq([]string{"cartesian", "filetree", "merge_variables"}, maps.Keys(define(communityFilters))) {
+		collectionsOf[name] = []string{"community.general."}
+	}
 }
 
 func define(tables ...table) builtins {
@@ -66,12 +72,15 @@ func define(tables ...table) builtins {
 	return all
 }
 
-// collectionOf names the filters and tests that Ansible keeps outside ansible.builtin.
-var collectionOf = map[string]string{"ipwrap": "ansible.utils.", "ipv4": "ansible.utils.", "ipv6": "ansible.utils."}
+// collectionsOf names the filters, tests and lookups that Ansible keeps outside ansible.builtin.
+var collectionsOf = map[string][]string{}
+
+// ShortName is the name of a filter, test or lookup without its collection.
+func ShortName(name string) string { return shortName(name) }
 
 func shortName(name string) string {
 	dot := strings.LastIndexByte(name, '.') + 1
-	if prefix := name[:dot]; prefix == "ansible.builtin." || prefix == "ansible.legacy." || prefix == collectionOf[name[dot:]] {
+	if prefix := name[:dot]; prefix == "ansible.builtin." || prefix == "ansible.legacy." || slices.Contains(collectionsOf[name[dot:]], prefix) {
 		return name[dot:]
 	}
 	return name

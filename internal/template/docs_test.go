@@ -8,7 +8,7 @@ import (
 func TestTheManualNamesEverything(t *testing.T) {
 	manual := string(read(t, "../../docs/templates.md"))
 	for heading, known := range map[string][]builtins{
-		"Filters": {filters}, "Tests": {tests}, "Functions and methods": {globals, stringMethods, listMethods, dictMethods, timeMethods},
+		"Filters": {filters}, "Tests": {tests}, "Functions and methods": {globals, stringMethods, listMethods, dictMethods, timeMethods, numberMethods},
 	} {
 		_, section, _ := strings.Cut(manual, "\n## "+heading+"\n")
 		section, _, _ = strings.Cut(section, "\n## ")

@@ -65,14 +65,14 @@ func TestAFaultBecomesAnError(t *testing.T) {
 func TestCheckFindsWhatNeedsNoVariables(t *testing.T) {
 	args := varsOf(envOf(t, `
 fine: "{{ missing | map('upper') | select('match', 'a') }} {{ 1 / 0 }}"
-list: ["{{ a | ipaddr }} {{ a | json_query('b') }}"]
+list: ["{{ a | hwaddr }} {{ a | to_toml('b') }}"]
 unreached: "{% if false %}{{ a is nosuch }}{% endif %}"
 named: "{{ a | selectattr('b', 'nosuch') }}"
 "{{ key": 1
 native: !expr "1 +"
 `))
 	want := []string{
-		"vars.yaml:3:8: unknown filter 'ipaddr'", "vars.yaml:3:8: unknown filter 'json_query'",
+		"vars.yaml:3:8: unknown filter 'hwaddr'", "vars.yaml:3:8: unknown filter 'to_toml'",
 		"vars.yaml:4:12: unknown test 'nosuch'", "vars.yaml:5:8: unknown test 'nosuch'",
 		"vars.yaml:6:1: template syntax: this tag has no closing }}", "vars.yaml:7:9: !expr: unexpected token EOF",
 	}

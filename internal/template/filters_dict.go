@@ -56,9 +56,13 @@ type merger struct {
 	lists     string
 }
 
-func combine(c *call) any {
+func newMerger(c *call) *merger {
 	c.keywords("recursive", "list_merge")
-	m := merger{run: c.run, recursive: c.flag("recursive"), lists: c.choice("list_merge", "replace", "keep", "append", "prepend", "append_rp", "prepend_rp")}
+	return &merger{run: c.run, recursive: c.flag("recursive"), lists: c.choice("list_merge", "replace", "keep", "append", "prepend", "append_rp", "prepend_rp")}
+}
+
+func combine(c *call) any {
+	m := newMerger(c)
 	all := flattener{skipNulls: true}
 	all.add(newList(append([]any{c.input}, c.rest...)), 1, 0)
 	result := &dict{}

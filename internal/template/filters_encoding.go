@@ -4,18 +4,25 @@ import (
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
+	"crypto/sha3"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"net/netip"
+	"maps"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"golang.org/x/crypto/blake2b"
+	"golang.org/x/crypto/blake2s"
+
+	"example.com/runner/internal/passhash"
 )
 
 // ansibleNamespace is the documented default namespace of to_uuid.
@@ -23,6 +30,10 @@ const ansibleNamespace = "361E6D51-FAEC-444A-9079-341386DA8E2E"
 
 var hashes = map[string]func() hash.Hash{
 	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	"sha512_224": sha512.New512_224, "sha512_256": sha512.New512_256,
+	"sha3_224": func() hash.Hash { return sha3.New224() }, "sha3_256": func() hash.Hash { return sha3.New256() },
+	"sha3_384": func() hash.Hash { return sha3.New384() }, "sha3_512": func() hash.Hash { return sha3.New512() },
+	"blake2b": func() hash.Hash { return must(blake2b.New512(nil)) }, "blake2s": func() hash.Hash { return must(blake2s.New256(nil)) },
 }
 
 var encodingFilters = table{
@@ -43,7 +54,12 @@ var encodingFilters = table{
 		return string(utf16.Decode(units))
 	},
 	"hash(hashtype?)": func(c *call) any {
-		return digest(c.choice("hashtype", "sha1", "md5", "sha224", "sha256", "sha384", "sha512"), text(c.input))
+		return digest(c.choice("hashtype", slices.AppendSeq([]string{"sha1"}, maps.Keys(hashes))...), text(c.input))
+	},
+	"password_hash(hashtype?, salt?, salt_size?, rounds?, ident?)": func(c *call) any {
+		c.Vault.Conceal(toString(c.input))
+		return must(passhash.Hash(toString(c.input), passhash.Options{Scheme: c.stringOr("hashtype", "sha512"), Salt: printed(c.arg("salt")),
+			SaltSize: c.intOr("salt_size", 0), Rounds: c.intOr("rounds", 0), Ident: c.stringOr("ident", "")}))
 	},
 	"md5":                 onText(func(s string) string { return digest("md5", s) }),
 	"sha1|checksum":       onText(func(s string) string { return digest("sha1", s) }),
@@ -58,42 +74,15 @@ var encodingFilters = table{
 		part, _ := parts.get(c.choice("query", parts.entries().Keys()...))
 		return part
 	},
-	"ipwrap": func(c *call) any {
-		if _, ok := c.input.(*list); !ok {
-			return bracketed(c.input)
-		}
-		return newList(mapped(items(c.input), bracketed))
-	},
 }
 
-var addressTests = table{
-	"ipv4": onText(func(s string) bool { return address(s).Is4() }),
-	"ipv6": onText(func(s string) bool { return address(s).Is6() }),
+var urlTests = table{
 	"uri|url(schemes?)": func(c *call) any {
 		m := urlSyntax.FindStringSubmatch(text(c.input))
 		scheme := strings.ToLower(m[1])
 		return scheme != "" && (!c.flag("schemes") || c.run.contains(c.arg("schemes"), scheme)) && (c.named("uri") || m[2] != "" || scheme == "file")
 	},
 	"urn": onText(func(s string) bool { return strings.HasPrefix(strings.ToLower(s), "urn:") }),
-}
-
-// address reads an IP address with or without a prefix length. It is the zero Addr for other text.
-func address(s string) netip.Addr {
-	if prefix, err := netip.ParsePrefix(s); err == nil {
-		return prefix.Addr()
-	}
-	addr, _ := netip.ParseAddr(s)
-	return addr
-}
-
-// bracketed puts an IPv6 address in brackets, and leaves anything else alone.
-func bracketed(v any) any {
-	s, _ := v.(string)
-	if !address(s).Is6() {
-		return v
-	}
-	host, _, _ := strings.Cut(s, "/")
-	return "[" + host + "]" + s[len(host):]
 }
 
 func isUTF16(c *call) bool {

@@ -10,8 +10,8 @@ import (
 var markupEscapes = strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`, "'", `\u0027`)
 
 var formatFilters = table{
-	"to_json(indent?, sort_keys?, ensure_ascii?, separators?)":      func(c *call) any { return toJSON(c, nil, false) },
-	"to_nice_json(indent?, sort_keys?, ensure_ascii?, separators?)": func(c *call) any { return toJSON(c, 4, true) },
+	"to_json(indent?, sort_keys?, ensure_ascii?, separators?, vault_to_text?, preprocess_unsafe?)":      func(c *call) any { return toJSON(c, nil, false) },
+	"to_nice_json(indent?, sort_keys?, ensure_ascii?, separators?, vault_to_text?, preprocess_unsafe?)": func(c *call) any { return toJSON(c, 4, true) },
 	"tojson(indent?)": func(c *call) any { return markupEscapes.Replace(toJSON(c, nil, true)) },
 	"to_yaml|to_nice_yaml(indent?, width?, sort_keys?, default_flow_style?, default_style?, explicit_start?, explicit_end?)": toYAML,
 	"pprint":    func(c *call) any { return repr(c.input) },

@@ -24,6 +24,14 @@ type frame struct {
 	locals   *locals
 	out      *output
 	captured any
+	jump     jump
+
+	// isolated is an imported file's, which sees none of the playbook's variables.
+	isolated bool
+	// parent is the template that this one extends. From then on nothing is printed to muted.
+	parent *frame
+	muted  *output
+	family *family
 }
 
 // locals are the names that set, for, with and macros bind.
@@ -39,14 +47,24 @@ func (l *locals) set(name string, v any) {
 	l.values[name] = v
 }
 
-func (o *origin) render(u unit, pos diag.Pos) (result any) {
+func (o *origin) render(u unit, pos diag.Pos) any {
+	f := o.newFrame(u, pos)
+	return f.placing(f.result)
+}
+
+func (o *origin) newFrame(u unit, pos diag.Pos) *frame {
 	f := &frame{origin: o, code: u.compile(), form: u.form, pos: pos, locals: &locals{}}
 	if f.code.err != nil {
 		panic(diag.At(f.position(f.code.err.at), f.code.err.error))
 	}
+	return f
+}
+
+// placing gives a failure in compute its place in this frame's source.
+func (f *frame) placing(compute func() any) (result any) {
 	err := catch(func() {
-		defer o.run.descend()()
-		result = f.result()
+		defer f.run.descend()()
+		result = compute()
 	})
 	if err != nil {
 		panic(placed(f.position(f.at), err))
@@ -61,7 +79,7 @@ func (f *frame) result() any {
 	case f.code.result != nil:
 		return f.evaluate(f.code.result)
 	}
-	result := f.collect(f.locals, f.code.body)
+	result := f.whole()
 	if f.form == templateFile {
 		result = printed(result)
 	}
@@ -108,7 +126,7 @@ func (f *frame) variable(name string) any {
 }
 
 func (f *frame) stored(name string) (any, bool) {
-	if f.Scope == nil {
+	if f.Scope == nil || f.isolated {
 		return nil, false
 	}
 	return f.Scope.Lookup(name)
@@ -148,6 +166,12 @@ func (o *output) add(v any) {
 	o.text.add(printed(v))
 }
 
+func (f *frame) print(v any) {
+	if f.out != f.muted {
+		f.out.add(v)
+	}
+}
+
 // collect runs body with the given locals, and returns what it printed.
 func (f *frame) collect(scope *locals, body []statement) any {
 	return f.capture(func() { f.runIn(scope, body) })
@@ -174,7 +198,9 @@ func (f *frame) runIn(scope *locals, body []statement) {
 	f.within(scope, func() {
 		f.run.step()
 		for _, s := range body {
-			s.execute(f)
+			if s.execute(f); f.jump != "" {
+				return
+			}
 		}
 	})
 }

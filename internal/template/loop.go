@@ -34,11 +34,20 @@ func (s *forStatement) iterate(f *frame, outer *locals, over any, depth int) {
 		scope := bound(item)
 		scope.set("loop", &loop{shared, i})
 		f.runIn(scope, s.body)
+		taken := f.jump
+		if f.jump = ""; taken == "break" {
+			break
+		}
 	}
 	if len(shared.items) == 0 {
 		f.runIn(&locals{outer: outer}, s.otherwise)
 	}
 }
+
+// jump is break or continue. Statements are passed over until the loop has seen it.
+type jump string
+
+func (j jump) execute(f *frame) { f.jump = j }
 
 type loopState struct {
 	items    []any

@@ -15,6 +15,8 @@ type parser struct {
 	// embedded says that string literals may hold templates: in a condition, and in a lookup's terms.
 	embedded bool
 	names    map[string]int // how often each name has been read
+	blocks   []*blockStatement
+	looping  bool // break and continue are allowed
 }
 
 func (c *compiled) parse(form form, options FileOptions) {
@@ -33,7 +35,8 @@ func (c *compiled) parse(form form, options FileOptions) {
 		l.template()
 		p.tokens = append(l.tokens, token{kind: lastToken, at: len(l.source)})
 		c.body, _ = p.body(token{})
-		c.newline = l.newline
+		c.newline, c.blocks, c.options = l.newline, p.blocks, l.FileOptions
+		c.options.KeepBlockNewlines = !l.trimBlocks
 	}
 	c.unknown = p.unknown
 }
@@ -112,6 +115,13 @@ func (p *parser) nest() func() {
 		failAt(p.peek().at, "nested more than %d levels deep", maxNesting)
 	}
 	return func() { p.depth-- }
+}
+
+// inLoop says whether what follows is a loop's body, until the function that it returns is called.
+func (p *parser) inLoop(looping bool) func() {
+	before := p.looping
+	p.looping = looping
+	return func() { p.looping = before }
 }
 
 // separated calls item for each entry of a comma-separated list, and takes the closing bracket.

@@ -8,7 +8,8 @@ import (
 	"example.com/runner/internal/diag"
 )
 
-var statementNames = []string{"if", "for", "set", "with", "filter", "macro", "call", "raw"}
+var statementNames = []string{"if", "for", "set", "with", "filter", "macro", "call", "raw",
+	"include", "import", "from", "extends", "block", "do", "break", "continue"}
 
 // body reads statements up to the block tag that starts with one of ends, and returns that word.
 func (p *parser) body(opener token, ends ...string) (body []statement, end string) {
@@ -71,11 +72,29 @@ func (p *parser) statement(word token, ends []string) statement {
 		return p.macroBody(word, &macroStatement{name: name, params: p.parameters()})
 	case "call":
 		return p.callStatement(word)
+	case "include":
+		return p.includeStatement(word)
+	case "import", "from":
+		return p.importStatement(word)
+	case "block":
+		return p.blockStatement(word)
+	case "extends":
+		s := &extendsStatement{p.reference(word, true)}
+		p.endTag()
+		return s
+	case "do":
+		s := &doStatement{lower(p.tuple(p.expression))}
+		p.endTag()
+		return s
+	case "break", "continue":
+		if !p.looping {
+			failAt(word.at, "%s is outside a for", word.text)
+		}
+		p.endTag()
+		return jump(word.text)
 	}
 	err := fmt.Errorf("template syntax: unknown statement '%s'", word.text)
 	switch {
-	case slices.Contains([]string{"include", "import", "from", "extends", "block"}, word.text):
-		err = diag.Hint(fmt.Errorf("the %s statement is not supported", word.text), "use {{ lookup('template', 'FILE') }}")
 	case strings.HasPrefix(word.text, "end") || word.text == "else" || word.text == "elif":
 		err = fmt.Errorf("template syntax: '%s' is out of place", word.text)
 		if len(ends) > 0 {
@@ -111,7 +130,9 @@ func (p *parser) forStatement(word token) statement {
 	}
 	s.recursive = p.accept("recursive")
 	var end string
-	if s.body, end = p.block(word, "else", "endfor"); end == "else" {
+	leave := p.inLoop(true)
+	s.body, end = p.block(word, "else", "endfor")
+	if leave(); end == "else" {
 		s.otherwise = p.lastBlock(word)
 	} else {
 		p.endTag()
@@ -176,6 +197,7 @@ func (p *parser) parameters() (params []parameter) {
 // macroBody notes whether the body reads varargs and kwargs, for only then are extra arguments allowed.
 func (p *parser) macroBody(word token, m *macroStatement) *macroStatement {
 	varargs, kwargs := p.names["varargs"], p.names["kwargs"]
+	defer p.inLoop(false)()
 	m.body = p.lastBlock(word)
 	m.varargs, m.kwargs = p.names["varargs"] > varargs, p.names["kwargs"] > kwargs
 	return m
@@ -187,7 +209,7 @@ func (p *parser) callStatement(word token) statement {
 		caller.params = p.parameters()
 	}
 	n := p.expression()
-	if n.kind != callNode {
+	if n.kind != callNode && n.kind != methodNode {
 		failAt(n.at, "call needs a macro and its arguments")
 	}
 	n.labels, n.args = append(n.labels, "caller"), append(n.args, &node{kind: nameNode, at: n.at, name: callerLocal})

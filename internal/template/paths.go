@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -34,8 +35,11 @@ var pathFilters = table{
 	"relpath(start?)": func(c *call) any {
 		return must(filepath.Rel(must(filepath.Abs(c.stringOr("start", "."))), must(filepath.Abs(toString(c.input)))))
 	},
-	"path_join":  pathJoin,
-	"commonpath": commonPath,
+	"win_splitdrive": onWindowsPath(func(drive, folder, name string) any { return newTuple(drive, folder+name) }),
+	"win_basename":   onWindowsPath(func(_, _, name string) any { return name }),
+	"win_dirname":    onWindowsPath(func(drive, folder, _ string) any { return drive + cmp.Or(strings.TrimRight(folder, `\/`), folder) }),
+	"path_join":      pathJoin,
+	"commonpath":     commonPath,
 	"fileglob": onPath(func(pattern string) any {
 		files := &list{}
 		for _, found := range must(filepath.Glob(pattern)) {
@@ -63,6 +67,15 @@ var pathTests = table{
 
 func onPath(do func(string) any) func(*call) any {
 	return func(c *call) any { return do(toString(c.input)) }
+}
+
+var windowsPath = regexp.MustCompile(`(?s)^(.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)?(.*[\\/])?(.*)$`)
+
+func onWindowsPath(do func(drive, folder, name string) any) func(*call) any {
+	return onPath(func(p string) any {
+		m := windowsPath.FindStringSubmatch(p)
+		return do(m[1], m[2], m[3])
+	})
 }
 
 // stat gives nil only for a path that clearly is not there.

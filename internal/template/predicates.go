@@ -21,6 +21,7 @@ var valueTests = table{
 	"mapping":              hasType("dict"),
 	"sequence|iterable":    hasType("str", "list", "tuple", "dict"),
 	"callable":             hasType("function"),
+	"escaped":              func(*call) any { return false }, // nothing is escaped automatically, so nothing is marked
 	"true":                 func(c *call) any { return c.input == true },
 	"false":                func(c *call) any { return c.input == false },
 	"sameas(other)":        func(c *call) any { return c.input == c.arg("other") },

@@ -30,6 +30,9 @@ var randomFilters = table{
 	},
 }
 
+// Chooser is for lookups that pick as the random filter does.
+func Chooser(seed any) func(limit int) int { return chooser(seed) }
+
 // chooser picks numbers from 0 up to a limit. With a seed it picks what Python does, because
 // playbooks seed by host name to get values that must stay the same, such as a cron minute.
 func chooser(seed any) func(limit int) int {

@@ -11,17 +11,24 @@ type statement interface{ execute(f *frame) }
 
 type literalText string
 
-func (s literalText) execute(f *frame) { f.out.add(string(s)) }
+func (s literalText) execute(f *frame) { f.print(string(s)) }
 
 type printStatement struct{ value *expression }
 
 func (s *printStatement) execute(f *frame) {
+	if f.out == f.muted {
+		return
+	}
 	v := f.evaluate(s.value)
 	if _, ok := v.(*function); ok {
 		plain(v) // refused here, where the position is known
 	}
 	f.out.add(v)
 }
+
+type doStatement struct{ value *expression }
+
+func (s *doStatement) execute(f *frame) { defined(f.evaluate(s.value)) }
 
 type branch struct {
 	condition *expression
@@ -56,7 +63,7 @@ func (c capture) evaluate(f *frame) any {
 
 type filterStatement struct{ capture }
 
-func (s *filterStatement) execute(f *frame) { f.out.add(s.evaluate(f)) }
+func (s *filterStatement) execute(f *frame) { f.print(s.evaluate(f)) }
 
 type setStatement struct {
 	target *node
@@ -118,11 +125,17 @@ func (s *macroStatement) execute(f *frame) { f.locals.set(s.name, s.closure(f)) 
 
 func (s *macroStatement) closure(f *frame) *function {
 	outer := f.locals
-	return &function{s.name, func(_ *frame, args arguments) any {
-		defer f.run.descend()()
+	return &function{s.name, func(from *frame, args arguments) any {
 		scope := &locals{outer: outer}
-		f.within(scope, func() { s.bind(f, args) })
-		return f.collect(scope, s.body)
+		call := func() any {
+			defer f.run.descend()()
+			f.within(scope, func() { s.bind(f, args) })
+			return f.collect(scope, s.body)
+		}
+		if from != f {
+			return f.placing(call)
+		}
+		return call()
 	}}
 }
 
@@ -167,7 +180,7 @@ type callStatement struct {
 func (s *callStatement) execute(f *frame) {
 	scope := f.inner()
 	scope.set(callerLocal, s.caller.closure(f))
-	f.within(scope, func() { f.out.add(f.evaluate(s.call)) })
+	f.within(scope, func() { f.print(f.evaluate(s.call)) })
 }
 
 // callerLocal holds a call block's body. It is no valid name, so that it hides nothing.

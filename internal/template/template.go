@@ -32,7 +32,9 @@ type Env struct {
 	Scope   Scope
 	Lookups map[string]Lookup    // by short name
 	Warn    func(message string) // gets what a lookup with errors='warn' passed over; may be nil
-	Vault   *vault.Keyring       // may be nil
+	// Templates finds the file of an include, import or extends. A miss is an fs.ErrNotExist.
+	Templates func(name string) (path, source string, err error)
+	Vault     *vault.Keyring // may be nil
 
 	run *run // set in the Env that a lookup gets, so that what it evaluates shares the caller's limits
 }

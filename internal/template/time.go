@@ -48,8 +48,25 @@ var timeMethods = define(table{
 	"strftime(format)": func(c *call) any { return strftime(c.input.(time.Time), toString(c.arg("format"))) },
 	"isoformat(sep?)":  func(c *call) any { return isoTime(c.input.(time.Time), c.stringOr("sep", "T")) },
 	"timestamp":        func(c *call) any { return float64(instant(c.input.(time.Time)).UnixMicro()) / 1e6 },
-	"weekday":          func(c *call) any { return weekday(c.input.(time.Time)) },
-	"isoweekday":       func(c *call) any { return weekday(c.input.(time.Time)) + 1 },
+	"ctime":            func(c *call) any { return c.input.(time.Time).Format(time.ANSIC) },
+	"isocalendar": func(c *call) any {
+		year, week := c.input.(time.Time).ISOWeek()
+		return &list{raw: []any{year, week, weekday(c.input.(time.Time)) + 1}, tuple: true, fields: []string{"year", "week", "weekday"}}
+	},
+	"replace(year?, month?, day?, hour?, minute?, second?, microsecond?)": func(c *call) any {
+		wanted := timeAttributes(c.input)
+		for name, v := range c.given {
+			wanted.set(name, toInt(v))
+		}
+		n := mapped(members(wanted), toInt)
+		t := time.Date(n[0], time.Month(n[1]), n[2], n[3], n[4], n[5], n[6]*1000, c.input.(time.Time).Location())
+		if !equal(timeAttributes(t), wanted) {
+			fail("that is not a real date or time")
+		}
+		return t
+	},
+	"weekday":    func(c *call) any { return weekday(c.input.(time.Time)) },
+	"isoweekday": func(c *call) any { return weekday(c.input.(time.Time)) + 1 },
 })
 
 var durationMethods = define(table{

@@ -40,6 +40,8 @@ func valueUnit(t *value.Template) unit {
 type compiled struct {
 	source  string // with its line ends made \n
 	body    []statement
+	blocks  []*blockStatement
+	options FileOptions // for the files that it includes
 	newline string
 	result  *expression // instead of a body
 	native  *nativeProgram

@@ -21,7 +21,7 @@ type Usage struct {
 	Words []string
 	// Given are the names that template_vars hands to a template file.
 	Given []string
-	// Files are what the template lookup renders.
+	// Files are what the template lookup renders, and what a template includes.
 	Files []FileRead
 	// Problems would fail an evaluation that reached them.
 	Problems []error
@@ -145,8 +145,29 @@ func (w *usageWalk) statements(body []statement) {
 		case *callStatement:
 			w.macro(s.caller)
 			w.expressions(s.call)
+		case *doStatement:
+			w.expressions(s.value)
+		case *blockStatement:
+			w.locals["super"], w.locals["self"] = true, true
+			w.statements(s.body)
+		case *includeStatement:
+			w.reference(s.reference)
+		case *extendsStatement:
+			w.reference(s.reference)
+		case *importStatement:
+			w.reference(s.reference)
+			for _, name := range append([]string{s.alias}, s.as...) {
+				w.locals[name] = true
+			}
 		}
 	}
+}
+
+// reference notes another file, which may read this one's locals.
+func (w *usageWalk) reference(r reference) {
+	w.expressions(r.name)
+	w.Files = append(w.Files, FileRead{nodeShape(r.name.tree), w.place.position(r.at)})
+	w.Given = slices.AppendSeq(w.Given, maps.Keys(w.locals))
 }
 
 func (w *usageWalk) macro(m *macroStatement) {
@@ -213,7 +234,7 @@ func (w *usageWalk) method(n *node) {
 		return // it may be a cycler, or hold a macro
 	}
 	var known []string
-	for _, sample := range []any{"", &list{}, &dict{}, time.Time{}, time.Duration(0)} {
+	for _, sample := range []any{"", 0, &list{}, &dict{}, time.Time{}, time.Duration(0)} {
 		if methodsOf(sample)[n.name] != nil {
 			return
 		}

@@ -34,3 +34,5 @@ ok_result: {changed: false, failed: false}
 bad_result: {changed: true, failed: true}
 loop_result: {results: [{changed: false}, {changed: true}]}
 gone_result: {unreachable: true}
+addresses: ['192.168.1.5', '192.168.1.5/24', '192.168.1.0/24', '10.0.0.0/31', '10.0.0.1/31', '10.0.0.7/32', '10.0.0.255/24', '8.8.8.8', '127.0.0.1', '224.0.0.1', '169.254.1.1', 'fd00::5', '2001:db8::5/64', '2606:4700::/48', '::1', 'fe80::1', 'host', '']
+pods: {items: [{name: b, n: 2, f: 1.5, labels: {z: x, a: y}}, {name: a, n: 10, f: 2.0, labels: {}}], z: {v: 1}, a: {v: 2}, m: {v: 3}}
