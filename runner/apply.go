@@ -25,11 +25,11 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 				"this is a bug in the module; please report it"))
 		}
 	}()
-	arguments, err := a.arguments(module)
+	c := a.newCall()
+	arguments, err := a.arguments(c, module)
 	if err != nil {
 		return failure(err)
 	}
-	c := a.newCall()
 	o = &outcome{}
 	plan, err := a.plan(ctx, c, module, arguments)
 	switch {
@@ -63,8 +63,8 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 	return o
 }
 
-func (a *attempt) arguments(module Module) (reflect.Value, error) {
-	given, err := a.task.Args.Eval(a.scope.env())
+func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
+	given, err := a.task.Arguments(a.scope.env())
 	if err != nil {
 		return reflect.Value{}, err
 	}
@@ -73,6 +73,7 @@ func (a *attempt) arguments(module Module) (reflect.Value, error) {
 			a.play.secrets.AddAll(v)
 		}
 	}
+	c.destination, _ = given.Get("dest")
 	return a.task.Args.Decode(given)
 }
 
@@ -157,6 +158,12 @@ func (r *run) outlastInterrupt(ctx context.Context) (context.Context, func()) {
 }
 
 func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) error {
+	if a.job != nil && a.job.detaches {
+		c.detaching = true
+		defer func() { c.detaching = false }()
+	} else if a.job != nil {
+		a.job.begin()
+	}
 	for _, change := range plan.Changes {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)

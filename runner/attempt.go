@@ -28,6 +28,7 @@ type attempt struct {
 	onlyReads bool
 	// promised are the pending handlers that this task was the first to record.
 	promised []pending.Record
+	job      *job // for async
 }
 
 func (a *attempt) readKeywords() error {

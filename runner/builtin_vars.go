@@ -28,6 +28,8 @@ func engineModules() []Module {
 		NewModule("debug", "Prints a message or a variable.", planDebug),
 		NewModule("assert", "Fails unless conditions hold.", planAssert),
 		NewModule("fail", "Fails with a message.", planFail),
+		NewModule("async_status", "Tells how a task that was started with \"poll: 0\" is doing.", planAsyncStatus),
+		NewModule(playbook.ValidateArguments, "Checks variables against a description of them.", planValidate),
 		addHost, pause,
 	}
 	for i := range modules {

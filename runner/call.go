@@ -24,6 +24,10 @@ type call struct {
 	touched atomic.Bool
 	// message is what an engine module wants shown.
 	message string
+	// destination is the task's "dest", which a template may print.
+	destination any
+	// detaching sends a change to the background of the host, for async.
+	detaching bool
 }
 
 func (a *attempt) newCall() *call {

@@ -67,6 +67,12 @@ type settingReader struct {
 	err   error
 }
 
+func (s *scope) settings() *settingReader {
+	declared := *s
+	declared.declaredOnly = true
+	return &settingReader{scope: &declared}
+}
+
 // read lets a variable override a keyword, which overrides what into already holds from a flag.
 func (r *settingReader) read(into any, keyword *playbook.Setting, variables []string) {
 	if r.err != nil {
@@ -79,7 +85,7 @@ func (r *settingReader) read(into any, keyword *playbook.Setting, variables []st
 }
 
 func (s *scope) connectionTarget() (transport.Target, error) {
-	options, reader := &s.run.Options, settingReader{scope: s}
+	options, reader := &s.run.Options, s.settings()
 	kind := "ssh"
 	reader.read(&kind, s.context.Connection, connectionVars)
 	switch strings.TrimPrefix(kind, "ansible.builtin.") {
@@ -111,7 +117,7 @@ func (s *scope) connectionTarget() (transport.Target, error) {
 }
 
 func (s *scope) becomeUser(asRoot bool) (transport.Become, error) {
-	options, reader := &s.run.Options, settingReader{scope: s}
+	options, reader := &s.run.Options, s.settings()
 	enabled, method := options.Become, "sudo"
 	reader.read(&enabled, s.context.Become, becomeVars)
 	if !enabled && !asRoot {

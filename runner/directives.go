@@ -78,6 +78,11 @@ func (p *playRun) runInclude(ctx context.Context, task *playbook.Task, hosts []*
 // adopt gives the play an included role's handlers and, if it is public, its variables.
 func (p *playRun) adopt(additions playbook.Additions) {
 	p.handlers.add(p.run, p.play, additions.Handlers)
+	for _, role := range additions.Used {
+		if !slices.ContainsFunc(p.roles, func(known *playbook.Role) bool { return known.Dir == role.Dir }) {
+			p.roles = append(slices.Clip(p.roles), role)
+		}
+	}
 	if len(additions.Roles) > 0 {
 		known := &playbook.Role{Defaults: p.roleDefaults, Vars: p.roleVars}
 		p.roleDefaults, p.roleVars = roleLayers(append([]*playbook.Role{known}, additions.Roles...))

@@ -114,10 +114,11 @@ func (e *execution) hidden(s *scope) bool {
 func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome {
 	loop := e.task.Loop
 	var pause time.Duration
-	var extended bool
+	extended, allItems := false, true
 	items, err := loopItems(s, loop)
 	if err == nil {
-		err = errors.Join(evalSetting(s.env(), loop.Pause, &pause), evalSetting(s.env(), loop.Extended, &extended))
+		err = errors.Join(evalSetting(s.env(), loop.Pause, &pause), evalSetting(s.env(), loop.Extended, &extended),
+			evalSetting(s.env(), loop.AllItems, &allItems))
 	}
 	if err != nil {
 		o := failure(err)
@@ -134,7 +135,7 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 			outcomes = append(outcomes, interrupted())
 			break
 		}
-		vars := loopVars(loop, items, i, extended)
+		vars := loopVars(loop, items, i, extended, allItems)
 		itemScope := s.with(vars)
 		o := e.runItem(ctx, itemScope, work)
 		for name, v := range vars.All() {
@@ -169,7 +170,7 @@ func loopItems(s *scope, loop *playbook.Loop) ([]any, error) {
 	return items, diag.At(loop.Items.Pos, err)
 }
 
-func loopVars(loop *playbook.Loop, items []any, i int, extended bool) *value.Dict {
+func loopVars(loop *playbook.Loop, items []any, i int, extended, allItems bool) *value.Dict {
 	vars := value.NewDict(loop.Var, items[i], "ansible_loop_var", loop.Var)
 	if loop.IndexVar != "" {
 		vars.Update(value.NewDict(loop.IndexVar, i, "ansible_index_var", loop.IndexVar))
@@ -178,6 +179,9 @@ func loopVars(loop *playbook.Loop, items []any, i int, extended bool) *value.Dic
 		n := len(items)
 		info := value.NewDict("allitems", items, "index", i+1, "index0", i, "first", i == 0, "last", i == n-1,
 			"length", n, "revindex", n-i, "revindex0", n-i-1)
+		if !allItems {
+			info.Delete("allitems")
+		}
 		if i > 0 {
 			info.Set("previtem", items[i-1])
 		}

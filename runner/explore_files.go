@@ -11,6 +11,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/playbook"
 )
@@ -183,6 +184,12 @@ func (e *explorer) template(at site, path string, options TemplateOptions) {
 	source, err := e.run.Vault.ReadFile(path)
 	if err != nil {
 		return // a folder that a computed name matched, or a vault that this run may not need
+	}
+	if vault.IsEncrypted(source) {
+		if source, err = e.run.Vault.ReadFile(path); err != nil {
+			e.note(at, err)
+			return
+		}
 	}
 	own := template.Usage{Lookups: lookupTable}
 	own.AddFile(playbook.DisplayPath(path), string(source), options)

@@ -94,6 +94,9 @@ func (h Reader) Reconnect() {
 
 // Exec runs a command that may change the host. A non-zero exit is no error.
 func (h Writer) Exec(ctx context.Context, command Command) (Result, error) {
+	if h.call.detaching {
+		return h.call.runDetached(ctx, command)
+	}
 	return first(h.call.run(ctx, false, command))
 }
 

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,9 +46,11 @@ func (s surroundings) Dir() string { return s.play.Dir }
 
 func (s surroundings) SearchPath(folder string) []string { return s.searchPath(folder) }
 
-func (s surroundings) Render(path string, vars *value.Dict) (string, error) {
-	return s.with(vars).renderFile(s.caller, path, TemplateOptions{})
+func (s surroundings) Render(path string, vars *value.Dict, options TemplateOptions) (string, error) {
+	return s.with(vars).renderFile(s.caller, path, options)
 }
+
+func (s surroundings) Passwords() *lookups.Passwords { return &s.run.passwords }
 
 func (s surroundings) MatchHosts(pattern string) ([]string, error) {
 	hosts, _, err := s.run.Inventory.Match(pattern)
@@ -66,19 +67,6 @@ func (s *scope) searchPath(folder string) []string {
 
 func (s *scope) findFile(folder, name string) (string, error) {
 	return playbook.Find(name, s.searchPath(folder)...)
-}
-
-func (s *scope) renderFile(env template.Env, path string, options TemplateOptions) (string, error) {
-	source, err := s.run.Vault.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	vars := value.NewDict("template_path", path, "template_fullpath", path)
-	if _, set := s.Lookup("ansible_managed"); !set {
-		vars.Set("ansible_managed", cmp.Or(s.run.Config.Managed, "Ansible managed"))
-	}
-	env.Scope = s.with(vars)
-	return env.RenderFile(playbook.DisplayPath(path), string(source), options)
 }
 
 // withItems runs the lookup of a with_* keyword.

@@ -1,7 +1,11 @@
 package runner
 
 import (
-	"sync/atomic"
+	"cmp"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
 
 	"example.com/runner/internal/value"
 )
@@ -19,7 +23,9 @@ var ansibleVersion = value.NewDict("full", "2.20.0", "major", 2, "minor", 20, "r
 var magicNames = []string{"groups", "playbook_dir", "ansible_facts", "ansible_check_mode", "ansible_diff_mode",
 	"ansible_verbosity", "ansible_forks", "ansible_version", "ansible_run_tags", "ansible_skip_tags", "ansible_limit",
 	"role_name", "role_path", "ansible_role_name", "ansible_play_name", "ansible_play_hosts", "ansible_play_hosts_all",
-	"ansible_play_batch"}
+	"ansible_play_batch", "ansible_config_file", "ansible_inventory_sources", "ansible_playbook_python", "ansible_search_path",
+	"ansible_role_names", "ansible_play_role_names", "ansible_dependent_role_names", "role_names", "role_uuid",
+	"ansible_parent_role_names", "ansible_parent_role_paths", "ansible_collection_name"}
 
 // magic finds the variables that the engine defines. No other source overrides them.
 func (s *scope) magic(name string) (any, bool) {
@@ -45,6 +51,17 @@ func (s *scope) magic(name string) (any, bool) {
 		return r.Forks, true
 	case "ansible_version":
 		return ansibleVersion, true
+	case "ansible_config_file":
+		return noneIfEmpty(r.Config.File), true
+	case "ansible_inventory_sources":
+		return inventorySources(r.Config.Inventory), true
+	case "ansible_playbook_python":
+		return localPython(), true
+	case "ansible_search_path":
+		if s.context == nil {
+			return nil, false
+		}
+		return value.From(s.context.SearchBases(s.play)), true
 	case "ansible_limit":
 		return r.Limit, r.Limit != ""
 	case "ansible_skip_tags":
@@ -60,12 +77,9 @@ func (s *scope) magic(name string) (any, bool) {
 		}
 		return value.From(s.host.facts.get()), true
 	}
-	if s.context != nil && s.context.Role != nil {
-		switch name {
-		case "role_name", "ansible_role_name":
-			return s.context.Role.Name, true
-		case "role_path":
-			return s.context.Role.Dir, true
+	if s.context != nil {
+		if v, ok := s.roleMagic(name); ok {
+			return v, true
 		}
 	}
 	if s.batch != nil {
@@ -81,6 +95,51 @@ func (s *scope) magic(name string) (any, bool) {
 		}
 	}
 	return nil, false
+}
+
+func inventorySources(given []string) []any {
+	sources := []any{}
+	for _, source := range given {
+		if absolute, err := filepath.Abs(source); err == nil && !strings.Contains(source, ",") {
+			source = absolute
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// localPython is for the playbooks that name it as localhost's interpreter, which runner does not use.
+var localPython = sync.OnceValue(func() string {
+	path, _ := exec.LookPath("python3")
+	return cmp.Or(path, "python3")
+})
+
+// implied finds the variables that a task has unless something sets them: how its host is reached.
+func (s *scope) implied(name string) (any, bool) {
+	if s.context == nil || s.host == nil || s.declaredOnly {
+		return nil, false
+	}
+	if !connectionVariables[name] && name != "environment" {
+		return nil, false
+	}
+	var v any
+	reader := s.settings()
+	switch name {
+	case "environment":
+		return settingValues(s.context.Environment), true
+	case "ansible_host", "ansible_ssh_host":
+		v = s.host.name
+		reader.read(&v, nil, hostVars)
+	case "ansible_user", "ansible_ssh_user":
+		v = noneIfEmpty(s.run.User)
+		reader.read(&v, s.context.RemoteUser, userVars)
+	case "ansible_port", "ansible_ssh_port":
+		reader.read(&v, s.context.Port, portVars)
+	case "ansible_connection":
+		v = "ssh"
+		reader.read(&v, s.context.Connection, nil)
+	}
+	return v, v != nil && reader.err == nil
 }
 
 // hostvars finds a host's variables only when they are asked for.
@@ -112,20 +171,26 @@ func (s *hostScope) Lookup(name string) (any, bool) {
 
 // groupsCache holds the variable "groups" until the inventory changes.
 type groupsCache struct {
-	current atomic.Pointer[value.Dict]
+	mu      sync.Mutex
+	current *value.Dict
 }
 
 func (c *groupsCache) get(r *run) *value.Dict {
-	groups := c.current.Load()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	groups := c.current
 	if groups == nil {
 		groups = &value.Dict{}
 		for _, name := range r.Inventory.Groups() {
 			groups.Set(name, value.From(r.Inventory.Hosts(name)))
 		}
-		c.current.Store(groups)
+		c.current = groups
 	}
 	return groups
 }
 
-// forget is called between tasks, when nothing is reading.
-func (c *groupsCache) forget() { c.current.Store(nil) }
+func (c *groupsCache) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.current = nil
+}

@@ -25,7 +25,7 @@ func TestMistakesAreFoundBeforeAnyHost(t *testing.T) {
 		"tab":                {"- note: x\n\t- note: y", "6:", "invalid YAML", "spaces"},
 		"bad indentation":    {"- note: x\n     when: y", "6:6", "invalid YAML", "indentation"},
 		"unknown handler":    {"- {note: x, notify: restrat}", "5:25", `no handler is named or listens to "restrat"`, `did you mean "restart"?`},
-		"unsupported":        {"- {note: x, async: 5}", "5:17", `"async" is not supported`, "timeout"},
+		"unsupported":        {"- {note: x, become_flags: -i}", "5:17", `"become_flags" is not supported`, "plain sudo"},
 		"loop over text":     {"- {note: x, loop: names}", "5:23", "loop needs a list", "{{ name }}"},
 		"unknown lookup":     {"- {note: x, with_itmes: [1]}", "5:17", "with_itmes", `did you mean "with_items"?`},
 		"missing import":     {"- import_tasks: brokn.yaml", "5:7", `cannot find "brokn.yaml"`, `did you mean "broken.yaml"?`},

@@ -27,6 +27,11 @@ type playRun struct {
 	maxFailPercentage            *float64
 	forceHandlers, keepsHandlers bool
 	ended                        bool // by meta: end_play
+	// started is the run's, which a free play must keep for each host.
+	started  bool
+	roles    []*playbook.Role // those in use so far
+	strategy playbook.Strategy
+	free     *freeSchedule // nil while the hosts keep in step
 }
 
 func (r *run) playName(play *playbook.Play, pattern string) string {
@@ -38,14 +43,19 @@ func (r *run) playName(play *playbook.Play, pattern string) string {
 
 // runPlay returns an error only for a play that cannot start.
 func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
+	if err := r.askPrompts(ctx, play); err != nil {
+		return err
+	}
 	pattern, names, err := r.playHosts(play)
 	if err != nil {
 		return err
 	}
-	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers, keepsHandlers: true}
+	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers, keepsHandlers: true,
+		started: r.started, roles: play.Used, strategy: playbook.Strategy(r.Config.Strategy)}
+	defer func() { r.started = p.started }()
 	var serial playbook.Serial
 	env := r.staticScope(play, &play.Context, nil).env()
-	if err := errors.Join(evalSetting(env, play.Serial, &serial), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
+	if err := errors.Join(evalSetting(env, play.Strategy, &p.strategy), evalSetting(env, play.Serial, &serial), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
 		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers)); err != nil {
 		return err
 	}
@@ -82,9 +92,10 @@ func (p *playRun) runBatch(ctx context.Context) {
 	p.readVarsFiles(true)
 	p.gatherFacts(ctx)
 	p.readVarsFiles(false)
-	for _, section := range p.play.Sections {
-		p.runTasks(ctx, section, p.batch, frame{})
-		p.flushHandlers(ctx, p.batch, frame{})
+	if p.strategy == playbook.Free || p.strategy == playbook.HostPinned {
+		p.runFreely(ctx, p.strategy == playbook.HostPinned)
+	} else {
+		p.runSections(ctx, p.batch)
 	}
 	p.resumeAll(ctx)
 	p.flushHandlers(ctx, p.batch, frame{})
@@ -99,6 +110,13 @@ func (p *playRun) runBatch(ctx context.Context) {
 	}
 	if len(hostsWhere(p.batch, func(h *host) bool { return !h.lost })) == 0 {
 		p.stopped = true
+	}
+}
+
+func (p *playRun) runSections(ctx context.Context, hosts []*host) {
+	for _, section := range p.play.Sections {
+		p.runTasks(ctx, section, hosts, frame{})
+		p.flushHandlers(ctx, hosts, frame{})
 	}
 }
 
@@ -147,7 +165,7 @@ func settingValues(settings []playbook.Setting) []any {
 }
 
 func (p *playRun) scope(context *playbook.Context, h *host) *scope {
-	return &scope{run: p.run, play: p.play, context: context, host: h, batch: p.vars,
+	return &scope{run: p.run, play: p.play, context: context, host: h, batch: p.vars, roles: p.roles,
 		roleDefaults: p.roleDefaults, roleVars: p.roleVars, fileVars: h.fileVars, includeVars: h.includeVars}
 }
 
@@ -155,6 +173,9 @@ func (p *playRun) refreshVars() {
 	left := func(h *host) bool { return !h.lost && !h.ended }
 	list := func(hosts []*host) []any { return value.From(hostNames(hosts)).([]any) }
 	p.vars = &batchVars{playName: p.name, all: list(p.all), left: list(hostsWhere(p.all, left)), batch: list(hostsWhere(p.batch, left))}
+	if p.free != nil {
+		p.free.vars = p.vars
+	}
 }
 
 func (p *playRun) notice(format string, args ...any) {

@@ -16,6 +16,7 @@ import (
 	"example.com/runner/internal/transport"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/runner/internal/lookups"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -32,10 +33,12 @@ type run struct {
 	secrets   *mask.Masker
 	shared    sharedValues
 
-	hosts  sync.Map // name to *host
-	groups groupsCache
-	leases sync.Map // transport.Conn to *lease.Lease
-	owed   owedHandlers
+	hosts     sync.Map // name to *host
+	groups    groupsCache
+	leases    sync.Map // transport.Conn to *lease.Lease
+	owed      owedHandlers
+	jobs      jobTable
+	passwords lookups.Passwords
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
 
@@ -51,6 +54,9 @@ type run struct {
 // in it, or that ctx ended. Hosts that fail are in the summary.
 func Run(ctx context.Context, options Options) (Summary, error) {
 	r, err := load(options)
+	if err == nil {
+		err = r.checkPrompts()
+	}
 	if err != nil {
 		return Summary{ExitStatus: exitUnreachable}, err
 	}
@@ -62,6 +68,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	r.unstoppable = ctx
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
+	r.jobs.ctx, r.jobs.leaving = ctx, make(chan struct{})
 	go func() {
 		select {
 		case <-options.Interrupt:
@@ -76,6 +83,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		}
 		err = r.runPlay(ctx, play)
 	}
+	r.finishJobs()
 	r.releaseLocks()
 	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
@@ -157,6 +165,7 @@ func newRun(options Options) (*run, error) {
 	}
 	r := &run{Options: options, secrets: options.Vault.Masker(), id: strings.ToLower(rand.Text()[:12]), started: options.StartAtTask == "",
 		modules: map[string]Module{}, warned: map[string]bool{}}
+	r.passwords.Unsaved = options.Check
 	r.secrets.Add(options.Password)
 	r.secrets.Add(options.BecomePassword)
 	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(),

@@ -115,6 +115,14 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 	if once || module.oncePerBatch {
 		runners = hosts[:1]
 	}
+	if once && p.free != nil {
+		p.warn(task.Pos.String() + ": with the strategy " + string(p.strategy) + ", a run_once task runs on every host")
+	}
+	rejoin, due := p.stepAside(task, throttle, hosts[0])
+	if !due {
+		rejoin()
+		return
+	}
 	base := p.startTask(task, runners, f)
 
 	var group errgroup.Group
@@ -132,7 +140,7 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 		group.Go(func() error {
 			if !halt.Load() && ctx.Err() == nil {
 				e := &execution{play: p, task: task, host: h, recipients: recipients, event: base}
-				outcomes[i] = e.run(ctx, func(ctx context.Context, a *attempt) *outcome { return a.callModule(ctx, module) })
+				outcomes[i] = e.run(ctx, func(ctx context.Context, a *attempt) *outcome { return a.perform(ctx, module) })
 				if throttle > 0 && fatal && !f.keepGoing && outcomes[i].stopsHost() {
 					halt.Store(true)
 				}
@@ -144,6 +152,7 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 		})
 	}
 	_ = group.Wait() // a host's failure is its outcome, so that it cancels no other
+	rejoin()
 
 	for i, o := range outcomes {
 		if o != nil {

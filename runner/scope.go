@@ -19,6 +19,9 @@ type scope struct {
 	host    *host // nil before there is one
 	// batch is nil before the play runs.
 	batch *batchVars
+	roles []*playbook.Role
+	// declaredOnly leaves out the implied variables, for working out what they are.
+	declaredOnly bool
 
 	// locals are loop variables, and the result that changed_when and until look at.
 	locals *value.Dict
@@ -29,7 +32,7 @@ type scope struct {
 
 // staticScope is what can be seen before the play runs.
 func (r *run) staticScope(play *playbook.Play, context *playbook.Context, h *host) *scope {
-	s := &scope{run: r, play: play, context: context, host: h, fileVars: play.StaticVars()}
+	s := &scope{run: r, play: play, context: context, host: h, fileVars: play.StaticVars(), roles: play.Used}
 	s.roleDefaults, s.roleVars = roleLayers(play.Roles)
 	return s
 }
@@ -44,7 +47,7 @@ func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
 }
 
 func (s *scope) env() template.Env {
-	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault}
+	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault, Templates: s.templates()}
 }
 
 // with adds local variables.
@@ -96,6 +99,13 @@ func (s *scope) layers(yield func(layer *value.Dict, isFacts bool) bool) {
 
 // Lookup finds a variable by Ansible's precedence.
 func (s *scope) Lookup(name string) (any, bool) {
+	if v, ok := s.declared(name); ok {
+		return v, true
+	}
+	return s.implied(name)
+}
+
+func (s *scope) declared(name string) (any, bool) {
 	if v, ok := s.locals.Get(name); ok {
 		return v, true
 	}
@@ -143,7 +153,7 @@ func (s *scope) Names() []string {
 // variable reads the first of the names that is set and not null into a pointer.
 func (s *scope) variable(into any, names ...string) (bool, error) {
 	for _, name := range names {
-		raw, ok := s.Lookup(name)
+		raw, ok := s.declared(name)
 		if !ok {
 			continue
 		}

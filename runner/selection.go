@@ -124,7 +124,7 @@ func (r *run) startsAt(task *playbook.Task, env template.Env) bool {
 
 func taskName(task *playbook.Task, env template.Env) string {
 	if task.Role != nil {
-		return task.Role.Name + " : " + ownName(task, env)
+		return task.Role.FullName() + " : " + ownName(task, env)
 	}
 	return ownName(task, env)
 }

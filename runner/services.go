@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
 )
 
 // TemplateOptions change how a template file is read. The zero value is Ansible's default.
@@ -55,7 +56,7 @@ func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(pa
 
 // Render renders a template file on the operator's machine with the task's variables.
 func (h Reader) Render(path string, options TemplateOptions) (string, error) {
-	own := h.call.attempt.scope
+	own := h.call.attempt.scope.with(value.NewDict("template_destpath", h.call.destination))
 	return own.renderFile(own.env(), path, options)
 }
 

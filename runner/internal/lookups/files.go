@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
 )
@@ -35,7 +36,15 @@ func file(task Task, name string, options fileOptions) ([]any, error) {
 }
 
 type templateOptions struct {
-	Vars *value.Dict `yaml:"template_vars"`
+	Vars          *value.Dict `yaml:"template_vars"`
+	TrimBlocks    bool        `yaml:"trim_blocks" default:"true"`
+	VariableStart string      `yaml:"variable_start_string"`
+	VariableEnd   string      `yaml:"variable_end_string"`
+	CommentStart  string      `yaml:"comment_start_string"`
+	CommentEnd    string      `yaml:"comment_end_string"`
+	// Ansible takes these two and no longer does anything with them.
+	ConvertData bool `yaml:"convert_data"`
+	Native      bool `yaml:"jinja2_native"`
 }
 
 func render(task Task, name string, options templateOptions) ([]any, error) {
@@ -43,7 +52,8 @@ func render(task Task, name string, options templateOptions) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := task.Render(path, options.Vars)
+	text, err := task.Render(path, options.Vars, template.FileOptions{KeepBlockNewlines: !options.TrimBlocks,
+		VariableStart: options.VariableStart, VariableEnd: options.VariableEnd, CommentStart: options.CommentStart, CommentEnd: options.CommentEnd})
 	return []any{text}, err
 }
 

@@ -3,6 +3,7 @@ package lookups
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,6 +35,13 @@ func indexed(terms []any) ([]any, error) {
 		items[i] = []any{i, item}
 	}
 	return items, nil
+}
+
+func randomChoice(terms []any) ([]any, error) {
+	if len(terms) == 0 {
+		return terms, nil
+	}
+	return []any{terms[rand.IntN(len(terms))]}, nil
 }
 
 func entries(terms []any) ([]any, error) {
@@ -123,9 +131,22 @@ var (
 	sequenceFormat = regexp.MustCompile(`^[^%]*%[-0+ ]?\d{0,3}[dxXo][^%]*$`)
 )
 
+func sequences(_ Task, terms []any, options *value.Dict) (found []any, err error) {
+	if len(terms) == 0 {
+		terms = []any{""}
+	}
+	for _, term := range flatten(terms, 1) {
+		more, err := sequence(value.Text(term), options.Clone())
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	return found, nil
+}
+
 // sequence reads "start=1 end=5 stride=2 format=%02d", or its short form "1-5/2:%02d".
-func sequence(_ Task, term string, _ noOptions) ([]any, error) {
-	given := &value.Dict{}
+func sequence(term string, given *value.Dict) ([]any, error) {
 	if match := shortSequence.FindStringSubmatch(term); match != nil {
 		for i, name := range []string{"start", "end", "stride", "format"} {
 			if match[i+1] != "" {

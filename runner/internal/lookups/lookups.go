@@ -24,8 +24,9 @@ type Task interface {
 	SearchPath(folder string) []string
 	// ReadFile decrypts a file that is encrypted.
 	ReadFile(path string) ([]byte, error)
-	Render(path string, vars *value.Dict) (string, error)
+	Render(path string, vars *value.Dict, options template.FileOptions) (string, error)
 	MatchHosts(pattern string) ([]string, error)
+	Passwords() *Passwords
 }
 
 // Lookup turns terms into a list of values.
@@ -44,7 +45,15 @@ func All() map[string]Lookup {
 		"inventory_hostnames": eachTerm(hostnames),
 		"pipe":                eachTerm(pipe),
 		"lines":               eachTerm(lines),
-		"sequence":            eachTerm(sequence),
+		"sequence":            sequences,
+		"ini":                 withInlineOptions(iniValue),
+		"csvfile":             withInlineOptions(csvValue),
+		"password":            withInlineOptions(password),
+		"url":                 eachTerm(fetch),
+		"merge_variables":     eachTerm(mergeVariables),
+		"filetree":            fileTree,
+		"random_choice":       pure(randomChoice),
+		"cartesian":           pure(nested),
 		"first_found":         firstFound,
 		"list":                pure(func(terms []any) ([]any, error) { return terms, nil }),
 		"items":               pure(func(terms []any) ([]any, error) { return flatten(terms, 1), nil }),
@@ -74,6 +83,30 @@ func eachTerm[O any](find func(task Task, term string, options O) ([]any, error)
 		found := []any{}
 		for _, term := range flatten(terms, 1) {
 			more, err := find(task, value.Text(term), options)
+			if err != nil {
+				return nil, err
+			}
+			found = append(found, more...)
+		}
+		return found, nil
+	}
+}
+
+// withInlineOptions is eachTerm for terms that may carry options, as in "user section=db".
+func withInlineOptions[O any](find func(task Task, term string, options O) ([]any, error)) Lookup {
+	return func(task Task, terms []any, given *value.Dict) ([]any, error) {
+		found := []any{}
+		for _, term := range flatten(terms, 1) {
+			var name []string
+			options := given.Clone()
+			for i, word := range args.Words(value.Text(term)) {
+				if word.Name == "" || i == 0 {
+					name = append(name, value.Text(term)[word.Start:word.End])
+				} else {
+					options.Set(word.Name, word.Value)
+				}
+			}
+			more, err := eachTerm(find)(task, []any{strings.Join(name, " ")}, options)
 			if err != nil {
 				return nil, err
 			}
@@ -117,12 +150,16 @@ func variable(task Task, name string, options defaultOption) ([]any, error) {
 }
 
 func variableNames(task Task, pattern string, _ noOptions) ([]any, error) {
+	return matchingNames(task, pattern)
+}
+
+func matchingNames(scope template.Scope, pattern string) ([]any, error) {
 	re, err := pyregex.Compile(pattern, 0)
 	if err != nil {
 		return nil, err
 	}
 	var names []any
-	for _, name := range task.Names() {
+	for _, name := range scope.Names() {
 		if match, err := re.Search(name); err != nil {
 			return nil, err
 		} else if match != nil {

@@ -15,8 +15,8 @@ import (
 )
 
 // arguments reads a module's arguments in any of Ansible's forms, and checks what is literal.
-func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.Node) Args {
-	a := Args{Schema: module.Args, Named: &value.Dict{}, positions: map[string]diag.Pos{}}
+func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.Node, defaults []Setting) Args {
+	a := Args{Schema: module.Args, Named: &value.Dict{}, Defaults: defaults, positions: map[string]diag.Pos{}}
 	before := len(p.problems)
 	fail := func(pos diag.Pos, err error) { p.fail(pos, about(module.Name, err)) }
 	for _, node := range []*yamlfile.Node{extra, call.Value} {
@@ -57,6 +57,7 @@ func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.No
 	}
 	switch {
 	case len(p.problems) > before || len(a.Whole) > 0:
+	case len(defaults) > 0: // they may supply what is missing
 	case value.Literal(a.Named):
 		_, err := a.Decode(a.Named)
 		fail(call.Key.Pos, err)
@@ -145,7 +146,10 @@ func (a Args) Eval(env template.Env) (*value.Dict, error) {
 			given.Set(value.Text(name), v)
 		}
 	}
-	return given, nil
+	if len(a.Defaults) == 0 {
+		return given, nil
+	}
+	return given, a.addDefaults(env, given, slices.Concat(given.Keys(), a.Named.Keys()))
 }
 
 func (a Args) lazy(name string) bool {

@@ -82,3 +82,21 @@ func (o Order) Sort(hosts []string) []string {
 	}
 	return hosts
 }
+
+// Strategy is how a play's hosts move through its tasks.
+type Strategy string
+
+// The strategies besides linear.
+const (
+	Free       Strategy = "free"
+	HostPinned Strategy = "host_pinned"
+)
+
+// DecodeArg reads one of Ansible's own strategies.
+func (s *Strategy) DecodeArg(v any) error {
+	known := []string{"linear", string(Free), string(HostPinned)}
+	if *s = Strategy(shortName(value.Text(v))); !slices.Contains(known, string(*s)) {
+		return diag.Suggest(fmt.Errorf("the strategy %q is not supported", *s), string(*s), known)
+	}
+	return nil
+}

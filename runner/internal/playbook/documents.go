@@ -30,6 +30,6 @@ func (l *Loader) Documents() (documents []*yamlfile.Node) {
 func (l *Loader) LoadDocument(path string, document *yamlfile.Node) ([]*Play, error) {
 	l.files.Store(path, document)
 	p := &parser{Loader: l}
-	plays := p.playbook(path, Context{}, document.Pos)
+	plays := p.playbook(path, l.Root, document.Pos)
 	return plays, p.err()
 }

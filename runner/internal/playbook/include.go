@@ -7,8 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
 )
 
@@ -51,6 +53,7 @@ type includeRoleArgs struct {
 type Target struct {
 	File string
 	Role RoleTarget
+	tags string // with commas between them
 }
 
 // ownKeywords apply to an include itself; any other would look as if it applied to the tasks inside.
@@ -70,8 +73,16 @@ func (p *parser) prepareInclude(task *Task, node *yamlfile.Node, call yamlfile.P
 		err := fmt.Errorf("%q does not apply to %s", name, task.Module)
 		if common[name] != nil {
 			p.fail(pair.Key.Pos, diag.Hint(err, "put it under the argument \"apply\", or on a block around the include"))
-		} else if slices.Contains([]string{"until", "retries", "delay", "changed_when", "failed_when"}, name) {
+		} else if slices.Contains([]string{"until", "retries", "delay", "changed_when", "failed_when", "async", "poll"}, name) {
 			p.fail(pair.Key.Pos, diag.Hint(err, "put it on the included tasks"))
+		}
+	}
+	staticTags := common["tags"]
+	common["tags"] = func(node *yamlfile.Node) {
+		if value.Literal(node.Value()) {
+			staticTags(node)
+		} else {
+			setting[[]string](p, &task.appliedTags)(node)
 		}
 	}
 	for _, apply := range []*yamlfile.Node{node.Get("args").Get("apply"), call.Value.Get("apply")} {
@@ -102,6 +113,20 @@ func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
 
 // Target evaluates what an include or import names.
 func (t *Task) Target(env template.Env) (Target, error) {
+	target, err := t.fileOrRole(env)
+	if err != nil || t.appliedTags == nil {
+		return target, err
+	}
+	var tags []string
+	v, err := env.Eval(t.appliedTags.Value)
+	if err == nil {
+		err = args.Into(v, &tags)
+	}
+	target.tags = strings.Join(tags, ",")
+	return target, diag.At(t.appliedTags.Pos, err)
+}
+
+func (t *Task) fileOrRole(env template.Env) (Target, error) {
 	switch t.Module {
 	case IncludeTasks:
 		a, err := Into[includeTasksArgs](t.Args, env)
@@ -120,7 +145,9 @@ func (t *Task) Target(env template.Env) (Target, error) {
 // Include loads what an include task names.
 func (l *Loader) Include(play *Play, task *Task, target Target) ([]*Task, Additions, error) {
 	p := &parser{Loader: l, play: play, additions: &Additions{}}
-	tasks := p.expand(target, *task.Include, task.Pos, target.Role.Public)
+	context := *task.Include
+	context.Tags = with(context.Tags, strings.FieldsFunc(target.tags, func(c rune) bool { return c == ',' })...)
+	tasks := p.expand(target, context, task.Pos, target.Role.Public)
 	return tasks, *p.additions, p.err()
 }
 

@@ -19,14 +19,10 @@ type keywords map[string]func(node *yamlfile.Node)
 
 // unsupported are Ansible's keywords that we refuse, with what to do instead.
 var unsupported = map[string]string{
-	"async":           "run the task in the foreground with \"timeout\", or as a systemd unit",
-	"poll":            "run the task in the foreground with \"timeout\", or as a systemd unit",
-	"become_flags":    "remove it; commands run through plain sudo",
-	"become_exe":      "remove it; commands run through the sudo on PATH",
-	"debugger":        "remove it",
-	"fact_path":       "remove it",
-	"module_defaults": "give the arguments in each task",
-	"vars_prompt":     "pass the values with -e, or ask with the pause module",
+	"become_flags": "remove it; commands run through plain sudo",
+	"become_exe":   "remove it; commands run through the sudo on PATH",
+	"debugger":     "remove it",
+	"fact_path":    "remove it",
 }
 
 // read gives each pair to its keyword, and returns those that have none.
@@ -87,8 +83,9 @@ func (p *parser) inherited(c *Context) keywords {
 		"ignore_errors":      setting[bool](p, &c.IgnoreErrors),
 		"ignore_unreachable": setting[bool](p, &c.IgnoreUnreachable),
 		"any_errors_fatal":   setting[bool](p, &c.AnyErrorsFatal),
-		// Modules have one name space, so a search list of collections changes nothing.
-		"collections": func(*yamlfile.Node) {},
+		"module_defaults":    p.moduleDefaults(c),
+		// Modules have one name space, so this is only for finding roles.
+		"collections": func(node *yamlfile.Node) { c.Collections = with(names(node), c.Collections...) },
 		"environment": func(node *yamlfile.Node) {
 			for _, item := range oneOrMany(node) {
 				var environment *Setting
@@ -106,6 +103,13 @@ func (p *parser) inherited(c *Context) keywords {
 		},
 		"vars": func(node *yamlfile.Node) { c.Vars = with(c.Vars, p.vars(node)) },
 	}
+}
+
+func names(node *yamlfile.Node) (all []string) {
+	for _, item := range oneOrMany(node) {
+		all = append(all, item.Text)
+	}
+	return all
 }
 
 // belowPlay are the keywords of roles, blocks and tasks.

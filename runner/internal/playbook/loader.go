@@ -202,5 +202,16 @@ func (c *Context) SearchPath(play *Play, folder string) []string {
 	return path
 }
 
+// SearchBases is ansible_search_path: the folders of the task's roles, of its file and of the playbook.
+func (c *Context) SearchBases(play *Play) (bases []string) {
+	for role := c.Role; role != nil; role = role.Parent {
+		bases = append(bases, role.Dir)
+	}
+	if len(c.Files) > 0 {
+		bases = append(bases, filepath.Dir(c.Files[len(c.Files)-1]))
+	}
+	return slices.Compact(append(bases, play.Dir))
+}
+
 // with returns a copy of list with more in it, so that siblings never share an array.
 func with[T any](list []T, more ...T) []T { return slices.Concat(list, more) }

@@ -15,7 +15,7 @@ import (
 
 // Load reads a playbook. It returns what it could read even with an error.
 func (l *Loader) Load(path string) ([]*Play, error) {
-	found, err := Find(path, ".")
+	found, err := l.findPlaybook(path, ".")
 	if err == nil {
 		found, err = filepath.Abs(found)
 	}
@@ -68,7 +68,7 @@ func (p *parser) importPlaybook(node *yamlfile.Node, context Context) []*Play {
 	if !p.static(target, &context, &name) {
 		return nil
 	}
-	path, err := Find(name, p.play.Dir)
+	path, err := p.findPlaybook(name, p.play.Dir)
 	if err != nil {
 		p.fail(target.Pos, err)
 		return nil
@@ -106,11 +106,8 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 		"order":               setting[Order](p, &play.Order),
 		"force_handlers":      setting[bool](p, &play.ForceHandlers),
 		"pending_handlers":    setting[bool](p, &play.PendingHandlers),
-		"strategy": func(node *yamlfile.Node) {
-			if shortName(node.Text) != "linear" {
-				p.fail(node.Pos, diag.Hint(fmt.Errorf("the strategy %q is not supported", node.Text), "remove it to run linear"))
-			}
-		},
+		"strategy":            setting[Strategy](p, &play.Strategy),
+		"vars_prompt":         p.prompts,
 	})
 	others := k.read(node)
 	for _, pair := range others {
@@ -188,7 +185,7 @@ func (p *parser) gatherTask(subset, timeout *Setting) *Task {
 		return nil
 	}
 	task := &Task{Context: play.Context, Name: "Gathering Facts", Pos: play.Pos, Module: setup.Name,
-		Args: Args{Schema: setup.Args, Named: &value.Dict{}}}
+		Args: Args{Schema: setup.Args, Named: &value.Dict{}, Defaults: play.defaultsFor(setup.Name)}}
 	if len(task.Tags) == 0 {
 		task.Tags = []string{"always"}
 	}

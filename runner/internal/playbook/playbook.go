@@ -3,6 +3,8 @@
 package playbook
 
 import (
+	"strings"
+
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
@@ -23,9 +25,11 @@ type Context struct {
 
 	// These add up, outermost first.
 	When, Environment []Setting
-	Tags              []string
+	Tags, Collections []string
 	// Vars rank below set_fact, and Params (of roles and includes) above it.
 	Vars, Params []*value.Dict
+	// ModuleDefaults are by module or group. The map is shared, and replaced to change it.
+	ModuleDefaults map[string]Setting
 
 	Role *Role
 	// Files are the task files that lead here, outermost first.
@@ -41,10 +45,11 @@ type Play struct {
 	Hosts       Setting
 	PlayVars    *value.Dict
 	VarsFiles   []Setting // each a path, or a list of paths of which the first found is read
+	Prompts     []Prompt
 	GatherFacts *Setting
 	Gather      *Task // the implicit setup; nil if gather_facts is false
 
-	Serial, MaxFailPercentage, Order, ForceHandlers, PendingHandlers *Setting
+	Strategy, Serial, MaxFailPercentage, Order, ForceHandlers, PendingHandlers *Setting
 
 	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
 	Sections [3][]*Task
@@ -58,6 +63,8 @@ type Additions struct {
 	Handlers []*Task
 	// Roles are those whose defaults and vars the whole play sees.
 	Roles []*Role
+	// Used are all the roles.
+	Used []*Role
 }
 
 // Task is a module call, a block or an include.
@@ -72,12 +79,14 @@ type Task struct {
 
 	Register                       string
 	Until, ChangedWhen, FailedWhen []Setting
-	Retries, Delay                 *Setting
+	Retries, Delay, Async, Poll    *Setting
 	Listen                         []string
 
 	Block *Block
 	// Include is what the tasks of an include_tasks or include_role inherit.
 	Include *Context
+	// appliedTags are the tags under its "apply", if they have to wait for a host.
+	appliedTags *Setting
 }
 
 // Block is a list of tasks: a block, an import or a role.
@@ -96,6 +105,8 @@ type Args struct {
 	// Whole are templates that give a mapping of arguments. Named ones win over them.
 	Whole []Setting
 	Named *value.Dict
+	// Defaults are mappings from module_defaults, the weakest first.
+	Defaults []Setting
 
 	positions map[string]diag.Pos
 }
@@ -105,9 +116,9 @@ type Loop struct {
 	Items  Setting
 	Lookup string // "items" for with_items; empty for loop
 
-	Var, IndexVar          string
-	Label, Pause, Extended *Setting
-	BreakWhen              []Setting
+	Var, IndexVar                    string
+	Label, Pause, Extended, AllItems *Setting
+	BreakWhen                        []Setting
 }
 
 // Role is one use of a role.
@@ -116,7 +127,12 @@ type Role struct {
 	// Defaults and Vars include those of the roles that it depends on or was reached through.
 	Defaults, Vars *value.Dict
 	Parent         *Role
+	Collection     string
+	IsDependency   bool // of Parent
 }
+
+// FullName has the role's collection too.
+func (r *Role) FullName() string { return strings.TrimPrefix(r.Collection+"."+r.Name, ".") }
 
 // Walk visits every task that is not a block, in order.
 func Walk(tasks []*Task, visit func(*Task)) {

@@ -17,26 +17,39 @@ import (
 
 // RoleTarget is the arguments of import_role and include_role.
 type RoleTarget struct {
-	Name            string `yaml:"name" aliases:"role" required:"true" doc:"The role."`
-	TasksFrom       string `yaml:"tasks_from" doc:"The file in tasks/ to run instead of main."`
-	VarsFrom        string `yaml:"vars_from" doc:"The file in vars/ to read instead of main."`
-	DefaultsFrom    string `yaml:"defaults_from" doc:"The file in defaults/ to read instead of main."`
-	HandlersFrom    string `yaml:"handlers_from" doc:"The file in handlers/ to read instead of main."`
-	Public          bool   `yaml:"public" doc:"Later tasks of the play see the role's defaults and vars."`
-	AllowDuplicates bool   `yaml:"allow_duplicates" default:"true" doc:"Run it even if it has run in this play."`
+	Name            string  `yaml:"name" aliases:"role" required:"true" doc:"The role."`
+	TasksFrom       string  `yaml:"tasks_from" doc:"The file in tasks/ to run instead of main."`
+	VarsFrom        string  `yaml:"vars_from" doc:"The file in vars/ to read instead of main."`
+	DefaultsFrom    string  `yaml:"defaults_from" doc:"The file in defaults/ to read instead of main."`
+	HandlersFrom    string  `yaml:"handlers_from" doc:"The file in handlers/ to read instead of main."`
+	Public          bool    `yaml:"public" doc:"Later tasks of the play see the role's defaults and vars."`
+	AllowDuplicates bool    `yaml:"allow_duplicates" default:"true" doc:"Run it even if it has run in this play."`
+	SkipValidation  skipped `yaml:"rolespec_validate" doc:"Check the role's argument_specs; true unless it says otherwise."`
+}
+
+// skipped is a flag that is read as its opposite, so that its zero value is the default.
+type skipped bool
+
+// DecodeArg reads true or false.
+func (s *skipped) DecodeArg(v any) error {
+	on, err := value.Bool(v)
+	*s = skipped(!on)
+	return err
 }
 
 type roleUse struct {
 	RoleTarget
-	pos    diag.Pos
-	public bool
+	pos          diag.Pos
+	public       bool
+	params       *value.Dict
+	isDependency bool
 	// settings is the text of an entry's parameters and keywords. Uses that differ in it are not duplicates.
 	settings string
 }
 
 // roleEntry reads an entry of a play's roles or of a role's dependencies.
 func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []*Task {
-	use, name := roleUse{pos: node.Pos, public: public}, node
+	use, name := roleUse{pos: node.Pos, public: public, isDependency: !public}, node
 	if node.Kind == yamlfile.Map {
 		if name = node.Get("role"); name == nil {
 			name = node.Get("name")
@@ -50,7 +63,7 @@ func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []
 			}
 			params.Set(pair.Name(), pair.Value.Value())
 		}
-		context.Params = with(context.Params, params)
+		context.Params, use.params = with(context.Params, params), params
 		settings := map[string]string{}
 		for _, pair := range node.Pairs {
 			if pair.Value != name {
@@ -73,12 +86,7 @@ func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []
 
 // role returns the role's dependencies, then its tasks, each as a block.
 func (p *parser) role(use roleUse, context Context) []*Task {
-	folders := []string{filepath.Join(p.play.Dir, "roles")}
-	if context.Role != nil {
-		folders = append(folders, filepath.Dir(context.Role.Dir))
-	}
-	folders = append(folders, p.RolesPath...)
-	dir, err := Find(use.Name, append(folders, p.play.Dir)...)
+	dir, err := p.findRole(use.Name, context)
 	if err != nil {
 		p.fail(use.pos, fmt.Errorf("role: %w", err))
 		return nil
@@ -91,15 +99,17 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 	if p.tooDeep {
 		return nil
 	}
-	role := &Role{Name: filepath.Base(dir), Dir: dir, Parent: context.Role, Defaults: &value.Dict{}, Vars: &value.Dict{}}
+	role := &Role{Name: filepath.Base(dir), Dir: dir, Parent: context.Role, Collection: collectionOf(dir), IsDependency: use.isDependency,
+		Defaults: &value.Dict{}, Vars: &value.Dict{}}
 	defaults, vars := p.roleVars(use, dir, "defaults", use.DefaultsFrom), p.roleVars(use, dir, "vars", use.VarsFrom)
 	own := &Role{Defaults: defaults, Vars: vars}
 	role.absorb(context.Role)
 	role.absorb(own)
 	context.Role = role
 
-	dependencies, duplicates := p.roleMeta(use, context)
-	for _, dependency := range dependencies {
+	p.additions.Used = append(p.additions.Used, role)
+	meta := p.roleMeta(use, &context)
+	for _, dependency := range meta.dependencies {
 		role.absorb(dependency.Role)
 	}
 	role.absorb(own)
@@ -114,11 +124,12 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 		handlerContext.Files = with(context.Files, path)
 		p.handlers(document, handlerContext)
 	}
-	block := &Block{RoleKey: fmt.Sprint(dir, " ", use.TasksFrom, " ", use.settings), Once: !duplicates && !use.AllowDuplicates}
+	block := &Block{RoleKey: fmt.Sprint(dir, " ", use.TasksFrom, " ", use.settings), Once: !meta.allowDuplicates && !use.AllowDuplicates}
 	if path := p.roleFile(use, dir, "tasks", use.TasksFrom); path != "" {
 		block.Body = p.taskFile(path, context, use.pos)
 	}
-	return append(dependencies, &Task{Context: context, Pos: use.pos, Block: block})
+	block.Body = append(p.validation(use, context, meta.specs), block.Body...)
+	return append(meta.dependencies, &Task{Context: context, Pos: use.pos, Block: block})
 }
 
 func (r *Role) absorb(other *Role) {
@@ -135,33 +146,50 @@ func depth(role *Role) int {
 	return 1 + depth(role.Parent)
 }
 
-func (p *parser) roleMeta(use roleUse, context Context) (dependencies []*Task, allowDuplicates bool) {
+type roleMeta struct {
+	dependencies    []*Task
+	allowDuplicates bool
+	specs           *yamlfile.Node
+}
+
+func (p *parser) roleMeta(use roleUse, context *Context) (meta roleMeta) {
 	path := p.roleFile(use, context.Role.Dir, "meta", "")
 	if path == "" {
-		return nil, false
+		return meta
 	}
 	document, err := p.Read(path)
 	if p.fail(use.pos, err); document.Null() || !p.isMapping(document, "a role's metadata") {
-		return nil, false
+		return meta
 	}
+	context.Collections = with(names(document.Get("collections")), context.Collections...)
 	description := func(*yamlfile.Node) {}
 	p.readAll(keywords{
 		"galaxy_info": description, "collections": description,
-		"argument_specs": func(node *yamlfile.Node) {
-			p.Warn(fmt.Sprintf("%s: argument_specs are not checked", node.Pos))
-		},
-		"allow_duplicates": func(node *yamlfile.Node) { p.static(node, &context, &allowDuplicates) },
+		"argument_specs":   func(node *yamlfile.Node) { meta.specs = node },
+		"allow_duplicates": func(node *yamlfile.Node) { p.static(node, context, &meta.allowDuplicates) },
 		"dependencies": func(node *yamlfile.Node) {
 			for _, entry := range p.list(node, "roles") {
-				dependencies = append(dependencies, p.roleEntry(entry, context, false)...)
+				meta.dependencies = append(meta.dependencies, p.roleEntry(entry, *context, false)...)
 			}
 		},
 	}, document, "a role's metadata")
-	return dependencies, allowDuplicates
+	return meta
 }
 
 // VarsExtensions are the endings of a file of variables or tasks, in the order they are tried.
 var VarsExtensions = []string{".yml", ".yaml", ".json", ""}
+
+// findWithExtension gives "" if there is no such file.
+func findWithExtension(base string) (string, error) {
+	for _, extension := range VarsExtensions {
+		if _, err := os.Stat(base + extension); err == nil {
+			return base + extension, nil
+		} else if errors.Is(err, fs.ErrPermission) {
+			return "", err
+		}
+	}
+	return "", nil
+}
 
 // roleFile finds folder/name with any extension. Only main, the default, may be absent.
 func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
@@ -169,14 +197,9 @@ func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
 	if name == "" {
 		base = "main"
 	}
-	for _, extension := range VarsExtensions {
-		path := filepath.Join(dir, folder, base+extension)
-		if _, err := os.Stat(path); err == nil {
-			return path
-		} else if errors.Is(err, fs.ErrPermission) {
-			p.fail(use.pos, err)
-			return ""
-		}
+	if path, err := findWithExtension(filepath.Join(dir, folder, base)); path != "" || err != nil {
+		p.fail(use.pos, err)
+		return path
 	}
 	if name != "" {
 		if filepath.Ext(name) == "" {

@@ -72,6 +72,8 @@ func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 		"failed_when":  p.conditions(&task.FailedWhen),
 		"retries":      setting[int](p, &task.Retries),
 		"delay":        setting[time.Duration](p, &task.Delay),
+		"async":        setting[time.Duration](p, &task.Async),
+		"poll":         setting[time.Duration](p, &task.Poll),
 		"loop_control": func(node *yamlfile.Node) { p.loopControl(node, loop) },
 		"loop":         p.loopItems(task, loop, ""),
 		"listen": func(node *yamlfile.Node) {
@@ -87,13 +89,18 @@ func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 	for _, lookup := range p.Lookups {
 		k["with_"+lookup] = p.loopItems(task, loop, lookup)
 	}
+	for _, pair := range node.Pairs {
+		if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && slices.Contains(p.Lookups, template.ShortName(lookup)) {
+			k[pair.Name()] = k["with_"+template.ShortName(lookup)]
+		}
+	}
 	calls = append(k.read(node), calls...)
 	call, module, ok := p.oneModule(node, calls, k)
 	if !ok {
 		return nil
 	}
 	task.Module = module.Name
-	task.Args = p.arguments(module, call, node.Get("args"))
+	task.Args = p.arguments(module, call, node.Get("args"), task.defaultsFor(module.Name))
 	switch module.Name {
 	case "import_tasks", "import_role":
 		return p.expandImport(task, node)
@@ -196,12 +203,13 @@ func NotAList(v any) error {
 func (p *parser) loopControl(node *yamlfile.Node, loop *Loop) {
 	if p.isMapping(node, "loop_control's settings") {
 		p.readAll(keywords{
-			"loop_var":   p.variableName(&loop.Var),
-			"index_var":  p.variableName(&loop.IndexVar),
-			"label":      setting[any](p, &loop.Label),
-			"pause":      setting[time.Duration](p, &loop.Pause),
-			"extended":   setting[bool](p, &loop.Extended),
-			"break_when": p.conditions(&loop.BreakWhen),
+			"loop_var":          p.variableName(&loop.Var),
+			"index_var":         p.variableName(&loop.IndexVar),
+			"label":             setting[any](p, &loop.Label),
+			"pause":             setting[time.Duration](p, &loop.Pause),
+			"extended":          setting[bool](p, &loop.Extended),
+			"extended_allitems": setting[bool](p, &loop.AllItems),
+			"break_when":        p.conditions(&loop.BreakWhen),
 		}, node, "loop_control")
 	}
 }

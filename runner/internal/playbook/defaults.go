@@ -1,0 +1,120 @@
+package playbook
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
+)
+
+// actionGroups are the groups whose modules runner has.
+var actionGroups = map[string][]string{
+	"group/k8s":                  {"k8s", "k8s_info", "k8s_scale", "k8s_drain"},
+	"group/kubernetes.core.k8s":  {"k8s", "k8s_info", "k8s_scale", "k8s_drain"},
+	"group/kubernetes.core.helm": {"helm"},
+}
+
+// moduleDefaults replaces, module by module, the defaults from further out.
+func (p *parser) moduleDefaults(c *Context) func(*yamlfile.Node) {
+	return func(node *yamlfile.Node) {
+		defaults := map[string]Setting{}
+		maps.Copy(defaults, c.ModuleDefaults)
+		for _, entry := range oneOrMany(node) {
+			if !p.isMapping(entry, "modules and their arguments") {
+				continue
+			}
+			for _, pair := range entry.Pairs {
+				var given *Setting
+				if setting[*value.Dict](p, &given)(pair.Value); given == nil {
+					given = &Setting{Value: &value.Dict{}}
+				}
+				defaults[p.defaultsKey(pair)] = *given
+			}
+		}
+		c.ModuleDefaults = defaults
+	}
+}
+
+func (p *parser) defaultsKey(pair yamlfile.Pair) string {
+	name := shortName(pair.Name())
+	if name == "gather_facts" {
+		name = "setup"
+	}
+	module, known := p.module(name)
+	switch modules := slices.Collect(maps.Keys(p.Modules)); {
+	case known && module.Name == name:
+		for _, argument := range pair.Value.Pairs {
+			p.fail(argument.Key.Pos, about(name, module.Args.CheckName(argument.Name())))
+		}
+	case known:
+		return module.Name
+	case actionGroups[name] != nil:
+	case diag.Nearest(name, modules) != "":
+		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", pair.Name()), name, modules))
+	default:
+		p.Warn(fmt.Sprintf("%s: runner has no %s, so its defaults have no effect", pair.Key.Pos, pair.Name()))
+	}
+	return name
+}
+
+// defaultsFor lists the defaults of a module, the weakest first.
+func (c *Context) defaultsFor(module string) (all []Setting) {
+	for _, name := range append(slices.Sorted(maps.Keys(actionGroups)), module) {
+		if given, set := c.ModuleDefaults[name]; set && (name == module || slices.Contains(actionGroups[name], module)) {
+			all = append(all, given)
+		}
+	}
+	return all
+}
+
+// managerFacts name the module that package and service stand for on a host.
+var managerFacts = map[string]string{"package": "pkg_mgr", "service": "service_mgr"}
+
+// Arguments evaluates the task's arguments over its module's defaults.
+func (t *Task) Arguments(env template.Env) (*value.Dict, error) {
+	arguments, fact := t.Args, managerFacts[t.Module]
+	if fact == "" || !slices.ContainsFunc([]string{"apt", "dnf", "pacman", "systemd"}, func(name string) bool {
+		return t.ModuleDefaults[name].Value != nil && (name == "systemd") == (t.Module == "service")
+	}) {
+		return arguments.Eval(env)
+	}
+	manager, err := env.Expression("ansible_facts."+fact, t.Pos)
+	if err != nil {
+		return nil, diag.Hint(fmt.Errorf("module_defaults depend on the fact %s, which is not known", fact), "gather facts first")
+	}
+	name := strings.NewReplacer("yum", "dnf", "dnf5", "dnf").Replace(value.Text(manager))
+	arguments.Defaults = with(arguments.Defaults, t.defaultsFor(name)...)
+	return arguments.Eval(env)
+}
+
+// addDefaults fills in what the task does not name. An argument that it omits stays out.
+func (a Args) addDefaults(env template.Env, given *value.Dict, named []string) error {
+	for _, defaults := range slices.Backward(a.Defaults) {
+		v, err := env.Eval(defaults.Value)
+		d, ok := v.(*value.Dict)
+		if err == nil && !ok {
+			err = fmt.Errorf("expected a mapping of arguments, found %s", value.TypeName(v))
+		}
+		if err != nil {
+			return diag.At(defaults.Pos, err)
+		}
+		for _, name := range d.Keys() {
+			field := a.Schema.Field(name)
+			if slices.ContainsFunc(named, func(other string) bool { return other == name || field != nil && a.Schema.Field(other) == field }) {
+				continue
+			}
+			if field != nil && field.Lazy && (field.Name == "that" || field.Name == "var") {
+				return diag.Errorf(defaults.Pos, "%q must be written out in the task", name)
+			}
+			v, _ := d.Get(name)
+			given.Set(name, v)
+			named = append(named, name)
+		}
+	}
+	return nil
+}
