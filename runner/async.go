@@ -145,8 +145,11 @@ func (c *call) runDetached(ctx context.Context, command Command) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	j.begin()
 	onHost := detach.Job(launched.Stdout)
+	if _, err := c.inspect(ctx, onHost); err != nil && !j.awaited {
+		c.warn(fmt.Sprintf("the host stopped answering as the command was started: %v", err))
+	}
+	j.begin()
 	result, err := c.follow(ctx, onHost)
 	tidying, cancel := context.WithTimeout(c.vars.run.unstoppable, 10*time.Second)
 	defer cancel()
@@ -154,8 +157,20 @@ func (c *call) runDetached(ctx context.Context, command Command) (Result, error)
 	return result, err
 }
 
+// patience is for a host that does not answer, or is out of reach when the job's time is up.
+const patience = 30 * time.Second
+
+func (c *call) inspect(ctx context.Context, onHost detach.Job) (Result, error) {
+	looking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	inspected, err := first(c.run(looking, true, onHost.Inspect()))
+	if err != nil && looking.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("%w: no answer in %s", ErrUnreachable, patience)
+	}
+	return inspected, err
+}
+
 func (c *call) follow(ctx context.Context, onHost detach.Job) (Result, error) {
-	const patience = 30 * time.Second // for a host that is out of reach when the time is up
 	j, deadline := c.attempt.job, time.Now().Add(c.attempt.job.limit+patience)
 	// The guard lets go of a host only when the work is over, so a disruptive job is followed to its end.
 	watched := j.awaited || c.attempt.disruptive
@@ -175,16 +190,14 @@ func (c *call) follow(ctx context.Context, onHost detach.Job) (Result, error) {
 		case <-ctx.Done():
 			return Result{}, context.Cause(ctx)
 		}
-		looking, cancel := context.WithTimeout(ctx, patience)
-		inspected, err := first(c.run(looking, true, onHost.Inspect()))
-		cancel()
+		inspected, err := c.inspect(ctx, onHost)
 		if result, ended, failure := detach.Outcome(inspected); err == nil && ended {
 			return result, failure
 		}
 		switch {
 		case last:
 			return Result{}, errLeftRunning
-		case watched && time.Now().After(deadline), err != nil && !errors.Is(err, ErrUnreachable) && !errors.Is(looking.Err(), context.DeadlineExceeded):
+		case watched && time.Now().After(deadline), err != nil && !errors.Is(err, ErrUnreachable):
 			if err == nil {
 				err = detach.ErrLate
 			}

@@ -23,8 +23,13 @@ _r_supervisor=$1; shift
 setsid /bin/sh -c "$_r_supervisor" sh "$_r_folder" "$@" >/dev/null 2>&1 &
 printf %s "$_r_folder"`
 
-	// The command has a session of its own, so that ending the watchdog spares a daemon that it started.
-	supervise = `_r_folder=$1 _r_seconds=$2; shift 2
+	// The command waits for the first inspection, since it may cut the connection before the launch is
+	// answered. It has a session of its own, so that ending the watchdog spares a daemon that it started.
+	supervise = `_r_folder=$1 _r_seconds=$2 _r_waits=0; shift 2
+until [ -e "$_r_folder/go" ]; do
+	[ $((_r_waits += 1)) -lt 1200 ] || exec rm -rf "$_r_folder"
+	sleep 0.05
+done
 setsid "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- &
 _r_command=$!
 echo "$_r_command" >"$_r_folder/pid"
@@ -35,7 +40,10 @@ kill -s KILL 0`
 
 	inspect = `if [ ! -d "$1" ]; then echo gone
 elif [ -e "$1/late" ]; then echo late
-elif [ ! -s "$1/status" ]; then echo running
+elif [ ! -s "$1/status" ]; then
+	echo >"$1/go" || exit
+	until [ -e "$1/pid" ] || [ ! -d "$1" ]; do sleep 0.05; done
+	echo running
 else cat "$1/status" "$1/out" && cat "$1/err" >&2
 fi`
 )
@@ -43,7 +51,7 @@ fi`
 // ErrLate means that the command was killed for taking too long.
 var ErrLate = errors.New("the time ran out")
 
-// Launch starts command, which is killed after limit. It prints the job's folder.
+// Launch readies command, which is killed after limit. It prints the job's folder.
 func Launch(command transport.Command, limit time.Duration) transport.Command {
 	program := command.Args
 	if command.Script != "" {
@@ -56,7 +64,7 @@ func Launch(command transport.Command, limit time.Duration) transport.Command {
 // Job is a launched command's folder.
 type Job string
 
-// Inspect only reads. Give its result to Outcome.
+// Inspect lets the command start, and is safe to repeat. Give its result to Outcome.
 func (j Job) Inspect() transport.Command {
 	return transport.Command{Script: inspect, Args: []string{string(j)}}
 }

@@ -11,12 +11,13 @@ func inheritedKeywords() properties {
 		"become_method":      text().described("How to become that user."),
 		"become_user":        text().described("The user to become; root by default."),
 		"check_mode":         flag().described("Only check, or never only check, whatever --check says."),
-		"collections":        oneOrMany().described("Has no effect: modules have one name space."),
+		"collections":        oneOrMany().described("Collections in which to look for roles."),
 		"connection":         text().described("ssh or local."),
 		"diff":               flag().described("Show or hide diffs, whatever --diff says."),
 		"environment":        ofType("object", "array", "string").described("Environment variables for commands."),
 		"ignore_errors":      flag().described("Go on after a failure."),
 		"ignore_unreachable": flag().described("Go on if the host cannot be reached."),
+		"module_defaults":    ofType("object", "array").described("Arguments for every task of a module."),
 		"no_log":             flag().described("Keep arguments and results out of all output."),
 		"port":               number().described("The SSH port."),
 		"remote_user":        text().described("The SSH user."),
@@ -54,10 +55,25 @@ func playKeywords() properties {
 		"pre_tasks":           tasks("Tasks to run before the roles."),
 		"roles":               listOf(ref("role")).described("Roles to run."),
 		"serial":              oneOrMany().described("Hosts in a batch: a number, a percentage or a list of those."),
-		"strategy":            text().described("linear keeps hosts in step."),
+		"strategy":            text().described("linear keeps hosts in step; free and host_pinned do not."),
 		"tasks":               tasks("Tasks to run after the roles."),
 		"user":                text().described("The SSH user."),
 		"vars_files":          oneOrMany().described("Files of variables."),
+		"vars_prompt":         listOf(closed(promptKeywords())).described("Variables to ask for."),
+	}
+}
+
+func promptKeywords() properties {
+	return properties{
+		"confirm":   flag().described("Ask twice."),
+		"default":   {Description: "The value for an empty answer, or without a terminal."},
+		"encrypt":   text().described("Hash the answer with this scheme, such as sha512_crypt."),
+		"name":      text().described("The variable."),
+		"private":   flag().described("Hide the answer; true by default."),
+		"prompt":    text().described("The question."),
+		"salt":      text().described("The hash's salt."),
+		"salt_size": number().described("The length of a random salt."),
+		"unsafe":    flag().described("Has no effect: an answer is never a template."),
 	}
 }
 
@@ -87,6 +103,8 @@ func taskKeywords() properties {
 	return properties{
 		"action":       mapping().described("A module and its arguments."),
 		"args":         mapping().described("More arguments for the module."),
+		"async":        number().described("Run it as a job that may take this many seconds."),
+		"poll":         number().described("0 goes on without waiting for the job."),
 		"changed_when": oneOrMany().described("Conditions that decide whether it changed."),
 		"delay":        number().described("Seconds between attempts."),
 		"failed_when":  oneOrMany().described("Conditions that decide whether it failed."),
@@ -103,11 +121,12 @@ func taskKeywords() properties {
 
 func loopKeywords() properties {
 	return properties{
-		"break_when": oneOrMany().described("Conditions that end the loop."),
-		"extended":   flag().described("Provide ansible_loop."),
-		"index_var":  text().described("The variable that counts the items, from 0."),
-		"label":      {Description: "What the output shows for an item."},
-		"loop_var":   text().described("The variable that holds the item; item by default."),
-		"pause":      number().described("Seconds between items."),
+		"break_when":        oneOrMany().described("Conditions that end the loop."),
+		"extended":          flag().described("Provide ansible_loop."),
+		"extended_allitems": flag().described("Keep allitems in ansible_loop."),
+		"index_var":         text().described("The variable that counts the items, from 0."),
+		"label":             {Description: "What the output shows for an item."},
+		"loop_var":          text().described("The variable that holds the item; item by default."),
+		"pause":             number().described("Seconds between items."),
 	}
 }

@@ -30,7 +30,7 @@ func TestKeywordsAreTheLoaders(t *testing.T) {
 			}
 		}
 	}
-	ours := merged(inheritedKeywords(), belowPlayKeywords(), playKeywords(), importKeywords(), roleKeywords(), blockKeywords(), taskKeywords(), loopKeywords())
+	ours := merged(inheritedKeywords(), belowPlayKeywords(), playKeywords(), importKeywords(), roleKeywords(), blockKeywords(), taskKeywords(), loopKeywords(), promptKeywords())
 	// A role's metadata has no schema.
 	for _, keyword := range []string{"galaxy_info", "argument_specs", "allow_duplicates", "dependencies"} {
 		ours[keyword] = &Schema{}
