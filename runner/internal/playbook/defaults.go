@@ -19,6 +19,9 @@ var actionGroups = map[string][]string{
 	"group/kubernetes.core.helm": {"helm"},
 }
 
+// otherManagers get defaults in roles that serve many systems through package and service.
+var otherManagers = []string{"apk", "homebrew", "openbsd_pkg", "pkgng", "portage", "sysvinit", "zypper"}
+
 // moduleDefaults replaces, module by module, the defaults from further out.
 func (p *parser) moduleDefaults(c *Context) func(*yamlfile.Node) {
 	return func(node *yamlfile.Node) {
@@ -54,10 +57,10 @@ func (p *parser) defaultsKey(pair yamlfile.Pair) string {
 	case known:
 		return module.Name
 	case actionGroups[name] != nil:
-	case diag.Nearest(name, modules) != "":
-		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", pair.Name()), name, modules))
-	default:
+	case strings.ContainsAny(name, "./") || slices.Contains(otherManagers, name):
 		p.Warn(fmt.Sprintf("%s: runner has no %s, so its defaults have no effect", pair.Key.Pos, pair.Name()))
+	default:
+		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", pair.Name()), name, modules))
 	}
 	return name
 }
