@@ -11,12 +11,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/modules/internal/charts"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/helm"
 	"example.com/runner/modules/internal/kubeapi"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
+
+const ciliumRepository = "https://helm.cilium.io"
 
 type ciliumValues struct {
 	Version         string `yaml:"version"`
@@ -40,6 +43,11 @@ func observe(ctx context.Context, client *kubeapi.Client) (observed, error) {
 	}
 	if o.running, err = readRunning(ctx, client); err != nil {
 		return o, err
+	}
+	if !o.running.agent {
+		if err := refuseOtherNetworks(ctx, client, "Cilium"); err != nil {
+			return o, err
+		}
 	}
 	if o.nodes, err = client.Nodes(ctx); err != nil {
 		return o, kubeapi.Explain(err, "list the nodes")
@@ -185,7 +193,7 @@ func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed,
 			return nil, workloads, err
 		}
 	}
-	chart, err := fetchChart(ctx, h, s.args.artifactArgs, s.to)
+	chart, err := charts.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}.Fetch(ctx, h)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -48,15 +48,12 @@ func (a ciliumArgs) Validate() error {
 	_, gatewayErr := optionalVersion("Gateway API", a.GatewayAPIVersion)
 	_, podErr := cluster.ParseRanges("cluster_cidr", a.ClusterCIDR)
 	_, serviceErr := cluster.ParseRanges("service_cidr", a.ServiceCIDR)
-	findings := []error{versionErr, gatewayErr, podErr, serviceErr}
+	findings := []error{versionErr, gatewayErr, podErr, serviceErr, checkMTURange(a.MTU)}
 	for _, endpoint := range []string{a.ServiceHost, cmp.Or(a.APIEndpoint, a.APIVIP)} {
 		if endpoint != "" {
 			_, err := cluster.ParseEndpoint(endpoint)
 			findings = append(findings, err)
 		}
-	}
-	if a.MTU != 0 && (a.MTU < 576 || a.MTU > 65535) {
-		findings = append(findings, fmt.Errorf("mtu %d is not between 576 and 65535", a.MTU))
 	}
 	if a.OperatorReplicas < 0 {
 		findings = append(findings, fmt.Errorf("operator_replicas %d is negative", a.OperatorReplicas))
@@ -65,6 +62,13 @@ func (a ciliumArgs) Validate() error {
 		findings = append(findings, runner.Hint(errors.New("a Gateway API version or channel is given, but gateway_api is off"), "set gateway_api to true"))
 	}
 	return errors.Join(findings...)
+}
+
+func checkMTURange(mtu int) error {
+	if mtu != 0 && (mtu < 576 || mtu > 65535) {
+		return fmt.Errorf("mtu %d is not between 576 and 65535", mtu)
+	}
+	return nil
 }
 
 func optionalVersion(component, text string) (versions.Version, error) {

@@ -3,13 +3,13 @@ package cni
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/internal/helm"
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/manifests"
 	"example.com/runner/modules/internal/versions"
 )
 
@@ -68,8 +68,7 @@ func (r *running) readAgent(agent *appsv1.DaemonSet) {
 		if container.Name != "cilium-agent" {
 			continue
 		}
-		tagged, _, _ := strings.Cut(container.Image, "@")
-		r.version, _ = versions.Find(tagged[strings.LastIndex(tagged, ":")+1:]) // a private tag leaves it zero
+		r.version, _ = versions.Find(manifests.ImageTag(container.Image)) // a private tag leaves it zero
 		for _, variable := range container.Env {
 			switch variable.Name {
 			case "KUBERNETES_SERVICE_HOST":

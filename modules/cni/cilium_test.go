@@ -107,7 +107,7 @@ func TestTheDiffHidesSecretData(t *testing.T) {
 
 func TestTheChartIsVerified(t *testing.T) {
 	f := newFixture(t)
-	f.refuses(f.cilium("version: 1.19.7"), "get Cilium's chart", "cilium-1.19.7.tgz")
+	f.refuses(f.cilium("version: 1.19.7"), "get the chart cilium", "cilium-1.19.7.tgz")
 	f.Write("source/cilium/1.19.6/cilium-1.19.6.tgz", string(standInChart("1.19.5")))
 	f.refuses(f.cilium("version: 1.19.6"), "nothing was installed")
 	must(0, os.Remove(filepath.Join(f.Dir, "source/cilium/1.19.6/index.yaml")))

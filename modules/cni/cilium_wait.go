@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -22,10 +23,7 @@ func ciliumWorkloads(objects []*kubeapi.Object) []kubeapi.Workload {
 
 // waitForCilium is planned for an unchanged release too, which an earlier run may have left rolling.
 func waitForCilium(client *kubeapi.Client, timeout time.Duration, workloads []kubeapi.Workload) runner.Change {
-	return runner.Change{Summary: "wait for Cilium", Passive: true, Apply: func(ctx context.Context, _ runner.Writer) error {
-		if err := client.WaitRolledOut(ctx, timeout, "Cilium to be ready", workloads); err != nil {
-			return err
-		}
-		return runner.ErrUnchanged
-	}}
+	return manifests.Passive("wait for Cilium", func(ctx context.Context) error {
+		return client.WaitRolledOut(ctx, timeout, "Cilium to be ready", workloads)
+	})
 }

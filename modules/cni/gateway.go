@@ -120,7 +120,7 @@ func (r gatewayRequest) plan(ctx context.Context, h runner.Reader, source artifa
 		}
 		plan.apply = append(plan.apply, change)
 	}
-	plan.apply = append(plan.apply, waitUntilEstablished(client))
+	plan.apply = append(plan.apply, waitUntilServed(client))
 	if cilium.operator != nil && changing {
 		plan.apply[0].Apply = owingRestart(client, plan.apply[0].Apply)
 	}

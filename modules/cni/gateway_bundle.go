@@ -1,6 +1,7 @@
 package cni
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +10,13 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/helm"
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -89,7 +91,7 @@ func fetchBundle(ctx context.Context, h runner.Reader, source artifact.Args, b b
 }
 
 func parseBundle(manifest string, b bundle) ([]*kubeapi.Object, error) {
-	objects, err := kubeapi.ParseObjects(manifest)
+	objects, err := manifests.Parse(manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -113,60 +115,36 @@ func parseBundle(manifest string, b bundle) ([]*kubeapi.Object, error) {
 	return append(slices.Delete(objects, i, i+1), probe), nil
 }
 
-// applyBundle tries every object first, so that one which the cluster would reject changes nothing.
+// applyBundle makes one change of all objects, since the versions say more than a megabyte of diff.
 func applyBundle(ctx context.Context, client *kubeapi.Client, have, want bundle, objects []*kubeapi.Object) (runner.Change, error) {
-	catalog := client.Catalog()
-	apply := func(ctx context.Context, dryRun bool) error {
-		for _, o := range objects {
-			if err := catalog.Apply(ctx, o, dryRun); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	planner, last := manifests.Planner{Client: client}, len(objects)-1
+	members, membersErr := planner.Plan(ctx, objects[:last])
+	probe, probeErr := planner.Plan(ctx, objects[last:])
 	change := runner.Change{Summary: "apply the CRDs of the Gateway API " + want.String(), Path: "Gateway API", After: want.String() + "\n",
-		Apply: func(ctx context.Context, _ runner.Writer) error { return apply(ctx, false) }}
+		Apply: func(ctx context.Context, h runner.Writer) error {
+			return steps.Apply(ctx, h, slices.Concat(members.Changes, probe.Changes)...)
+		}}
 	if !have.version.IsZero() {
 		change.Before = have.String() + "\n"
 	}
-	return change, apply(ctx, true)
+	return change, cmp.Or(membersErr, probeErr, members.Deferred)
 }
 
-// waitUntilEstablished also waits for discovery, which lags a little, and is what the chart goes by.
-func waitUntilEstablished(client *kubeapi.Client) runner.Change {
-	established := map[string]bool{}
-	probe := func(ctx context.Context) error {
-		crds, err := listGatewayCRDs(ctx, client)
-		if err != nil {
-			return kubeapi.WhileWaiting(err, "list the CRDs")
-		}
-		for name := range crds {
-			if established[name] {
-				continue
-			}
-			crd, err := client.Dynamic.Resource(crdResource).Get(ctx, name, metav1.GetOptions{})
+// waitUntilServed goes by discovery, which follows a CRD's establishment, and is what the chart goes by.
+func waitUntilServed(client *kubeapi.Client) runner.Change {
+	return manifests.Passive("wait for the Gateway API", func(ctx context.Context) error {
+		return runner.Until(ctx, establishTimeout, "the Gateway API to be served", func(ctx context.Context) error {
+			crds, err := listGatewayCRDs(ctx, client)
 			if err != nil {
-				return kubeapi.WhileWaiting(err, "read CRD %s", name)
+				return kubeapi.WhileWaiting(err, "list the CRDs")
 			}
-			if established[name] = isEstablished(crd); !established[name] {
-				return fmt.Errorf("CRD %s is not Established", name)
+			catalog := client.Catalog()
+			for name := range crds {
+				if _, err := catalog.Mapper.KindFor(schema.ParseGroupResource(name).WithVersion("")); err != nil {
+					return fmt.Errorf("CRD %s: %w", name, err)
+				}
 			}
-		}
-		_, err = client.Catalog().Mapper.RESTMapping(schema.GroupKind{Group: gatewayGroup, Kind: "GatewayClass"})
-		return err
-	}
-	return runner.Change{Summary: "wait for the Gateway API", Passive: true, Apply: func(ctx context.Context, _ runner.Writer) error {
-		if err := runner.Until(ctx, establishTimeout, "the Gateway API to be served", probe); err != nil {
-			return err
-		}
-		return runner.ErrUnchanged
-	}}
-}
-
-func isEstablished(crd *kubeapi.Object) bool {
-	conditions, _, _ := unstructured.NestedSlice(crd.Object, "status", "conditions") // none until the server has looked at it
-	return slices.ContainsFunc(conditions, func(item any) bool {
-		condition, _ := item.(map[string]any)
-		return condition["type"] == "Established" && condition["status"] == "True"
+			return nil
+		})
 	})
 }

@@ -59,6 +59,14 @@ func (n Network) LinkOf(address netip.Addr) (Link, bool) {
 	return Link{}, false
 }
 
+// DefaultLink is the link of the preferred default route, or "".
+func (n Network) DefaultLink() string {
+	if routes := n.defaultRoutes(); len(routes) > 0 {
+		return routes[0].Link
+	}
+	return ""
+}
+
 func (n Network) defaultRoutes() []Route {
 	routes := slices.DeleteFunc(slices.Clone(n.Routes), func(r Route) bool { return r.To.Bits() != 0 })
 	slices.SortStableFunc(routes, func(a, b Route) int {

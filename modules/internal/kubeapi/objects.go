@@ -1,14 +1,12 @@
 package kubeapi
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
@@ -70,17 +68,4 @@ func (c Catalog) Resource(o *Object, namespace string) (dynamic.ResourceInterfac
 		namespace = o.GetNamespace()
 	}
 	return resource.Namespace(namespace), nil
-}
-
-// Apply makes an object so with server-side apply. A dry run only asks whether that would work.
-func (c Catalog) Apply(ctx context.Context, o *Object, dryRun bool) error {
-	options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true}
-	if dryRun {
-		options.DryRun = []string{metav1.DryRunAll}
-	}
-	resource, err := c.Resource(o, metav1.NamespaceDefault)
-	if err == nil {
-		_, err = resource.Apply(ctx, o.GetName(), o, options)
-	}
-	return Explain(err, "apply %s", Describe(o))
 }

@@ -113,7 +113,7 @@ func (c *Client) troubledPods(ctx context.Context, namespace string, selector *m
 	}
 	var troubled []string
 	for _, pod := range pods.Items {
-		if trouble := podTrouble(pod.Status); trouble != "" && len(troubled) < 3 {
+		if trouble := PodTrouble(pod.Status); trouble != "" && len(troubled) < 3 {
 			where := ""
 			if pod.Spec.NodeName != "" {
 				where = " on " + pod.Spec.NodeName
@@ -124,7 +124,8 @@ func (c *Client) troubledPods(ctx context.Context, namespace string, selector *m
 	return troubled
 }
 
-func podTrouble(status corev1.PodStatus) string {
+// PodTrouble says why a pod is not ready, or is empty.
+func PodTrouble(status corev1.PodStatus) string {
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "PodInitializing" {
 			return strings.TrimSpace(fmt.Sprintf("container %s is in %s %s", container.Name, waiting.Reason, waiting.Message))

@@ -23,7 +23,7 @@ type Table struct {
 	Format     int                              `yaml:"format"`
 	Kubernetes map[cluster.Distribution]Version `yaml:"kubernetes"`
 	Channels   map[cluster.Distribution]string  `yaml:"channels"`
-	// Components has cilium, containerd, runc, cni-plugins, crictl and nerdctl.
+	// Components has cilium, calico, kube-vip, metallb, containerd, runc, cni-plugins, crictl and nerdctl.
 	Components map[string]Version           `yaml:"components"`
 	Cilium     map[string]CiliumLine        `yaml:"cilium"`
 	KnownBad   map[string]map[Version]Fault `yaml:"known_bad"`

@@ -15,6 +15,9 @@ channels:
 
 components:
   cilium: 1.20.5
+  calico: 3.32.1
+  kube-vip: 1.2.3
+  metallb: 0.16.1
   containerd: 2.3.4
   runc: 1.4.3
   cni-plugins: 1.9.1

@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runner/runner"
+)
+
+// Machine is an inventory host, with what a cluster-wide network must know about it.
+type Machine struct {
+	Host string
+	// Node has the host's name, and no address, if Unread is set.
+	Node
+	Kernel  string
+	Network Network
+	Unread  error
+}
+
+// Members lists the hosts of the groups servers and agents, sorted, whatever --limit says.
+func Members(h runner.Reader) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Group(Servers), h.Group(Agents)))))
+}
+
+// ReadMachines reads hosts in parallel. A failure is kept with its machine.
+func ReadMachines(ctx context.Context, h runner.Reader, hosts []string) []Machine {
+	machines := make([]Machine, len(hosts))
+	var group errgroup.Group
+	group.SetLimit(runner.DefaultForks)
+	for i, host := range hosts {
+		group.Go(func() error {
+			machines[i] = Machine{Host: host, Node: Node{Name: host}}
+			machines[i].Unread = machines[i].read(ctx, h)
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	return machines
+}
+
+func (m *Machine) read(ctx context.Context, h runner.Reader) error {
+	peer, err := h.Peer(m.Host)
+	if err != nil {
+		return err
+	}
+	results, err := peer.ReadAll(ctx, runner.Command{Args: []string{"uname", "-r"}}, NetworkCommand())
+	if err != nil {
+		return err
+	}
+	m.Kernel = strings.TrimSpace(results[0].Stdout)
+	if m.Network, err = ParseNetwork(results[1]); err != nil {
+		return err
+	}
+	node, err := PeerNode(ctx, h, m.Host)
+	if err == nil {
+		m.Node = node
+	}
+	return err
+}
