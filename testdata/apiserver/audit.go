@@ -32,7 +32,8 @@ func (s *Server) Audit(t testing.TB) Audit {
 	return Audit{file, len(log)}
 }
 
-// Requests lists the requests for objects, such as "list nodes" and "patch nodes/w1". Dry runs are left out.
+// Requests lists the requests for objects, such as "list nodes" and "patch nodes/w1". Dry runs are
+// left out, except those of a deletion, whose options the log does not show.
 func (a Audit) Requests(t testing.TB) []string {
 	t.Helper()
 	log, err := os.ReadFile(a.file)
