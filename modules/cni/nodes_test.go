@@ -55,7 +55,7 @@ ip route add 10.42.0.0/24 via 10.42.1.7 dev cilium_host`)
 		t.Errorf("a pin that fits still warns:\n%s", out)
 	}
 	preflight("cilium_values: {MTU: large}").WantFailed("do not fit")
-	preflight("cni: calico").WantFailed("cni is calico")
+	preflight("cni: weave").WantFailed("cni is weave")
 
 	t.Log("all findings come at once, also for hosts outside --limit")
 	f.Options.Limit = "node1"

@@ -12,7 +12,7 @@ import (
 
 const defaultCNI = "cilium"
 
-var knownCNIs = []string{defaultCNI, "builtin", "none"}
+var knownCNIs = []string{defaultCNI, "calico", "builtin", "none"}
 
 // checkChoices reports whether all hosts name the same known distribution and CNI.
 func (f *findings) checkChoices(all nodes) bool {
@@ -37,7 +37,7 @@ func (f *findings) checkChoice(all nodes, variable string, known []string, of fu
 			continue
 		}
 		remedy := "choose from: " + strings.Join(known, ", ")
-		if nearest := diag.Nearest(name, known); nearest != "" && name != "calico" { // near cilium, but no slip
+		if nearest := diag.Nearest(name, known); nearest != "" {
 			remedy = fmt.Sprintf("did you mean %q?", nearest)
 		}
 		f.refuse(fmt.Sprintf("%s is %s on %s, which this release cannot install", variable, name, some), remedy)

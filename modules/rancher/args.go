@@ -34,7 +34,7 @@ type args struct {
 	APIEndpoint  string   `yaml:"api_endpoint" doc:"The name or address that nodes join through. Default: api_vip, else a running server."`
 	ClusterToken string   `yaml:"cluster_token" secret:"true" doc:"The secret that nodes join with. Default: the cluster's, or a generated one."`
 
-	CNI               string          `yaml:"cni" default:"builtin" doc:"builtin keeps the distribution's own network; cilium and none turn it off. It cannot change later."`
+	CNI               string          `yaml:"cni" default:"builtin" doc:"builtin keeps the distribution's own network; cilium, calico and none turn it off. It cannot change later."`
 	KubeProxy         *bool           `yaml:"kube_proxy" doc:"Run kube-proxy. Default: as the cluster has it; a new one has it unless cni is cilium."`
 	ClusterCIDR       []string        `yaml:"cluster_cidr" doc:"The pods' range, or one of each family. Default: 10.42.0.0/16. It cannot change later."`
 	ServiceCIDR       []string        `yaml:"service_cidr" doc:"The Services' range, or one of each family. Default: 10.43.0.0/16. It cannot change later."`
@@ -84,7 +84,7 @@ func (a args) validate(p product) error {
 			findings = append(findings, runner.Hint(fmt.Errorf(format, details...), "%s", remedy))
 		}
 	}
-	refuse(!slices.Contains([]string{"builtin", "none", "cilium"}, a.CNI), "set cni to cilium, builtin or none", "cni %q is not supported", a.CNI)
+	refuse(!slices.Contains([]string{"builtin", "none", "cilium", "calico"}, a.CNI), "set cni to cilium, calico, builtin or none", "cni %q is not supported", a.CNI)
 	refuse(a.DataDir != "" && (!path.IsAbs(a.DataDir) || path.Clean(a.DataDir) == "/" || strings.Contains(a.DataDir, "\n")),
 		"give an absolute path, such as /srv/"+p.name(), "data_dir %q is not a folder of its own", a.DataDir)
 	refuse(a.Wait <= 0, "give it in seconds", "wait must be more than zero")

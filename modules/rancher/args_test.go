@@ -14,7 +14,7 @@ func TestBadArgumentsAreRefusedBeforeAnyHostIsContacted(t *testing.T) {
 	for task, want := range map[string]string{
 		`k3s_install: {role: server, version: v1.33.4}`:                                   "write it like v1.33.4+k3s1",
 		`rke2_install: {role: server, version: v1.33.4+k3s1}`:                             "write it like v1.33.4+rke2r1",
-		`k3s_install: {role: server, cni: calico}`:                                        `cni "calico" is not supported`,
+		`k3s_install: {role: server, cni: weave}`:                                         `cni "weave" is not supported`,
 		`k3s_install: {role: server, cluster_cidr: 10.43.128.0/17}`:                       "overlaps the service range 10.43.0.0/16",
 		`k3s_install: {role: server, data_dir: k3s}`:                                      "give an absolute path",
 		`k3s_install: {role: agent, api_endpoint: "a b"}`:                                 "not a host name or an address",

@@ -27,7 +27,7 @@ func (p *program) initCommand() *cli.Command {
 		Description: "On a terminal it asks for the hosts and the SSH user. It overwrites none of your files.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "distribution", Value: "k3s", Usage: "the Kubernetes `NAME`: k3s, rke2 or kubeadm"},
-			&cli.StringFlag{Name: "cni", Value: "cilium", Usage: "the pod network's `NAME`: cilium, builtin or none"},
+			&cli.StringFlag{Name: "cni", Value: "cilium", Usage: "the pod network's `NAME`: cilium, calico, builtin or none"},
 			repeated("environments", "write an inventory in environments/ for each of `NAMES`"),
 		},
 		HideHelpCommand: true,
@@ -39,7 +39,7 @@ func (p *program) initProject(c *cli.Context) error {
 	if c.NArg() > 1 {
 		return diag.Hint(fmt.Errorf("init takes one folder, not %d", c.NArg()), "quote a name that has spaces")
 	}
-	if err := errors.Join(oneOf(c, "distribution", project.Distributions...), oneOf(c, "cni", "cilium", "builtin", "none")); err != nil {
+	if err := errors.Join(oneOf(c, "distribution", project.Distributions...), oneOf(c, "cni", "cilium", "calico", "builtin", "none")); err != nil {
 		return err
 	}
 	dir := cmp.Or(c.Args().First(), ".")

@@ -3,3 +3,8 @@
   cilium_install: "{{ cilium_arguments }}"
   run_once: true
   when: cni | default('cilium') == 'cilium'
+
+- name: Install Calico
+  calico_install: "{{ calico_arguments }}"
+  run_once: true
+  when: cni | default('cilium') == 'calico'

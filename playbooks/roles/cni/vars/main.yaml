@@ -17,3 +17,18 @@ cilium_arguments:
   api_vip: "{{ api_vip | default(omit) }}"
   artifact_source: "{{ artifact_source | default(omit) }}"
   versions_file: "{{ versions_file | default(omit) }}"
+
+calico_arguments:
+  distribution: "{{ distribution }}"
+  version: "{{ calico_version | default(omit) }}"
+  interface: "{{ calico_interface | default(omit) }}"
+  encapsulation: "{{ calico_encapsulation | default(omit) }}"
+  mtu: "{{ calico_mtu | default(omit) }}"
+  installation: "{{ calico_installation | default(omit) }}"
+  api_server: "{{ calico_api_server | default(omit) }}"
+  whisker: "{{ calico_whisker | default(omit) }}"
+  wait: "{{ calico_wait | default(omit) }}"
+  cluster_cidr: "{{ cluster_cidr | default(omit) }}"
+  service_cidr: "{{ service_cidr | default(omit) }}"
+  artifact_source: "{{ artifact_source | default(omit) }}"
+  versions_file: "{{ versions_file | default(omit) }}"
