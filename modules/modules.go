@@ -8,11 +8,13 @@ import (
 	"example.com/runner/modules/cni"
 	"example.com/runner/modules/fleet"
 	"example.com/runner/modules/generic"
+	"example.com/runner/modules/gpu"
 	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/k8s"
 	"example.com/runner/modules/kube"
 	"example.com/runner/modules/kubeadm"
 	"example.com/runner/modules/lifecycle"
+	"example.com/runner/modules/loadbalancer"
 	"example.com/runner/modules/node"
 	"example.com/runner/modules/rancher"
 	"example.com/runner/modules/registration"
@@ -34,6 +36,8 @@ func All() []runner.Module {
 		cni.Modules(),
 		addons.Modules(),
 		registration.Modules(),
+		loadbalancer.Modules(),
+		gpu.Modules(),
 		rollout.Modules(),
 		lifecycle.Modules(),
 	)

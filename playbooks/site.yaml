@@ -35,7 +35,7 @@
   become: true
   gather_facts: false
   any_errors_fatal: true
-  roles: [prepare]
+  roles: [prepare, {role: gpu, tags: gpu}]
 
 - name: Ports
   hosts: servers:agents
@@ -69,7 +69,11 @@
   tags: [first-server, servers]
   become: true
   gather_facts: false
+  pre_tasks:
+    - import_role: {name: kube_vip, tasks_from: founding}
   roles: [rollout]
+  post_tasks:
+    - import_role: {name: kube_vip}
 
 - name: Extra servers
   hosts: servers[1:]
@@ -78,6 +82,8 @@
   become: true
   gather_facts: false
   roles: [rollout]
+  post_tasks:
+    - import_role: {name: kube_vip}
 
 # New agents, and those that need no restart.
 - name: Agents
@@ -103,7 +109,10 @@
   tags: cni
   become: true
   gather_facts: false
-  roles: [cni]
+  roles: [cni, {role: metallb, tags: metallb}]
+  post_tasks:
+    - import_role: {name: gpu, tasks_from: register}
+      tags: gpu
 
 - name: Addons
   hosts: servers:agents

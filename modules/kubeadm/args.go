@@ -48,7 +48,7 @@ type installArgs struct {
 // clusterArgs are fixed when the cluster is founded.
 type clusterArgs struct {
 	APIEndpoint     string          `yaml:"api_endpoint" doc:"The name or address, and port, at which nodes reach the API. Default: api_vip, else the founding server's address."`
-	CNI             string          `yaml:"cni" default:"none" choices:"builtin,cilium,none" doc:"builtin sets up a bridge, with routes between nodes. The others leave the pod network to something else."`
+	CNI             string          `yaml:"cni" default:"none" choices:"builtin,cilium,calico,none" doc:"builtin sets up a bridge, with routes between nodes. The others leave the pod network to something else."`
 	ClusterCIDR     string          `yaml:"cluster_cidr" doc:"The pod range, or one of each family with a comma between. Default: 10.244.0.0/16."`
 	ServiceCIDR     string          `yaml:"service_cidr" doc:"The service range, or one of each family. Default: 10.96.0.0/16."`
 	TLSSAN          []string        `yaml:"tls_san" doc:"More names and addresses for the API's certificate."`
@@ -62,6 +62,7 @@ type runtimeArgs struct {
 	ContainerdSource  string       `yaml:"containerd_source" default:"release" choices:"release,package" doc:"Whether containerd and runc are upstream's releases or the operating system's packages."`
 	ContainerdVersion string       `yaml:"containerd_version" doc:"Default, as for each component: what an established node has, else the versions table's."`
 	ContainerdConfig  *runner.Dict `yaml:"containerd_config" doc:"Merged over the generated config.toml. Its version is 3 with a release of containerd 2, else 2, unless given here."`
+	NVIDIARuntime     bool         `yaml:"nvidia_runtime" doc:"Give containerd the runtime handler nvidia."`
 	RuncVersion       string       `yaml:"runc_version" doc:"The release of runc."`
 	CNIPluginsVersion string       `yaml:"cni_plugins_version" doc:"The release of the reference CNI plugins."`
 	Crictl            bool         `yaml:"crictl" default:"true" doc:"Install crictl."`
@@ -91,7 +92,7 @@ func (a installArgs) Validate() error {
 			findings = append(findings, runner.Hint(fmt.Errorf("%s has no effect when containerd_source is package", argument), "leave one of them out"))
 		}
 	}
-	if _, err := containerdConfig(2, "", a.ContainerdConfig); err != nil {
+	if _, err := containerdConfig(2, "", a.NVIDIARuntime, a.ContainerdConfig); err != nil {
 		findings = append(findings, err)
 	}
 	if a.Timeout <= 0 {

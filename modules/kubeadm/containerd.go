@@ -19,13 +19,17 @@ const (
 )
 
 // containerdConfig renders config.toml in the given version of its schema, unless overrides names another.
-func containerdConfig(schema int, pauseImage string, overrides *runner.Dict) (string, error) {
+func containerdConfig(schema int, pauseImage string, nvidia bool, overrides *runner.Dict) (string, error) {
 	if given, set := overrides.Get("version"); set {
 		if schema, _ = given.(int); schema != 2 && schema != 3 {
 			return "", errors.New("the version in containerd_config must be 2 or 3")
 		}
 	}
-	runtimes := object{"runtimes": object{"runc": object{"runtime_type": "io.containerd.runc.v2", "options": object{"SystemdCgroup": true}}}}
+	handlers := object{"runc": object{"runtime_type": "io.containerd.runc.v2", "options": object{"SystemdCgroup": true}}}
+	if nvidia {
+		handlers["nvidia"] = object{"runtime_type": "io.containerd.runc.v2", "options": object{"SystemdCgroup": true, "BinaryName": "nvidia-container-runtime"}}
+	}
+	runtimes := object{"runtimes": handlers}
 	registry := object{"config_path": "/etc/containerd/certs.d"}
 	plugins := object{
 		"io.containerd.cri.v1.images":  object{"pinned_images": object{"sandbox": pauseImage}, "registry": registry},
@@ -63,7 +67,7 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 	if n.args.ContainerdSource != fromPackage && major >= 2 {
 		schema = 3
 	}
-	text, err := containerdConfig(schema, pauseImage, n.args.ContainerdConfig)
+	text, err := containerdConfig(schema, pauseImage, n.args.NVIDIARuntime, n.args.ContainerdConfig)
 	if err != nil {
 		return nil, err
 	}

@@ -95,7 +95,7 @@ func TestContainerdConfig(t *testing.T) {
 		{3, nil, append([]string{"plugins", runtime}, cgroup...), true},
 		{3, value.NewDict("version", 2), []string{"plugins", cri, "sandbox_image"}, "pause:1"},
 	} {
-		text, err := containerdConfig(c.schema, "pause:1", c.overrides)
+		text, err := containerdConfig(c.schema, "pause:1", false, c.overrides)
 		wantError(t, err, "")
 		var got any
 		wantError(t, toml.Unmarshal([]byte(text), &got), "")

@@ -64,6 +64,18 @@ func (n *node) startContainerd(ctx context.Context, h runner.Writer) error {
 // Files that kubeadm wrote before it started anything may be half-written, or for other settings.
 const discardScript = `flock /run/runner-kubeadm.lock sh -c '[ -e "$1" ] || "$2" reset --force --cri-socket "$3" --skip-phases remove-etcd-member' sh "$@"`
 
+// discardAttempt puts back kube-vip's pod, which the reset removes and the next init needs.
+func discardAttempt(ctx context.Context, h runner.Writer) error {
+	vip, err := hostfs.Read("/etc/kubernetes/manifests/kube-vip.yaml").Ask(ctx, h.Reader)
+	if err != nil {
+		return err
+	}
+	if err := h.Do(ctx, runner.Command{Script: discardScript, Args: []string{kubeletConfigFile, binDir + "/kubeadm", criSocket}}); err != nil || !vip.Exists() {
+		return err
+	}
+	return ensure(ctx, h, hostfs.SecretFile(vip.Path, vip.Content))
+}
+
 // begin runs kubeadm's checks, unless they have passed before, and records the attempt. Later they
 // would fail on the attempt's own files and ports.
 func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) error {
@@ -71,7 +83,7 @@ func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) e
 		return nil
 	}
 	if n.have.record != nil {
-		if err := h.Do(ctx, runner.Command{Script: discardScript, Args: []string{kubeletConfigFile, binDir + "/kubeadm", criSocket}}); err != nil {
+		if err := discardAttempt(ctx, h); err != nil {
 			return fmt.Errorf("discard an earlier attempt: %w", err)
 		}
 	}

@@ -51,6 +51,7 @@ type firewallArgs struct {
 	FirewallUndoAfter   time.Duration `yaml:"firewall_undo_after" default:"60" doc:"How long the host waits for a fresh login to confirm a change, before it undoes it."`
 	Server              bool          `yaml:"server" doc:"Open a server's ports, not an agent's."`
 	EmbeddedRegistry    bool          `yaml:"embedded_registry" doc:"Open the ports of the embedded registry mirror."`
+	MetalLB             bool          `yaml:"metallb" doc:"Open the port on which MetalLB's speakers find each other."`
 	ServiceCIDR         []string      `yaml:"service_cidr" doc:"The Service ranges. Default: the distribution's."`
 }
 
@@ -99,7 +100,7 @@ func (a prepareArgs) policy(servers, agents []netip.Prefix, sshPort int) (policy
 	networks, err := cluster.ParseRanges("firewall_node_sources", strings.Join(a.FirewallNodeSources, ","))
 	findings[1] = err
 
-	needed := ports.Of(ports.Node{Distribution: a.Distribution, CNI: a.CNI, Server: a.Server, EmbeddedRegistry: a.EmbeddedRegistry})
+	needed := ports.Of(ports.Node{Distribution: a.Distribution, CNI: a.CNI, Server: a.Server, EmbeddedRegistry: a.EmbeddedRegistry, MetalLB: a.MetalLB})
 	if a.FirewallNodePorts {
 		needed = append(needed, ports.NodePorts()...)
 	}

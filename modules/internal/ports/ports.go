@@ -37,6 +37,7 @@ type Node struct {
 	CNI              string // cilium, calico, builtin or none
 	Server           bool
 	EmbeddedRegistry bool
+	MetalLB          bool
 }
 
 // Of lists the ports on which a node must be reachable, in ascending order.
@@ -57,6 +58,8 @@ func Of(n Node) []Port {
 		{calico, Port{5473, 5473, "tcp", Nodes, "Calico Typha"}},
 		{n.Server, Port{6443, 6443, "tcp", Anyone, "Kubernetes API"}},
 		{!n.Server && mirror && n.Distribution == "k3s", Port{6443, 6443, "tcp", Nodes, "registry mirror"}},
+		{n.MetalLB, Port{7946, 7946, "tcp", Nodes, "MetalLB members"}},
+		{n.MetalLB, Port{7946, 7946, "udp", Nodes, "MetalLB members"}},
 		{cilium || builtin && rancher, Port{8472, 8472, "udp", Nodes, "VXLAN"}},
 		{builtin && n.Distribution == "rke2", Port{9099, 9099, "tcp", Nodes, "Canal health"}},
 		{n.Server && n.Distribution == "rke2", Port{9345, 9345, "tcp", Anyone, "RKE2 supervisor"}},

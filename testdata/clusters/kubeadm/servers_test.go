@@ -12,7 +12,7 @@ func TestThreeServers(t *testing.T) {
 	lab.Full(t)
 	l := lab.New(t, 3)
 	vip := strings.TrimSuffix(l.Address, "1") + "200"
-	c := newCluster(t, l, lab.NewerKubernetes, 3, "api_vip: "+vip+"\ntls_san: [api.example.com]\nfeature_gates: {ImageVolume: true}\n")
+	c := newCluster(t, l, lab.NewerKubernetes, 3, "api_vip: "+vip+"\nkube_vip: false\ntls_san: [api.example.com]\nfeature_gates: {ImageVolume: true}\n")
 	first, second, third := c.Hosts[0], c.Hosts[1], c.Hosts[2]
 	first.Run(t, `ip address add "$1/32" dev eth0`, vip)
 	votingMembers := func(t *testing.T) int {

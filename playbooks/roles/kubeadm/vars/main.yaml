@@ -20,6 +20,7 @@ kubeadm_arguments:
   containerd_source: "{{ containerd_source | default(omit) }}"
   containerd_version: "{{ containerd_version | default(omit) }}"
   containerd_config: "{{ containerd_config | default(omit) }}"
+  nvidia_runtime: "{{ gpu | default(omit) }}"
   artifact_source: "{{ artifact_source | default(omit) }}"
   artifact_download: "{{ artifact_download | default(omit) }}"
   cluster_config: "{{ kubeadm_cluster_config | default(omit) }}"

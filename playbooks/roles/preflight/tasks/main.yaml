@@ -34,5 +34,14 @@
         - name: Check the addons
           import_role: {name: addons, tasks_from: check}
 
+        - name: Check the API's address
+          import_role: {name: kube_vip, tasks_from: check}
+
+        - name: Check the load balancer's pools
+          import_role: {name: metallb, tasks_from: check}
+
+        - name: Check the GPUs
+          import_role: {name: gpu, tasks_from: check}
+
         - name: Check labels, taints and the kubeconfig
           import_role: {name: verify, tasks_from: check}

@@ -5,6 +5,7 @@ prepare_arguments:
   cluster_cidr: "{{ cluster_cidr | default(omit) }}"
   service_cidr: "{{ service_cidr | default(omit) }}"
   embedded_registry: "{{ embedded_registry | default(omit) }}"
+  metallb: "{{ metallb_pools is defined }}"
   hostname: "{{ prepare_hostname | default(omit) }}"
   domain: "{{ prepare_domain | default(omit) }}"
   timezone: "{{ prepare_timezone | default(omit) }}"

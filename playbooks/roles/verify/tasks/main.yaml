@@ -24,3 +24,5 @@
         hosts: "{{ ansible_play_hosts }}"
         timeout: "{{ node_ready_timeout | default(omit) }}"
       when: cni | default('cilium') != 'none'
+
+- import_role: {name: gpu, tasks_from: wait}

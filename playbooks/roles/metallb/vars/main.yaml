@@ -1,0 +1,10 @@
+metallb_arguments:
+  pools: "{{ metallb_pools }}"
+  version: "{{ metallb_version | default(omit) }}"
+  wait: "{{ metallb_wait | default(omit) }}"
+  distribution: "{{ distribution }}"
+  api_vip: "{{ api_vip | default(omit) }}"
+  cluster_cidr: "{{ cluster_cidr | default(omit) }}"
+  service_cidr: "{{ service_cidr | default(omit) }}"
+  artifact_source: "{{ artifact_source | default(omit) }}"
+  versions_file: "{{ versions_file | default(omit) }}"
