@@ -1,9 +1,14 @@
-# kubeadm with a plain bridge network: one control-plane node and two workers.
+# A homelab with kubeadm: Cilium, MetalLB for Services of type LoadBalancer, and UFW on every node.
 all:
   vars:
     ansible_user: ops
     distribution: kubeadm
-    cni: builtin
+    cni: cilium
+    api_vip: 198.51.100.10  # kubeadm's endpoint cannot change later, so this leaves room for more servers
+    metallb_pools:
+      - addresses: [198.51.100.200-198.51.100.220]  # outside the router's DHCP range
+    firewall: ufw
+    firewall_ports: [80/tcp, 443/tcp]
     kubeconfig_file: ./kubeconfig
   children:
     servers:
@@ -11,5 +16,5 @@ all:
         cp1: {ansible_host: 198.51.100.11}
     agents:
       hosts:
-        w1: {ansible_host: 198.51.100.21}
-        w2: {ansible_host: 198.51.100.22}
+        w1: {ansible_host: 198.51.100.12}
+        w2: {ansible_host: 198.51.100.13}
