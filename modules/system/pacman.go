@@ -67,7 +67,7 @@ func (a pacmanArgs) pending(ctx context.Context, h runner.Reader) (names []strin
 
 func planPacman(ctx context.Context, h runner.Reader, a pacmanArgs) (runner.Plan, error) {
 	names, unmet, err := a.pending(ctx, h)
-	values := &pacmanValues{Packages: slices.Sorted(slices.Values(names))}
+	values := &pacmanValues{Packages: slices.Sorted(slices.Values(names)), CacheUpdated: a.UpdateCache}
 	plan := runner.Plan{Values: values}
 	if err != nil {
 		return plan, err
@@ -89,8 +89,8 @@ const pacmanDatabasesScript = `cksum "$(pacman-conf DBPath)"/sync/*.db 2>/dev/nu
 func (a pacmanArgs) refresh(values *pacmanValues) runner.Change {
 	return runner.Change{Summary: "refresh the package databases", Apply: func(ctx context.Context, h runner.Writer) error {
 		before, err := h.Output(ctx, "sh", "-c", pacmanDatabasesScript)
-		if err == nil {
-			err = h.Do(ctx, pacman.With("--sync", "--refresh").If(a.Force, "--refresh").Command())
+		if values.CacheUpdated = false; err == nil {
+			err = values.run(ctx, h, pacman.With("--sync", "--refresh").If(a.Force, "--refresh"))
 		}
 		if err != nil {
 			return err
@@ -116,8 +116,11 @@ func (a pacmanArgs) apply(ctx context.Context, h runner.Writer, values *pacmanVa
 	if wantedState(a.State) == "absent" {
 		line = pacman.With("--remove").If(a.Force, "--nodeps", "--nodeps")
 	}
-	command := line.With("--noprogressbar", "--").With(names...).Command()
-	result, err := h.Exec(ctx, command)
-	values.add(result)
-	return errors.Join(err, runner.ExitError(command, result))
+	return values.run(ctx, h, line.With("--noprogressbar", "--").With(names...))
+}
+
+func (v *pacmanValues) run(ctx context.Context, h runner.Writer, line hostcmd.Line) error {
+	result, err := h.Exec(ctx, line.Command())
+	v.add(result)
+	return errors.Join(err, runner.ExitError(line.Command(), result))
 }

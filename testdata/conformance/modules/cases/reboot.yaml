@@ -1,0 +1,3 @@
+python: true
+steps:
+  - reboot: {test_command: systemctl is-system-running --wait}
