@@ -55,7 +55,7 @@
   roles: [storage]
 
 - name: Before an upgrade
-  hosts: rollout_upgrading
+  hosts: servers:agents:&rollout_upgrading
   tags: [first-server, extra-servers, servers]
   become: true
   gather_facts: false

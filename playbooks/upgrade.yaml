@@ -40,7 +40,7 @@
         quiet: true
 
 - name: Before an upgrade
-  hosts: rollout_upgrading
+  hosts: servers:agents:&rollout_upgrading
   tags: [servers, controller]
   become: true
   gather_facts: false
