@@ -30,6 +30,9 @@ func main() {
 	if os.Getenv("RUNNER_UPSTREAM_DATA") == "" {
 		fmt.Println("The tests of upstream's charts were skipped: RUNNER_UPSTREAM_DATA is not set.")
 	}
+	if os.Getenv("RUNNER_K3S_ANSIBLE") == "" {
+		fmt.Println("The comparison with Ansible on k3s-ansible was skipped: RUNNER_K3S_ANSIBLE is not set.")
+	}
 	if os.Getenv("RUNNER_TEST_FULL") != "1" {
 		fmt.Println("The long scenarios were skipped: make test-full runs them.")
 	}
