@@ -44,6 +44,10 @@ func (a *attempt) readKeywords() error {
 		evalSetting(env, task.Timeout, &a.timeout), evalSetting(env, task.Notify, &topics),
 		evalSetting(env, task.Disruptive, &a.disruptive))
 	a.check = a.check || a.play.ReadOnly && !a.onlyReads
+	if a.delegate != "" {
+		a.scope = a.scope.with(nil)
+		a.scope.delegate = a.play.host(a.delegate)
+	}
 	if err != nil || len(topics) == 0 {
 		return err
 	}

@@ -56,8 +56,11 @@ func planDebug(_ context.Context, h Reader, a debugArgs) (Plan, error) {
 	if template.IsUndefined(err) {
 		v, err = "VARIABLE IS NOT DEFINED!", nil
 	}
+	if err != nil {
+		return Plan{}, err
+	}
 	c.message = expression + ": " + readable(c.vars.run.secrets.Value(v))
-	return Plan{Values: value.NewDict(expression, v)}, err
+	return Plan{Values: value.NewDict(expression, v)}, nil
 }
 
 func readable(v any) string {

@@ -115,7 +115,7 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 	loop := e.task.Loop
 	var pause time.Duration
 	extended, allItems := false, true
-	items, err := loopItems(s, loop)
+	items, err := loopItems(s, e.task)
 	if err == nil {
 		err = errors.Join(evalSetting(s.env(), loop.Pause, &pause), evalSetting(s.env(), loop.Extended, &extended),
 			evalSetting(s.env(), loop.AllItems, &allItems))
@@ -158,9 +158,12 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 	return combine(outcomes)
 }
 
-func loopItems(s *scope, loop *playbook.Loop) ([]any, error) {
+func loopItems(s *scope, task *playbook.Task) ([]any, error) {
+	loop := task.Loop
 	if loop.Lookup != "" {
-		return withItems(s, loop)
+		looking := *s
+		looking.loopingModule = task.Module
+		return withItems(&looking, loop)
 	}
 	v, err := s.env().Eval(loop.Items.Value)
 	items, isList := v.([]any)

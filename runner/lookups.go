@@ -42,6 +42,8 @@ func (s surroundings) Env() template.Env { return s.caller }
 
 func (s surroundings) ReadFile(path string) ([]byte, error) { return s.run.Vault.ReadFile(path) }
 
+func (s surroundings) LoopingModule() string { return s.loopingModule }
+
 func (s surroundings) Dir() string { return s.play.Dir }
 
 func (s surroundings) SearchPath(folder string) []string { return s.searchPath(folder) }

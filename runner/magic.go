@@ -122,6 +122,9 @@ func (s *scope) implied(name string) (any, bool) {
 	if !connectionVariables[name] && name != "environment" {
 		return nil, false
 	}
+	if s.delegate != nil {
+		s = s.on(s.delegate)
+	}
 	var v any
 	reader := s.settings()
 	switch name {

@@ -102,16 +102,20 @@ func TestSelectionsThatMatchNothingAreRefused(t *testing.T) {
 func TestDamagedPlaybooksNeverPanic(t *testing.T) {
 	words := strings.Fields(`~ [] {} x 1 true [[]] [~] [{}] {a:\ b} "{{x}}" [a,b] ""`)
 	slots := []string{"a", "{v: 1}", "[r]", "1", "x", "[1]", "{loop_var: i}", "true", "[t]", "h", "{A: b}", "{name: r}", "i.yaml",
-		"{tags: t}", "[note: y]", "{}", "flush_handlers", "[]", "note z", "1"}
+		"{tags: t}", "[note: y]", "{}", "flush_handlers", "[]", "note z", "1",
+		"free", "[{name: q, default: x}]", "x", "{note: {same: true}}", "{same: true}", "5", "0", "[a.b]", "{v: {type: int}}", "{type: dict}", "[[a, b, [c]]]"}
 	const shape = `[{hosts: @, gather_facts: false, vars: @, roles: @, serial: @, tasks: [
   {note: @, loop: @, loop_control: @, when: @, tags: @, notify: @, environment: @},
   {include_role: @}, {include_tasks: {file: @, apply: @}}, {block: @, vars: @}, {meta: @}, {note: x, with_nested: [[1]], until: @},
-  {action: @}], handlers: [{name: h, note: x, throttle: @}]}]`
+  {action: @}], handlers: [{name: h, note: x, throttle: @}]},
+  {hosts: a, gather_facts: false, strategy: @, vars_prompt: @, vars: {w: {a: @}}, module_defaults: @, tasks: [
+  {note: x, module_defaults: {note: @}, async: @, poll: @, collections: @}, {validate_argument_spec: {argument_spec: @}},
+  {validate_argument_spec: {argument_spec: {w: @}}}, {validate_argument_spec: {argument_spec: {w: {type: dict, options: {a: }, required_if: @}}}}]}]`
 	p, _ := newProject(t)
 	p.Write("roles/r/tasks/main.yaml", "- note: x")
 	p.Write("i.yaml", "- note: x")
 	random := rand.New(rand.NewPCG(1, 2))
-	for round := range 600 {
+	for round := range 900 {
 		site := shape
 		damaged := random.IntN(len(slots))
 		for i, slot := range slots {

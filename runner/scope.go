@@ -21,7 +21,9 @@ type scope struct {
 	batch *batchVars
 	roles []*playbook.Role
 	// declaredOnly leaves out the implied variables, for working out what they are.
-	declaredOnly bool
+	declaredOnly  bool
+	loopingModule string // set while the items of a task's loop are looked up
+	delegate      *host  // whose connection they describe, if not the host's own
 
 	// locals are loop variables, and the result that changed_when and until look at.
 	locals *value.Dict
@@ -61,7 +63,7 @@ func (s *scope) with(locals *value.Dict) *scope {
 // on is the same task as another host sees it.
 func (s *scope) on(h *host) *scope {
 	other := *s
-	other.host = h
+	other.host, other.delegate = h, nil
 	return &other
 }
 

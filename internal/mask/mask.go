@@ -157,19 +157,24 @@ func compile(secrets []string) func(string) string {
 	// Longest first, so that a secret that starts with another leaves no tail.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs, short []string
+	var phrases []phrase
 	for _, secret := range secrets {
+		if words := strings.Fields(secret); len(words) > 1 && len(secret) >= shortSecret && len(secret) <= longestPhrase {
+			phrases = append(phrases, newPhrase(words))
+		}
 		if len(secret) >= shortSecret {
 			pairs = append(pairs, secret, Hidden)
 		} else {
 			short = append(short, wholeWord(secret))
 		}
 	}
-	long := strings.NewReplacer(pairs...)
+	whole := strings.NewReplacer(pairs...)
+	long := func(text string) string { return hideFolded(whole.Replace(text), phrases) }
 	if len(short) == 0 {
-		return long.Replace
+		return long
 	}
 	words := regexp.MustCompile(strings.Join(short, "|"))
-	return func(text string) string { return words.ReplaceAllLiteralString(long.Replace(text), Hidden) }
+	return func(text string) string { return words.ReplaceAllLiteralString(long(text), Hidden) }
 }
 
 var startsWord, endsWord = regexp.MustCompile(`^\w`), regexp.MustCompile(`\w$`)

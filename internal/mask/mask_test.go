@@ -53,7 +53,8 @@ func TestNoSecretSurvives(t *testing.T) {
 func TestSecretsInDisguise(t *testing.T) {
 	var m Masker
 	m.AddAll([]any{`it's "é" & more`, "first line\n  second line", 482913})
-	for _, text := range []string{`it's \"\u00e9\" & more`, `it's \"é\" & more`, `it'"'"'s "é" & more`, "it%27s%20%22%C3%A9%22%20%26%20more", "second line"} {
+	for _, text := range []string{`it's \"\u00e9\" & more`, `it's \"é\" & more`, `it'"'"'s "é" & more`, "it%27s%20%22%C3%A9%22%20%26%20more", "second line",
+		"it's \"é\"\n    & more", `first\n  line second line`} {
 		if got := m.Text(text); got != Hidden {
 			t.Errorf("%q shows as %q", text, got)
 		}

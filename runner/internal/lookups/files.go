@@ -91,6 +91,19 @@ type candidates struct {
 	Skip  bool     `yaml:"skip"`
 }
 
+// usualFolder is where with_first_found looks first. The lookup function has no such folder.
+func usualFolder(module string) string {
+	switch module {
+	case "":
+		return ""
+	case "template":
+		return "templates"
+	case "include_vars":
+		return "vars"
+	}
+	return "files"
+}
+
 func firstFound(task Task, terms []any, given *value.Dict) ([]any, error) {
 	options, err := decode[candidates](given)
 	if err != nil {
@@ -107,10 +120,8 @@ func firstFound(task Task, terms []any, given *value.Dict) ([]any, error) {
 		names, skip = append(names, these.names()...), skip || these.Skip
 	}
 	for _, name := range names {
-		for _, folder := range []string{"files", "vars", "templates", "tasks"} {
-			if path, err := playbook.Find(name, task.SearchPath(folder)...); !errors.Is(err, fs.ErrNotExist) {
-				return []any{path}, err
-			}
+		if path, err := playbook.Find(name, task.SearchPath(usualFolder(task.LoopingModule()))...); !errors.Is(err, fs.ErrNotExist) {
+			return []any{path}, err
 		}
 	}
 	if skip {
@@ -120,6 +131,7 @@ func firstFound(task Task, terms []any, given *value.Dict) ([]any, error) {
 }
 
 func (c candidates) names() []string {
+	c.Files, c.Paths = splitAt(",;", c.Files), splitAt(",;:", c.Paths)
 	if len(c.Paths) == 0 {
 		return c.Files
 	}
@@ -130,4 +142,8 @@ func (c candidates) names() []string {
 		}
 	}
 	return names
+}
+
+func splitAt(separators string, texts []string) []string {
+	return strings.FieldsFunc(strings.Join(texts, separators[:1]), func(c rune) bool { return strings.ContainsRune(separators, c) })
 }

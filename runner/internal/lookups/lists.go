@@ -88,6 +88,9 @@ func together(terms []any) ([]any, error) {
 			rows[i].([]any)[column] = item
 		}
 	}
+	for i, row := range rows {
+		rows[i] = flatten(row.([]any), 1)
+	}
 	return rows, nil
 }
 
@@ -110,11 +113,7 @@ func subelements(terms []any) ([]any, error) {
 	}
 	rows := []any{}
 	for _, parent := range parents {
-		v := parent
-		for key := range strings.SplitSeq(value.Text(terms[1]), ".") {
-			d, _ := v.(*value.Dict)
-			v, _ = d.Get(key)
-		}
+		parent, v := takeOut(parent, strings.Split(value.Text(terms[1]), "."))
 		children, isList := v.([]any)
 		if !isList && (v != nil || !flags.SkipMissing) {
 			return nil, fmt.Errorf("an item has no list under %q", value.Text(terms[1]))
@@ -124,6 +123,22 @@ func subelements(terms []any) ([]any, error) {
 		}
 	}
 	return rows, nil
+}
+
+// takeOut returns a copy of v without what is at path, and that.
+func takeOut(v any, path []string) (rest, taken any) {
+	d, _ := v.(*value.Dict)
+	inner, found := d.Get(path[0])
+	if !found {
+		return v, nil
+	}
+	if d = d.Clone(); len(path) == 1 {
+		d.Delete(path[0])
+		return d, inner
+	}
+	inner, taken = takeOut(inner, path[1:])
+	d.Set(path[0], inner)
+	return d, taken
 }
 
 var (

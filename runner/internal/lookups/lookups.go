@@ -22,6 +22,8 @@ type Task interface {
 	// Dir is the playbook's folder.
 	Dir() string
 	SearchPath(folder string) []string
+	// LoopingModule is what the task runs, if the lookup is its with_ keyword.
+	LoopingModule() string
 	// ReadFile decrypts a file that is encrypted.
 	ReadFile(path string) ([]byte, error)
 	Render(path string, vars *value.Dict, options template.FileOptions) (string, error)
@@ -42,7 +44,7 @@ func All() map[string]Lookup {
 		"template":            eachTerm(render),
 		"vars":                eachTerm(variable),
 		"varnames":            eachTerm(variableNames),
-		"inventory_hostnames": eachTerm(hostnames),
+		"inventory_hostnames": hostnames,
 		"pipe":                eachTerm(pipe),
 		"lines":               eachTerm(lines),
 		"sequence":            sequences,
@@ -169,23 +171,34 @@ func matchingNames(scope template.Scope, pattern string) ([]any, error) {
 	return names, nil
 }
 
-func hostnames(task Task, pattern string, _ noOptions) ([]any, error) {
-	hosts, err := task.MatchHosts(pattern)
+// hostnames takes its terms as one pattern, so that "!name" can leave a host out.
+func hostnames(task Task, terms []any, given *value.Dict) ([]any, error) {
+	var patterns []string
+	_, err := decode[noOptions](given)
+	if err = errors.Join(err, args.Into(flatten(terms, 1), &patterns)); err != nil || len(patterns) == 0 {
+		return nil, err
+	}
+	hosts, err := task.MatchHosts(strings.Join(patterns, ","))
 	return value.From(hosts).([]any), err
 }
 
-// pipe runs a command on the operator's machine.
-func pipe(task Task, command string, _ noOptions) ([]any, error) {
+// output runs a command on the operator's machine.
+func output(task Task, command string) (string, error) {
 	shell := exec.Command("/bin/sh", "-c", command)
 	shell.Dir = task.Dir()
-	output, err := shell.Output()
+	printed, err := shell.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%s: %w: %s", command, err, strings.TrimSpace(string(exit.Stderr)))
 	}
-	return []any{strings.TrimRight(string(output), " \t\r\n")}, err
+	return string(printed), err
+}
+
+func pipe(task Task, command string, _ noOptions) ([]any, error) {
+	text, err := output(task, command)
+	return []any{strings.TrimRight(text, " \t\r\n")}, err
 }
 
 func lines(task Task, command string, _ noOptions) ([]any, error) {
-	output, err := pipe(task, command, noOptions{})
-	return value.From(value.Lines(value.Text(output[0]))).([]any), err
+	text, err := output(task, command)
+	return value.From(value.Lines(text)).([]any), err
 }

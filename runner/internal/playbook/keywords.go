@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/runner/internal/args"
@@ -58,6 +59,10 @@ func (p *parser) unknownKeyword(pair yamlfile.Pair, of string, known []string) {
 		return
 	}
 	err := fmt.Errorf("%q is not a keyword of %s", pair.Name(), of)
+	if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && of == "a task" {
+		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("%s: unknown lookup %q", pair.Name(), lookup), lookup, p.Lookups))
+		return
+	}
 	if suggested := diag.Suggest(err, pair.Name(), known); diag.HintOf(suggested) != "" {
 		p.fail(pair.Key.Pos, suggested)
 		return
