@@ -169,7 +169,7 @@ func compile(secrets []string) func(string) string {
 		}
 	}
 	whole := strings.NewReplacer(pairs...)
-	long := func(text string) string { return hideFolded(whole.Replace(text), phrases) }
+	long := func(text string) string { return whole.Replace(hideFolded(text, phrases)) }
 	if len(short) == 0 {
 		return long
 	}

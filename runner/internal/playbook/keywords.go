@@ -60,7 +60,7 @@ func (p *parser) unknownKeyword(pair yamlfile.Pair, of string, known []string) {
 	}
 	err := fmt.Errorf("%q is not a keyword of %s", pair.Name(), of)
 	if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && of == "a task" {
-		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("%s: unknown lookup %q", pair.Name(), lookup), lookup, p.Lookups))
+		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("%s: unknown lookup %q", pair.Name(), lookup), pair.Name(), known))
 		return
 	}
 	if suggested := diag.Suggest(err, pair.Name(), known); diag.HintOf(suggested) != "" {
