@@ -1,6 +1,7 @@
 # make              build bin/runner
 # make test         unit tests, host tests and one cluster of each kind
 # make test-full    those, and the long scenarios
+# make test-kill    SIGKILL at every step of an install and of an upgrade
 # make docs         regenerate the module reference
 # make lint         go vet and golangci-lint
 # make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
@@ -28,7 +29,7 @@ TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go')))
 CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
-.PHONY: build go test test-full lint docs demo demo-down
+.PHONY: build go test test-full test-kill lint docs demo demo-down
 
 build: go
 	$(GO) build -o bin/runner ./cmd/runner
@@ -46,6 +47,9 @@ test: build
 
 test-full: export RUNNER_TEST_FULL := 1
 test-full: test
+
+test-kill: build
+	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./testdata/clusters/kill
 
 lint: go
 	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
