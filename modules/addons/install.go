@@ -35,7 +35,6 @@ func (t *task) planInstallation(ctx context.Context, a *addon, have record, expe
 	if err != nil {
 		return installation{}, err
 	}
-	manifests.Mask(t.h, objects...)
 	planner := &manifests.Planner{Client: t.client, Namespace: a.definition.Namespace}
 	planner.Expect(expected...)
 	var in installation
@@ -144,19 +143,4 @@ func (in *installation) addObjects(ctx context.Context, planner *manifests.Plann
 
 func alters(changes []runner.Change) bool {
 	return slices.ContainsFunc(changes, func(c runner.Change) bool { return !c.Passive })
-}
-
-// applyAll is runner.ErrUnchanged if nothing was altered.
-func applyAll(ctx context.Context, h runner.Writer, changes []runner.Change) error {
-	outcome := runner.ErrUnchanged
-	for _, change := range changes {
-		switch err := change.Apply(ctx, h); {
-		case errors.Is(err, runner.ErrUnchanged):
-		case err != nil:
-			return err
-		case !change.Passive:
-			outcome = nil
-		}
-	}
-	return outcome
 }

@@ -43,7 +43,7 @@ func (t *task) planCleanup(ctx context.Context, a *addon, in installation) ([]ru
 	var doomed, kept, data []manifests.Ref
 	for _, ref := range dropped {
 		switch {
-		case slices.Contains(dataKinds, ref.Kind) && !(a.PruneData && t.prunes(a)):
+		case slices.Contains(dataKinds, ref.Kind) && (!a.PruneData || !t.prunes(a)):
 			data = append(data, ref)
 		case t.prunes(a):
 			doomed = append(doomed, ref)

@@ -12,7 +12,8 @@ func TestPruning(t *testing.T) {
 	f := setUp(t)
 	binding := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: old-broad}, " +
 		"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: nobody}]}"
-	f.define("app", "", configMap("stays"), configMap("moves"), configMap("theirs"), binding, claim, crd("Widget"), "{apiVersion: v1, kind: Namespace, metadata: {name: spare}}")
+	f.define("app", "", configMap("stays"), configMap("moves"), configMap("theirs"), binding, claim, crd("Widget"),
+		"{apiVersion: v1, kind: Namespace, metadata: {name: spare}}", "{apiVersion: v1, kind: Namespace, metadata: {name: shared}}")
 	f.define("other", "", configMap("other"))
 	f.Converge(f.addons("app, other", "wait: false")).WantOK("ClusterRoleBinding old-broad grants cluster-admin")
 	data := []string{"PersistentVolumeClaim data", "CustomResourceDefinition widgets.example.com", "Namespace spare"}
@@ -32,9 +33,11 @@ func TestPruning(t *testing.T) {
 	f.Converge(f.addons("other, {name: app, state: absent}"))
 	f.want(false, "ConfigMap stays")
 	f.want(true, data...)
+	f.define("tenant", "", "{apiVersion: v1, kind: ConfigMap, metadata: {name: tenant, namespace: shared}}")
+	f.Run(f.addons("other", "only: [tenant]")).WantChanged()
 	f.Converge(f.addons("other, {name: app, state: absent, prune_data: true}"))
 	f.want(false, append(data, "ConfigMap kube-system/runner-addon-app")...)
-	f.want(true, "ConfigMap moves", "Namespace pruning")
+	f.want(true, "ConfigMap moves", "Namespace pruning", "Namespace shared")
 }
 
 func TestNothingIsPrunedUntilTheAddonIsReady(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -18,17 +19,17 @@ type step struct {
 	done  bool
 }
 
-type steps []*step
+type stepList []*step
 
-func stepsOf(addon string, changes ...runner.Change) steps {
-	made := make(steps, len(changes))
+func stepsOf(addon string, changes ...runner.Change) stepList {
+	made := make(stepList, len(changes))
 	for i, change := range changes {
 		made[i] = &step{Change: change, addon: addon}
 	}
 	return made
 }
 
-func (s steps) apply(ctx context.Context, h runner.Writer) error {
+func (s stepList) apply(ctx context.Context, h runner.Writer) error {
 	for _, step := range s {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -43,7 +44,7 @@ func (s steps) apply(ctx context.Context, h runner.Writer) error {
 }
 
 // reports are the steps as the engine shows them.
-func (s steps) reports() (changes []runner.Change) {
+func (s stepList) reports() (changes []runner.Change) {
 	for _, step := range s {
 		report := step.Change
 		report.Summary = step.addon + ": " + step.Summary
@@ -67,9 +68,9 @@ type result struct {
 
 // schedule installs along the graph, and only then cleans up: an object may have moved between addons.
 func (t *task) schedule(ctx context.Context) (runner.Plan, error) {
-	installs, cleanups, results := map[string]steps{}, map[string]steps{}, map[string]*result{}
+	installs, cleanups, results := map[string]stepList{}, map[string]stepList{}, map[string]*result{}
 	unsettled := slices.ContainsFunc(t.graph.order, func(name string) bool { return t.installs[name].unknown != nil })
-	var all steps
+	var all stepList
 	var findings []error
 	for _, name := range t.graph.order {
 		a := t.addons[name]
@@ -129,7 +130,7 @@ func (t *task) conclude(outcomes map[string]error, results map[string]*result) e
 	return errors.Join(failures...)
 }
 
-func (t *task) installSteps(a *addon) steps {
+func (t *task) installSteps(a *addon) stepList {
 	if a.absent() {
 		return nil
 	}
@@ -180,7 +181,7 @@ func (t *task) applyTheRest(ctx context.Context, h runner.Writer, a *addon) erro
 }
 
 // cleanupSteps are put off while any addon is unsettled, since it may turn out to have the object.
-func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (steps, error) {
+func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (stepList, error) {
 	plan := func(ctx context.Context) ([]runner.Change, error) {
 		if !a.absent() {
 			return t.planCleanup(ctx, a, t.installation(a.Name))
@@ -208,6 +209,6 @@ func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (step
 			if err != nil {
 				return err
 			}
-			return applyAll(ctx, h, changes)
+			return steps.Apply(ctx, h, changes...)
 		}}), nil
 }

@@ -141,8 +141,8 @@ func (t *task) settle(name string, in installation) error {
 func (t *task) isWanted(ref manifests.Ref) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for name, in := range t.installs {
-		if slices.Contains(in.refs, ref) || ref == (manifests.Ref{Kind: namespaceKind, Name: t.addons[name].definition.Namespace}) {
+	for _, in := range t.installs {
+		if holds(ref, in.refs) {
 			return true
 		}
 	}
@@ -155,9 +155,14 @@ func (t *task) isWanted(ref manifests.Ref) bool {
 
 func (t *task) isRecorded(ref manifests.Ref, counts func(name string) bool) bool {
 	for name, r := range t.records {
-		if counts(name) && slices.Contains(r.Objects, ref) {
+		if counts(name) && holds(ref, r.Objects) {
 			return true
 		}
 	}
 	return false
+}
+
+// holds reports whether the object is one of these, or the namespace of one.
+func holds(ref manifests.Ref, refs []manifests.Ref) bool {
+	return slices.ContainsFunc(refs, func(r manifests.Ref) bool { return r == ref || ref.Kind == namespaceKind && r.Namespace == ref.Name })
 }

@@ -126,9 +126,10 @@ func TestHeartbeatOf600Nodes(t *testing.T) {
 	server, service := apiserver.Get(t), newFleet(t, "503|0")
 	for i := range 600 {
 		server.AddNode(t, fmt.Sprintf("node%03d", i), func(n *corev1.Node) {
-			if i == 598 {
+			switch i {
+			case 598:
 				n.Status.Conditions[0].Status = corev1.ConditionUnknown
-			} else if i == 599 {
+			case 599:
 				n.Labels = map[string]string{"node-role.kubernetes.io/control-plane": ""}
 			}
 		})
