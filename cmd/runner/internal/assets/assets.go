@@ -111,7 +111,11 @@ func compare(out *strings.Builder, c *cli.Context, action string, names []string
 func list(out *strings.Builder, assets []origin.Asset) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, asset := range assets {
-		fmt.Fprintf(table, "%s\t%s\n", asset.Name, asset.Status())
+		if description := asset.Description(); description != "" {
+			fmt.Fprintf(table, "%s\t%s\t%s\n", asset.Name, asset.Status(), description)
+		} else {
+			fmt.Fprintf(table, "%s\t%s\n", asset.Name, asset.Status())
+		}
 	}
 	return table.Flush()
 }

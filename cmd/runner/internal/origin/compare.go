@@ -107,6 +107,17 @@ type Asset struct {
 // IsAddon reports whether the asset works without a copy in the project.
 func (a Asset) IsAddon() bool { return strings.HasPrefix(a.Name, addonsFolder) }
 
+// Description is what a built-in addon says of itself.
+func (a Asset) Description() string {
+	var definition struct{ Description string }
+	for _, f := range a.Files {
+		if f.Path == a.Name+"/addon.yaml" && f.BuiltIn != nil {
+			_ = yaml.Unmarshal([]byte(*f.BuiltIn), &definition) // the built-in ones are tested
+		}
+	}
+	return definition.Description
+}
+
 // InProject reports whether the project has a copy.
 func (a Asset) InProject() bool {
 	return slices.ContainsFunc(a.Files, func(f File) bool { return f.Local != nil })
