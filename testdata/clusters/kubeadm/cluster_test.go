@@ -139,6 +139,8 @@ func TestCluster(t *testing.T) {
 		c.wantPodsServed(t)
 		c.Site(t).WantUnchanged()
 	})
+
+	step(t, "the cluster registers, gets its addons and sends a heartbeat", c.testAddons)
 }
 
 func (c cluster) wantRestarted(t *testing.T, before map[string]string, want ...string) {
