@@ -35,9 +35,9 @@ func isProgram(path string) bool {
 }
 
 // IsStatic reports whether a file or folder holds an inventory, and loading it would run no program.
-func IsStatic(source string) bool {
+func (l Loader) IsStatic(source string) bool {
 	files, programs := 0, 0
-	err := eachFile(source, Loader{}.holdsInventory, func(path string) error {
+	err := eachFile(source, l.holdsInventory, func(path string) error {
 		if files++; isProgram(path) {
 			programs++
 		}

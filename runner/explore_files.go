@@ -214,11 +214,17 @@ func (e *explorer) sweepRoles() {
 
 func (e *explorer) sweepRole(dir string, at site) {
 	at.sure = false
-	for _, folder := range []string{"tasks", "handlers"} {
-		e.followFiles(at, &playbook.Task{Include: at.context}, filesUnder(filepath.Join(dir, folder), dataExtensions...))
+	entries, _ := os.ReadDir(dir) // the role has been loaded from it
+	for _, entry := range entries {
+		switch folder := filepath.Join(dir, entry.Name()); entry.Name() {
+		case "tasks", "handlers":
+			e.followFiles(at, &playbook.Task{Include: at.context}, filesUnder(folder, dataExtensions...))
+		case "vars", "defaults":
+			e.readVars([]string{folder})
+		case "meta":
+			e.readVars(matches("argument_specs.*", "", []string{folder}))
+		}
 	}
-	e.readVars([]string{filepath.Join(dir, "vars"), filepath.Join(dir, "defaults")})
-	e.readVars(matches("argument_specs.*", "", []string{filepath.Join(dir, "meta")}))
 }
 
 // sweepTemplates comes last: a file that a task renders with other delimiters is read already.

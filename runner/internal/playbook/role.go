@@ -196,6 +196,9 @@ func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
 	base := name
 	if name == "" {
 		base = "main"
+		if _, err := os.Stat(filepath.Join(dir, folder)); errors.Is(err, fs.ErrNotExist) {
+			return ""
+		}
 	}
 	if path, err := findWithExtension(filepath.Join(dir, folder, base)); path != "" || err != nil {
 		p.fail(use.pos, err)

@@ -125,8 +125,8 @@ func (p *parser) oneModule(node *yamlfile.Node, calls []yamlfile.Pair, k keyword
 			call, module, ok = pair, found, true
 		}
 	}
-	modules := slices.Concat(slices.Collect(maps.Keys(p.Modules)), slices.Collect(maps.Keys(directives)))
 	for _, pair := range unknown {
+		modules := slices.Concat(slices.Collect(maps.Keys(p.Modules)), slices.Collect(maps.Keys(directives)))
 		name := pair.Name()
 		switch {
 		case ok && module.Args.Field(name) != nil:

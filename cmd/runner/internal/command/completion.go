@@ -131,5 +131,5 @@ func patternWords(s spelling, before []string) []string {
 		config, _ := ansiblecfg.Load() // there is no place for an error while completing
 		sources = config.Inventory
 	}
-	return inventory.Names(slices.DeleteFunc(sources, func(source string) bool { return !inventory.IsStatic(source) })...)
+	return inventory.Names(slices.DeleteFunc(sources, func(source string) bool { return !inventory.Loader{}.IsStatic(source) })...)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/runner/cmd/runner/internal/project"
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/report"
 	"example.com/runner/inventory"
@@ -40,7 +41,7 @@ func (p *program) lint(c *cli.Context) error {
 	if err := oneOf(c, "output", "text", "json"); err != nil {
 		return err
 	}
-	debug.SetGCPercent(400) // it ends soon, and collecting took a fifth of its time
+	debug.SetGCPercent(800) // it ends soon, and collecting took a fifth of its time
 	contents, err := findContents(c)
 	findings := event.Findings(event.Fails, err)
 	options := runner.Options{Playbooks: contents.Playbooks, Modules: p.Modules, ExtraVars: c.StringSlice("extra-vars"),
@@ -54,8 +55,13 @@ func (p *program) lint(c *cli.Context) error {
 	}
 	totals := report.LintTotals{Playbooks: len(contents.Playbooks), Roles: len(contents.Roles), Inventories: len(options.Config.Inventory)}
 	environments := []string{""} // the one that is loaded
-	if totals.Inventories == 0 && len(contents.Inventories) > 0 {
-		environments, totals.Inventories = contents.Inventories, len(contents.Inventories)
+	// Looking at a project must not run its inventory scripts.
+	found := slices.DeleteFunc(contents.Inventories, func(source string) bool { return !inventoryLoader(options).IsStatic(source) })
+	if totals.Inventories == 0 && len(found) > 0 {
+		environments, totals.Inventories = found, len(found)
+	}
+	if totals == (report.LintTotals{}) && len(findings) == 0 {
+		return diag.Hint(errors.New("there is nothing to check"), "name a playbook, or give an inventory script with -i")
 	}
 	for _, source := range environments {
 		if source != "" {

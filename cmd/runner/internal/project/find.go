@@ -12,7 +12,6 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/yamlfile"
-	"example.com/runner/inventory"
 )
 
 // Contents are the parts of a project. Each inventory is an environment of its own.
@@ -131,5 +130,5 @@ func environments(path string) []string {
 	if len(found) == 0 {
 		found = []string{path}
 	}
-	return slices.DeleteFunc(found, func(source string) bool { return !inventory.IsStatic(source) })
+	return found
 }
