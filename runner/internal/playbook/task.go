@@ -86,8 +86,14 @@ func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 			calls, task.DelegateTo = append(calls, actionCall(node)), &Setting{"localhost", node.Pos}
 		},
 	})
-	for _, lookup := range p.Lookups {
-		k["with_"+lookup] = p.loopItems(task, loop, lookup)
+	// The many with_ keywords are costly to make, and only a key that is nothing else can mean one.
+	if slices.ContainsFunc(node.Pairs, func(pair yamlfile.Pair) bool {
+		_, isModule := p.module(pair.Name())
+		return !isModule && k[pair.Name()] == nil
+	}) {
+		for _, lookup := range p.Lookups {
+			k["with_"+lookup] = p.loopItems(task, loop, lookup)
+		}
 	}
 	for _, pair := range node.Pairs {
 		if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && slices.Contains(p.Lookups, template.ShortName(lookup)) {
