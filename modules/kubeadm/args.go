@@ -40,7 +40,7 @@ type installArgs struct {
 	artifactArgs
 	versionsArgs
 
-	Only    string        `yaml:"only" choices:"images" doc:"Do nothing but load the images."`
+	Only    string        `yaml:"only" choices:"images,programs" doc:"Do nothing but load the images; or give a new node its programs and images, and neither found nor join a cluster."`
 	Restart bool          `yaml:"restart" default:"true" doc:"Upgrade an established node, and restart its services when their files changed. Otherwise restart_needed says so."`
 	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long each step of kubeadm, and each wait, may take."`
 }

@@ -49,7 +49,7 @@ type node struct {
 }
 
 func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
-	if a.Only != "" {
+	if a.Only == "images" {
 		return planImagesAlone(ctx, h, a)
 	}
 	n, err := examine(ctx, h, a)

@@ -45,7 +45,9 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (
 	if len(archives) > 0 {
 		plan.Add(loadImagesLater(archives))
 	}
-	plan.Add(enter)
+	if n.args.Only == "" {
+		plan.Add(enter)
+	}
 	return plan, nil
 }
 

@@ -32,11 +32,11 @@ func survey(ctx context.Context, h runner.Reader, vars hostfs.Vars) (findings, e
 // residue describes what lives in the kernel.
 func (f findings) residue() (lines []string) {
 	for _, kind := range []struct{ key, what string }{{"process", "processes of pods"}, {"filter", "tc and XDP programs"}, {"pin", "BPF pins"},
-		{"link", "links"}, {"rules", "the cluster's chains in"}, {"mount", "mounts"}, {"ip-rule", "ip rules"}} {
+		{"vip", "api_vip on"}, {"link", "links"}, {"rules", "the cluster's chains in"}, {"mount", "mounts"}, {"ip-rule", "ip rules"}} {
 		const shown = 6
 		switch items := f[kind.key]; {
 		case len(items) == 0:
-		case kind.key == "process":
+		case kind.key == "process" || kind.key == "mount" && len(items) > 2:
 			lines = append(lines, fmt.Sprintf("%s (%d)", kind.what, len(items)))
 		case len(items) > shown:
 			lines = append(lines, fmt.Sprintf("%s %s and %d more", kind.what, strings.Join(items[:shown], ", "), len(items)-shown))

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -63,16 +64,33 @@ func findNodeOf(ctx context.Context, h runner.Reader, d cluster.Distribution) (n
 }
 
 // vars are the inputs of scripts/pods.sh.
-func (n node) vars() hostfs.Vars {
+func (n node) vars(h runner.Reader) (hostfs.Vars, error) {
+	vip, err := floatingAddress(h)
 	services := []string{n.Distribution.Unit(cluster.Server), n.Distribution.Unit(cluster.Agent)}
 	if n.isKubeadm() {
 		services = []string{"kubelet", "pod-routes"}
 	}
-	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "data_dir": n.dataDir}
+	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "data_dir": n.dataDir, "vip": vip}, err
+}
+
+// floatingAddress is the one that kube-vip may hold on a server, as ip prints it. It is empty if something else moves api_vip.
+func floatingAddress(h runner.Reader) (string, error) {
+	text, ours := "", true
+	_, vipErr := h.Var("api_vip", &text)
+	_, oursErr := h.Var("kube_vip", &ours)
+	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	if err != nil || !ours {
+		return "", errors.Join(vipErr, oursErr)
+	}
+	return netip.PrefixFrom(address, address.BitLen()).String(), oursErr
 }
 
 func (n node) stop(ctx context.Context, h runner.Writer) error {
-	return h.Do(ctx, hostfs.Script(podFunctions+"stop_node", n.vars()))
+	vars, err := n.vars(h.Reader)
+	if err != nil {
+		return err
+	}
+	return h.Do(ctx, hostfs.Script(podFunctions+"stop_node", vars))
 }
 
 func (n node) disruption(action runner.Action) runner.Disruption {

@@ -41,7 +41,7 @@ func run(t *testing.T, vars string) playtest.Outcome {
 	return p.Run(reset)
 }
 
-const stateScript = `ip -o link | cut -d' ' -f2-6; ip rule; ip -6 rule; ip netns; tc filter show dev eth0 ingress; tc filter show dev eth0 egress
+const stateScript = `ip -o link | cut -d' ' -f2-6; ip -o -4 address | cut -d' ' -f7; ip rule; ip -6 rule; ip netns; tc filter show dev eth0 ingress; tc filter show dev eth0 egress
 	for tool in iptables-nft iptables-legacy ip6tables-nft; do $tool -S; $tool -t nat -S; done 2>/dev/null
 	pgrep -a sleep | cut -d' ' -f2-; cut -d' ' -f5 /proc/self/mountinfo | grep -v /run/user
 	find /sys/fs/bpf /srv/disk /srv/volume '/srv/k3s data' /etc/cni /etc/rancher /etc/default/k3s /usr/local/bin /var/lib/kubelet \
@@ -73,9 +73,9 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 		t.Fatalf("a run without confirmation changed the host from\n%s\nto\n%s", before, after)
 	}
 
-	run(t, "confirm: lab\n").WantChanged("the mount /srv/k3s data/storage/my disk", "/etc/default/k3s")
+	run(t, "confirm: lab\napi_vip: 192.0.2.50\n").WantChanged("the mount /srv/k3s data/storage/my disk", "/etc/default/k3s")
 	after := h.Run(t, stateScript) + "\n"
-	for _, ours := range []string{"cil_from_netdev", "/sys/fs/bpf/cilium", "cilium_lxc", "cilium_host", "cilium_net", "lxc0123", "lxc_health", "cni0", "cni-1234", "xdpgeneric",
+	for _, ours := range []string{"cil_from_netdev", "/sys/fs/bpf/cilium", "cilium_lxc", "cilium_host", "cilium_net", "lxc0123", "lxc_health", "cni0", "cni-1234", "xdpgeneric", "192.0.2.50",
 		"-N CILIUM_INPUT", "OLD_CILIUM", "cilium-feeder", "KUBE-SERVICES", "CNI-DN-POD\n", "lookup 2004", "lookup 2005", "100:\t", "sleep 7001", "sleep 7002", "sleep 7003",
 		"/run/cilium", "/var/lib/kubelet", "data/server", "storage/local", "05-cilium", "cilium_bak", "/etc/rancher/k3s", "bin/k3s", "bin/kubectl", "k3s.service.env", "system/k3s.service"} {
 		if !strings.Contains(before+"\n", ours) || strings.Contains(after, ours) {
@@ -83,7 +83,7 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 		}
 	}
 	for theirs, count := range map[string]int{"mine, not": 3, "-j CNI-DN-PODMAN": 3, "lookup 77": 1, "0:\tfrom all lookup local": 2, "name monitor": 1, "/sys/fs/bpf/monitor": 1,
-		"other_map": 1, "lxcbr0": 1, "sleep 7004": 1, "/srv/disk/precious": 1, "my disk/precious": 1, "photos/precious": 1, "/srv/volume/precious": 1, "inner/precious": 1,
+		"other_map": 1, "192.0.2.51": 1, "lxcbr0": 1, "sleep 7004": 1, "/srv/disk/precious": 1, "my disk/precious": 1, "photos/precious": 1, "/srv/volume/precious": 1, "inner/precious": 1,
 		"87-podman.conflist\n": 1, "bin/crictl": 1, "/etc/default/k3s": 1, "/vendor-script-ran": 0} {
 		if got := strings.Count(after, theirs); got != count {
 			t.Errorf("%q is there %d times, want %d", theirs, got, count)
@@ -97,7 +97,7 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 		t.Errorf("the steps were %s, want %s", got, want)
 	}
 	// Each run logs in anew.
-	run(t, "confirm: lab\n").WantUnchanged()
+	run(t, "confirm: lab\napi_vip: 192.0.2.51\nkube_vip: false\n").WantUnchanged()
 }
 
 func TestResetSaysWhatItCouldNotDo(t *testing.T) {

@@ -47,7 +47,10 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if strings.HasPrefix(n.Binary, "/usr/bin/") {
 		return runner.Plan{}, runner.Hint(fmt.Errorf("%s comes from a package", n.Binary), "remove the package, and run this again for the rest")
 	}
-	vars := n.vars()
+	vars, err := n.vars(h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
 	if vars["state_dir"], err = stateDir(h); err != nil {
 		return runner.Plan{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"example.com/runner/modules/internal/kubeapi"
 	"example.com/runner/modules/lifecycle"
+	"example.com/runner/playbooks"
 	"example.com/runner/runner"
 	"example.com/runner/testdata/apiserver"
 	"example.com/runner/testdata/playtest"
@@ -101,6 +103,19 @@ func TestVelero(t *testing.T) {
 		p.Run(task("restore", "backup: good, name: "+name)).WantFailed(want)
 	}
 	p.Run(task("backup", "name: stuck, timeout: 3")).WantFailed("gave up after 3s")
+
+	gate, err := fs.ReadFile(playbooks.Files, "roles/rollout/tasks/velero.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.Write("gate.yaml", string(gate))
+	beforeUpgrade := func(setting string) playtest.Outcome {
+		return p.Run(playtest.Tasks("- {import_tasks: gate.yaml, vars: {upgrade_velero_backup: " + setting + "}}"))
+	}
+	beforeUpgrade("false").WantUnchanged()
+	beforeUpgrade("true").WantFailed("no servers to reach Kubernetes through")
+	beforeUpgrade(fmt.Sprintf("{kubeconfig: %q, namespace: default}", api.Kubeconfig)).WantChanged("create the Backup")
+	beforeUpgrade(fmt.Sprintf("{kubeconfig: %q, namespace: default, name: partial}", api.Kubeconfig)).WantFailed("it is PartiallyFailed")
 
 	p.Converge(task("restore", "name: rehearsal, backup: good, namespaces: [shop], into: scratch"))
 	wantSpec("restores", "rehearsal", "map[backupName:good includeClusterResources:false includedNamespaces:[shop] namespaceMapping:map[shop:scratch]]")

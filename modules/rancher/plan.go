@@ -65,7 +65,7 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 		return runner.Plan{}, err
 	}
 	steps := n.planNode
-	if a.Only != "" {
+	if a.Only == "registries" {
 		steps = n.planRegistriesAlone
 	}
 	if err := steps(ctx); err != nil {

@@ -1,10 +1,10 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,7 +15,11 @@ import (
 )
 
 type snapshotArgs struct {
-	Name    string        `yaml:"name" default:"on-demand" doc:"The start of the file's name. The node and the time follow it."`
+	State   string        `yaml:"state" default:"saved" choices:"saved,listed,pruned,scheduled,unscheduled" doc:"Save one; only return snapshots, newest first; delete old ones; or set or remove a timer that saves and prunes."`
+	Name    string        `yaml:"name" doc:"The start of the file's name. The node and the time follow it. Default: on-demand; for the timer, scheduled; for a list, any."`
+	Keep    *int          `yaml:"keep" doc:"For pruned: the newest so many stay."`
+	KeepFor time.Duration `yaml:"keep_for" doc:"For pruned and scheduled: those younger than this stay, and so does the newest. Default for the timer: 72h."`
+	Every   time.Duration `yaml:"every" default:"12h" doc:"For scheduled: whole hours that divide a day."`
 	MaxAge  time.Duration `yaml:"max_age" doc:"Save nothing if a snapshot of this name is younger than this. Default: always save."`
 	Servers []string      `yaml:"servers" doc:"The inventory hosts to try, in order; the first whose etcd answers saves. Default: the task's host."`
 	DataDir string        `yaml:"data_dir" doc:"The data folder of k3s or RKE2, if it is not the usual one."`
@@ -25,8 +29,21 @@ type snapshotArgs struct {
 var snapshotName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
 
 func (a snapshotArgs) Validate() error {
-	if !snapshotName.MatchString(a.Name) {
+	switch {
+	case a.Name != "" && !snapshotName.MatchString(a.Name):
 		return fmt.Errorf("name %q must be lower-case letters, digits, dots and dashes, and start with a letter or digit", a.Name)
+	case a.Keep != nil && (*a.Keep < 1 || a.State != "pruned"):
+		return errors.New("keep is for state pruned, and must be 1 or more")
+	case a.KeepFor < 0 || a.KeepFor > 0 && a.State != "pruned" && a.State != "scheduled":
+		return errors.New("keep_for is for the states pruned and scheduled, and must be more than zero")
+	case a.State == "pruned" && a.Keep == nil && a.KeepFor == 0:
+		return errors.New("state pruned needs keep or keep_for")
+	case a.MaxAge != 0 && a.State != "saved":
+		return errors.New("max_age is for state saved")
+	case len(a.Servers) > 0 && strings.HasSuffix(a.State, "scheduled"):
+		return errors.New("the timer is set on the task's own host, so leave servers out")
+	case a.Every <= 0 || a.Every%time.Hour != 0 || 24*time.Hour%a.Every != 0:
+		return errors.New("every must be 1h, 2h, 3h, 4h, 6h, 8h, 12h or 24h")
 	}
 	return nil
 }
@@ -41,6 +58,9 @@ type store interface {
 	// list fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
 	list(ctx context.Context, h runner.Reader) ([]string, error)
 	save(ctx context.Context, h runner.Writer, name string) error
+	remove(ctx context.Context, h runner.Writer, path string) error
+	// functions is the same three for the timer's script, as shell functions.
+	functions() string
 }
 
 // startPatience lets a server come up that an interrupted run has just restarted.
@@ -92,10 +112,23 @@ func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.
 }
 
 func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.Plan, error) {
-	server, s, err := a.pick(ctx, h)
-	if err != nil {
-		return runner.Plan{}, err
+	if a.State == "unscheduled" {
+		return planUnscheduled(ctx, h)
 	}
+	server, s, err := a.pick(ctx, h)
+	switch {
+	case err != nil:
+		return runner.Plan{}, err
+	case a.State == "scheduled":
+		return a.planSchedule(ctx, h, s)
+	case a.State == "saved":
+		return a.planSave(ctx, server, s)
+	}
+	return a.planPrune(ctx, server, s)
+}
+
+func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
+	a.Name = cmp.Or(a.Name, "on-demand")
 	values := &snapshotValues{Host: server.Name()}
 	findNewest := func(ctx context.Context) (made time.Time, err error) {
 		paths, err := s.list(ctx, server)
@@ -141,19 +174,9 @@ func clock(ctx context.Context, server runner.Reader) (time.Time, error) {
 	return time.Unix(seconds, 0), err
 }
 
-var snapshotTime = regexp.MustCompile(`-(\d{9,12})(\.zip|\.db)?$`)
-
-// newest picks among files called NAME-NODE-TIME.
 func newest(paths []string, name string) (file string, made time.Time) {
-	for _, candidate := range paths {
-		match := snapshotTime.FindStringSubmatch(candidate)
-		if match == nil || !strings.HasPrefix(path.Base(candidate), name+"-") {
-			continue
-		}
-		seconds, _ := strconv.ParseInt(match[1], 10, 64) // the pattern leaves only a number
-		if at := time.Unix(seconds, 0); at.After(made) {
-			file, made = candidate, at
-		}
+	if all := named(paths, name); len(all) > 0 {
+		return all[0].path, all[0].made
 	}
-	return file, made
+	return "", time.Time{}
 }

@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"path"
 	"strings"
 
+	"example.com/runner/internal/transport"
 	"example.com/runner/modules/internal/etcd"
 	"example.com/runner/runner"
 )
@@ -43,6 +45,17 @@ func (s rancherStore) save(ctx context.Context, h runner.Writer, name string) er
 	return h.Run(ctx, s.command("save", "--name="+name)...)
 }
 
+func (s rancherStore) remove(ctx context.Context, h runner.Writer, file string) error {
+	return h.Run(ctx, append(s.command("delete"), path.Base(file))...)
+}
+
+func (s rancherStore) functions() string {
+	return `save() { ` + transport.Quote(s.command("save")...) + ` --name="$1"; }
+list() { ` + transport.Quote(s.command("ls")...) + ` | sed -n 's|.*file://\([^ ]*\).*|\1|p'; }
+remove() { ` + transport.Quote(s.command("delete")...) + ` "${1##*/}"; }
+`
+}
+
 // kubeadmStore streams a snapshot from the member into a file, as kubeadm has no command for it.
 type kubeadmStore struct{}
 
@@ -61,6 +74,27 @@ func (kubeadmStore) list(ctx context.Context, h runner.Reader) ([]string, error)
 	}
 	files, err := h.Output(ctx, "sh", "-c", `[ ! -d "$0" ] || find "$0" -name '*.db'`, kubeadmSnapshots)
 	return strings.Split(files, "\n"), err
+}
+
+func (kubeadmStore) remove(ctx context.Context, h runner.Writer, file string) error {
+	return h.Run(ctx, "rm", "-f", "--", file)
+}
+
+// The timer has no connection of ours to stream through, so it runs the etcdctl in etcd's own container.
+func (kubeadmStore) functions() string {
+	return "folder=" + kubeadmSnapshots + ` pki=/etc/kubernetes/pki/etcd
+ctr() { command ctr --namespace k8s.io "$@"; }
+save() {
+	ids=$(ctr containers list --quiet 'labels."io.kubernetes.container.name"==etcd,labels."io.kubernetes.pod.namespace"==kube-system')
+	id=$(ctr tasks list | grep -F "${ids:-none}" | sed -n 's/ .* RUNNING *$//p')
+	[ -n "$id" ] || { echo 'the container of etcd is not running' >&2; return 1; }
+	ctr tasks exec --exec-id "runner-snapshot-$$" "$id" etcdctl --endpoints=https://127.0.0.1:2379 --cacert="$pki/ca.crt" \
+		--cert="$pki/healthcheck-client.crt" --key="$pki/healthcheck-client.key" snapshot save /var/lib/etcd/.snapshot </dev/null &&
+		mkdir -p "$folder" && mv /var/lib/etcd/.snapshot "$folder/.scheduled" && mv "$folder/.scheduled" "$folder/$1-$(uname -n)-$(date +%s).db"
+}
+list() { find "$folder" -name '*.db'; }
+remove() { rm -f -- "$1"; }
+`
 }
 
 // The file gets its name only when it is known to be whole. The next snapshot overwrites one that never did.

@@ -1,4 +1,4 @@
-# Stopping a node's pods, which outlive its service. Needs $distribution and $units.
+# Stopping a node's pods, which outlive its service. Needs $distribution, $units and $vip.
 
 # k3s and RKE2 also leave processes in their unit's cgroup. Docker's shims have another namespace,
 # and those of a cluster inside a container another PID namespace.
@@ -55,4 +55,8 @@ stop_node() {
 	done
 	signal_pods TERM 10 workloads
 	signal_pods KILL 60 || { echo "these processes of pods do not end:" $(pod_processes) >&2; return 1; }
+	# A kube-vip that was killed has not given its address up.
+	for link in $(vip_links); do ip address delete "$vip" dev "$link" || return; done
 }
+
+vip_links() { [ -z "$vip" ] || ip -o address show | awk -v vip="$vip" '$4 == vip { print $2 }'; }

@@ -83,6 +83,7 @@ survey() {
 	report process pod_processes workloads
 	tc_filters | awk '{ print "filter on", $1, "(" $2 ")" }'
 	xdp_programs | awk '{ print "filter on", $1, "(XDP)" }'
+	report vip vip_links
 	report pin pins
 	report link links
 	report rules rule_backends

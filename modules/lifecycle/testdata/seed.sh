@@ -44,6 +44,8 @@ ip link add lxc0123456789ab type veth peer name lxc_health
 ip link add cni0 type bridge
 ip link add lxcbr0 type bridge
 ip netns add cni-1234
+ip address add 192.0.2.50/32 dev lxcbr0
+ip address add 192.0.2.51/32 dev lxcbr0
 
 mountpoint -q /sys/fs/bpf || mount -t bpf bpf /sys/fs/bpf
 mkdir -p /sys/fs/bpf/cilium /sys/fs/bpf/tc/globals

@@ -20,7 +20,7 @@ const Inventory = "inventory.yaml"
 // Write adds the files that dir lacks. It also lists those that it found with other content.
 func Write(dir string, clusters ...Cluster) (written, kept []string, err error) {
 	files := map[string][]byte{
-		".gitignore":            []byte("# The cluster's admin credentials\n/kubeconfig\n/kubeconfig-*\n"),
+		".gitignore":            []byte("# The cluster's admin credentials\n/kubeconfig\n/kubeconfig-*\n/backups/\n"),
 		".vscode/settings.json": []byte(editorSettings),
 	}
 	for _, cluster := range clusters {

@@ -12,6 +12,15 @@
     - name: Look for what an earlier Cilium left behind
       residue_check:
 
+    - name: Read the certificates
+      certificate_info:
+        warn_days: "{{ certificate_warn_days | default(omit) }}"
+      register: preflight_certificates
+
+    - name: Show the first expiry
+      debug: {msg: "{{ preflight_certificates.summary }}"}
+      when: "'servers' in group_names and preflight_certificates.summary | default('') != ''"
+
     - name: Check the storage
       import_role: {name: storage, tasks_from: check}
 

@@ -1,3 +1,5 @@
+- import_tasks: velero.yaml
+
 # A run that finishes an interrupted one keeps that one's snapshot, from before the first change.
 - name: Save a snapshot of etcd
   etcd_snapshot:

@@ -1,0 +1,95 @@
+// Package backup is the format of a cluster's backup: a gzipped tar, optionally encrypted with age.
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Format is the version that this release writes and reads.
+const Format = 1
+
+const (
+	manifestName = "manifest.json"
+	snapshotName = "snapshot.db"
+	// largestFile bounds the entries that are held in memory, and mostFiles their number.
+	largestFile = 1 << 20
+	mostFiles   = 64
+)
+
+// Manifest is the archive's first entry.
+type Manifest struct {
+	Format       int       `json:"format"`
+	Distribution string    `json:"distribution"`
+	Version      string    `json:"version"`
+	Created      time.Time `json:"created"`
+	Server       string    `json:"server"`
+	// EtcdImage and EncryptionConfig, a path on the servers, are kubeadm's.
+	EtcdImage        string `json:"etcd_image,omitempty"`
+	EncryptionConfig string `json:"encryption_config,omitempty"`
+	// SHA256 has every other entry.
+	SHA256 map[string]string `json:"sha256"`
+}
+
+// Archive is a backup's content.
+type Archive struct {
+	Manifest
+	// Files are the token or keys that the snapshot needs.
+	Files    map[string]string
+	Snapshot *io.SectionReader
+}
+
+// SnapshotSHA256 is known for an archive that was read.
+func (a Archive) SnapshotSHA256() string { return a.SHA256[snapshotName] }
+
+// OpenSnapshot reads the snapshot from its start.
+func (a Archive) OpenSnapshot() io.Reader {
+	return io.NewSectionReader(a.Snapshot, 0, a.Snapshot.Size())
+}
+
+func digest(content io.Reader) (string, error) {
+	sum := sha256.New()
+	_, err := io.Copy(sum, content)
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}
+
+// Write packs the archive, without encryption. It fills in the format and the checksums.
+func (a Archive) Write(w io.Writer) (err error) {
+	a.Format, a.SHA256 = Format, map[string]string{}
+	for name, content := range a.Files {
+		a.SHA256[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+	}
+	if a.SHA256[snapshotName], err = digest(a.OpenSnapshot()); err != nil {
+		return err
+	}
+	manifest, err := json.MarshalIndent(a.Manifest, "", "  ")
+	if err != nil {
+		return err
+	}
+	zipped := gzip.NewWriter(w)
+	packed := tar.NewWriter(zipped)
+	add := func(name string, size int64, content io.Reader) {
+		if err == nil {
+			err = packed.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: size, ModTime: a.Created})
+		}
+		if err == nil {
+			_, err = io.Copy(packed, content)
+		}
+	}
+	add(manifestName, int64(len(manifest)), bytes.NewReader(manifest))
+	for _, name := range slices.Sorted(maps.Keys(a.Files)) {
+		add(name, int64(len(a.Files[name])), strings.NewReader(a.Files[name]))
+	}
+	add(snapshotName, a.Snapshot.Size(), a.OpenSnapshot())
+	return errors.Join(err, packed.Close(), zipped.Close())
+}

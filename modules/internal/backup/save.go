@@ -1,0 +1,66 @@
+package backup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"filippo.io/age"
+
+	"example.com/runner/modules/internal/hostfs"
+)
+
+// Save writes a new file with mode 0600. The file gets its name only when its content has been
+// read back as a restore would, and no plain text of an encrypted one ever has a name.
+func (a Archive) Save(path string, recipients []age.Recipient) error {
+	plain, err := hostfs.Spool()
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	if err := a.Write(plain); err != nil {
+		return err
+	}
+	written := func() io.Reader { return io.NewSectionReader(plain, 0, math.MaxInt64) }
+	scratch, err := hostfs.Spool()
+	if err != nil {
+		return err
+	}
+	defer scratch.Close()
+	if _, err := Read(written(), nil, scratch); err != nil {
+		return fmt.Errorf("verify the backup: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(encrypt(file, written(), recipients), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return cmp.Or(err, fmt.Errorf("%s exists, and a backup is never overwritten", path))
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func encrypt(w io.Writer, plain io.Reader, recipients []age.Recipient) error {
+	if len(recipients) == 0 {
+		_, err := io.Copy(w, plain)
+		return err
+	}
+	sealed, err := age.Encrypt(w, recipients...)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(sealed, plain)
+	return errors.Join(err, sealed.Close())
+}

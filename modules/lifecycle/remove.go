@@ -1,0 +1,241 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/quorum"
+	"example.com/runner/runner"
+)
+
+type removeArgs struct {
+	Node string `yaml:"node" required:"true" doc:"A host of the groups servers or agents, or the name of a Node."`
+	confirmArgs
+	Timeout time.Duration `yaml:"timeout" default:"5m" doc:"How long etcd and the API get."`
+}
+
+type removeValues struct {
+	losses   `yaml:",inline"`
+	NodeName string `yaml:"node_name"`
+	// Host is empty unless the node is a host of the inventory that can be reached.
+	Host  string `yaml:"host"`
+	Ready bool   `yaml:"ready"`
+}
+
+// leaver is the node to remove.
+type leaver struct {
+	name string
+	// host is empty for a Node that the inventory does not have.
+	host      string
+	reachable bool
+	installed node
+	addresses []string
+	// object is nil if the cluster has no such Node.
+	object *corev1.Node
+}
+
+func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan, error) {
+	l, err := findLeaver(ctx, h, a.Node)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	server, api, err := l.findRemainingServer(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	defer api.Close()
+	if err := l.findObject(ctx, api); err != nil {
+		return runner.Plan{}, err
+	}
+	if err := l.refuseEndpoint(ctx, server, api); err != nil {
+		return runner.Plan{}, err
+	}
+	values := &removeValues{NodeName: l.name, Ready: isReady(l.object)}
+	plan := runner.Plan{Values: values}
+	leave, err := l.planLeavingEtcd(ctx, server, a.Timeout, values)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	plan.Add(leave...)
+	secrets, err := passwordSecrets(ctx, api, l.name)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	if l.object == nil && len(secrets)+len(leave) == 0 && l.host == "" {
+		return runner.Plan{}, runner.Hint(fmt.Errorf("neither the inventory nor the cluster has a node %s", a.Node), "check the name")
+	}
+	if l.reachable {
+		values.Host = l.host
+		if l.installed.Active || len(leave) > 0 && l.installed.Role != "" {
+			// At once, since a k3s or RKE2 server that etcd has dropped would join again.
+			plan.Add(runner.Change{Summary: "stop Kubernetes on " + l.host, Apply: l.stop})
+		}
+	} else {
+		h.Warn("the host of %s cannot be reached, so it is not uninstalled; keep it off, or run reset.yaml on it before it starts again", l.name)
+	}
+	if l.object != nil {
+		values.Destroys = append(values.Destroys, "the Node "+l.name)
+	}
+	for _, secret := range secrets {
+		values.Destroys = append(values.Destroys, "the Secret "+secret)
+	}
+	if l.object != nil || len(secrets) > 0 {
+		plan.Add(runner.Change{Summary: "delete the Node " + l.name, Apply: func(ctx context.Context, _ runner.Writer) error {
+			return withAPI(ctx, server, a.Timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetNode(ctx, api, l.name) })
+		}})
+	}
+	return a.confirmed(h, plan, &values.losses)
+}
+
+func findLeaver(ctx context.Context, h runner.Reader, given string) (*leaver, error) {
+	l := &leaver{name: given}
+	hosts := slices.Concat(h.Group(cluster.Servers), h.Group(cluster.Agents))
+	var peer runner.Reader
+	for _, host := range hosts {
+		candidate, err := h.Peer(host)
+		if err != nil {
+			return nil, err
+		}
+		name, err := nodeName(candidate)
+		if err != nil {
+			return nil, aboutPeer(candidate, err)
+		}
+		if host != given && name != given || host == l.host {
+			continue
+		}
+		if l.host != "" {
+			return nil, runner.Hint(fmt.Errorf("%s could mean the host %s or the host %s", given, l.host, host), "use a name that only one of them has")
+		}
+		l.name, l.host, peer = name, host, candidate.AsRoot()
+	}
+	if l.host == "" {
+		_, err := cluster.NodeName(given, "")
+		return l, err
+	}
+	var err error
+	if l.installed, err = findNode(ctx, peer); errors.Is(err, runner.ErrUnreachable) {
+		return l, nil
+	} else if err != nil {
+		return nil, aboutPeer(peer, err)
+	}
+	self, err := cluster.PeerNode(ctx, peer, l.host)
+	for _, address := range self.Addresses {
+		l.addresses = append(l.addresses, address.String())
+	}
+	l.reachable = true
+	return l, aboutPeer(peer, err)
+}
+
+func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runner.Reader, *kubeapi.Client, error) {
+	others, err := otherServers(h, l.host)
+	if err != nil {
+		return h, nil, err
+	}
+	if len(others) == 0 {
+		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no server without %s", l.name), "add another server first; reset.yaml removes a whole cluster")
+	}
+	var failures []error
+	for _, server := range others {
+		api, err := readyAPI(ctx, server)
+		if err == nil {
+			return server, api, nil
+		}
+		failures = append(failures, err)
+	}
+	return h, nil, runner.Hint(fmt.Errorf("no other server has a ready API: %w", errors.Join(failures...)),
+		"bring a majority of the servers back; if they are lost, use restore.yaml")
+}
+
+func (l *leaver) findObject(ctx context.Context, api *kubeapi.Client) error {
+	nodes, err := api.Nodes(ctx)
+	if err != nil {
+		return kubeapi.Explain(err, "list the nodes")
+	}
+	if l.object = nodes[l.name]; l.object != nil {
+		l.addresses = append(l.addresses, internalAddresses(l.object)...)
+		return nil
+	}
+	for name, other := range nodes {
+		if slices.ContainsFunc(internalAddresses(other), func(address string) bool { return slices.Contains(l.addresses, address) }) {
+			return runner.Hint(fmt.Errorf("the cluster has no Node %s, and knows this host's address as %s", l.name, name), "set the host's node_name to %s", name)
+		}
+	}
+	return nil
+}
+
+// refuseEndpoint keeps the server whose own address the other nodes reach the API at.
+func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *kubeapi.Client) error {
+	users := map[string]string{}
+	record, err := readRecord(ctx, server)
+	if err != nil {
+		return aboutPeer(server, err)
+	}
+	if endpoint, err := record.endpoint(); err == nil {
+		users[endpoint.Host] = "kubeadm"
+	}
+	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
+	if err != nil {
+		return kubeapi.Explain(err, "read Cilium's DaemonSet")
+	}
+	if cilium != nil {
+		for _, container := range cilium.Spec.Template.Spec.Containers {
+			for _, variable := range container.Env {
+				if variable.Name == "KUBERNETES_SERVICE_HOST" {
+					users[variable.Value] = "Cilium"
+				}
+			}
+		}
+	}
+	for _, address := range append([]string{l.name}, l.addresses...) {
+		if user := users[address]; user != "" {
+			return runner.Hint(fmt.Errorf("%s on every node reaches the API at %s, which is this server", user, address),
+				"for Cilium, set api_vip or api_endpoint and run site.yaml first; kubeadm's endpoint cannot change, so replace that host with restore.yaml")
+		}
+	}
+	return nil
+}
+
+func (l *leaver) isMember(m quorum.Member) bool {
+	// A member has no name until it has started. One that has may have been given a dead node's address.
+	return m.IsNode(l.name) || m.Name == "" && slices.ContainsFunc(l.addresses, m.IsAt)
+}
+
+func (l *leaver) planLeavingEtcd(ctx context.Context, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
+	if l.object != nil && !isServer(l.object) && l.installed.Role == cluster.Agent {
+		return nil, nil
+	}
+	membership, err := quorum.ReadMembership(ctx, server)
+	if errors.Is(err, quorum.ErrNoEtcd) {
+		return nil, nil
+	} else if err != nil {
+		return nil, aboutPeer(server, err)
+	}
+	at := slices.IndexFunc(membership.Members, l.isMember)
+	if at < 0 {
+		return nil, nil
+	}
+	member := membership.Members[at]
+	if err := quorum.CheckDeparture(membership.Members, member.ID); err != nil {
+		return nil, err
+	}
+	values.Destroys = append(values.Destroys, "the etcd member "+member.String())
+	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, _ runner.Writer) error {
+		return aboutPeer(server, membership.Remove(ctx, runner.Writer{Reader: server}, member.ID, timeout))
+	}}}, nil
+}
+
+func (l *leaver) stop(ctx context.Context, h runner.Writer) error {
+	host, err := h.Peer(l.host)
+	if err != nil {
+		return err
+	}
+	return aboutPeer(host.Reader, l.installed.stop(ctx, runner.Writer{Reader: host.AsRoot()}))
+}

@@ -1,0 +1,131 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/modules/internal/versions"
+	"example.com/runner/runner"
+)
+
+const resetFirst = "to give up what the host has, run reset.yaml first"
+
+// checkVersion says whether a release can run the data of an archive. Only k3s and RKE2 may be a minor ahead.
+func checkVersion(d cluster.Distribution, archived, running versions.Version) error {
+	ahead := running.Minor - archived.Minor
+	if running.Major == archived.Major && (ahead == 0 || ahead == 1 && d != cluster.Kubeadm) {
+		return nil
+	}
+	return fmt.Errorf("%s cannot run a backup of %s", running, archived)
+}
+
+// check refuses a server that the archive does not fit, and finds out whether it has a cluster's files.
+func (r *restorer) check(ctx context.Context, h runner.Reader) error {
+	if r.Role == cluster.Agent {
+		return runner.Hint(errors.New("the host is in the group servers, but is an agent"), "check the inventory")
+	}
+	files, err := hostfs.Inspect(ctx, h, hostfs.Read(r.authorityFile()), hostfs.Read(r.tokenFile()), hostfs.Stat("/var/lib/etcd/member"))
+	if err != nil {
+		return err
+	}
+	authority, token := files[0].Content, files[1].Content
+	if authority != "" && authority != r.archive.Files[authorityEntry] {
+		return runner.Hint(errors.New("the host holds another cluster than the archive: their certificate authorities differ"), "check the archive and the inventory; %s", resetFirst)
+	}
+	if r.isKubeadm() && authority == "" && files[2].Exists() {
+		return runner.Hint(errors.New("the host has data in /var/lib/etcd, and no certificate authority to tell whose it is"), "stop what uses it, and move it away")
+	}
+	r.values.Installed = authority != "" && r.Role == cluster.Server && r.Binary != ""
+	if err := r.chooseVersion(ctx, h); err != nil {
+		return err
+	}
+	if r.isKubeadm() {
+		return r.checkEndpoint(ctx, h)
+	}
+	return errors.Join(r.checkToken(h, token), r.checkUnit(ctx, h))
+}
+
+// chooseVersion keeps what is installed. A blank host gets the inventory's release, or else the archive's.
+func (r *restorer) chooseVersion(ctx context.Context, h runner.Reader) error {
+	var asked string
+	if _, err := h.Var("version", &asked); err != nil {
+		return err
+	}
+	wanted, err := versions.ParseRequest(r.Distribution, asked)
+	if err != nil {
+		return err
+	}
+	chosen := cmp.Or(wanted, r.archive.version)
+	if r.values.Installed {
+		if chosen, err = r.version(ctx, h); err != nil {
+			return err
+		}
+	}
+	if err := checkVersion(r.Distribution, r.archive.version, chosen); err != nil {
+		return runner.Hint(err, "set version to %s; if the hosts have a later one, run reset.yaml first", r.archive.version)
+	}
+	if !wanted.IsZero() && wanted != chosen {
+		return runner.Hint(fmt.Errorf("the host has %s, and version is %s", chosen, wanted), "set version to %s for the restore; %s", chosen, resetFirst)
+	}
+	r.values.Version = chosen.String()
+	return nil
+}
+
+func (r *restorer) checkToken(h runner.Reader, held string) error {
+	var given string
+	if _, err := h.Var("cluster_token", &given); err != nil {
+		return err
+	}
+	r.values.Token = password(r.archive.token())
+	switch {
+	case given != "" && password(given) != r.values.Token:
+		return runner.Hint(errors.New("cluster_token is not the token in the archive"), "leave it out for the restore")
+	case held != "" && password(held) != r.values.Token:
+		return runner.Hint(errors.New("the cluster's token has changed since the backup"), "use a later backup; %s", resetFirst)
+	}
+	return nil
+}
+
+var identityFlag = regexp.MustCompile(` (--node-name|--node-ip|--config|-[ci])[ =]`)
+
+// checkUnit refuses what the reset command would not see, since that reads only config.yaml.
+func (r *restorer) checkUnit(ctx context.Context, h runner.Reader) error {
+	if !r.isFirst || !r.values.Installed {
+		return nil
+	}
+	state, err := units.Read(ctx, h, r.unit())
+	if flag := identityFlag.FindStringSubmatch(state.Properties["ExecStart"]); flag != nil {
+		return runner.Hint(fmt.Errorf("the unit %s sets %s, which a restore would miss", r.unit(), flag[1]), "move it to %s/config.yaml", r.Distribution.Layout().ConfigDir)
+	}
+	return err
+}
+
+// checkEndpoint refuses a first server that the other nodes would not look for the API at.
+func (r *restorer) checkEndpoint(ctx context.Context, h runner.Reader) error {
+	if !r.isFirst {
+		return nil
+	}
+	endpoint, err := record(r.archive.Files[recordEntry]).endpoint()
+	if err != nil {
+		return err
+	}
+	self, err := cluster.PeerNode(ctx, h, h.Name())
+	if err != nil {
+		return err
+	}
+	var named, vip string
+	_, namedErr := h.Var("api_endpoint", &named)
+	_, vipErr := h.Var("api_vip", &vip)
+	have, err := cluster.ParseEndpoint(cmp.Or(named, vip, self.Address().String()))
+	if err := errors.Join(namedErr, vipErr, err); err != nil || have.Host == endpoint.Host {
+		return err
+	}
+	return runner.Hint(fmt.Errorf("the archive's cluster has its API at %s, and this inventory's at %s", endpoint.Host, have.Host),
+		"set api_vip or api_endpoint as it was; without them, the first server needs the address that it had")
+}

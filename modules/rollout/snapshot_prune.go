@@ -1,0 +1,82 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/runner/runner"
+)
+
+type snapshot struct {
+	path string
+	made time.Time
+}
+
+var snapshotTime = regexp.MustCompile(`-(\d{9,12})(\.zip|\.db)?$`)
+
+// named picks the files called NAME-NODE-TIME, newest first. An empty name stands for any.
+func named(paths []string, name string) (found []snapshot) {
+	for _, file := range paths {
+		if match := snapshotTime.FindStringSubmatch(file); match != nil && (name == "" || strings.HasPrefix(path.Base(file), name+"-")) {
+			seconds, _ := strconv.ParseInt(match[1], 10, 64) // the pattern leaves only a number
+			found = append(found, snapshot{file, time.Unix(seconds, 0)})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b snapshot) int { return b.made.Compare(a.made) })
+	return found
+}
+
+// expired is those that neither rule keeps. The newest always stays.
+func expired(all []snapshot, keep int, keepFor time.Duration, now time.Time) []snapshot {
+	return slices.DeleteFunc(slices.Clone(all[min(max(keep, 1), len(all)):]), func(s snapshot) bool { return keepFor > 0 && now.Sub(s.made) < keepFor })
+}
+
+type listedSnapshot struct {
+	Path    string `yaml:"path"`
+	Created string `yaml:"created"`
+}
+
+type listValues struct {
+	Host      string           `yaml:"host"`
+	Snapshots []listedSnapshot `yaml:"snapshots"`
+}
+
+// planPrune lists the snapshots that stay, which for state listed is all.
+func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
+	paths, err := s.list(ctx, server)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	all := named(paths, a.Name)
+	var old []snapshot
+	if a.State == "pruned" {
+		now, err := clock(ctx, server)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		all = named(paths, cmp.Or(a.Name, "on-demand"))
+		old = expired(all, *cmp.Or(a.Keep, new(1)), a.KeepFor, now)
+	}
+	values := &listValues{Host: server.Name()}
+	plan := runner.Plan{Values: values}
+	for _, file := range all {
+		if !slices.Contains(old, file) {
+			values.Snapshots = append(values.Snapshots, listedSnapshot{file.path, file.made.UTC().Format(time.RFC3339)})
+			continue
+		}
+		plan.Add(runner.Change{Summary: "delete " + file.path, Apply: func(ctx context.Context, h runner.Writer) error {
+			target, err := h.Peer(server.Name())
+			if err != nil {
+				return err
+			}
+			return s.remove(ctx, target, file.path)
+		}})
+	}
+	return plan, nil
+}

@@ -1,0 +1,90 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+const (
+	scheduleTimer   = "runner-etcd-snapshot.timer"
+	scheduleScript  = "/etc/runner-etcd-snapshot.sh"
+	scheduleUnits   = "/etc/systemd/system/runner-etcd-snapshot"
+	scheduleHeading = "# Managed by runner, format 1\n"
+)
+
+// Nothing is deleted unless a new snapshot has been saved.
+const saveAndPrune = `began=$(date +%s)
+save "$name" || exit
+list | while read -r file; do
+	made=${file##*-}
+	made=${made%%.*}
+	case ${file##*/} in "$name"-*) ;; *) continue ;; esac
+	case $made in '' | *[!0-9]*) continue ;; esac
+	[ $((began - made)) -lt "$keep_for" ] || remove "$file" </dev/null || exit
+done
+`
+
+const scheduleService = `[Unit]
+Description=Snapshot of etcd
+
+[Service]
+Type=oneshot
+UMask=0077
+TimeoutStartSec=%d
+ExecStart=/bin/sh ` + scheduleScript + "\n"
+
+// The random delay keeps the servers from all saving at once.
+const scheduleTimerText = `[Unit]
+Description=Snapshots of etcd
+
+[Timer]
+OnCalendar=%s
+RandomizedDelaySec=10min
+
+[Install]
+WantedBy=timers.target
+`
+
+func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store) (runner.Plan, error) {
+	calendar := fmt.Sprintf("00/%d:00", a.Every/time.Hour)
+	if a.Every == 24*time.Hour {
+		calendar = "daily"
+	}
+	script := fmt.Sprintf("name=%s keep_for=%d\n", cmp.Or(a.Name, "scheduled"), max(1, cmp.Or(a.KeepFor, 72*time.Hour)/time.Second)) + s.functions() + saveAndPrune
+	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(scheduleScript, scheduleHeading+script, "0644"),
+		hostfs.TextFile(scheduleUnits+".service", scheduleHeading+fmt.Sprintf(scheduleService, a.Timeout/time.Second), "0644"),
+		hostfs.TextFile(scheduleUnits+".timer", scheduleHeading+fmt.Sprintf(scheduleTimerText, calendar), "0644"))
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	timer, err := units.Read(ctx, h, scheduleTimer)
+	if len(changes) > 0 || timer.NeedsReload || !timer.Enabled() || !timer.Active() {
+		changes = append(changes, units.DaemonReload(), runner.Change{Summary: "start " + scheduleTimer, Apply: func(ctx context.Context, h runner.Writer) error {
+			return h.Run(ctx, "systemctl", "enable", "--now", scheduleTimer)
+		}})
+	}
+	return runner.Plan{Changes: changes}, err
+}
+
+func planUnscheduled(ctx context.Context, h runner.Reader) (plan runner.Plan, err error) {
+	timer, err := units.Read(ctx, h, scheduleTimer)
+	if err != nil {
+		return plan, err
+	}
+	if timer.Enabled() || timer.Active() {
+		plan.Add(runner.Change{Summary: "stop " + scheduleTimer, Apply: func(ctx context.Context, h runner.Writer) error {
+			return h.Run(ctx, "systemctl", "disable", "--now", scheduleTimer)
+		}})
+	}
+	files, err := hostfs.Ensure(ctx, h, hostfs.Absent{Path: scheduleUnits + ".timer"}, hostfs.Absent{Path: scheduleUnits + ".service"}, hostfs.Absent{Path: scheduleScript})
+	if len(files) > 0 {
+		plan.Add(append(files, units.DaemonReload())...)
+	}
+	return plan, err
+}

@@ -1,0 +1,85 @@
+# Fetches one verified archive of the cluster's state into backups/, and has every server save snapshots by itself.
+# The archive holds the cluster's keys and Secrets. backup_recipients encrypts it.
+
+- name: Distribution
+  hosts: servers:agents
+  tags: always
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - name: Check that the cluster is kubeadm's
+      assert:
+        that: distribution == 'kubeadm'
+        fail_msg: this playbook has not been tried on k3s or RKE2
+        quiet: true
+
+# --limit would leave out localhost, and with it the next play.
+- name: Limit
+  hosts: servers:agents
+  tags: backup
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - name: Check that there is no limit
+      assert:
+        that: ansible_limit is not defined
+        fail_msg: a backup is of the whole cluster, so leave --limit out
+        quiet: true
+      run_once: true
+
+- name: Backup
+  hosts: localhost
+  tags: backup
+  gather_facts: false
+  pending_handlers: false
+  vars:
+    snapshot_arguments:
+      name: backup
+      servers: "{{ groups.servers }}"
+      data_dir: "{{ hostvars[groups.servers[0]].data_dir | default(omit) }}"
+  tasks:
+    # Any one server will do, so that a backup works while another is down.
+    - name: Find a server
+      etcd_snapshot: "{{ snapshot_arguments | combine({'state': 'listed'}) }}"
+      become: true
+      register: backup_server
+
+    - delegate_to: "{{ backup_server.host }}"
+      become: true
+      vars:
+        on_the_server: "{{ snapshot_arguments | combine({'servers': [backup_server.host]}) }}"
+      block:
+        - name: Save a snapshot of etcd
+          etcd_snapshot: "{{ on_the_server }}"
+          register: backup_snapshot
+
+        - name: Fetch the archive
+          cluster_backup:
+            snapshot: "{{ backup_snapshot.path }}"
+            dir: "{{ hostvars[backup_server.host].backup_dir | default(omit) }}"
+            recipients: "{{ hostvars[backup_server.host].backup_recipients | default(omit) }}"
+          register: backup_archive
+
+        - name: Delete the server's copies of older backups
+          etcd_snapshot: "{{ on_the_server | combine({'state': 'pruned', 'keep': 1}) }}"
+
+    - name: Show the archive
+      debug: {msg: "{{ backup_archive.path }}"}
+
+- name: Schedule
+  hosts: servers
+  tags: schedule
+  become: true
+  gather_facts: false
+  pending_handlers: false
+  tasks:
+    - name: Save snapshots on a timer
+      etcd_snapshot:
+        state: "{{ 'scheduled' if scheduled else 'unscheduled' }}"
+        every: "{{ snapshot_every | default(omit) }}"
+        keep_for: "{{ snapshot_keep_for | default(omit) if scheduled else omit }}"
+        data_dir: "{{ data_dir | default(omit) }}"
+      vars:
+        scheduled: "{{ snapshot_schedule | default(true) | bool }}"

@@ -1,0 +1,83 @@
+# Takes one node out of the cluster, also if its host is dead: -e node=NAME.
+# It lists what it will destroy, and asks first. -e confirm=CLUSTER answers.
+
+- name: Distribution
+  hosts: servers:agents
+  tags: always
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - name: Check that the cluster is kubeadm's
+      assert:
+        that: distribution == 'kubeadm'
+        fail_msg: this playbook has not been tried on k3s or RKE2
+        quiet: true
+
+# --limit would leave out localhost, and with it the next play.
+- name: Limit
+  hosts: servers:agents
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - name: Check that there is no limit
+      assert:
+        that: ansible_limit is not defined
+        fail_msg: leave --limit out, and name the node with -e node=NAME
+        quiet: true
+      run_once: true
+
+- name: Remove a node
+  hosts: localhost
+  gather_facts: false
+  pending_handlers: false
+  tasks:
+    - name: Check that a node is named
+      assert:
+        that: node is defined
+        fail_msg: name the node with -e node=NAME
+        quiet: true
+
+    - name: See what the cluster has of the node
+      node_remove: {node: "{{ node }}"}
+      check_mode: true
+      changed_when: false
+      register: leaver
+
+    - name: See what its host has
+      node_uninstall: {distribution: "{{ hostvars[leaver.host].distribution }}", force: true}
+      delegate_to: "{{ leaver.host or 'localhost' }}"
+      become: true
+      when: leaver.host != ''
+      check_mode: true
+      changed_when: false
+      register: leaver_host
+
+    - import_role: {name: confirm}
+      vars:
+        confirm_cluster: "{{ leaver.cluster }}"
+        confirm_losses: "{{ (leaver.destroys or []) + (leaver_host.destroys | default([], true)) }}"
+
+    # The pods of a node that is not Ready go with the Node.
+    - import_role: {name: rollout, tasks_from: drain}
+      vars:
+        node_name: "{{ hostvars.localhost.leaver.node_name }}"
+        rollout_drains: "{{ leaver.ready }}"
+
+    - name: Take the node out of the cluster
+      node_remove: {node: "{{ node }}", confirm: "{{ confirmed }}"}
+
+    - name: Uninstall
+      node_uninstall:
+        distribution: "{{ hostvars[leaver.host].distribution }}"
+        confirm: "{{ confirmed }}"
+        force: true
+        timeout: "{{ uninstall_timeout | default(omit) }}"
+      delegate_to: "{{ leaver.host or 'localhost' }}"
+      become: true
+      when: leaver.host != ''
+
+    # It may have pointed at that server.
+    - import_role: {name: verify, tasks_from: kubeconfig}
+      when: leaver.host in groups.servers or leaver.host == ''

@@ -1,0 +1,64 @@
+# Brings the cluster back from an archive of backup.yaml, on the same or on blank hosts: -e archive=FILE.
+# It verifies the archive, lists what it will destroy, and asks first. -e confirm=CLUSTER answers.
+# If it is interrupted, run it again.
+
+- name: Distribution
+  hosts: servers:agents
+  tags: always
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - name: Check that the cluster is kubeadm's
+      assert:
+        that: distribution == 'kubeadm'
+        fail_msg: this playbook has not been tried on k3s or RKE2
+        quiet: true
+
+- name: Stop the servers
+  hosts: servers
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - import_role: {name: restore, tasks_from: check}
+
+    - when: not restore_survey.installed
+      block:
+        - import_role: {name: prepare}
+        - import_role: {name: storage}
+
+    - import_role: {name: restore, tasks_from: stop}
+
+- name: First server
+  hosts: servers[0]
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - import_role: {name: restore, tasks_from: first}
+      when: not ansible_check_mode
+
+- name: Extra servers
+  hosts: servers[1:]
+  serial: 1
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - when: not ansible_check_mode
+      block:
+        - import_role: {name: kubernetes}
+        - import_role: {name: kube_vip}
+
+- name: Agents
+  hosts: agents:!servers
+  become: true
+  gather_facts: false
+  pending_handlers: false
+  tasks:
+    - import_role: {name: restore, tasks_from: agent}
+
+# Joins blank agents, saves the kubeconfig, and waits for the nodes.
+- import_playbook: site.yaml
+  when: not ansible_check_mode

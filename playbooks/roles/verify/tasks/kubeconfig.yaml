@@ -1,0 +1,3 @@
+- name: Save the kubeconfig
+  kubeconfig: "{{ kubeconfig_arguments }}"
+  run_once: true

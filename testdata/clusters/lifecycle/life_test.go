@@ -1,0 +1,233 @@
+package lifecycle_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"filippo.io/age"
+
+	"example.com/runner/testdata/lab"
+	"example.com/runner/testdata/standin"
+)
+
+const token = "the-token-of-the-lab"
+
+func TestLife(t *testing.T) {
+	lab.Full(t)
+	for _, shape := range []struct {
+		distribution, release string
+		servers, agents       int
+	}{{"kubeadm", "", 1, 1}} {
+		t.Run(shape.distribution, func(t *testing.T) {
+			l := lab.New(t, shape.servers+shape.agents)
+			var vars string
+			if shape.release == "" {
+				vars = lab.KubeadmVars(t, lab.OlderKubernetes)
+			} else {
+				vars = fmt.Sprintf("distribution: %s\nversion: %s\nartifact_source: %q\ncni: builtin\n", shape.distribution, shape.release, standin.Source(t, l, shape.release))
+			}
+			c := &cluster{Lab: l, Project: l.Init(t, l.ClusterInventory(shape.servers, vars+"cluster_name: lab\n")), distribution: shape.distribution,
+				servers: l.Hosts[:shape.servers], kubectlPath: filepath.Join(lab.Kubernetes(t, lab.OlderKubernetes).Dir, "kubectl")}
+			c.step(t, "install", c.install)
+			c.step(t, "back up", c.backUp)
+			c.step(t, "schedule", c.schedule)
+			c.step(t, "refuse", c.refuse)
+			c.step(t, "restore on a blank host", func(t *testing.T) { c.wipe(t, c.servers[0]); c.restore(t) })
+			c.step(t, "renew", c.renew)
+			c.step(t, "remove and add again", c.removeLiveNode)
+			if shape.servers > 1 {
+				c.step(t, "remove a dead server", c.removeDeadServer)
+			}
+			c.step(t, "restore in place", c.restoreInPlace)
+			c.step(t, "reset", c.reset)
+			c.step(t, "install again", c.installAgain)
+		})
+	}
+}
+
+// The token is given once only, so the restore has it from the archive alone.
+func (c *cluster) install(t *testing.T) {
+	if c.isKubeadm() {
+		c.Site(t).WantChanged()
+	} else {
+		c.play(t, "site.yaml", "cluster_token="+token).WantChanged()
+	}
+	c.kubectl(t, "create", "secret", "generic", "before", "--from-literal=word=kept")
+}
+
+func (c *cluster) backUp(t *testing.T) {
+	identity, err := age.GenerateX25519Identity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.key = c.Write(t, "backup.key", identity.String())
+	c.play(t, "backup.yaml", "--check").WantChanged("save the etcd snapshot backup")
+	c.play(t, "backup.yaml", "backup_recipients="+identity.Recipient().String()).WantChanged()
+	archives, _ := filepath.Glob(c.Dir + "/backups/*")
+	if len(archives) != 1 || !strings.HasSuffix(archives[0], ".tar.gz.age") {
+		t.Fatalf("the backups are %q", archives)
+	}
+	c.archive = archives[0]
+	if info, err := os.Stat(c.archive); err != nil || info.Mode() != 0o600 {
+		t.Fatalf("the archive is %v, %v", info, err)
+	}
+}
+
+func (c *cluster) schedule(t *testing.T) {
+	folder, suffix, server := "/var/lib/rancher/"+c.distribution+"/server/db/snapshots", "", c.servers[0]
+	if c.isKubeadm() {
+		folder, suffix = "/var/lib/etcd-snapshots", ".db"
+	}
+	const names = `cd "$1"; ls | sed 's/-[0-9]\{10\}.*//' | paste -sd' '`
+	server.Run(t, `cd "$1"; now=$(date +%s)
+		touch "scheduled-71h-$((now - 71 * 3600))$2" "scheduled-73h-$((now - 73 * 3600))$2" "mine-99h-$((now - 99 * 3600))$2" "backup-1h-$((now - 3600))$2"
+		systemctl show -p TimersCalendar runner-etcd-snapshot.timer | grep -F '00/12:00:00'
+		systemctl is-active runner-etcd-snapshot.timer
+		systemctl start runner-etcd-snapshot.service
+		"$(ls /srv/lab/etcd-*/bin/etcdutl | head -n 1)" snapshot status scheduled-node1-*`, folder, suffix)
+	c.Write(t, "prune.yaml", "- {hosts: node1, become: true, gather_facts: false, tasks: [etcd_snapshot: {state: pruned, name: backup, keep: 1}]}")
+	c.play(t, "prune.yaml").WantChanged("backup-1h")
+	if got, want := server.Run(t, names, folder), "backup-node1 mine-99h scheduled-71h scheduled-node1"; got != want {
+		t.Errorf("the snapshots are %s, want %s", got, want)
+	}
+	c.play(t, "backup.yaml", "--tags=schedule").WantUnchanged()
+	c.play(t, "backup.yaml", "--tags=schedule", "--limit=node1", "snapshot_schedule=false").WantChanged()
+	server.Run(t, "! systemctl cat runner-etcd-snapshot.timer")
+}
+
+func (c *cluster) refuse(t *testing.T) {
+	content, err := os.ReadFile(c.archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	content[len(content)-100] ^= 1
+	good, key, running := "archive="+c.archive, "restore_identity="+c.key, c.controlPlane(t)
+	files := c.Fingerprint(t, slices.Concat(standin.Restless, []string{"/var/lib/etcd", "/var/lib/containerd", "/var/lib/cni", "/var/lib/kubelet/pods", "/var/lib/kubelet/*_state", "/tmp"})...)
+	c.play(t, "restore.yaml", "archive="+c.Write(t, "damaged", string(content)), key, confirm).WantFailed("the archive is damaged")
+	c.play(t, "restore.yaml", good, confirm).WantFailed("the archive is encrypted")
+	c.play(t, "restore.yaml", good, key).WantFailed("every change to the cluster since the backup", "-e confirm=lab")
+	c.play(t, "restore.yaml", good, key, "--check").WantOK("every change to the cluster since the backup", "stop the server")
+	c.play(t, "remove-node.yaml", "node=node2").WantFailed("the Node node2", "-e confirm=lab")
+	c.play(t, "remove-node.yaml", "node=node2", "--check").WantOK("the Node node2", "uninstall "+c.distribution)
+	c.play(t, "remove-node.yaml", "node=nod2", confirm).WantFailed("neither the inventory nor the cluster has a node nod2")
+	c.play(t, "remove-node.yaml", "node=node2", "--limit=node2", confirm).WantFailed("leave --limit out")
+	c.play(t, "backup.yaml", "--limit=node1").WantFailed("leave --limit out")
+	if len(c.servers) == 1 {
+		c.play(t, "remove-node.yaml", "node=node1", confirm).WantFailed("would have no server")
+	} else {
+		c.play(t, "reset.yaml", "--limit=node2", confirm).WantFailed("counts this server as a member")
+		c.play(t, "restore.yaml", good, key, "--limit=node1", confirm).WantFailed("leave no server out")
+	}
+	files.WantUnchanged(t)
+	if now := c.controlPlane(t); !slices.Equal(now, running) {
+		t.Errorf("the control plane went from %q to %q", running, now)
+	}
+	c.kubectl(t, "create", "secret", "generic", "after")
+}
+
+// wipe leaves a host as a rebuilt one is.
+func (c *cluster) wipe(t *testing.T, h *lab.Host) {
+	if !c.isKubeadm() {
+		standin.Wipe(t, h)
+		return
+	}
+	h.Run(t, `systemctl disable --now --quiet kubelet pod-routes; systemctl kill --signal=KILL kubepods.slice; systemctl disable --quiet containerd`)
+	h.Reboot(t)
+	h.Run(t, `cd /etc/systemd/system; rm -rf kubelet.* containerd.* pod-routes.* /etc/kubernetes /etc/containerd /etc/cni /opt/cni /usr/local/bin/* /usr/local/sbin/* \
+		/var/lib/etcd* /var/lib/kubelet /var/lib/containerd /var/lib/runner; systemctl daemon-reload`)
+}
+
+func (c *cluster) restore(t *testing.T) {
+	c.play(t, "restore.yaml", "archive="+c.archive, "restore_identity="+c.key, confirm).WantChanged()
+	c.want(t, "before:a2VwdA==", "get", "secrets", "--output=jsonpath={range .items[*]}{.metadata.name}:{.data.word} {end}")
+	c.wantMembers(t, c.servers...)
+	c.wantWorking(t)
+}
+
+func (c *cluster) restoreInPlace(t *testing.T) {
+	c.kubectl(t, "delete", "secret", "before", "--ignore-not-found")
+	c.restore(t)
+	for _, server := range c.servers {
+		server.Run(t, `find /var/lib -path '*before-restore-*/member/snap/db' -size +0 | grep .`)
+	}
+}
+
+func (c *cluster) renew(t *testing.T) {
+	expiries := func() (seconds []string) {
+		const expiry = ` | openssl x509 -noout -enddate | cut -d= -f2 | date -f - +%s`
+		for _, server := range c.servers {
+			seconds = append(seconds, server.Run(t, `openssl s_client -connect 127.0.0.1:6443 </dev/null 2>/dev/null`+expiry))
+		}
+		saved := c.kubectl(t, "config", "view", "--raw", "--output=jsonpath={.users[0].user.client-certificate-data}")
+		return append(seconds, c.servers[0].Run(t, `echo "$1" | base64 -d`+expiry, saved))
+	}
+	before, running := expiries(), c.controlPlane(t)
+	c.play(t, "rotate-certs.yaml", "renew_within_days=30").WantUnchanged("expires on")
+	outcome := c.play(t, "rotate-certs.yaml").WantChanged()
+	if strings.Contains(outcome.Output, "not renewed") {
+		t.Errorf("some certificates stayed:\n%s", outcome.Output)
+	}
+	for i, after := range expiries() {
+		if after <= before[i] {
+			t.Errorf("certificate %d expired at %s, and now does at %s", i, before[i], after)
+		}
+	}
+	if now := c.controlPlane(t); slices.ContainsFunc(now, func(process string) bool { return slices.Contains(running, process) }) {
+		t.Errorf("not all of the control plane restarted: from %q to %q", running, now)
+	}
+}
+
+func (c *cluster) wantBlank(t *testing.T, h *lab.Host) {
+	t.Helper()
+	if left := h.Try(t, `set +e; pgrep -l 'k3s|rke2|kube|etcd|shim|pause|coredns'; iptables-save | grep 'KUBE\|runner'; ip -o link | grep 'cni0\|veth[0-9a-f]'
+		ls -d /var/lib/rancher/*/* /etc/rancher/*/*.yaml /etc/kubernetes /var/lib/kubelet /var/lib/etcd/*; ctr --namespace k8s.io containers list --quiet`).Stdout; left != "" {
+		t.Errorf("%s still has:\n%s", h.Name, left)
+	}
+}
+
+// Of three servers the founder goes, so that it comes back as one that joined.
+func (c *cluster) removeLiveNode(t *testing.T) {
+	leaver, rest := c.Hosts[1], c.Hosts[:1]
+	if len(c.servers) > 1 {
+		leaver, rest = c.Hosts[0], c.Hosts[1:]
+	}
+	c.play(t, "remove-node.yaml", "node="+leaver.Name, confirm).WantChanged("drain node " + leaver.Name)
+	c.wantNodes(t, rest...)
+	c.wantMembers(t, rest...)
+	c.wantBlank(t, leaver)
+	c.want(t, "", "get", "secret", "--namespace=kube-system", "--ignore-not-found", leaver.Name+".node-password."+c.distribution)
+	c.play(t, "site.yaml").WantChanged("expires on")
+	c.wantMembers(t, c.servers...)
+	c.wantWorking(t)
+}
+
+func (c *cluster) removeDeadServer(t *testing.T) {
+	c.wipe(t, c.Hosts[2])
+	c.Write(t, "host_vars/node3.yaml", "ansible_port: 1")
+	c.play(t, "remove-node.yaml", "node=node2", confirm).WantFailed("etcd would lose its quorum")
+	c.play(t, "remove-node.yaml", "node=node3", confirm).WantChanged("is not uninstalled")
+	c.wantNodes(t, c.Hosts[:2]...)
+	c.wantMembers(t, c.Hosts[:2]...)
+	c.Write(t, "host_vars/node3.yaml", "{}")
+	c.play(t, "site.yaml").WantChanged()
+	c.wantMembers(t, c.servers...)
+}
+
+func (c *cluster) reset(t *testing.T) {
+	c.play(t, "reset.yaml", confirm).WantChanged()
+	for _, h := range c.Hosts {
+		c.wantBlank(t, h)
+	}
+	c.play(t, "reset.yaml", confirm).WantUnchanged()
+}
+
+func (c *cluster) installAgain(t *testing.T) {
+	c.play(t, "site.yaml").WantChanged()
+	c.want(t, "", "get", "secrets", "--output=name")
+	c.wantWorking(t)
+	c.play(t, "restore.yaml", "archive="+c.archive, "restore_identity="+c.key, confirm).WantFailed("holds another cluster")
+}
