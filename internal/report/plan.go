@@ -142,15 +142,16 @@ func (p *Plan) Close() error {
 	return lines.Close()
 }
 
-// hosts are in the order of their last steps, which in a rollout is the order of their turns.
+// hosts are in the order of their turns: by the last disruption, or without one by the last step.
 func (p *Plan) hosts() []hostPlan {
-	hosts := []hostPlan{}
+	hosts, lastDisruption := []hostPlan{}, map[string]int{}
 	for _, totals := range p.recap.Totals {
 		host := hostPlan{Host: totals.Host, Steps: append([]planStep{}, p.steps[totals.Host]...), Disruptions: []string{}}
 		for _, step := range host.Steps {
 			for _, change := range step.Changes {
 				if change.Disrupts != "" && step.Outlook != refused {
 					host.Disruptions = append(host.Disruptions, change.Disrupts)
+					lastDisruption[host.Host] = step.Order
 				}
 			}
 		}
@@ -160,7 +161,7 @@ func (p *Plan) hosts() []hostPlan {
 		if len(h.Steps) == 0 {
 			return p.count + 1
 		}
-		return h.Steps[len(h.Steps)-1].Order
+		return cmp.Or(lastDisruption[h.Host], h.Steps[len(h.Steps)-1].Order)
 	}
 	slices.SortStableFunc(hosts, func(a, b hostPlan) int { return cmp.Compare(last(a), last(b)) })
 	return hosts

@@ -1,0 +1,20 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/runner/internal/event"
+)
+
+func TestALaterHarmlessStepDoesNotMoveAHostsTurn(t *testing.T) {
+	var text strings.Builder
+	plan := NewPlan(&text, false, false)
+	for _, step := range [][2]string{{"server", "restart k3s"}, {"agent", "drain"}, {"server", ""}} {
+		plan.Event(event.Event{Kind: event.HostResult, Host: step[0], Status: event.Changed, Changes: []event.Change{{Summary: "change", Disrupts: step[1]}}})
+	}
+	plan.Event(event.Event{Kind: event.Recap, Totals: []event.Totals{{Host: "agent"}, {Host: "server"}}})
+	if err := plan.Close(); err != nil || !strings.HasSuffix(text.String(), "  server: restart k3s\n  agent: drain\n") {
+		t.Errorf("got %v and:\n%s", err, &text)
+	}
+}
