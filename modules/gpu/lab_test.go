@@ -65,3 +65,36 @@ func TestAnHGXB200(t *testing.T) {
 	want("systemctl is-enabled nvidia-fabricmanager; systemctl is-active nvidia-fabricmanager; tail -n 1 "+subnetModuleFile+"; ls /run/loaded-*",
 		"enabled\nactive\nib_umad\n/run/loaded-ib_umad\n/run/loaded-nvidia")
 }
+
+const rpmRepository = `mkdir -p /srv/rpm /etc/yum.repos.d /etc/dnf/vars /etc/rpm; cd /srv/rpm
+for package in nvidia-container-toolkit=1.18.0 nvidia-fabricmanager=580.95.05 nvidia-fabricmanager=580.105.08; do
+	printf 'Name: %s\nVersion: %s\nRelease: 1\nSummary: stand-in\nLicense: none\nBuildArch: noarch\n%%description\n%%files\n' "${package%=*}" "${package#*=}" >spec
+	rpmbuild --quiet -bb --define '_rpmdir /srv/rpm' spec
+done
+createrepo_c --quiet .
+printf '[nvidia]\nname=nvidia\nbaseurl=file:///srv/rpm\ngpgcheck=0\n' >/etc/yum.repos.d/nvidia.repo
+echo 9 >/etc/dnf/vars/releasever
+echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros
+printf '[Service]\nExecStart=sleep infinity\n[Install]\nWantedBy=multi-user.target\n' >/etc/systemd/system/nvidia-fabricmanager.service
+mv /usr/bin/apt-get /usr/bin/apt-get.away`
+
+// Debian's builds of dnf and rpm, on a host whose apt is hidden, stand in for RHEL.
+func TestFabricManagerFromDnfFollowsTheDriver(t *testing.T) {
+	lab.Full(t)
+	l := lab.New(t, 1)
+	h, p := l.Hosts[0], playtest.New(t, l.Inventory("root"), Modules()...)
+	h.Install(t, "dnf", "rpm", "createrepo-c")
+	h.Run(t, rpmRepository)
+	simulated.PCIDevices(t, h, "0x030200=0x2330", "0x068000=0x22a3")
+	play := playtest.Tasks("- gpu_prepare: {distribution: kubeadm, role: agent, repository: none}")
+	p.Run(play).WantFailed("sources lack kernel-devel-", "dkms, nvidia-open")
+
+	const runs = `printf '#!/bin/sh\necho %s\n' "$1" >/usr/bin/nvidia-smi; chmod 755 /usr/bin/nvidia-smi`
+	h.Run(t, runs, "580.65.06")
+	p.Run(play).WantFailed("sources lack nvidia-fabricmanager 580.65.06")
+	h.Run(t, runs, "580.95.05")
+	p.Converge(play)
+	if got := h.Run(t, "rpm -qa | sort"); got != "nvidia-container-toolkit-1.18.0-1.noarch\nnvidia-fabricmanager-580.95.05-1.noarch" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -37,7 +37,7 @@ func (a prepareArgs) decide(h host) (n needs, warnings []string, err error) {
 		return n, nil, runner.Hint(errors.New("the host has no NVIDIA GPU on its PCI bus"), "take gpu off this host, or pass the GPU through to it")
 	}
 	if h.runtime == "" {
-		n.packages = append(n.packages, toolkitPackage)
+		n.packages = h.packages.Missing(toolkitPackage)
 	}
 	if !a.Setup {
 		if h.running == "" {

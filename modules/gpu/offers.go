@@ -20,7 +20,9 @@ type offers []offer
 const dnfOffers = `dnf -q -y repoquery --disable-modular-filtering --qf '%{name} | %{evr}\n' "$@"`
 
 func readOffers(ctx context.Context, h runner.Reader, manager packages.Manager, names []string) (offers, error) {
-	command := runner.Command{Args: append([]string{"apt-cache", "madison"}, names...), Env: map[string]string{"LC_ALL": "C"}}
+	// Without the names of its cache files, apt-cache writes none.
+	madison := []string{"apt-cache", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "madison"}
+	command := runner.Command{Args: append(madison, names...), Env: map[string]string{"LC_ALL": "C"}}
 	switch manager {
 	case "":
 		return nil, runner.Hint(fmt.Errorf("cannot install %s: %w", strings.Join(names, ", "), packages.ErrNoManager),
