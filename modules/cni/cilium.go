@@ -129,7 +129,7 @@ func planCilium(ctx context.Context, h runner.Reader, a ciliumArgs) (runner.Plan
 
 func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versions.Table, o observed) (situation, error) {
 	s := situation{args: a, distribution: cmp.Or(cluster.Distribution(a.Distribution), o.distribution()),
-		running: o.running, from: runningVersion(o.release, o.running), nodes: len(o.nodes),
+		running: o.running, from: runningVersion(o.release, o.running), nodes: operatorNodes(o.nodes),
 		firstServer: func() (cluster.Endpoint, error) { return firstServer(ctx, h) }}
 	if o.release != nil && o.release.Deployed != nil {
 		s.previous, s.foreign = o.release.Deployed.Values, o.release.Deployed.RunID == ""

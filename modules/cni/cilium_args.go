@@ -36,7 +36,7 @@ type ciliumArgs struct {
 	ServiceHost          string        `yaml:"k8s_service_host" doc:"Where Cilium's pods reach the API, with a port if that is not 6443. Default: what runs; else 127.0.0.1 on RKE2; else api_endpoint, api_vip or the first server."`
 	APIEndpoint          string        `yaml:"api_endpoint" doc:"The cluster's name or address for the API."`
 	APIVIP               string        `yaml:"api_vip" doc:"The API's floating address."`
-	OperatorReplicas     int           `yaml:"operator_replicas" doc:"Default: what runs, else 2, or 1 on a single node."`
+	OperatorReplicas     int           `yaml:"operator_replicas" doc:"Default: what runs, else 2, or 1 if only one node is free of the user's taints."`
 	GatewayAPI           bool          `yaml:"gateway_api" doc:"Install the Gateway API's CRDs first, and turn Cilium's support on."`
 	GatewayAPIVersion    string        `yaml:"gateway_api_version" doc:"As version in gateway_api_crds."`
 	GatewayAPIChannel    string        `yaml:"gateway_api_channel" choices:"standard,experimental" doc:"As channel in gateway_api_crds."`

@@ -3,8 +3,11 @@ package cni
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,6 +17,22 @@ import (
 
 // restartOwed marks an operator whose CRDs have changed under it; it looks for them only at its start.
 const restartOwed = "runner/restart-owed"
+
+// operatorNodes counts the nodes that can take a replica. The chart tolerates Kubernetes' and
+// Cilium's own taints, and none of the user's, such as a GPU node's.
+func operatorNodes(nodes map[string]*corev1.Node) int {
+	repels := func(taint corev1.Taint) bool {
+		domain, _, _ := strings.Cut(taint.Key, "/")
+		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasSuffix(domain, ".kubernetes.io") && !strings.HasSuffix(domain, ".cilium.io")
+	}
+	count := 0
+	for _, node := range nodes {
+		if !slices.ContainsFunc(node.Spec.Taints, repels) {
+			count++
+		}
+	}
+	return count
+}
 
 // owingRestart sets the mark before a change, so that a run which dies after it loses no restart.
 func owingRestart(client *kubeapi.Client, apply func(context.Context, runner.Writer) error) func(context.Context, runner.Writer) error {

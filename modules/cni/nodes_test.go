@@ -73,3 +73,16 @@ ip route add 10.42.0.0/24 via 10.42.1.7 dev cilium_host`)
 	f.Run(install).WantFailed("there is no cluster yet")
 	files.WantUnchanged(t)
 }
+
+func TestOnlyTheUsersTaintsKeepTheOperatorOff(t *testing.T) {
+	for taint, want := range map[corev1.Taint]int{
+		{Key: "nvidia.com/gpu", Effect: corev1.TaintEffectNoSchedule}:                        0,
+		{Key: "dedicated", Effect: corev1.TaintEffectPreferNoSchedule}:                       1,
+		{Key: "node.kubernetes.io/not-ready", Effect: corev1.TaintEffectNoSchedule}:          1,
+		{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}: 1,
+	} {
+		if got := operatorNodes(map[string]*corev1.Node{"a": {Spec: corev1.NodeSpec{Taints: []corev1.Taint{taint}}}}); got != want {
+			t.Errorf("%s: got %d nodes, want %d", taint.Key, got, want)
+		}
+	}
+}
