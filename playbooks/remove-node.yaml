@@ -8,10 +8,10 @@
   any_errors_fatal: true
   pending_handlers: false
   tasks:
-    - name: Check that the cluster is kubeadm's
+    - name: Check that the cluster is not RKE2
       assert:
-        that: distribution == 'kubeadm'
-        fail_msg: this playbook has not been tried on k3s or RKE2
+        that: distribution != 'rke2'
+        fail_msg: this playbook has not been tried on RKE2
         quiet: true
 
 # --limit would leave out localhost, and with it the next play.

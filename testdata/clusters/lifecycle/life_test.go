@@ -21,7 +21,7 @@ func TestLife(t *testing.T) {
 	for _, shape := range []struct {
 		distribution, release string
 		servers, agents       int
-	}{{"kubeadm", "", 1, 1}} {
+	}{{"kubeadm", "", 1, 1}, {"k3s", standin.K3s, 3, 0}} {
 		t.Run(shape.distribution, func(t *testing.T) {
 			l := lab.New(t, shape.servers+shape.agents)
 			var vars string

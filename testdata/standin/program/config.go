@@ -24,12 +24,13 @@ var (
 	serverKeys = strings.Fields(`cluster-init cluster-cidr service-cidr cluster-dns cluster-domain tls-san disable
 		agent-token write-kubeconfig-mode secrets-encryption embedded-registry flannel-backend disable-network-policy
 		disable-kube-proxy disable-cloud-controller disable-helm-controller egress-selector-mode kube-apiserver-arg
-		kube-controller-manager-arg kube-scheduler-arg etcd-snapshot-retention etcd-snapshot-schedule-cron`)
+		kube-controller-manager-arg kube-scheduler-arg etcd-snapshot-retention etcd-snapshot-schedule-cron
+		etcd-s3 cluster-reset cluster-reset-restore-path`)
 	k3sOnlyKeys = strings.Fields(`cluster-init flannel-backend flannel-iface flannel-conf flannel-cni-conf
 		disable-network-policy disable-helm-controller docker rootless prefer-bundled-bin secrets-encryption`)
 	rke2ServerKeys = []string{"cni", "ingress-controller", "enable-servicelb"}
 	switches       = strings.Fields(`cluster-init secrets-encryption embedded-registry disable-network-policy
-		disable-kube-proxy disable-cloud-controller disable-helm-controller debug selinux`)
+		disable-kube-proxy disable-cloud-controller disable-helm-controller debug selinux etcd-s3 cluster-reset`)
 )
 
 // config is every value given for each flag, in order.

@@ -66,6 +66,8 @@ func run() error {
 		return syscall.Exec(filepath.Join(p.KubernetesBin, "kubectl"), args, env)
 	case command == "etcd-snapshot":
 		return etcdSnapshot(p, args[1:])
+	case command == "certificate":
+		return certificate(p, args[1:])
 	case command == "server" || command == "agent":
 		return serve(p, command, args[1:])
 	default:
@@ -87,7 +89,9 @@ func serve(p product, role string, flags []string) error {
 	if err != nil {
 		return err
 	}
-	if role == "server" {
+	if role == "server" && settings.on("cluster-reset") {
+		err = resetCluster(ctx, n)
+	} else if role == "server" {
 		err = runServer(ctx, n)
 	} else {
 		err = runAgent(ctx, n)

@@ -39,7 +39,7 @@ func runServer(ctx context.Context, n *node) error {
 	if cni := s.items("cni", "canal"); !slices.Contains([]string{"canal", "calico", "cilium", "flannel", "none"}, cni[len(cni)-1]) {
 		return fmt.Errorf("invalid value provided for --cni flag: %s", cni)
 	}
-	for _, step := range []func(context.Context) error{s.loadBootstrap, s.writeCredentials, s.supervise, s.startEtcd, s.startControlPlane} {
+	for _, step := range []func(context.Context) error{s.loadBootstrap, s.writeCredentials, s.recreatePods, s.supervise, s.startEtcd, s.storeBootstrap, s.startControlPlane} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -83,10 +83,10 @@ func (s *server) writeCredentials(context.Context) error {
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc")
 	var admin, etcd keyPair
 	var errs [4]error
-	s.serving, errs[0] = s.shared.ServerCA.issue(s.Product, "", names...)
+	s.serving, errs[0] = s.shared.ServerCA.keepOrIssue(s.tlsPath("serving-kube-apiserver"), s.Product, "", names...)
 	s.proxy, errs[1] = s.shared.ProxyCA.issue("system:auth-proxy", "")
-	admin, errs[2] = s.shared.ClientCA.issue("system:admin", "system:masters")
-	etcd, errs[3] = s.shared.EtcdCA.issue("etcd", "", "127.0.0.1", "localhost", s.address)
+	admin, errs[2] = s.shared.ClientCA.keepOrIssue(s.tlsPath("client-admin"), "system:admin", "system:masters")
+	etcd, errs[3] = s.shared.EtcdCA.keepOrIssue(s.tlsPath("etcd/client"), "etcd", "", "127.0.0.1", "localhost", s.address)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}

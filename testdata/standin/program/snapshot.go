@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// etcdSnapshot has the commands save and ls. Like the real ones, both need a running server.
+// etcdSnapshot has the commands save, ls and delete. Like the real ones, they need a running server.
 func etcdSnapshot(p product, args []string) error {
 	settings, err := loadConfig(p, "server", nil, os.Getenv)
 	if err != nil {
@@ -22,7 +22,7 @@ func etcdSnapshot(p product, args []string) error {
 	}
 	flags := flag.NewFlagSet("etcd-snapshot", flag.ContinueOnError)
 	name, dataDir := flags.String("name", "on-demand", ""), flags.String("data-dir", settings.text("data-dir", "/var/lib/rancher/"+p.Product), "")
-	if len(args) == 0 || args[0] != "save" && args[0] != "ls" {
+	if len(args) == 0 || args[0] != "save" && args[0] != "ls" && args[0] != "delete" {
 		return fmt.Errorf("the stand-in has no command etcd-snapshot %q", args)
 	} else if err := flags.Parse(args[1:]); err != nil {
 		return err
@@ -44,11 +44,26 @@ func etcdSnapshot(p product, args []string) error {
 	if args[0] == "ls" {
 		return listSnapshots(folder)
 	}
+	if args[0] == "delete" {
+		return deleteSnapshots(folder, flags.Args())
+	}
 	hostname, err := os.Hostname()
 	if err != nil {
 		return err
 	}
 	return saveSnapshot(ctx, etcd, filepath.Join(folder, fmt.Sprintf("%s-%s-%d", *name, settings.text("node-name", hostname), time.Now().Unix())))
+}
+
+func deleteSnapshots(folder string, names []string) error {
+	if len(names) == 0 {
+		return errors.New("no snapshots given for removal")
+	}
+	for _, name := range names {
+		if err := os.Remove(filepath.Join(folder, name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func listSnapshots(folder string) error {
