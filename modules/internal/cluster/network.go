@@ -41,7 +41,12 @@ type Route struct {
 	Source netip.Addr
 	Via    netip.Addr
 	Metric int
+	// Protocol says who made the route.
+	Protocol string
 }
+
+// podRouteProtocol marks the routes of "cni: builtin" on kubeadm, as its pod-routes.sh sets them.
+const podRouteProtocol = "201"
 
 // ErrNoIPTool means that the host lacks ip, so whatever needs its network is unchecked.
 var ErrNoIPTool = errors.New("the host has no ip command")
@@ -119,7 +124,7 @@ func (n *Network) addRoute(words []string, anywhere netip.Addr) {
 	} else if err != nil {
 		return
 	}
-	route := Route{To: to, Link: after(words, "dev")}
+	route := Route{To: to, Link: after(words, "dev"), Protocol: after(words, "proto")}
 	// A part that the route lacks stays zero.
 	route.Source, _ = netip.ParseAddr(after(words, "src"))
 	route.Via, _ = netip.ParseAddr(after(words, "via"))

@@ -71,6 +71,7 @@ func TestCheckRanges(t *testing.T) {
 		{"apart", "10.42.0.0/16", lan, []string{"default via 10.0.0.1 dev eth0", "10.0.0.0/22 dev eth0"}, ""},
 		{"Cilium's own routes", "10.42.0.0/16", member, []string{"10.42.0.0/24 via 10.42.0.7 dev cilium_host", "10.42.0.9 dev lxc12ab scope link", "10.42.1.0/24 via 10.0.2.16 dev eth0", "blackhole 10.42.0.0/26"}, ""},
 		{"a routed network", "10.42.0.0/16", lan, []string{"10.42.1.0/24 via 10.0.2.1 dev eth0"}, "the pod range 10.42.0.0/16 overlaps the host's network 10.42.1.0/24 on eth0"},
+		{"our own routes on a node without pods", "10.42.0.0/16", lan, []string{"10.42.1.0/24 via 10.0.2.16 dev eth0 proto 201"}, ""},
 		{"a wide VPN route", "10.42.0.0/16", member, []string{"10.32.0.0/12 dev wg0"}, "the pod range 10.42.0.0/16 overlaps the host's network 10.32.0.0/12 on wg0"},
 		{"a VPN's halves of the default", "10.42.0.0/16", lan, []string{"0.0.0.0/1 dev tun0", "128.0.0.0/1 dev tun0"}, ""},
 		{"LXC's own bridge", "10.0.3.0/24", []string{"lxcbr0 10.0.3.1/24"}, nil, "the pod range 10.0.3.0/24 overlaps the host's network 10.0.3.0/24 on lxcbr0"},

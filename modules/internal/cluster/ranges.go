@@ -58,7 +58,8 @@ func (n Network) CheckRanges(name string, ranges []netip.Prefix) error {
 			report(a.Prefix.Masked(), a.Link)
 		}
 		for _, route := range n.Routes {
-			toOtherNode := member && route.Via.IsValid() && route.To.Bits() > r.Bits()
+			// A node has no bridge until its first pod.
+			toOtherNode := (member || route.Protocol == podRouteProtocol) && route.Via.IsValid() && route.To.Bits() > r.Bits()
 			if route.To.Bits() > 1 && route.Link != "" && route.Link != "lo" && route.To != r && !toOtherNode {
 				report(route.To, route.Link)
 			}
