@@ -132,14 +132,14 @@ func planFail(_ context.Context, _ Reader, a failArgs) (Plan, error) {
 }
 
 type pauseArgs struct {
-	Seconds *time.Duration `yaml:"seconds" doc:"How long to wait."`
+	Wait    *time.Duration `yaml:"seconds" doc:"How long to wait."`
 	Minutes *float64       `yaml:"minutes" doc:"How long to wait."`
 	Prompt  string         `yaml:"prompt" doc:"What to show. Without a time, the answer is returned as user_input."`
 	Echo    bool           `yaml:"echo" default:"true" doc:"Show the answer as it is typed. A hidden one is masked from then on."`
 }
 
 func (a pauseArgs) Validate() error {
-	if a.Seconds != nil && a.Minutes != nil {
+	if a.Wait != nil && a.Minutes != nil {
 		return errors.New("give either seconds or minutes")
 	}
 	return nil
@@ -147,13 +147,13 @@ func (a pauseArgs) Validate() error {
 
 func planPause(ctx context.Context, h Reader, a pauseArgs) (Plan, error) {
 	if a.Minutes != nil {
-		a.Seconds = new(time.Duration(*a.Minutes * float64(time.Minute)))
+		a.Wait = new(time.Duration(*a.Minutes * float64(time.Minute)))
 	}
 	values := value.NewDict("user_input", "")
-	if a.Seconds != nil {
+	if a.Wait != nil {
 		return Plan{Values: values, Changes: []Change{{
-			Summary: strings.TrimSpace(fmt.Sprintf("pause for %s %s", *a.Seconds, a.Prompt)), Passive: true,
-			Apply: func(ctx context.Context, _ Writer) error { return sleep(ctx, *a.Seconds) },
+			Summary: strings.TrimSpace(fmt.Sprintf("pause for %s %s", *a.Wait, a.Prompt)), Passive: true,
+			Apply: func(ctx context.Context, _ Writer) error { return sleep(ctx, *a.Wait) },
 		}}}, nil
 	}
 	ask := h.call.vars.run.asker()

@@ -80,7 +80,7 @@ func Split(err error) []error {
 	if err == nil {
 		return nil
 	}
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only an outermost join is a list
+	joined, ok := err.(interface{ Unwrap() []error }) // only an outermost join is a list
 	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
 		return []error{err}
 	}

@@ -31,7 +31,7 @@ func (a fileArgs) Validate() error {
 	case a.Src == "" && a.State == "hard":
 		return errors.New("state: hard needs a src")
 	}
-	return cmp.Or(notEmpty("path", a.Path), a.Times.check())
+	return cmp.Or(notEmpty("path", a.Path), a.check())
 }
 
 func planFile(ctx context.Context, h runner.Reader, a fileArgs) (runner.Plan, error) {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"example.com/runner/modules/gpu"
 	"example.com/runner/testdata/apiserver"
 	"example.com/runner/testdata/lab"
 	"example.com/runner/testdata/playtest"
@@ -102,7 +103,7 @@ func TestRoleVerify(t *testing.T) {
 	api.AddNode(t, "node1")
 	api.AddNode(t, "node2")
 	api.AddNode(t, "node3", func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionFalse })
-	p := playtest.New(t, l.ClusterInventory(2, "node_ready_timeout: 3\n"), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(2, "node_ready_timeout: 3\n"), append(Modules(), gpu.Modules()...)...)
 	if err := os.Symlink(filepath.Join(lab.Root(), "playbooks/roles"), filepath.Join(p.Dir, "roles")); err != nil {
 		t.Fatal(err)
 	}

@@ -42,7 +42,7 @@ func (a getURLArgs) Validate() error {
 		return errors.New("dest is empty")
 	case a.Checksum == "":
 	case !algorithm.Known() || digest == "":
-		return errors.New("checksum must start with md5:, sha1:, sha224:, sha256:, sha384: or sha512:")
+		return errors.New("checksum must start with md5, sha1, sha224, sha256, sha384 or sha512, and a colon")
 	case !strings.Contains(digest, "://"):
 		if _, err := artifact.FindDigest(digest, "", 2*algorithm.New().Size()); err != nil {
 			return fmt.Errorf("%q is no %s digest", digest, algorithm)

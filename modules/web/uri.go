@@ -165,7 +165,7 @@ func (a uriArgs) save(ctx context.Context, h runner.Reader, s *session, dest hos
 		return nil, err
 	}
 	var text strings.Builder
-	var also io.Writer = io.Discard
+	also := io.Discard
 	if a.ReturnContent || isJSON(response) {
 		also = &text
 	}

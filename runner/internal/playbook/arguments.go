@@ -24,9 +24,10 @@ func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.No
 			continue
 		}
 		pairs := node.Pairs
-		if node.Kind == yamlfile.List {
+		switch node.Kind {
+		case yamlfile.List:
 			fail(node.Pos, diag.Hint(errors.New("expected arguments, found a list"), "remove the \"- \" before them"))
-		} else if node.Kind == yamlfile.Scalar {
+		case yamlfile.Scalar:
 			var rest *yamlfile.Node
 			pairs, rest = splitArguments(module.Args, node, node == call.Value)
 			if rest != nil && !value.Literal(rest.Scalar) {
