@@ -165,19 +165,30 @@ func (s *server) forgetDeletedNodes(ctx context.Context) {
 			return nil
 		}
 		name := deleted.Metadata.Name
-		return retry(ctx, "to forget node "+name, func() error {
-			err := s.api.call(ctx, http.MethodDelete, secretsPath+"/"+s.passwordSecret(name), nil, nil)
-			if err != nil && !hasStatus(err, http.StatusNotFound) {
+		err := retry(ctx, "to delete the password of "+name, func() error {
+			if err := s.api.call(ctx, http.MethodDelete, secretsPath+"/"+s.passwordSecret(name), nil, nil); !hasStatus(err, http.StatusNotFound) {
 				return err
 			}
-			members, err := s.members(ctx)
-			for _, m := range members {
-				if m.nodeName() == name {
-					log.Printf("Removing etcd member %s", m.Name)
-					return s.etcd.call(ctx, http.MethodPost, "/v3/cluster/member/remove", object{"ID": m.ID}, nil)
-				}
-			}
+			return nil
+		})
+		// Every server tries, and all but one time out. By their next try the host may have joined
+		// again, so the member is chosen once.
+		var stale []member
+		err = errors.Join(err, retry(ctx, "to list the members", func() (err error) {
+			stale, err = s.members(ctx)
 			return err
+		}))
+		at := slices.IndexFunc(stale, func(m member) bool { return m.nodeName() == name })
+		if err != nil || at < 0 {
+			return err
+		}
+		log.Printf("Removing etcd member %s", stale[at].Name)
+		return retry(ctx, "to remove the member of "+name, func() error {
+			members, err := s.members(ctx)
+			if err != nil || !slices.ContainsFunc(members, func(m member) bool { return m.ID == stale[at].ID }) {
+				return err
+			}
+			return s.etcd.call(ctx, http.MethodPost, "/v3/cluster/member/remove", object{"ID": stale[at].ID}, nil)
 		})
 	})
 }
