@@ -21,7 +21,9 @@ type moduleCase struct {
 	// Install lists packages for the host, and OracleNeeds those that only Ansible's modules need.
 	Install     []string `yaml:"install"`
 	OracleNeeds []string `yaml:"oracle_needs"`
-	Steps       []step   `yaml:"steps"`
+	// OraclePython replaces the interpreter of Ansible's modules.
+	OraclePython string `yaml:"oracle_python"`
+	Steps        []step `yaml:"steps"`
 }
 
 // A step is a task, which is run in check mode and then twice for real.

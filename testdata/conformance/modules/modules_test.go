@@ -7,6 +7,7 @@
 package modules
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -72,7 +73,7 @@ func (c moduleCase) run(t *testing.T, l *lab.Lab, host *lab.Host, web string) {
 		host.Install(t, needs...)
 	}
 	p := playtest.New(t, l.Inventory("root", host), generic.Modules()...)
-	p.Write("group_vars/all.yaml", "ansible_python_interpreter: /usr/bin/python3\nweb: "+web+"\n")
+	p.Write("group_vars/all.yaml", "ansible_python_interpreter: "+cmp.Or(c.OraclePython, "/usr/bin/python3")+"\nweb: "+web+"\n")
 	p.Write("host_vars/localhost.yaml", "runner_state_dir: "+t.TempDir()+"\n")
 	p.Write("greeting.j2", "{% for n in [1, 2] %}\nhello {{ n }}\n{% endfor %}\n")
 	p.Write("greet.sh", "#!/bin/sh\necho \"hello $1\"\ntouch /tmp/greeted\n")
@@ -116,12 +117,7 @@ func ansible(t *testing.T, dir string, args ...string) string {
 	return string(output)
 }
 
-// unrecorded says, for a module that has no case, why Ansible's cannot be run in the lab.
-var unrecorded = map[string]string{
-	"modprobe": "Ansible's reads /proc/modules, which the lab's kernel lacks, and a lab host can load no module",
-}
-
-func TestEveryGenericModuleIsRecordedOrSaysWhyNot(t *testing.T) {
+func TestEveryGenericModuleIsRecorded(t *testing.T) {
 	succeeded := map[string]bool{}
 	for _, c := range loadCases(t) {
 		for _, e := range c.recorded(t) {
@@ -135,8 +131,8 @@ func TestEveryGenericModuleIsRecordedOrSaysWhyNot(t *testing.T) {
 		}
 	}
 	for _, module := range generic.Modules() {
-		if name := module.Name(); succeeded[name] == (unrecorded[name] != "") {
-			t.Errorf("%s needs either a recorded step that succeeds or a reason in unrecorded", name)
+		if !succeeded[module.Name()] {
+			t.Errorf("%s needs a recorded step that succeeds", module.Name())
 		}
 	}
 }
