@@ -22,10 +22,12 @@ func main() {
 		fmt.Printf("The host and cluster tests were skipped: %s.\n", reason)
 		return
 	}
-	fill := exec.Command(filepath.Join(lab.Root(), "testdata", "lab", "cache"), "kubeadm", lab.OlderKubernetes)
-	fill.Stderr = os.Stderr
-	if err := fill.Run(); err != nil {
-		log.Fatalf("fill the lab's cache: %v", err)
+	for _, part := range [][]string{{"kubeadm", lab.OlderKubernetes}, {"kubernetes", lab.NewerKubernetes}} {
+		fill := exec.Command(filepath.Join(lab.Root(), "testdata", "lab", "cache"), part...)
+		fill.Stderr = os.Stderr
+		if err := fill.Run(); err != nil {
+			log.Fatalf("fill the lab's cache: %v", err)
+		}
 	}
 	if os.Getenv("RUNNER_UPSTREAM_DATA") == "" {
 		fmt.Println("The tests of upstream's charts were skipped: RUNNER_UPSTREAM_DATA is not set.")
