@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -123,10 +124,16 @@ func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) 
 	return nil
 }
 
+var clientCertificate = regexp.MustCompile(`(?m)^ *client-certificate: (/.*)$`)
+
 // resumeKubelet returns the phases to skip. A kubelet that has its credentials is only restarted,
 // because kubeadm would take its Ready node for another host of the same name.
 func (n *node) resumeKubelet(ctx context.Context, h runner.Writer) (skipped string, err error) {
-	credentials, err := hostfs.Stat("/etc/kubernetes/kubelet.conf").Ask(ctx, h.Reader)
+	credentials, err := hostfs.Read("/etc/kubernetes/kubelet.conf").Ask(ctx, h.Reader)
+	// The kubelet writes that file before it has the certificate that the file names.
+	if named := clientCertificate.FindStringSubmatch(credentials.Content); err == nil && named != nil {
+		credentials, err = hostfs.Stat(named[1]).Ask(ctx, h.Reader)
+	}
 	if err != nil || !credentials.Exists() {
 		return "preflight", err
 	}

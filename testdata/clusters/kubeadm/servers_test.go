@@ -29,6 +29,8 @@ func TestThreeServers(t *testing.T) {
 	step(t, "interrupted joins of servers are finished", func(t *testing.T) {
 		c.interrupt(t, second, "/etc/kubernetes/manifests/etcd.yaml")
 		c.interrupt(t, third, "/etc/kubernetes/kubelet.conf")
+		// As when the kubelet had written that file, and had no certificate yet.
+		third.Run(t, "systemctl stop kubelet; rm -f /var/lib/kubelet/pki/kubelet-client-* /etc/kubernetes/bootstrap-kubelet.conf")
 		c.Site(t).WantChanged()
 		if got := votingMembers(t); got != 3 {
 			t.Errorf("etcd has %d voting members", got)
