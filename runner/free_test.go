@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/runner/runner"
@@ -76,7 +77,10 @@ func TestAFreePlayKeepsItsLimits(t *testing.T) {
 func TestAFreePlayKeepsTheLockTheGuardAndPendingHandlers(t *testing.T) {
 	write := hook("write", func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, "true") })
 	other, _ := newProject(t, write)
+	var otherProject sync.Mutex // each run writes its playbook to the same file
 	p, j := newProject(t, hook("meanwhile", func(context.Context, runner.Writer) error {
+		otherProject.Lock()
+		defer otherProject.Unlock()
 		if o := other.Run(play("a", "tasks: [write: ]")); !strings.Contains(o.String(), "is locked by run") {
 			return fmt.Errorf("another run got in:\n%s", o)
 		}

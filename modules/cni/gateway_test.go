@@ -1,15 +1,21 @@
 package cni
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/runner"
 )
 
 // withGatewayAPI publishes stand-ins for the Gateway API's bundles: three CRDs without schemas.
@@ -33,7 +39,24 @@ spec:
 		}
 		f.Write("source/gateway-api/"+name+"-install.yaml", manifest)
 	}
+	f.awaitAdmission(f.Read("source/gateway-api/v1.4.0/standard-install.yaml"))
 	return f
+}
+
+// awaitAdmission waits until the manifest's first CRD would be admitted. Upstream's bundle has a
+// policy against older ones, which the API server enforces for a moment after a test has deleted it.
+func (f *fixture) awaitAdmission(manifest string) {
+	var crd unstructured.Unstructured
+	err := yaml.Unmarshal([]byte(strings.Split(manifest, "---")[1]), &crd)
+	if err == nil {
+		err = runner.Until(f.t.Context(), time.Minute, "an old CRD to be admitted", func(ctx context.Context) error {
+			_, err := f.api.Dynamic.Resource(crdResource).Create(ctx, &crd, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err
+		})
+	}
+	if err != nil {
+		f.t.Fatal(err)
+	}
 }
 
 func TestGatewayAPIComesBeforeTheChart(t *testing.T) {

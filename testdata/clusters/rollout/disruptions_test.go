@@ -110,8 +110,9 @@ func (c *cluster) wantRebooted(t *testing.T, hosts []*lab.Host, drained []string
 		if got := h.Eventually(t, patience, bootID) != boot; got != slices.Contains(hosts, h) {
 			t.Errorf("%s: rebooted is %t", h.Name, got)
 		}
-		got := slices.ContainsFunc(after, func(trace string) bool {
-			return strings.HasPrefix(trace, h.Name+": drain=") && !slices.Contains(before, trace)
+		// The old witness is looked for, since a rebooted server's controllers may not have made the new one yet.
+		got := slices.ContainsFunc(before, func(trace string) bool {
+			return strings.HasPrefix(trace, h.Name+": drain=") && !slices.Contains(after, trace)
 		})
 		if got != slices.Contains(drained, h.Name) {
 			t.Errorf("%s: drained is %t", h.Name, got)
