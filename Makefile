@@ -2,6 +2,7 @@
 # make test         unit tests, host tests and one cluster of each kind
 # make test-full    those, and the long scenarios
 # make test-kill    SIGKILL at every step of an install and of an upgrade
+# make bench        measure runner beside bare SSH, scp and Ansible; BENCH=Prepare picks one
 # make docs         regenerate the module reference
 # make lint         go vet and golangci-lint
 # make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
@@ -12,6 +13,7 @@ export CGO_ENABLED := 0
 
 DISTRIBUTION ?= kubeadm
 ONLINE ?=
+BENCH ?= .
 # How many packages are tested at once. Clusters always take turns.
 TEST_JOBS ?= 4
 TEST_FLAGS ?=
@@ -29,7 +31,7 @@ TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go')))
 CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
-.PHONY: build go test test-full test-kill lint docs demo demo-down
+.PHONY: build go test test-full test-kill bench lint docs demo demo-down
 
 build: go
 	$(GO) build -o bin/runner ./cmd/runner
@@ -50,6 +52,9 @@ test-full: test
 
 test-kill: build
 	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./testdata/clusters/kill
+
+bench: build
+	$(GO_TEST) -run '^$$' -bench '$(BENCH)' -benchtime=1x ./testdata/bench
 
 lint: go
 	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
