@@ -71,6 +71,7 @@ func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome
 	}
 	e.finish(s, o)
 	a.withdraw(o)
+	a.logChange(o)
 	if o.err != nil && !o.changed && ctx.Err() != nil && (errors.Is(o.err, context.Canceled) || errors.Is(o.err, ErrInterrupted)) {
 		return interrupted()
 	}

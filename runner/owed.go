@@ -70,8 +70,12 @@ func (o *owedHandlers) claim(record pending.Record) []*pending.Store {
 	return stores
 }
 
-// remaining is for the recap.
+// PendingHandlers lists those on the machines that the run has sent a command so far.
+func (h Reader) PendingHandlers() []event.Pending { return h.call.vars.run.owed.remaining() }
+
 func (o *owedHandlers) remaining() []event.Pending {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	var all []event.Pending
 	for _, store := range o.stores {
 		for _, entry := range store.Entries() {

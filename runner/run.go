@@ -38,6 +38,7 @@ type run struct {
 	leases    sync.Map // transport.Conn to *lease.Lease
 	owed      owedHandlers
 	jobs      jobTable
+	changes   changeLog
 	passwords lookups.Passwords
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
@@ -84,6 +85,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		err = r.runPlay(ctx, play)
 	}
 	r.finishJobs()
+	r.end(err != nil || ctx.Err() != nil)
 	r.releaseLocks()
 	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
