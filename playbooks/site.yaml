@@ -76,7 +76,17 @@
     - import_role: {name: kube_vip}
 
 - name: Extra servers
-  hosts: servers[1:]
+  hosts: servers[1:]:!rollout_without_etcd
+  tags: [extra-servers, servers]
+  serial: 1
+  become: true
+  gather_facts: false
+  roles: [rollout]
+  post_tasks:
+    - import_role: {name: kube_vip}
+
+- name: Servers without etcd
+  hosts: servers[1:]:&rollout_without_etcd
   tags: [extra-servers, servers]
   serial: 1
   become: true

@@ -50,7 +50,7 @@
     - import_role: {name: rollout, tasks_from: before_upgrade}
 
 - name: Servers
-  hosts: servers
+  hosts: servers:!rollout_without_etcd
   tags: servers
   serial: 1
   become: true
@@ -59,6 +59,15 @@
   tasks:
     - import_role: {name: rollout}
       when: not rollout_by_controller
+
+- name: Servers without etcd
+  hosts: servers:&rollout_without_etcd
+  tags: servers
+  serial: 1
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  roles: [rollout]
 
 - name: Agents that need no restart
   hosts: [*nodes, "!servers", "!rollout_due"]

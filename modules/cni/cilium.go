@@ -154,7 +154,7 @@ func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versio
 }
 
 func firstServer(ctx context.Context, h runner.Reader) (cluster.Endpoint, error) {
-	servers := h.Group(cluster.Servers)
+	servers := cluster.APIServers(h)
 	if len(servers) == 0 {
 		return cluster.Endpoint{}, runner.Hint(errors.New("without kube-proxy Cilium needs the API's address, and the inventory has no servers"), "set k8s_service_host")
 	}

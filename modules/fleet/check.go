@@ -56,6 +56,7 @@ type node struct {
 	member
 	cluster.NodeArgs
 	distribution, cni    string
+	serverRole           cluster.ServerRole
 	podCIDR, serviceCIDR []string
 	mistakes             []error // in the host's variables
 	unread, noNetwork    error

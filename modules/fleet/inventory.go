@@ -51,9 +51,7 @@ func (f *findings) checkGroups(all nodes) {
 	if both := all.where(func(n *node) bool { return n.server && n.agent }); both != nil {
 		f.refuse("the groups servers and agents both hold "+both.String(), "list a host in one of them; a server runs pods too")
 	}
-	if servers := len(all.where(func(n *node) bool { return n.server })); servers > 0 && servers%2 == 0 {
-		f.warn("%d servers survive no more failures than %d, because etcd needs a majority: use an odd number", servers, servers-1)
-	}
+	f.checkServerRoles(all)
 }
 
 // checkReading reports what could not be learned. It never lets that pass for a good result.

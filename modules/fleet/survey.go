@@ -46,7 +46,7 @@ func (n *node) readVariables(h runner.Reader) {
 		into any
 	}{
 		{"distribution", &n.distribution}, {"cni", &n.cni}, {"cluster_cidr", &n.podCIDR}, {"service_cidr", &n.serviceCIDR},
-		{"node_name", &n.NodeName}, {"node_ip", &n.NodeIP}, {"api_vip", &n.APIVIP},
+		{"node_name", &n.NodeName}, {"node_ip", &n.NodeIP}, {"api_vip", &n.APIVIP}, {"server_role", &n.serverRole},
 	} {
 		_, err := h.Var(variable.name, variable.into)
 		n.note(err)

@@ -73,10 +73,10 @@ type vipTask struct {
 
 func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, error) {
 	static := a.Distribution == string(cluster.Kubeadm)
-	if a.Founding && !static {
+	if a.Founding && !static || !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
 		return runner.Plan{}, nil
 	}
-	hosts := h.Group(cluster.Servers)
+	hosts := cluster.APIServers(h)
 	at := slices.Index(hosts, h.Name())
 	if at < 0 {
 		return runner.Plan{}, runner.Hint(fmt.Errorf("%s is not in the group %s", h.Name(), cluster.Servers), "run kube_vip on the servers")

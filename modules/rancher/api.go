@@ -68,10 +68,12 @@ type registration struct {
 	version      versions.Version
 	controlPlane bool
 	addresses    []string
+	etcd         bool
 }
 
 const nodeColumns = `--output=jsonpath={range .items[*]}{.metadata.name}|{.status.nodeInfo.kubeletVersion}|` +
-	`{.metadata.labels.node-role\.kubernetes\.io/control-plane}|{.status.addresses[?(@.type=="InternalIP")].address}{"\n"}{end}`
+	`{.metadata.labels.node-role\.kubernetes\.io/control-plane}|{.status.addresses[?(@.type=="InternalIP")].address}|` +
+	`{.metadata.labels.node-role\.kubernetes\.io/etcd}{"\n"}{end}`
 
 // nodes lists all Nodes, or the one with the given name.
 func (a api) nodes(ctx context.Context, name string) ([]registration, error) {
@@ -82,9 +84,9 @@ func (a api) nodes(ctx context.Context, name string) ([]registration, error) {
 	text, err := a.get(ctx, args...)
 	var nodes []registration
 	for line := range strings.Lines(text) {
-		if fields := strings.Split(line, "|"); len(fields) == 4 {
+		if fields := strings.Split(line, "|"); len(fields) == 5 {
 			version, _ := versions.Find(fields[1]) // zero until the kubelet has reported
-			nodes = append(nodes, registration{fields[0], version, fields[2] != "", strings.Fields(fields[3])})
+			nodes = append(nodes, registration{fields[0], version, fields[2] != "", strings.Fields(fields[3]), strings.TrimSpace(fields[4]) != ""})
 		}
 	}
 	return nodes, err
@@ -92,8 +94,8 @@ func (a api) nodes(ctx context.Context, name string) ([]registration, error) {
 
 // nodes asks the first running server that answers.
 func (all peers) nodes(ctx context.Context, name string) ([]registration, error) {
-	failure := errors.New("no server is running")
-	for _, s := range all.serving() {
+	failure := errors.New("no server with an API is running")
+	for _, s := range all.withAPI().serving() {
 		nodes, err := s.api().nodes(ctx, name)
 		if err == nil {
 			return nodes, nil

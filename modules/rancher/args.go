@@ -28,6 +28,8 @@ type args struct {
 	InstallMethod string `yaml:"install_method" default:"artifact" choices:"artifact,script" doc:"Place the verified release, or run the vendor's installer."`
 	artifact.Args
 
+	ServerRole cluster.ServerRole `yaml:"server_role" choices:"all,etcd,control-plane" doc:"The part of the control plane that a server runs. It can later become all, and nothing else. Default: all."`
+
 	cluster.NodeArgs
 	NodeTaints   []taint  `yaml:"node_taints" doc:"Taints that a new node registers with, as key=value:Effect."`
 	Servers      []string `yaml:"servers" doc:"The inventory hosts that are the cluster's servers. Default: the group servers."`
@@ -78,7 +80,7 @@ var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 func (a args) validate(p product) error {
 	_, versionErr := versions.ParseRequest(p.Distribution, a.Version)
 	_, endpointErr := a.endpoint()
-	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries)}
+	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole()}
 	refuse := func(wrong bool, remedy, format string, details ...any) {
 		if wrong {
 			findings = append(findings, runner.Hint(fmt.Errorf(format, details...), "%s", remedy))

@@ -44,29 +44,24 @@ func (n *node) decide(ctx context.Context) (own source, err error) {
 	versionErr := n.chooseVersion(ctx, registered)
 	own, settingsErr := n.decideSettings()
 	n.warnOfIdleArguments()
+	n.warnOfUndeclaredRole()
 	return own, errors.Join(registeredErr, versionErr, n.checkPlace(), settingsErr, n.checkNetwork(ctx), n.checkAgreement())
 }
 
 func (n *node) chooseJoinURL(ctx context.Context, endpoint cluster.Endpoint) (string, error) {
 	m := n.membership
 	switch {
-	// An established server ignores its URL, so changing that would only restart it.
+	case !m.joins && n.lostEntrance(ctx):
+	// Any other established server ignores its URL, so changing that would only restart it.
 	case m.founds, !m.joins && (n.isServer() || endpoint.Host == ""):
 		return "", nil
-	case endpoint.Host != "":
+	case endpoint.Host != "" && !n.bypassesEndpoint():
 		return n.product.joinURL(endpoint), nil
-	case m.through != nil && m.through.host.settings.text("node-ip") != "":
-		return n.product.joinURL(cluster.Endpoint{Host: m.through.host.settings.items("node-ip")[0]}), nil
 	}
-	name := m.awaits
 	if m.through != nil {
-		name = m.through.name
+		return n.urlOf(ctx, m.through.name, m.through.host)
 	}
-	server, err := cluster.PeerNode(ctx, n.h, name)
-	if err != nil {
-		return "", fmt.Errorf("find the address of %s: %s", name, err.Error())
-	}
-	return n.product.joinURL(server.Endpoint()), nil
+	return n.urlOf(ctx, m.awaits, nil)
 }
 
 // checkRegistered lists the cluster's Nodes when they matter: for a join, or in place of a server that could not be asked.
@@ -76,6 +71,12 @@ func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
 		n.deferred = runner.Hint(fmt.Errorf("%s has not founded the cluster yet", m.awaits), "install %s first; it is the first server of the inventory", m.awaits)
 	}
 	if m.through == nil || !m.joins && len(n.peers.unknown()) == 0 {
+		return nil, nil
+	}
+	if n.peers.lacksAPI() {
+		if m.joins && !n.isServer() {
+			n.deferred = runner.Hint(errors.New("no server with an API has joined the cluster yet"), "install the servers first")
+		}
 		return nil, nil
 	}
 	listed, err, _ := n.fleet.reads.Do("the Nodes", func() (any, error) { return n.peers.nodes(ctx, "") })
@@ -97,7 +98,7 @@ func (n *node) decideSettings() (source, error) {
 	config, overridden := reconcile(n.host, wanted)
 	n.next = config.next
 	// The first refusal says all; that another source would override the same wish adds nothing.
-	if err := cmp.Or(checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
+	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.membership, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
 		return config.own, err
 	}
 	for _, warning := range config.warnings {

@@ -39,10 +39,7 @@ func decideMembership(s situation) (membership, error) {
 	if err := s.checkOneCluster(members); err != nil {
 		return membership{}, err
 	}
-	var m membership
-	if len(members) > 0 {
-		m.through = &members[0]
-	}
+	m := membership{through: s.peers.entrance(s.isServer)}
 	var err error
 	switch unknown := s.peers.unknown(); {
 	case s.host.established():
@@ -144,7 +141,7 @@ func (s situation) establishedToken(through *peer) (token, error) {
 func checkFreshName(name, address string, isServer, hasPassword bool, nodes []registration) error {
 	for _, other := range nodes {
 		switch {
-		case isServer && other.controlPlane && (other.name == name || slices.Contains(other.addresses, address)):
+		case isServer && (other.controlPlane || other.etcd) && (other.name == name || slices.Contains(other.addresses, address)):
 			return runner.Hint(fmt.Errorf("this host is blank, but the cluster still has the server %s, whose stale etcd member blocks a join", other.name),
 				"if that server was this host, run: kubectl delete node %s", other.name)
 		case other.name == name && !hasPassword:

@@ -244,7 +244,7 @@ func mask(h runner.Reader, secrets ...string) {
 // holdsCluster reports whether the host has a server's data. Certificates alone count only where
 // the store is elsewhere: a server that lost its own would found a new cluster with them.
 func (o *host) holdsCluster() bool {
-	storeElsewhere := o.settings.text("datastore-endpoint") != "" || o.settings.text("disable-etcd") == "true"
+	storeElsewhere := o.settings.text("datastore-endpoint") != "" || o.settings.text(etcdOffKey) == "true" || o.awaitsOwnEtcd()
 	return o.data.etcd || o.data.sqlite || o.data.serverCA != "" && storeElsewhere
 }
 

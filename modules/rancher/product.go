@@ -66,7 +66,8 @@ func (p product) defaults() map[string]string {
 		"egress-selector-mode": "agent", p.cniKey: p.builtinCNI,
 	}
 	for _, key := range strings.Fields(`secrets-encryption embedded-registry disable-network-policy disable-kube-proxy
-		disable-cloud-controller disable-helm-controller flannel-ipv6-masq flannel-external-ip supervisor-metrics cluster-init`) {
+		disable-cloud-controller disable-helm-controller flannel-ipv6-masq flannel-external-ip supervisor-metrics cluster-init
+		disable-apiserver disable-controller-manager disable-scheduler`) {
 		defaults[key] = "false"
 	}
 	return defaults

@@ -98,15 +98,18 @@ func (n *node) awaitHealth(ctx context.Context) error {
 		return nil
 	}
 	own := n.product.api(n.h, n.binary, n.dataDir, n.next)
+	hasAPI := n.isServer() && n.next.serverRole().RunsAPI()
 	err := units.Wait(ctx, n.h, n.host.unit.Name, n.Wait, func(ctx context.Context) error {
 		list := n.peers.nodes
 		if n.isServer() {
-			if err := own.ready(ctx); err != nil {
+			if err := n.serverReady(ctx, own); err != nil {
 				return err
 			}
+		}
+		if hasAPI {
 			list = own.nodes
 		}
-		if n.next.text("disable-agent") == "true" || !n.isServer() && len(n.peers.serving()) == 0 {
+		if n.next.text("disable-agent") == "true" || !hasAPI && len(n.peers.withAPI().serving()) == 0 {
 			return nil
 		}
 		nodes, err := list(ctx, n.result.NodeName)

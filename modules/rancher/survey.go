@@ -59,6 +59,8 @@ type peer struct {
 	reader runner.Reader
 	host   *host
 	err    error
+	// declared is its server_role in the inventory.
+	declared cluster.ServerRole
 }
 
 type peers []peer
@@ -68,7 +70,7 @@ func (n *node) survey(ctx context.Context) peers {
 	var found peers
 	for _, name := range n.servers {
 		if name != n.h.Name() {
-			found = append(found, peer{name: name})
+			found = append(found, peer{name: name, declared: cluster.ServerRoleOf(n.h, name)})
 		}
 	}
 	var asking sync.WaitGroup

@@ -62,6 +62,7 @@ func (a args) askedFor(p product) (wishes, error) {
 }
 
 func (a args) askForServer(p product, w *wishes) error {
+	a.askForServerRole(w)
 	w.set("cluster-cidr", a.podRanges(p))
 	w.set("service-cidr", a.serviceRanges(p))
 	if a.CNI != "builtin" {
@@ -142,6 +143,9 @@ func (n *node) identity(kept settings) wishes {
 	if n.isServer() {
 		asTheCluster("disable-kube-proxy", n.CNI == "cilium")
 		asTheCluster("secrets-encryption", n.product.choosesStore)
+		if n.gainsEtcd(kept) {
+			w.set(etcdOffKey, "false")
+		}
 	}
 	// Taints count only when a node registers, so a later change must not restart it.
 	if fresh {

@@ -89,7 +89,7 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs) (pla
 		err = o.checkRoute(ctx, h, o.client, longest)
 	}
 	if err == nil {
-		err = checkSkew(now.nodes, o.target)
+		err = errors.Join(checkSkew(now.nodes, o.target), checkUndivided(now.nodes))
 	}
 	if err != nil {
 		return plan, err

@@ -2,11 +2,13 @@ package rollout
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/versions"
+	"example.com/runner/runner"
 )
 
 // findBehind lists the nodes that the controller is to upgrade, and refuses a downgrade.
@@ -49,6 +51,20 @@ func checkSkew(nodes []*corev1.Node, target versions.Version) error {
 		}
 		if err := versions.CheckSkew(role, endsAt(node), servers); err != nil && !endsAt(node).IsZero() {
 			return fmt.Errorf("node %s: %w", node.Name, err)
+		}
+	}
+	return nil
+}
+
+// checkUndivided refuses servers that the Plans would upgrade out of order, or as agents and so several at once.
+func checkUndivided(nodes []*corev1.Node) error {
+	hasEtcd := func(node *corev1.Node) bool { return node.Labels["node-role.kubernetes.io/etcd"] != "" }
+	if !slices.ContainsFunc(nodes, hasEtcd) {
+		return nil
+	}
+	for _, node := range nodes {
+		if hasEtcd(node) != isControlPlane(node) {
+			return runner.Hint(fmt.Errorf("%s runs only one of etcd and the API, and the controller's Plans do not keep the order that this needs", node.Name), "leave upgrade_strategy out")
 		}
 	}
 	return nil

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/runner"
 )
 
@@ -27,6 +29,9 @@ func planServerWait(_ context.Context, _ runner.Reader, a serverWaitArgs) (runne
 }
 
 func serverReady(ctx context.Context, h runner.Reader) error {
+	if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
+		return quorum.CheckVotes(ctx, h)
+	}
 	own, err := kubeapi.Through(ctx, h)
 	if errors.Is(err, kubeapi.ErrNoCluster) {
 		return runner.Permanent(fmt.Errorf("%s is no Kubernetes server", h.Name()))

@@ -28,11 +28,11 @@ type Admin struct {
 	User     *clientcmdapi.AuthInfo
 }
 
-// Servers lists the group "servers", as root. Without that group it is the task's own host,
+// Servers lists the servers that run the API, as root. Without any it is the task's own host,
 // unless that is the operator's machine.
 func Servers(ctx context.Context, h runner.Reader) ([]runner.Reader, error) {
 	var servers []runner.Reader
-	for _, name := range h.Group(cluster.Servers) {
+	for _, name := range cluster.APIServers(h) {
 		server, err := h.Peer(name)
 		if err != nil {
 			return nil, err

@@ -98,7 +98,7 @@ func decide(v view) verdict {
 		}
 		return allowed
 	case v.self.health == voting && v.listed && members == 1:
-		return verdict{canReturn: true, warning: v.self.name + " is the only server: etcd and the API are down until it is back"}
+		return verdict{canReturn: true, warning: v.self.name + " is the only server with etcd: etcd and the API are down until it is back"}
 	case v.self.health == voting && v.listed && members == 2:
 		return verdict{canReturn: true, warning: fmt.Sprintf("two servers cannot keep etcd's quorum: the API is down on both until %s is back", v.self.name)}
 	case v.self.health == adrift && up == 0:

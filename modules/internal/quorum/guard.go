@@ -119,6 +119,7 @@ func (g Guard) admit(ctx context.Context, h runner.Writer, r *rota, s *server) (
 }
 
 func (g Guard) judge(ctx context.Context, s *server) (admission, error) {
+	s.warnIfLastAPI(ctx)
 	if !s.member {
 		if s.alone {
 			s.h.Warn("%s is the only server: the API is down until it is back", s.h.Name())

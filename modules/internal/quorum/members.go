@@ -171,12 +171,22 @@ func declaredAddresses(h runner.Reader) []string {
 	return addresses
 }
 
-// lockOthers keeps another run from disrupting a second member meanwhile.
+// lockOthers keeps another run from disrupting a second server meanwhile.
 func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
-	if err := h.Lock(ctx); err != nil || !s.member {
+	if err := h.Lock(ctx); err != nil {
 		return err
 	}
-	_, others, _ := s.roll(ctx)
+	var others []other
+	if s.member {
+		_, others, _ = s.roll(ctx)
+	}
+	if s.isSplit() {
+		for _, peer := range s.peers(s.h.Group(cluster.Servers)) {
+			if !slices.ContainsFunc(others, func(o other) bool { return o.host == peer.Name() }) {
+				others = append(others, other{host: peer.Name()})
+			}
+		}
+	}
 	return errors.Join(concurrently(others, func(o other) error {
 		if o.host == "" {
 			h.Warn("other runs are not kept off the etcd member %s, which is on no reachable host of the inventory", cmp.Or(o.name, strings.Join(o.peerURLs, ",")))

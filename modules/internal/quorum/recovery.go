@@ -68,14 +68,32 @@ func (s *server) healthy(ctx context.Context) error {
 		return err
 	}
 	if s.member {
-		if a := s.askOn(ctx, s.h, s.network); a.health != voting {
-			return errors.New("its etcd " + a.why)
+		if err := s.votes(ctx); err != nil {
+			return err
 		}
 	}
 	if s.api == nil {
 		return nil
 	}
 	return s.askAPI(ctx)
+}
+
+func (s *server) votes(ctx context.Context) error {
+	if a := s.askOn(ctx, s.h, s.network); a.health != voting {
+		return errors.New("its etcd " + a.why)
+	}
+	return nil
+}
+
+// CheckVotes is nil if the host's etcd member serves a read that needs a majority.
+func CheckVotes(ctx context.Context, h runner.Reader) error {
+	s, err := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}})
+	if err != nil {
+		return err
+	} else if s == nil || !s.member {
+		return ErrNoEtcd
+	}
+	return s.votes(ctx)
 }
 
 func (s *server) askAPI(ctx context.Context) error {

@@ -1,5 +1,6 @@
 k3s_arguments:
   role: "{{ 'server' if 'servers' in group_names else 'agent' }}"
+  server_role: "{{ server_role | default(omit) }}"
   cni: "{{ cni | default('cilium') }}"
   kube_proxy: "{{ not (cilium_kube_proxy_replacement | bool) if cilium_kube_proxy_replacement is defined else omit }}"
   wait: "{{ node_start_timeout | default(omit) }}"

@@ -9,6 +9,12 @@
   include_role: {name: "{{ distribution }}", tasks_from: survey}
   when: "'servers' not in group_names"
 
+# These join, restart and upgrade after the servers that hold their data.
+- name: Note a server without etcd
+  group_by: {key: rollout_without_etcd}
+  changed_when: false
+  when: server_role | default('all') == 'control-plane'
+
 - when: rollout_established
   block:
     - import_tasks: enlist.yaml
