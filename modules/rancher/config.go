@@ -27,10 +27,11 @@ func checkFormat(path, content string) error {
 }
 
 // ownConfig is the one file that holds our settings: config.yaml, or a drop-in where somebody
-// else wrote that. Everybody else's sources stay as they are.
+// else wrote that, or set the node up with drop-ins, which would override it. Everybody else's
+// sources stay as they are.
 func (o *host) ownConfig() source {
 	name, dropIn := o.configFile, o.configFile+".d/50-runner.yaml"
-	if content, exists := o.files[name]; !isOurs(content) && (exists || isOurs(o.files[dropIn])) {
+	if content, exists := o.files[name]; !isOurs(content) && (exists || isOurs(o.files[dropIn]) || o.established() && len(o.configs) > 0) {
 		name = dropIn
 	}
 	if at := slices.IndexFunc(o.configs, func(s source) bool { return s.name == name }); at >= 0 {
@@ -51,16 +52,19 @@ type configPlan struct {
 func reconcile(o *host, wanted wishes) (configPlan, error) {
 	plan := configPlan{own: source{name: o.ownConfig().name}}
 	others := slices.DeleteFunc(slices.Clone(o.configs), func(s source) bool { return s.name == plan.own.name })
-	theirs := o.settingsWith(others)
+	theirs, ours := o.settingsWith(others), merge(nil, o.ownConfig())
 	for _, wish := range wanted {
-		if wish.values = unfulfilled(theirs, wish); len(wish.values) > 0 {
+		if wish.values = toWrite(theirs, ours, wish); len(wish.values) > 0 {
 			wish.appends = isList(wish.key) && plan.own.name != o.configFile
 			plan.own.entries = append(plan.own.entries, wish)
 		}
 	}
 	plan.next = o.settingsWith(append(others, plan.own))
 	var findings []error
-	for _, wish := range plan.own.entries {
+	for _, wish := range wanted {
+		if !slices.ContainsFunc(plan.own.entries, func(e entry) bool { return e.key == wish.key }) {
+			continue
+		}
 		asked := wishes{wish}.settings(o.product)
 		switch key := wish.key; {
 		case len(unfulfilled(plan.next, wish)) > 0:
@@ -72,20 +76,15 @@ func reconcile(o *host, wanted wishes) (configPlan, error) {
 				"remove token-file there, so that the cluster's token can be set"))
 		case !isList(key) && theirs[key].source != "" && o.settings.text(key) != asked.text(key):
 			plan.warnings = append(plan.warnings, fmt.Sprintf("%s becomes %s; it was %s %s", key, asked.shown(key), theirs.shown(key), theirs.origin(key)))
+		case isComponentArg(key):
+			for _, text := range unfulfilled(o.settings, wish) {
+				if name := argName(text); lastArg(theirs.items(key), name) != "" {
+					plan.warnings = append(plan.warnings, fmt.Sprintf("%s gets another %s, after the one that it had by other means", key, name))
+				}
+			}
 		}
 	}
 	return plan, errors.Join(findings...)
-}
-
-// unfulfilled is the part of a wish that s lacks.
-func unfulfilled(s settings, wish entry) []string {
-	switch {
-	case isList(wish.key):
-		return slices.DeleteFunc(slices.Clone(wish.values), func(text string) bool { return slices.Contains(s.items(wish.key), text) })
-	case wish.key == "token" && token(s.text("token")).matches(token(wish.values[0])), s.text(wish.key) == valueText(wish.key, wish.values):
-		return nil
-	}
-	return wish.values
 }
 
 // checkFixed refuses a change of what an established server cannot change. asked is what the arguments say.

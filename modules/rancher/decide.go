@@ -95,7 +95,7 @@ func (n *node) decideSettings() (source, error) {
 	for _, wish := range n.asked {
 		wanted.set(wish.key, wish.values...)
 	}
-	config, overridden := reconcile(n.host, wanted)
+	config, overridden := reconcile(n.host, n.withoutImpliedNames(wanted))
 	n.next = config.next
 	// The first refusal says all; that another source would override the same wish adds nothing.
 	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.membership, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {

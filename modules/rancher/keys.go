@@ -45,17 +45,25 @@ var (
 		"disable-kube-proxy": "kube_proxy (in site.yaml, cilium_kube_proxy_replacement)",
 	}
 
+	// switchKeys are off unless they are set.
+	switchKeys = strings.Fields(`secrets-encryption embedded-registry disable-network-policy disable-kube-proxy
+		disable-cloud-controller disable-helm-controller flannel-ipv6-masq flannel-external-ip supervisor-metrics cluster-init
+		disable-apiserver disable-controller-manager disable-scheduler`)
+
 	keyShape = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)*$`)
 )
 
+// isComponentArg reports whether a key's values are flags of a Kubernetes component.
+func isComponentArg(key string) bool { return strings.HasSuffix(key, "-arg") }
+
 // isList reports whether values from several places add up.
 func isList(key string) bool {
-	return strings.HasSuffix(key, "-arg") || slices.Contains([]string{"disable", "tls-san", "node-label", "node-taint"}, key)
+	return isComponentArg(key) || slices.Contains([]string{"disable", "tls-san", "node-label", "node-taint"}, key)
 }
 
 // takesCommas reports whether "a,b" means two values.
 func takesCommas(key string) bool {
-	return slices.Contains([]string{"disable", "tls-san", "cluster-cidr", "service-cidr", "cluster-dns", "node-ip", "cni"}, key)
+	return slices.Contains([]string{"disable", "tls-san", "cluster-cidr", "service-cidr", "cluster-dns", "node-ip", "node-external-ip", "cni"}, key)
 }
 
 // checkKey judges one key of server_config or agent_config.

@@ -130,6 +130,8 @@ func checkHost(p product, role cluster.Role, o *host, m machine, dataDir string)
 				"remove %s from it first, or set distribution to %s", other.Distribution, other.Distribution))
 		}
 	}
+	installation, _ := o.found.Of(p.Distribution)
+	findings = append(findings, installation.CheckUnit())
 	has := o.role
 	if o.holdsCluster() {
 		has = cluster.Server

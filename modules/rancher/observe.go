@@ -41,6 +41,7 @@ type host struct {
 type nodeData struct {
 	etcd, sqlite, joined, hasPassword bool
 	serverCA, agentCA                 string
+	servingCert, kubeletCert          string
 	token, agentToken                 token
 }
 
@@ -75,9 +76,10 @@ done`
 const dataScript = dumpFunction + `data=$1 binary=$2 record=$3 token_file=$4
 exists etcd "$data/server/db/etcd/member"
 exists sqlite "$data/server/db/state.db"
-exists joined "$data/agent/client-kubelet.crt"
+dump joined "$data/agent/client-kubelet.crt"
 exists password /etc/rancher/node/password
 dump server-ca "$data/server/tls/server-ca.crt"
+dump serving "$data/server/tls/serving-kube-apiserver.crt"
 dump agent-ca "$data/agent/server-ca.crt"
 dump token "$data/server/token"
 dump agent-token "$data/server/agent-token"
@@ -212,7 +214,7 @@ func (o *host) readData(ctx context.Context, h runner.Reader, dataDir string) er
 	}
 	o.dataDir, o.data = path.Clean(dataDir), nodeData{
 		etcd: has["etcd"], sqlite: has["sqlite"], joined: has["joined"], hasPassword: has["password"],
-		serverCA: text["server-ca"], agentCA: text["agent-ca"],
+		serverCA: text["server-ca"], agentCA: text["agent-ca"], servingCert: text["serving"], kubeletCert: text["joined"],
 		token: token(strings.TrimSpace(text["token"])), agentToken: token(strings.TrimSpace(cmp.Or(text["agent-token"], text["token"]))),
 	}
 	if has["token-file"] {

@@ -28,6 +28,8 @@ type node struct {
 	peers   peers
 	infos   map[string]hostfs.Info
 	running versions.Version
+	// account is nil unless the Node had to say what the service started with.
+	account *account
 
 	self            cluster.Node
 	binary, dataDir string
@@ -78,7 +80,7 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 	if previous := cmp.Or(n.running, n.host.onDisk); n.host.established() && !previous.IsZero() {
 		n.result.PreviousVersion, n.result.DrainNeeded = previous.String(), n.host.serving() && previous != n.version
 	}
-	return runner.Plan{Changes: n.changes, Values: n.result, Deferred: n.deferred}, nil
+	return runner.Plan{Changes: n.changes, Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
 }
 
 // look reads this host and the servers.
@@ -115,12 +117,16 @@ func (n *node) look(ctx context.Context) (err error) {
 	n.binary = cmp.Or(n.host.binary, n.product.prefix(n.host, n.machine)+"/bin/"+n.product.name())
 	n.peers = n.survey(ctx)
 	n.result.NodeName = n.registeredName()
-	n.running = n.findRunning(ctx)
+	n.running, n.account = n.findRunning(ctx), n.askAccount(ctx)
 	return ctx.Err()
 }
 
 // registeredName is the name that an established node has.
 func (n *node) registeredName() string {
+	// With with-node-id it ends in a suffix that no setting has.
+	if name := cluster.RegisteredName(n.host.data.kubeletCert); name != "" && n.host.settings.text("with-node-id") == "true" {
+		return name
+	}
 	name, err := cluster.NodeName(n.host.settings.text("node-name"), n.machine.hostname)
 	if err != nil {
 		return n.machine.hostname

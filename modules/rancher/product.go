@@ -65,9 +65,7 @@ func (p product) defaults() map[string]string {
 		"data-dir": p.Layout().DataDir, "private-registry": p.Layout().ConfigDir + "/registries.yaml",
 		"egress-selector-mode": "agent", p.cniKey: p.builtinCNI,
 	}
-	for _, key := range strings.Fields(`secrets-encryption embedded-registry disable-network-policy disable-kube-proxy
-		disable-cloud-controller disable-helm-controller flannel-ipv6-masq flannel-external-ip supervisor-metrics cluster-init
-		disable-apiserver disable-controller-manager disable-scheduler`) {
+	for _, key := range switchKeys {
 		defaults[key] = "false"
 	}
 	return defaults

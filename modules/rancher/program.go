@@ -55,6 +55,9 @@ func (n *node) planProgram(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := checkReleaseKeeps(n.host, n.product.prefix(n.host, n.machine)); err != nil {
+			return err
+		}
 		place := n.placeBinary
 		if n.InstallMethod == "script" {
 			place = n.runInstaller
@@ -119,27 +122,6 @@ func (n *node) unpackRelease(ctx context.Context, release artifact.File) error {
 		}})
 	}
 	return err
-}
-
-// checkInstallerKeeps refuses to let k3s' installer write a unit and environment afresh that hold settings.
-func checkInstallerKeeps(o *host) error {
-	unit := "/etc/systemd/system/" + o.unit.Name + ".service"
-	var lost []string
-	if o.launch.commandFile == unit {
-		for _, flag := range o.launch.flags().entries {
-			lost = append(lost, "--"+flag.key)
-		}
-	}
-	for name, v := range o.launch.environment {
-		if v.file == unit || v.file == unit+".env" {
-			lost = append(lost, name)
-		}
-	}
-	if len(lost) == 0 {
-		return nil
-	}
-	return runner.Hint(fmt.Errorf("the vendor's installer would rewrite %s and its environment file, losing %s", unit, strings.Join(slices.Compact(slices.Sorted(slices.Values(lost))), ", ")),
-		"leave install_method at artifact, which changes neither; or move those to %s and /etc/default/%s", o.configFile, o.unit.Name)
 }
 
 // runInstaller lets the vendor's script do all but start the service. It downloads the release

@@ -3,7 +3,7 @@ package rancher
 import (
 	"errors"
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 
 	"gopkg.in/yaml.v3"
@@ -90,7 +90,7 @@ func yamlNode(v any) *yaml.Node {
 
 // registriesView is a registries.yaml without its style, so that two can be compared; the same
 // without credentials, for a diff; and those credentials.
-func registriesView(content string) (meaning any, shown string, secrets []string) {
+func registriesView(content string) (plain, shown string, secrets []string) {
 	var document map[string]map[string]map[string]any
 	if err := yaml.Unmarshal([]byte(content), &document); err != nil {
 		return content, "(not a registries file)\n", nil
@@ -120,7 +120,13 @@ func registriesView(content string) (meaning any, shown string, secrets []string
 	if len(masked) > 0 {
 		shown, _ = marshal(masked) // what was just parsed can be written
 	}
-	return document, shown, secrets
+	return plainMeaning(document), shown, secrets
+}
+
+// plainMeaning drops what the program does not tell apart: an empty section from none, and a number from its text.
+func plainMeaning(document map[string]map[string]map[string]any) string {
+	maps.DeleteFunc(document, func(_ string, registries map[string]map[string]any) bool { return len(registries) == 0 })
+	return fmt.Sprint(document)
 }
 
 // planRegistries leaves another author's file alone unless the arguments ask for something else.
@@ -140,11 +146,11 @@ func (n *node) planRegistries() error {
 	if err != nil {
 		return err
 	}
-	meaning, shown, secrets := registriesView(text)
+	plain, shown, secrets := registriesView(text)
 	mask(n.h, secrets...)
 	file := secretFile(path, marker+text, oldShown, shown)
 	if info.Exists() && !isOurs(info.Content) {
-		if reflect.DeepEqual(old, meaning) || n.Registries.Len() == 0 {
+		if old == plain || n.Registries.Len() == 0 {
 			return nil
 		}
 		file.Backup = path + ".before-runner"

@@ -20,6 +20,9 @@ func (n *node) reasons() []string {
 	var reasons []string
 	if started == nil {
 		started = presumeStart(n.machine.inputs, n.machine.startedAt)
+		for _, path := range n.vouchedFor() {
+			started[path] = n.machine.inputs[path]
+		}
 	}
 	// A release on its way has no digest yet, so its version speaks for it.
 	if from := cmp.Or(n.running, n.host.started.version, n.host.onDisk); from != n.version || n.host.onDisk != n.version {
@@ -53,6 +56,7 @@ func (n *node) planService() error {
 			reasons = n.reasons()
 		}
 	}
+	reasons = n.explain(reasons)
 	n.planReload()
 	if !state.Enabled() && n.Only == "" {
 		n.changes = append(n.changes, units.Enable(name))

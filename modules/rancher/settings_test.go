@@ -3,11 +3,9 @@ package rancher
 import (
 	"math/rand/v2"
 	"reflect"
-	"slices"
 	"strings"
 	"testing"
 
-	"example.com/runner/internal/transport"
 	"example.com/runner/internal/value"
 )
 
@@ -77,17 +75,6 @@ func TestAnyTextSurvivesTheConfigFile(t *testing.T) {
 		}
 		if !strings.HasPrefix(shown, "token: \""+hidden+"\"\nkubelet-arg") {
 			t.Fatalf("the diff would show:\n%s", shown)
-		}
-	}
-}
-
-func TestQuotedWordsSplitBack(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	for range 500 {
-		// Unlike a shell, systemd reads a backslash inside single quotes too.
-		words := []string{strings.ReplaceAll(randomText(random), `\`, "/"), "", strings.ReplaceAll(randomText(random), `\`, "/")}
-		if got := splitWords(transport.Quote(words...)); !slices.Equal(got, words) {
-			t.Fatalf("%q came back as %q", words, got)
 		}
 	}
 }

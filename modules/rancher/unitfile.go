@@ -1,8 +1,14 @@
 package rancher
 
 import (
+	"cmp"
 	"os"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
+
+	"example.com/runner/internal/cmdline"
 )
 
 // launch is how a unit starts its program.
@@ -22,9 +28,9 @@ func parseLaunch(unitFiles, environmentFiles []hostFile) launch {
 		for _, line := range logicalLines(file.content) {
 			switch key, text, _ := strings.Cut(line, "="); strings.TrimSpace(key) {
 			case "ExecStart":
-				l.command, l.commandFile = splitWords(strings.TrimLeft(text, " \t-+!:")), file.path
+				l.command, l.commandFile = cmdline.Split(strings.TrimLeft(text, " \t-+!:")), file.path
 			case "Environment":
-				words := splitWords(text)
+				words := cmdline.Split(text)
 				if len(words) == 0 {
 					clear(l.environment)
 				}
@@ -50,7 +56,7 @@ func parseLaunch(unitFiles, environmentFiles []hostFile) launch {
 func (l launch) expand(words []string) (expanded []string) {
 	for _, word := range words {
 		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.ContainsAny(name, "{$") {
-			expanded = append(expanded, splitWords(l.environment[name].value)...)
+			expanded = append(expanded, cmdline.Split(l.environment[name].value)...)
 			continue
 		}
 		expanded = append(expanded, os.Expand(strings.ReplaceAll(word, "%%", "%"), func(name string) string {
@@ -85,76 +91,50 @@ func logicalLines(content string) (lines []string) {
 	return lines
 }
 
-// unquote reads the value in an environment file, where single quotes keep a backslash.
+var escape = regexp.MustCompile(`\\(.)`)
+
+// unquote reads the value in an environment file. Single quotes keep a backslash, and a quote further in is text.
 func unquote(value string) string {
-	if len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\'' {
+	switch {
+	case len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\'':
 		return value[1 : len(value)-1]
+	case !strings.HasPrefix(value, `"`):
+		return escape.ReplaceAllString(value, "$1")
 	}
-	return strings.Join(splitWords(value), " ")
+	return strings.Join(cmdline.Split(value), " ")
 }
 
-func splitWords(text string) (words []string) {
-	var word strings.Builder
-	var quote rune
-	inWord, escaped := false, false
-	for _, r := range text + " " {
-		switch {
-		case escaped:
-			word.WriteRune(r)
-			escaped = false
-		case r == '\\':
-			inWord, escaped = true, true
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			inWord, quote = true, r
-		case quote == 0 && (r == ' ' || r == '\t'):
-			if inWord {
-				words = append(words, word.String())
-			}
-			word.Reset()
-			inWord = false
-		default:
-			word.WriteRune(r)
-			inWord = true
-		}
-	}
-	return words
-}
+var flagAliases = map[string]string{"c": "config", "t": "token", "s": "server", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig",
+	"l": "log", "kube-controller-arg": "kube-controller-manager-arg", "kube-cloud-controller-arg": "kube-cloud-controller-manager-arg"}
 
-var shortFlags = map[string]string{"c": "config", "t": "token", "s": "server", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig"}
-
-// flags is the settings on the command line.
+// flags is the settings on the command line. They follow those of the files, so a list's add to these.
 func (l launch) flags() source {
+	words := slices.Clone(l.command)
+	if at := slices.IndexFunc(words, func(word string) bool { return word == "server" || word == "agent" }); at >= 0 {
+		words = slices.Delete(words, at, at+1)
+	}
 	flags, seen := source{name: l.commandFile}, map[string]bool{}
-	for i := 1; i < len(l.command); i++ {
-		if !strings.HasPrefix(l.command[i], "-") {
-			continue
+	for _, flag := range cmdline.Flags(words, isComponentArg) {
+		key := cmp.Or(flagAliases[flag.Name], flag.Name)
+		if _, err := strconv.ParseBool(flag.Value); err != nil && slices.Contains(switchKeys, key) {
+			flag.Value = "true"
 		}
-		key, text, hasValue := strings.Cut(strings.TrimLeft(l.command[i], "-"), "=")
-		if long := shortFlags[key]; long != "" {
-			key = long
-		}
-		if !hasValue {
-			text = "true"
-			if next := l.command[i+1:]; len(next) > 0 && !strings.HasPrefix(next[0], "-") && next[0] != "server" && next[0] != "agent" {
-				text = next[0]
-				i++
-			}
-		}
-		flags.entries = append(flags.entries, entry{key, []string{text}, seen[key]})
+		flags.entries = append(flags.entries, entry{key, []string{flag.Value}, seen[key] || isList(key)})
 		seen[key] = true
 	}
 	return flags
 }
 
+var (
+	variableKeys = strings.Fields(`server token token-file agent-token agent-token-file node-name data-dir cluster-init resolv-conf selinux
+		debug lb-server-port datastore-endpoint datastore-cafile datastore-certfile datastore-keyfile write-kubeconfig write-kubeconfig-mode`)
+	oddVariables = map[string]string{"server": "URL", "write-kubeconfig": "KUBECONFIG_OUTPUT", "write-kubeconfig-mode": "KUBECONFIG_MODE"}
+)
+
 // variables is the settings in the environment, one source for each.
 func (l launch) variables(p product) (sources []source) {
-	for _, key := range strings.Fields(`server token token-file agent-token node-name data-dir cluster-init datastore-endpoint resolv-conf selinux`) {
-		suffix := strings.ToUpper(strings.ReplaceAll(key, "-", "_"))
-		if key == "server" {
-			suffix = "URL"
-		}
+	for _, key := range variableKeys {
+		suffix := cmp.Or(oddVariables[key], strings.ToUpper(strings.ReplaceAll(key, "-", "_")))
 		if v := l.environment[p.variable(suffix)]; v.value != "" {
 			sources = append(sources, source{v.file, []entry{{key: key, values: []string{v.value}}}})
 		}

@@ -19,6 +19,17 @@ type Installation struct {
 	Binary string
 	// Active means that the unit runs or is starting.
 	Active bool
+	// OtherUnit is a unit of another name than the vendor's that runs k3s, such as k3s-node.service.
+	OtherUnit string
+}
+
+// CheckUnit refuses a node that would be started twice, or never stopped, through the vendor's unit.
+func (in Installation) CheckUnit() error {
+	if in.OtherUnit == "" {
+		return nil
+	}
+	return runner.Hint(fmt.Errorf("%s runs from %s, a unit that runner does not manage", in.Distribution, in.OtherUnit),
+		"disable and stop it, rename its file to k3s.service on a server or k3s-agent.service on an agent, then enable and start that; pods keep running")
 }
 
 // Installations is what a host has: normally nothing or one. A running one comes first.
@@ -54,14 +65,14 @@ for file in /etc/kubernetes/manifests/kube-apiserver.yaml /etc/kubernetes/admin.
 done
 [ -d /run/systemd/system ] || exit 0
 units=$(systemctl show -p Id,LoadState,ActiveState,UnitFileState,ExecStart \
-	k3s.service k3s-agent.service rke2-server.service rke2-agent.service kubelet.service) || exit
+	k3s.service k3s-agent.service rke2-server.service rke2-agent.service kubelet.service 'k3s-*.service') || exit
 printf '%s\n' "$units" | while read -r line; do
 	case $line in
 	"ExecStart={ path="*)
 		file=${line#*path=}
 		file=${file%% ;*}
 		if [ -f "$file" ]; then echo "runs=$file"; fi
-		case $line in *" agent "*) echo "subcommand=agent" ;; esac ;;
+		case $line in *" agent "*) echo "subcommand=agent" ;; *" server "*) echo "subcommand=server" ;; esac ;;
 	*) printf '%s\n' "$line" ;;
 	esac
 done`
@@ -145,6 +156,11 @@ func (s sighting) installation(d Distribution) Installation {
 		in.Role = Server
 	}
 	in.Active = unit.active()
+	for name, other := range s.units {
+		if d == K3s && strings.HasPrefix(name, "k3s-") && name != d.Unit(Agent) && path.Base(other["runs"]) == program && other["subcommand"] != "" && other.weight() > 1 {
+			in.OtherUnit = other["Id"]
+		}
+	}
 	for _, file := range append([]string{unit["runs"]}, s.programs...) {
 		if path.Base(file) == program {
 			in.Binary = file

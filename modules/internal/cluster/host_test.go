@@ -33,13 +33,15 @@ unit() { printf '[Service]\nExecStart=%s\n[Install]\nWantedBy=multi-user.target\
 `
 	for _, step := range []struct{ script, want string }{
 		{":", "[]"},
-		{"program /opt/bin/k3s", "[{k3s  /opt/bin/k3s false}]"},
-		{"program /srv/own/k3s; unit k3s '/srv/own/k3s server'; systemctl start k3s", "[{k3s server /srv/own/k3s true}]"},
-		{"systemctl stop k3s; unit k3s '/opt/bin/k3s agent --debug'", "[{k3s agent /opt/bin/k3s false}]"},
-		{"rm /opt/bin/k3s /etc/systemd/system/k3s.service; program /opt/rke2/bin/rke2; for r in server agent; do unit rke2-$r \"/opt/rke2/bin/rke2 $r\"; done", "[{rke2  /opt/rke2/bin/rke2 false}]"},
-		{"systemctl enable rke2-agent", "[{rke2 agent /opt/rke2/bin/rke2 false}]"},
+		{"program /opt/bin/k3s", "[{k3s  /opt/bin/k3s false }]"},
+		{"program /srv/own/k3s; unit k3s '/srv/own/k3s server'; systemctl start k3s", "[{k3s server /srv/own/k3s true }]"},
+		{"systemctl stop k3s; unit k3s '/opt/bin/k3s agent --debug'", "[{k3s agent /opt/bin/k3s false }]"},
+		{"unit k3s-backup '/opt/bin/k3s etcd-snapshot save'; systemctl start k3s-backup", "[{k3s agent /opt/bin/k3s false }]"},
+		{"unit k3s-node '/opt/bin/k3s agent'; systemctl start k3s-node", "[{k3s agent /opt/bin/k3s false k3s-node.service}]"},
+		{"systemctl stop k3s-node k3s-backup; rm /opt/bin/k3s /etc/systemd/system/k3s.service; program /opt/rke2/bin/rke2; for r in server agent; do unit rke2-$r \"/opt/rke2/bin/rke2 $r\"; done", "[{rke2  /opt/rke2/bin/rke2 false }]"},
+		{"systemctl enable rke2-agent", "[{rke2 agent /opt/rke2/bin/rke2 false }]"},
 		{"program /usr/bin/kubelet; unit kubelet /usr/bin/kubelet; systemctl start kubelet; mkdir -p /etc/kubernetes; touch /etc/kubernetes/kubelet.conf",
-			"[{kubeadm agent /usr/bin/kubelet true} {rke2 agent /opt/rke2/bin/rke2 false}]"},
+			"[{kubeadm agent /usr/bin/kubelet true } {rke2 agent /opt/rke2/bin/rke2 false }]"},
 	} {
 		l.Hosts[0].Run(t, functions+step.script)
 		if got := p.Run(playtest.Tasks("- probe:")).WantOK().Value("found"); got != step.want {

@@ -72,7 +72,7 @@ func (k *kubelet) register(ctx context.Context) error {
 	if err != nil && !hasStatus(err, http.StatusConflict) {
 		return err
 	}
-	return errors.Join(k.reportStatus(ctx), k.renewLease(ctx))
+	return errors.Join(k.annotate(ctx), k.reportStatus(ctx), k.renewLease(ctx))
 }
 
 func (k *kubelet) networkReady() bool {
