@@ -36,11 +36,12 @@ func Split(text string) (words []string) {
 // Flag is one option, without its dashes. One that is given no value has "true".
 type Flag struct{ Name, Value string }
 
-// Flags reads "--name value", "--name=value" and "--name", and skips other words. The word after
+// Flags reads "--name value", "--name=value" and "--name", and returns other words apart. The word after
 // a flag is its value unless that starts with a dash, which only those that passOn allows may.
-func Flags(words []string, passOn func(name string) bool) (flags []Flag) {
+func Flags(words []string, passOn func(name string) bool) (flags []Flag, others []string) {
 	for i := 0; i < len(words); i++ {
 		if !strings.HasPrefix(words[i], "-") {
+			others = append(others, words[i])
 			continue
 		}
 		name, text, hasValue := strings.Cut(strings.TrimLeft(words[i], "-"), "=")
@@ -55,5 +56,5 @@ func Flags(words []string, passOn func(name string) bool) (flags []Flag) {
 			flags = append(flags, Flag{name, text})
 		}
 	}
-	return flags
+	return flags, others
 }

@@ -29,8 +29,8 @@ func TestQuotedWordsSplitBack(t *testing.T) {
 }
 
 func TestFlags(t *testing.T) {
-	got := Flags(Split("run --on -t 'a b'\n--pass --x=1 --set=k=v -- --empty= stray --last"), func(name string) bool { return name == "pass" })
-	if want := []Flag{{"on", "true"}, {"t", "a b"}, {"pass", "--x=1"}, {"set", "k=v"}, {"empty", ""}, {"last", "true"}}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
+	got, others := Flags(Split("run --on -t 'a b'\n--pass --x=1 --set=k=v -- --empty= stray --last"), func(name string) bool { return name == "pass" })
+	if want := []Flag{{"on", "true"}, {"t", "a b"}, {"pass", "--x=1"}, {"set", "k=v"}, {"empty", ""}, {"last", "true"}}; !slices.Equal(got, want) || !slices.Equal(others, []string{"run", "stray"}) {
+		t.Errorf("got %q and %q", got, others)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/versions"
 )
 
@@ -48,7 +49,7 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 		}
 		n.machine.inputs[path] = input{kind, digest(content), 100}
 	}
-	n.inputs = maps.Clone(n.machine.inputs)
+	n.inputs, n.infos = maps.Clone(n.machine.inputs), map[string]hostfs.Info{n.dropInPath(): {Kind: hostfs.Missing}}
 	return n
 }
 

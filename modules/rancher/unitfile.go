@@ -107,6 +107,9 @@ func unquote(value string) string {
 var flagAliases = map[string]string{"c": "config", "t": "token", "s": "server", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig",
 	"l": "log", "kube-controller-arg": "kube-controller-manager-arg", "kube-cloud-controller-arg": "kube-cloud-controller-manager-arg"}
 
+// takesDashes reports whether a flag's value may look like a flag itself.
+func takesDashes(key string) bool { return isComponentArg(key) || slices.Contains(secretKeys, key) }
+
 // flags is the settings on the command line. They follow those of the files, so a list's add to these.
 func (l launch) flags() source {
 	words := slices.Clone(l.command)
@@ -114,7 +117,8 @@ func (l launch) flags() source {
 		words = slices.Delete(words, at, at+1)
 	}
 	flags, seen := source{name: l.commandFile}, map[string]bool{}
-	for _, flag := range cmdline.Flags(words, isComponentArg) {
+	given, _ := cmdline.Flags(words, takesDashes)
+	for _, flag := range given {
 		key := cmp.Or(flagAliases[flag.Name], flag.Name)
 		if _, err := strconv.ParseBool(flag.Value); err != nil && slices.Contains(switchKeys, key) {
 			flag.Value = "true"
