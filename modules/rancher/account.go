@@ -39,7 +39,7 @@ func (n *node) askAccount(ctx context.Context) *account {
 	}
 	columns := fmt.Sprintf(`--output=jsonpath={.status.nodeInfo.kubeletVersion}{"\n"}{.metadata.annotations.%[1]s\.io/node-args}{"\n"}`+
 		`{.metadata.annotations.%[1]s\.io/node-env}`, n.product.name())
-	for _, s := range append(peers{{name: n.host.name, reader: n.h, host: n.host}}, n.peers...).serving() {
+	for _, s := range append(peers{{name: n.host.name, reader: n.h, host: n.host}}, n.peers...).withAPI().serving() {
 		if text, err := s.api().get(ctx, "node", n.registeredName(), columns); err == nil {
 			return parseAccount(n.product, text)
 		}
