@@ -9,6 +9,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/controlplane"
 	"example.com/runner/modules/internal/nodemeta"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
@@ -36,6 +37,7 @@ type installArgs struct {
 	KubeletConfig         *runner.Dict `yaml:"kubelet_config" doc:"Fields of this node's KubeletConfiguration."`
 	Images                []string     `yaml:"images" split:"false" doc:"Image archives on the operator's machine, or folders of them, to load into containerd."`
 	IgnorePreflightErrors []string     `yaml:"ignore_preflight_errors" doc:"Names of kubeadm's own checks that only warn, such as NumCPU."`
+	controlplane.Options
 	runtimeArgs
 	artifactArgs
 	versionsArgs
@@ -80,7 +82,7 @@ func (a runtimeArgs) pins() map[string]string {
 func (a installArgs) Validate() error {
 	_, versionErr := versions.ParseRequest(cluster.Kubeadm, a.Version)
 	_, settingsErr := a.settings()
-	findings := []error{versionErr, settingsErr, a.checkOverrides()}
+	findings := []error{versionErr, settingsErr, a.checkOverrides(), a.checkOptions()}
 	for _, component := range componentNames {
 		pin, argument := a.pins()[component], strings.ReplaceAll(component, "-", "_")+"_version"
 		if pin == "" {

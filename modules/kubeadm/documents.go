@@ -94,7 +94,8 @@ func (n *node) localAPIEndpoint() object {
 	return object{"localAPIEndpoint": object{"advertiseAddress": n.self.Address().String()}}
 }
 
-func (n *node) clusterDocument() object {
+// foundedDocument is the part of the ClusterConfiguration that cannot change.
+func (n *node) foundedDocument() object {
 	s := n.want.Cluster
 	document := object{"apiVersion": kubeadmAPI, "kind": "ClusterConfiguration", "kubernetesVersion": n.version.String(),
 		"controlPlaneEndpoint": s.Endpoint, "apiServer": object{"certSANs": s.TLSNames},
@@ -129,7 +130,7 @@ func (n *node) initDocuments(token *joinToken) (string, error) {
 	}
 	s := n.want.Cluster
 	return render(init, n.clusterDocument(),
-		componentDocument("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", s.FeatureGates, s.KubeProxyConfig))
+		componentDocument("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", s.FeatureGates, merge(s.KubeProxyConfig, n.proxyOverrides())))
 }
 
 func (n *node) joinDocument(token *joinToken, caHash string) (string, error) {

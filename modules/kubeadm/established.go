@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,10 @@ import (
 func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, values *installValues) (runner.Plan, error) {
 	plan := runner.Plan{Changes: s.changes}
 	archives, err := readArchives(ctx, h, n.args.Images)
+	if err != nil {
+		return plan, err
+	}
+	reconfiguration, due, err := n.planReconfiguration(ctx, h)
 	if err != nil {
 		return plan, err
 	}
@@ -63,6 +68,17 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 	}
 	// Without a kubelet, evicted pods never end.
 	values.DrainNeeded = values.DrainNeeded && !someDown
+	switch {
+	case due && !n.args.Restart:
+		// The API may be down for the very flag that is being corrected, so nothing waits for it before then.
+		values.RestartNeeded = true
+		return plan, nil
+	case someDown || n.upgrading():
+		plan.Add(reconfiguration...)
+	default:
+		// For the same reason it comes before any restart, which waits for the API.
+		plan.Changes = slices.Insert(plan.Changes, len(s.changes), reconfiguration...)
+	}
 	changes, err := n.planInCluster(ctx, h, someDown)
 	plan.Add(changes...)
 	return plan, err
@@ -146,14 +162,6 @@ func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool
 		if !n.isServer() {
 			return nil
 		}
-		own, err := kubeapi.Through(ctx, h)
-		if err != nil {
-			return err
-		}
-		defer own.Close()
-		if err := checkStaticPods(ctx, own, n.self.Name); err != nil {
-			return err
-		}
-		return kubeapi.Explain(own.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(), "ask whether this server's API is ready")
+		return n.controlPlaneReady(ctx, h, nil)
 	})
 }

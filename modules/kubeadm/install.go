@@ -46,6 +46,8 @@ type node struct {
 	// mtu is that of the link with the node's address, or 0 if that is unknown.
 	mtu         int
 	schedulable bool
+	// policies is the text of the API server's files, by path.
+	policies map[string]string
 }
 
 func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
@@ -100,7 +102,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 		n.schedulable = *a.Schedulable
 	}
 	n.schedulable = n.schedulable && !slices.ContainsFunc(a.NodeTaints, keepsPodsOff)
-	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h))
+	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h), n.chooseOptions(ctx, h))
 }
 
 func (n *node) founds() bool { return n.origin.founder == n.have.host }

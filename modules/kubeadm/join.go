@@ -83,6 +83,9 @@ func (n *node) join(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
+	if err := n.publishOptions(ctx, api); err != nil {
+		return err
+	}
 	token := n.newToken(h.Reader)
 	if err = token.create(ctx, api); err == nil {
 		err = n.joinWith(ctx, h, token)

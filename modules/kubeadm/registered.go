@@ -75,8 +75,9 @@ func (n *node) planRegistered(ctx context.Context, h runner.Reader, api *kubeapi
 			return kubeapi.Explain(n.setTaint(ctx, api), "%s", summary)
 		}})
 	}
-	if n.want.Cluster.CNI != builtinCNI {
-		return changes, nil
+	proxy, err := n.planKubeProxy(ctx, api)
+	if changes = append(changes, proxy...); err != nil || n.want.Cluster.CNI != builtinCNI {
+		return changes, err
 	}
 	network, err := n.planBridge(ctx, h, api, nodes)
 	return append(changes, network...), err

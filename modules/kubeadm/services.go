@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/controlplane"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -25,12 +26,16 @@ const (
 //go:embed files
 var embedded embed.FS
 
-func embeddedFile(name, path string) hostfs.File {
+func embeddedText(name string) string {
 	text, err := embedded.ReadFile("files/" + name)
 	if err != nil {
 		panic(err)
 	}
-	return hostfs.TextFile(path, generatedHeading+string(text), "0644")
+	return generatedHeading + string(text)
+}
+
+func embeddedFile(name, path string) hostfs.File {
+	return hostfs.TextFile(path, embeddedText(name), "0644")
 }
 
 // inputs are the files that a service reads when it starts.
@@ -57,10 +62,23 @@ func (n *node) containerdUnitFiles() []hostfs.Want {
 	return []hostfs.Want{embeddedFile("containerd.service", unitDir+"/containerd.service"), recorder(containerd)}
 }
 
-func kubeletFiles(dropIn string) []hostfs.Want {
+// unitQuoting keeps a word from systemd's own expansions.
+var unitQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "$", "$$")
+
+// kubeletCommand has the flags before those of /etc/default/kubelet, which keeps the last word.
+func kubeletCommand(flags controlplane.Flags) string {
+	const last = "$KUBELET_EXTRA_ARGS"
+	var words strings.Builder
+	for _, flag := range flags {
+		words.WriteString("\\\n  \"--" + unitQuoting.Replace(flag.String()) + `" `)
+	}
+	return strings.Replace(embeddedText("10-kubeadm.conf"), last, words.String()+last, 1)
+}
+
+func kubeletFiles(dropIn string, flags controlplane.Flags) []hostfs.Want {
 	return []hostfs.Want{
 		hostfs.TextFile(kubeletDropInFile, generatedHeading+dropIn, "0600"),
-		embeddedFile("10-kubeadm.conf", kubeletFlagsFile),
+		hostfs.TextFile(kubeletFlagsFile, kubeletCommand(flags), "0644"),
 		embeddedFile("kubelet.service", unitDir+"/kubelet.service"),
 		recorder(kubelet),
 	}

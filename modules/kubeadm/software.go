@@ -197,7 +197,7 @@ func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *softwar
 	for _, files := range []struct {
 		service string
 		wants   []hostfs.Want
-	}{{containerd, n.containerdUnitFiles()}, {kubelet, kubeletFiles(dropIn)}, {"", tools}} {
+	}{{containerd, n.containerdUnitFiles()}, {kubelet, kubeletFiles(dropIn, n.args.KubeletArgs)}, {"", append(tools, n.policyFiles()...)}} {
 		if len(files.wants) == 0 {
 			continue
 		}

@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,11 +12,25 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"example.com/runner/modules/internal/kubeapi"
+	"example.com/runner/runner"
 )
+
+// controlPlaneReady asks this server's own API. The kubelet must have read the manifests with the wanted stamps.
+func (n *node) controlPlaneReady(ctx context.Context, h runner.Reader, wanted stamps) error {
+	own, err := kubeapi.Through(ctx, h)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	if err := checkStaticPods(ctx, own, n.self.Name, wanted); err != nil {
+		return err
+	}
+	return kubeapi.Explain(own.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(), "ask whether this server's API is ready")
+}
 
 // checkStaticPods asks the kubelet itself whether the control plane has settled. A new release gives
 // static pods new ids, and replaces etcd and the API server only some time after it has started.
-func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string) error {
+func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string, expected stamps) error {
 	list := func(path string) (pods corev1.PodList, err error) {
 		text, err := api.CoreV1().RESTClient().Get().AbsPath("/api/v1/nodes/" + node + "/proxy/" + path).DoRaw(ctx)
 		if err == nil {
@@ -31,7 +46,7 @@ func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string) erro
 	if err != nil && !apierrors.IsMethodNotSupported(err) { // as with enableDebuggingHandlers: false
 		return kubeapi.Explain(err, "ask the kubelet what runs")
 	}
-	return controlPlaneSettled(wanted.Items, running.Items)
+	return cmp.Or(expected.checkRead(wanted.Items), controlPlaneSettled(wanted.Items, running.Items))
 }
 
 func controlPlaneSettled(wanted, running []corev1.Pod) error {

@@ -45,6 +45,9 @@ func (n *node) upgradeStep() runner.Change {
 		if err != nil {
 			return err
 		}
+		if err := n.publishOptions(ctx, api); err != nil {
+			return err
+		}
 		// It restarts four programs, one after the other.
 		if err := runScript(ctx, h, upgradeScript, "", 4*n.args.Timeout, args); err != nil {
 			return runner.Hint(err, "%s has all of its output; running this again goes on from here", upgradeLog)

@@ -13,6 +13,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/controlplane"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -49,6 +50,7 @@ type args struct {
 	AgentConfig       *runner.Dict    `yaml:"agent_config" doc:"Any other keys of an agent's config.yaml."`
 	Registries        *runner.Dict    `yaml:"registries" doc:"The content of registries.yaml: mirrors and configs."`
 	EmbeddedRegistry  *bool           `yaml:"embedded_registry" doc:"Share images between nodes. Without mirrors in registries, it serves all registries."`
+	controlplane.Options
 
 	Only    string        `yaml:"only" choices:"registries,programs" doc:"Update nothing but registries.yaml, on a node that is installed; or install the program and its files, and start nothing."`
 	Restart bool          `yaml:"restart" default:"true" doc:"Restart a running node that needs it. Otherwise only return restart_needed."`
@@ -80,7 +82,7 @@ var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 func (a args) validate(p product) error {
 	_, versionErr := versions.ParseRequest(p.Distribution, a.Version)
 	_, endpointErr := a.endpoint()
-	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole()}
+	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
 	refuse := func(wrong bool, remedy, format string, details ...any) {
 		if wrong {
 			findings = append(findings, runner.Hint(fmt.Errorf(format, details...), "%s", remedy))

@@ -95,6 +95,7 @@ func (n *node) decideSettings() (source, error) {
 	for _, wish := range n.asked {
 		wanted.set(wish.key, wish.values...)
 	}
+	n.askForOptions(&wanted)
 	config, overridden := reconcile(n.host, n.withoutImpliedNames(wanted))
 	n.next = config.next
 	// The first refusal says all; that another source would override the same wish adds nothing.
@@ -174,6 +175,9 @@ func (n *node) checkAgreement() error {
 }
 
 func (n *node) warnOfIdleArguments() {
+	if len(n.KubeProxyArgs) > 0 && n.next.text("disable-kube-proxy") == "true" {
+		n.h.Warn("kube_proxy_args has no effect: the cluster runs no kube-proxy")
+	}
 	for _, key := range n.extraConfig().Keys() {
 		if near := likelyTypo(key); near != "" {
 			n.h.Warn("%s ignores a key that it does not know; is %s meant to be %s?", n.product.name(), key, near)

@@ -63,7 +63,7 @@ func (n *node) recorderPath() string { return n.product.Layout().ConfigDir + "/r
 
 // ownPaths are the files that may be ours, to be read in one round trip.
 func (n *node) ownPaths() []string {
-	return []string{n.host.ownConfig().name, n.next.text("private-registry"), n.unitPath(), n.dropInPath(), n.recorderPath()}
+	return append(n.product.places(n.dataDir).Paths(), n.host.ownConfig().name, n.next.text("private-registry"), n.unitPath(), n.dropInPath(), n.recorderPath())
 }
 
 func (n *node) planConfig(own source) error {
@@ -82,7 +82,7 @@ func (n *node) planConfig(own source) error {
 
 // planRecorder has systemd note what the service starts with. A drop-in does that for any unit, ours or not.
 func (n *node) planRecorder() error {
-	script := recorderScript(n.host.unit.Name, n.host.configFile, n.next.text("private-registry"), n.dataDir)
+	script := recorderScript(n.host.unit.Name, n.host.configFile, n.next.text("private-registry"), n.dataDir, n.recordedPolicies())
 	dropIn := marker + "[Service]\nExecStartPre=-/bin/sh " + n.recorderPath() + "\n"
 	// First of all changes: if the run is cut short, the drop-in shows that a restart is due.
 	later := n.changes

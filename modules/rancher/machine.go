@@ -57,7 +57,7 @@ started=$(TZ=UTC systemctl show -p ExecMainStartTimestamp -- "$unit.service")
 [ -z "${started#*=}" ] || fact started "$(date -d "${started#*=}" +%s 2>/dev/null)"`
 
 func readMachine(ctx context.Context, h runner.Reader, o *host, dataDir string) (machine, error) {
-	listing := runner.Command{Script: listInputs, Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}}
+	listing := runner.Command{Script: listInputs + o.product.listPolicies(), Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}}
 	results, err := h.ReadAll(ctx, runner.Command{Script: machineScript, Args: []string{o.product.name(), o.unit.Name, dataDir, o.binary}}, listing)
 	if err != nil {
 		return machine{}, err

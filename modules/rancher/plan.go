@@ -142,7 +142,7 @@ func (n *node) planNode(ctx context.Context) error {
 	if err := n.readOwnFiles(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(n.planProgram(ctx), n.planSecurity(ctx), n.planConfig(own), n.planRegistries(), n.planTemplates(), n.planService()); err != nil {
+	if err := errors.Join(n.planProgram(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planService()); err != nil {
 		return err
 	}
 	if url := n.next.text("server"); n.membership.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {

@@ -42,10 +42,10 @@ const (
 
 func recordPath(unit string) string { return "/run/runner-" + unit + ".started" }
 
-func recorderScript(unit, configFile, registriesFile, dataDir string) string {
+func recorderScript(unit, configFile, registriesFile, dataDir, moreInputs string) string {
 	record := transport.Quote(recordPath(unit))
 	return marker + "set -- " + transport.Quote(unit, configFile, registriesFile, dataDir) + "\numask 077\n{\n" +
-		`echo "` + recordHeading + `$INVOCATION_ID"` + "\n" + listInputs +
+		`echo "` + recordHeading + `$INVOCATION_ID"` + "\n" + listInputs + moreInputs +
 		`property '\(` + unloadedUnit + `\)'` + "\n" + `echo "version $("$binary" --version | head -n 1)"` +
 		"\n} >" + record + ".new && mv -f " + record + ".new " + record + "\n"
 }
@@ -98,7 +98,7 @@ func presumeStart(now map[string]input, startedAt int64) map[string]input {
 }
 
 var inputNames = map[string]string{"binary": "the binary", "unit": "the unit", "environment": "the environment file", "config": "the config",
-	"drop-in": "the config drop-in", "registries": "the registries file", "containerd": "the containerd template"}
+	"drop-in": "the config drop-in", "registries": "the registries file", "containerd": "the containerd template", policyKind: "the policy file"}
 
 // restartReasons says how the inputs that a service would start with differ from those it did.
 func restartReasons(started, next map[string]input) []string {

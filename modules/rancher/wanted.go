@@ -55,10 +55,17 @@ func (a args) askedFor(p product) (wishes, error) {
 			w.set(component+"-arg", "feature-gates="+strings.Join(gates, ","))
 		}
 	}
+	for _, wish := range a.askedInConfig() {
+		w.set(wish.key, wish.values...)
+	}
+	return w, nil
+}
+
+func (a args) askedInConfig() (w wishes) {
 	for key, v := range a.extraConfig().All() {
 		w.set(value.Text(key), flagValues(v)...)
 	}
-	return w, nil
+	return w
 }
 
 func (a args) askForServer(p product, w *wishes) error {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -89,7 +90,7 @@ type balancer struct {
 func (b *balancer) hosts() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return append([]string{b.configured}, b.learned...)
+	return append(strings.Fields(b.configured), b.learned...)
 }
 
 func (b *balancer) learn(hosts []string) error {

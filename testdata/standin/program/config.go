@@ -25,12 +25,13 @@ var (
 		agent-token write-kubeconfig-mode secrets-encryption embedded-registry flannel-backend disable-network-policy
 		disable-kube-proxy disable-cloud-controller disable-helm-controller egress-selector-mode kube-apiserver-arg
 		kube-controller-manager-arg kube-scheduler-arg etcd-snapshot-retention etcd-snapshot-schedule-cron
-		etcd-s3 cluster-reset cluster-reset-restore-path`)
+		etcd-s3 cluster-reset cluster-reset-restore-path etcd-arg disable-etcd disable-apiserver disable-controller-manager disable-scheduler`)
 	k3sOnlyKeys = strings.Fields(`cluster-init flannel-backend flannel-iface flannel-conf flannel-cni-conf
 		disable-network-policy disable-helm-controller docker rootless prefer-bundled-bin secrets-encryption`)
-	rke2ServerKeys = []string{"cni", "ingress-controller", "enable-servicelb"}
+	rke2ServerKeys = []string{"cni", "ingress-controller", "enable-servicelb", "audit-policy-file", "pod-security-admission-config-file"}
 	switches       = strings.Fields(`cluster-init secrets-encryption embedded-registry disable-network-policy
-		disable-kube-proxy disable-cloud-controller disable-helm-controller debug selinux etcd-s3 cluster-reset`)
+		disable-kube-proxy disable-cloud-controller disable-helm-controller debug selinux etcd-s3 cluster-reset
+		disable-etcd disable-apiserver disable-controller-manager disable-scheduler`)
 )
 
 // config is every value given for each flag, in order.

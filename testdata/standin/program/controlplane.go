@@ -18,33 +18,35 @@ import (
 )
 
 func (s *server) startControlPlane(ctx context.Context) error {
-	extra := func(key string, args ...string) []string {
-		for _, arg := range s.config[key] {
-			args = append(args, "--"+strings.TrimLeft(arg, "-"))
-		}
-		return args
+	etcd, err := s.etcdEndpoints(ctx)
+	if err != nil {
+		return err
 	}
-	s.launch(ctx, true, s.kubernetes("kube-apiserver"), extra("kube-apiserver-arg",
+	s.launch(ctx, true, s.kubernetes("kube-apiserver"), s.withExtra("kube-apiserver-arg", append(s.policyFlags(),
 		"--advertise-address="+s.address, "--bind-address="+s.pick("127.0.0.1", "0.0.0.0"), "--secure-port="+s.apiPort(),
 		"--anonymous-auth=false", "--allow-privileged=true", "--authorization-mode=Node,RBAC",
 		"--enable-admission-plugins=NodeRestriction", "--enable-priority-and-fairness=false", "--profiling=false",
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range="+strings.Join(s.serviceRanges(), ","),
-		"--etcd-servers="+etcdClients, "--etcd-cafile="+s.tlsPath("etcd/server-ca.crt"),
+		"--etcd-servers="+etcd, "--etcd-cafile="+s.tlsPath("etcd/server-ca.crt"),
 		"--etcd-certfile="+s.tlsPath("etcd/client.crt"), "--etcd-keyfile="+s.tlsPath("etcd/client.key"),
 		"--tls-cert-file="+s.tlsPath("serving-kube-apiserver.crt"), "--tls-private-key-file="+s.tlsPath("serving-kube-apiserver.key"),
 		"--client-ca-file="+s.tlsPath("client-ca.crt"), "--requestheader-client-ca-file="+s.tlsPath("request-header-ca.crt"),
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-account-key-file="+s.tlsPath("service.key"),
-		"--service-account-signing-key-file="+s.tlsPath("service.key")))
+		"--service-account-signing-key-file="+s.tlsPath("service.key"))...))
 	if err := retry(ctx, "for the API server", func() error { return s.api.call(ctx, http.MethodGet, "/readyz", nil, nil) }); err != nil {
 		return err
 	}
 	s.ready.Store(true)
 	common := []string{"--kubeconfig=" + s.path("server", "cred", "admin.kubeconfig"), "--secure-port=0", "--leader-elect-retry-period=4s"}
-	s.launch(ctx, false, s.kubernetes("kube-controller-manager"), extra("kube-controller-manager-arg", slices.Concat(common, []string{
-		"--allocate-node-cidrs=true", "--cluster-cidr=" + strings.Join(s.clusterRanges(), ","),
-		"--root-ca-file=" + s.tlsPath("server-ca.crt"), "--service-account-private-key-file=" + s.tlsPath("service.key")})...))
-	s.launch(ctx, false, s.kubernetes("kube-scheduler"), extra("kube-scheduler-arg", common...))
+	if !s.on("disable-controller-manager") {
+		s.launch(ctx, false, s.kubernetes("kube-controller-manager"), s.withExtra("kube-controller-manager-arg", slices.Concat(common, []string{
+			"--allocate-node-cidrs=true", "--cluster-cidr=" + strings.Join(s.clusterRanges(), ","),
+			"--root-ca-file=" + s.tlsPath("server-ca.crt"), "--service-account-private-key-file=" + s.tlsPath("service.key")})...))
+	}
+	if !s.on("disable-scheduler") {
+		s.launch(ctx, false, s.kubernetes("kube-scheduler"), s.withExtra("kube-scheduler-arg", common...))
+	}
 	return nil
 }
 
@@ -94,7 +96,7 @@ func (s *server) runOnce(ctx context.Context, program string, args []string) err
 	defer output.Close()
 	child := exec.Command(program, args...)
 	// Without NOTIFY_SOCKET, since only the service may report to systemd.
-	child.Env, child.Stdout, child.Stderr = []string{"GOGC=200"}, output, output
+	child.Env, child.Stdout, child.Stderr = []string{"GOGC=200", fileHash(args)}, output, output
 	if s.isK3s() {
 		child.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	}
@@ -126,7 +128,7 @@ func (s *server) runOnce(ctx context.Context, program string, args []string) err
 }
 
 // followStaticPod returns once no earlier copy of a program runs. One with the same command
-// line is left running; another is ended.
+// line and files is left running; another is ended.
 func followStaticPod(ctx context.Context, pidFile string, command []string) error {
 	text, err := os.ReadFile(pidFile)
 	if err != nil {
@@ -136,13 +138,15 @@ func followStaticPod(ctx context.Context, pidFile string, command []string) erro
 	if err != nil {
 		return err
 	}
+	files := fileHash(command[1:])
 	for {
-		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // empty once it has ended
+		environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // like the next
+		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))        // empty once it has ended
 		running := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
 		if filepath.Base(running[0]) != filepath.Base(command[0]) {
 			return nil
 		}
-		if !slices.Equal(running, command) {
+		if !slices.Equal(running, command) || !strings.Contains(string(environment), files) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended already
 		}
 		select {

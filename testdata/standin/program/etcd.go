@@ -19,10 +19,11 @@ const (
 )
 
 type member struct {
-	ID        string
-	Name      string
-	PeerURLs  []string
-	IsLearner bool
+	ID         string
+	Name       string
+	PeerURLs   []string
+	ClientURLs []string
+	IsLearner  bool
 }
 
 // nodeName drops the random suffix that every member's name has.
@@ -79,7 +80,7 @@ func (s *server) startEtcd(ctx context.Context) error {
 		args = append(args, side+"client-cert-auth", side+"trusted-ca-file="+s.tlsPath("etcd/server-ca.crt"),
 			side+"cert-file="+s.tlsPath("etcd/client.crt"), side+"key-file="+s.tlsPath("etcd/client.key"))
 	}
-	s.launch(ctx, true, s.Etcd, args)
+	s.launch(ctx, true, s.Etcd, s.withExtra("etcd-arg", args...))
 	if s.joined != nil {
 		if err := retry(ctx, "to be promoted from learner", func() error {
 			return s.joined.call(ctx, http.MethodPost, s.route("etcd-promote"), self, nil)
@@ -116,12 +117,16 @@ func (s *server) joinEtcd(ctx context.Context, self member) ([]string, error) {
 
 func (s *server) members(ctx context.Context) ([]member, error) {
 	var list struct{ Members []member }
+	if !s.runsEtcd() {
+		err := s.joined.call(ctx, http.MethodGet, s.route("etcd-members"), nil, &list.Members)
+		return list.Members, err
+	}
 	err := s.etcd.call(ctx, http.MethodPost, "/v3/cluster/member/list", object{}, &list)
 	return list.Members, err
 }
 
 func (s *server) addMember(ctx context.Context, joining member) ([]member, error) {
-	if !s.usesEtcd() {
+	if !s.usesEtcd() || !s.runsEtcd() {
 		return nil, statusError{http.StatusConflict, "etcd disabled"}
 	}
 	members, err := s.members(ctx)
@@ -171,6 +176,9 @@ func (s *server) forgetDeletedNodes(ctx context.Context) {
 			}
 			return nil
 		})
+		if !s.runsEtcd() {
+			return err
+		}
 		// Every server tries, and all but one time out. By their next try the host may have joined
 		// again, so the member is chosen once.
 		var stale []member

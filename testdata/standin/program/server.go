@@ -39,7 +39,11 @@ func runServer(ctx context.Context, n *node) error {
 	if cni := s.items("cni", "canal"); !slices.Contains([]string{"canal", "calico", "cilium", "flannel", "none"}, cni[len(cni)-1]) {
 		return fmt.Errorf("invalid value provided for --cni flag: %s", cni)
 	}
-	for _, step := range []func(context.Context) error{s.loadBootstrap, s.writeCredentials, s.recreatePods, s.supervise, s.startEtcd, s.storeBootstrap, s.startControlPlane} {
+	steps, err := s.startSteps()
+	if err != nil {
+		return err
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -56,12 +60,8 @@ func runServer(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
-	roles := object{"node-role.kubernetes.io/control-plane": "true"}
-	if s.usesEtcd() {
-		roles["node-role.kubernetes.io/etcd"] = "true"
-	}
 	if err := retry(ctx, "to label this node", func() error {
-		return s.api.call(ctx, http.MethodPatch, k.nodePath(), object{"metadata": object{"labels": roles}}, nil)
+		return s.api.call(ctx, http.MethodPatch, k.nodePath(), object{"metadata": object{"labels": s.roleLabels()}}, nil)
 	}); err != nil {
 		return err
 	}
@@ -103,9 +103,13 @@ func (s *server) writeCredentials(context.Context) error {
 	if err != nil {
 		return fmt.Errorf("invalid write-kubeconfig-mode: %w", err)
 	}
+	public := "https://127.0.0.1:6443"
+	if !s.runsAPI() {
+		public = s.api.base
+	}
 	return errors.Join(
 		save(s.path("server", "cred", "admin.kubeconfig"), kubeconfig(s.api.base, s.shared.ServerCA.Cert, admin)),
-		save(s.kubeconfig(), kubeconfig("https://127.0.0.1:6443", s.shared.ServerCA.Cert, admin)),
+		save(s.kubeconfig(), kubeconfig(public, s.shared.ServerCA.Cert, admin)),
 		os.Chmod(s.kubeconfig(), os.FileMode(mode)))
 }
 

@@ -37,8 +37,14 @@ func (s *server) supervise(ctx context.Context) error {
 	routes.Handle(s.route("readyz"), endpoint(s, forAgents, func(context.Context, struct{}) (string, error) { return "ok", nil }))
 	routes.Handle(s.route("kubelet"), endpoint(s, forAgents, s.admit))
 	routes.Handle(s.route("apiservers"), endpoint(s, forAgents, s.serverAddresses))
-	if s.isK3s() {
+	routes.Handle(s.route("apiserver-add"), endpoint(s, forServers, s.noteAPIServer))
+	routes.Handle(s.route("etcd-members"), endpoint(s, forServers, func(ctx context.Context, _ struct{}) ([]member, error) { return s.members(ctx) }))
+	if s.isK3s() && s.runsAPI() {
 		routes.Handle("/", s.apiProxy())
+	} else if s.isK3s() {
+		routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "apiserver disabled", http.StatusServiceUnavailable)
+		})
 	}
 	certificate, err := s.serving.certificate()
 	if err != nil {
@@ -128,15 +134,4 @@ func (s *server) admit(ctx context.Context, applicant application) (grant, error
 	}
 	identity, err := s.shared.ClientCA.issue("system:node:"+applicant.Name, "system:nodes")
 	return grant{identity, s.text(s.pick("flannel-backend", "cni"), "") != "none"}, err
-}
-
-func (s *server) serverAddresses(ctx context.Context, _ struct{}) ([]string, error) {
-	members, err := s.members(ctx)
-	var hosts []string
-	for _, m := range members {
-		if peer, err := url.Parse(m.PeerURLs[0]); err == nil {
-			hosts = append(hosts, peer.Hostname())
-		}
-	}
-	return hosts, err
 }

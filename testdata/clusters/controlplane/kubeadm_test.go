@@ -1,0 +1,75 @@
+package controlplane
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/runner/testdata/lab"
+)
+
+func TestOptionsOnKubeadm(t *testing.T) {
+	lab.Full(t)
+	l := lab.New(t, 1)
+	server := l.Hosts[0]
+	c := cluster{l, l.Init(t, l.ClusterInventory(1, lab.KubeadmVars(t, lab.OlderKubernetes)), "--distribution", "kubeadm"), "/var/log/kubernetes/audit/audit.log"}
+	programs := []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+	storedConfig := []string{"get", "--namespace=kube-system", "configmap", "kubeadm-config", "--output=yaml"}
+	awaitProxyMetrics := func(t *testing.T, port string) {
+		server.Eventually(t, 2*time.Minute, `curl -fsS "http://127.0.0.1:$1/proxyMode"`, port)
+	}
+	c.Write(t, optionsFile, options("secrets"))
+
+	if !t.Run("a cluster is founded with them", func(t *testing.T) {
+		c.Site(t, "-e", "server_role=etcd").WantFailed("every kubeadm server runs both etcd and the API")
+		c.Site(t).WantChanged()
+		wantFlags(t, server, true, programs...)
+		wantEqual(t, "the files' modes", server.Run(t, "stat -c %a /etc/kubernetes/control-plane/*"), "600\n600")
+		c.wantKubectl(t, "77", "get", "node", "node1", "--output=jsonpath={.status.capacity.pods}")
+		awaitProxyMetrics(t, "10299")
+		c.wantAudited(t, server, "secrets")
+		c.wantPrivilegedPod(t, `violates PodSecurity "baseline:latest"`)
+		c.Site(t).WantUnchanged()
+	}) {
+		t.FailNow()
+	}
+	t.Run("a changed policy restarts the API server, also after a killed run", func(t *testing.T) {
+		c.Write(t, optionsFile, options("configmaps"))
+		others := server.Run(t, "pidof etcd kubelet")
+		c.Run(t, "plan", "site.yaml", "-i", "inventory.yaml").WantOK("restart kube-apiserver with changed options")
+		c.killWhen(t, server, "test -e /var/lib/kubelet/runner-reconfiguring")
+		c.Site(t).WantChanged("restart kube-apiserver with changed options")
+		c.wantAudited(t, server, "configmaps")
+		wantEqual(t, "etcd and the kubelet", server.Run(t, "pidof etcd kubelet"), others)
+	})
+	t.Run("a flag that stops the API server is named, and a corrected run mends it", func(t *testing.T) {
+		c.Write(t, optionsFile, strings.Replace(options("configmaps"), "event-ttl: 2h", "--no-such-flag: 1", 1))
+		c.Site(t).WantFailed("kube-apiserver does not know the flag no-such-flag")
+		c.Write(t, optionsFile, strings.Replace(options("configmaps"), "2h", "3h", 1))
+		c.Site(t).WantChanged()
+		c.wantKubectl(t, "value: 3h", storedConfig...)
+	})
+	t.Run("removing the variables undoes them", func(t *testing.T) {
+		c.Write(t, optionsFile, "{}\n")
+		c.Site(t).WantChanged()
+		wantFlags(t, server, false, programs...)
+		wantEqual(t, "the files", server.Run(t, "ls /etc/kubernetes/control-plane"), "")
+		c.wantKubectl(t, "110", "get", "node", "node1", "--output=jsonpath={.status.capacity.pods}")
+		awaitProxyMetrics(t, "10249")
+		c.wantAudited(t, server, "")
+		c.wantPrivilegedPod(t, "created")
+		if stored, err := c.kubectl(t, storedConfig...); err != nil || strings.Contains(stored, "extra") {
+			t.Errorf("kubeadm's configuration still has options: %v\n%s", err, stored)
+		}
+		c.Site(t).WantUnchanged()
+	})
+	t.Run("an upgrade brings them along", func(t *testing.T) {
+		c.Write(t, "inventory.yaml", l.ClusterInventory(1, lab.KubeadmVars(t, lab.NewerKubernetes)))
+		c.Write(t, optionsFile, options("secrets"))
+		c.Run(t, "play", "upgrade.yaml", "-i", "inventory.yaml").WantChanged()
+		wantFlags(t, server, true, programs...)
+		awaitProxyMetrics(t, "10299")
+		c.wantAudited(t, server, "secrets")
+		c.Site(t).WantUnchanged()
+	})
+}
