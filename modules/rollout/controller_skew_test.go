@@ -111,3 +111,17 @@ func TestWhenAPlanIsDoneWithANode(t *testing.T) {
 		}
 	}
 }
+
+func TestNoHandoverOfDedicatedServers(t *testing.T) {
+	for members, refused := range map[string]string{"": "", "s1 s2": "", "s1": "s2", "s1 s2 a": "a"} {
+		nodes := describedNodes("s1=v1.33.4+k3s1 s2=v1.33.4+k3s1 a=v1.33.4+k3s1")
+		for _, node := range nodes {
+			if slices.Contains(strings.Fields(members), node.Name) {
+				metav1.SetMetaDataLabel(&node.ObjectMeta, "node-role.kubernetes.io/etcd", "true")
+			}
+		}
+		if err := checkUndivided(nodes); (err == nil) != (refused == "") || err != nil && !strings.HasPrefix(err.Error(), refused+" runs only one") {
+			t.Errorf("with etcd on %q: got %v", members, err)
+		}
+	}
+}

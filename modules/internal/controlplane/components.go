@@ -1,11 +1,10 @@
 package controlplane
 
 import (
-	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
@@ -35,20 +34,6 @@ func (c Component) Variable() string {
 		Scheduler: "scheduler_args", Kubelet: "kubelet_args", KubeProxy: "kube_proxy_args"}[c]
 }
 
-// listedReleases are those whose programs the lists of flags come from. A test compares them.
-const listedReleases = "Kubernetes 1.33 and 1.34"
-
-//go:embed flags
-var flagLists embed.FS
-
-func (c Component) knownFlags() []string {
-	text, err := flagLists.ReadFile("flags/" + string(c) + ".txt")
-	if err != nil {
-		panic(err)
-	}
-	return strings.Fields(string(text))
-}
-
 const leaveOut = "leave it out"
 
 // reserved are the flags that make a node what the cluster and our checks take it for, with what to do instead.
@@ -62,19 +47,42 @@ var reserved = map[Component]map[string]string{
 }
 
 func (c Component) check(flags Flags) error {
+	if len(flags) == 0 {
+		return nil
+	}
 	var findings []error
-	for _, flag := range slices.CompactFunc(slices.Clone(flags), func(a, b Flag) bool { return a.Name == b.Name }) {
-		switch known := c.knownFlags(); {
+	known := listed(string(c))
+	for _, flag := range flags {
+		switch kind, isKnown := known[flag.Name]; {
 		case reserved[c][flag.Name] != "":
 			findings = append(findings, runner.Hint(fmt.Errorf("%s cannot set %s", c.Variable(), flag.Name), "%s", reserved[c][flag.Name]))
-		case !flag.unlisted && !slices.Contains(known, flag.Name):
-			remedy := fmt.Sprintf("a flag of another release passes unchecked if you write it as --%s", flag.Name)
-			if near := diag.Nearest(flag.Name, known); near != "" {
-				remedy = fmt.Sprintf("did you mean %s? Otherwise, %s", near, remedy)
-			}
-			findings = append(findings, runner.Hint(fmt.Errorf("%s has %s, which the %s of %s does not know, and would not start with",
-				c.Variable(), flag.Name, c, listedReleases), "%s", remedy))
+		case flag.unlisted:
+		case !isKnown:
+			findings = append(findings, unknown(fmt.Sprintf("%s has %s", c.Variable(), flag.Name), c, flag, diag.Nearest(flag.Name, slices.Sorted(maps.Keys(known)))))
+		case kind.unmetBy(flag.Value) != "":
+			findings = append(findings, runner.Hint(fmt.Errorf("%s has %q for %s", c.Variable(), flag.Value, flag.Name), "give %s", kind.unmetBy(flag.Value)))
+		case flag.Name == enablePlugins || flag.Name == disablePlugins:
+			findings = append(findings, checkPluginNames(flag))
 		}
 	}
 	return errors.Join(findings...)
+}
+
+func checkPluginNames(flag Flag) error {
+	var findings []error
+	known := slices.Sorted(maps.Keys(listed(pluginList)))
+	for _, name := range (Flags{flag}).Items(flag.Name) {
+		if !slices.Contains(known, name) {
+			findings = append(findings, unknown(fmt.Sprintf("%s has the plugin %s", flag.Name, name), APIServer, flag, diag.Nearest(name, known)))
+		}
+	}
+	return errors.Join(findings...)
+}
+
+func unknown(what string, c Component, flag Flag, nearest string) error {
+	remedy := fmt.Sprintf("for another release, write the flag as --%s, and it passes unchecked", flag.Name)
+	if nearest != "" {
+		remedy = fmt.Sprintf("did you mean %s? Or, %s", nearest, remedy)
+	}
+	return runner.Hint(fmt.Errorf("%s, which the %s of %s does not know, and would not start with", what, c, listedReleases), "%s", remedy)
 }

@@ -17,7 +17,7 @@ import (
 // Flag is one of a component's, without its dashes.
 type Flag struct {
 	Name, Value string
-	// unlisted means that the user vouches for the name.
+	// unlisted means that the user vouches for it.
 	unlisted bool
 }
 

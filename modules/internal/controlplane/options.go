@@ -32,6 +32,11 @@ const (
 	AdmissionFlag   = "admission-control-config-file"
 )
 
+const (
+	enablePlugins  = "enable-admission-plugins"
+	disablePlugins = "disable-admission-plugins"
+)
+
 // Given is the flags as the user wrote them.
 func (o Options) Given(c Component) Flags {
 	return map[Component]Flags{APIServer: o.APIServerArgs, ControllerManager: o.ControllerManagerArgs, Scheduler: o.SchedulerArgs,
@@ -52,6 +57,11 @@ func (o Options) Check(hasGates bool) error {
 	}
 	conflict(APIServer, AuditPolicyFlag, "audit_policy", o.AuditPolicy.Len() > 0)
 	conflict(APIServer, AdmissionFlag, "admission_config", o.AdmissionConfig.Len() > 0)
+	for _, name := range o.APIServerArgs.Items(enablePlugins) {
+		if slices.Contains(o.APIServerArgs.Items(disablePlugins), name) {
+			findings = append(findings, runner.Hint(fmt.Errorf("api_server_args both enables and disables the plugin %s", name), "leave one of them out"))
+		}
+	}
 	if log := o.APIServerArgs.Last(AuditLogFlag); log != "" && log != "-" && (!path.IsAbs(log) || path.Dir(log) == "/" || strings.HasSuffix(log, "/")) {
 		findings = append(findings, runner.Hint(fmt.Errorf("%s %q is not a file in a folder", AuditLogFlag, log), "write it like /var/log/audit/kubernetes.log, or - for standard output"))
 	}
@@ -112,13 +122,12 @@ func (o Options) Flags(c Component, at Places, elsewhere Flags) Flags {
 // withPlugins keeps NodeRestriction on. Every distribution enables it with this very flag, so
 // naming another plugin would turn it off.
 func withPlugins(flags, elsewhere Flags, configured []string) Flags {
-	const enable = "enable-admission-plugins"
-	if !flags.Has(enable) && len(configured) == 0 {
+	if !flags.Has(enablePlugins) && len(configured) == 0 {
 		return flags
 	}
 	all := slices.Concat(flags, elsewhere)
-	disabled := all.Items("disable-admission-plugins")
+	disabled := all.Items(disablePlugins)
 	implied := slices.DeleteFunc(append(configured, "NodeRestriction"), func(name string) bool { return slices.Contains(disabled, name) })
-	plugins := slices.Compact(slices.Sorted(slices.Values(append(all.Items(enable), implied...))))
-	return append(slices.DeleteFunc(flags, func(f Flag) bool { return f.Name == enable }), Flag{Name: enable, Value: strings.Join(plugins, ",")})
+	plugins := slices.Compact(slices.Sorted(slices.Values(append(all.Items(enablePlugins), implied...))))
+	return append(slices.DeleteFunc(flags, func(f Flag) bool { return f.Name == enablePlugins }), Flag{Name: enablePlugins, Value: strings.Join(plugins, ",")})
 }
