@@ -73,3 +73,59 @@ func TestOptionsOnKubeadm(t *testing.T) {
 		c.Site(t).WantUnchanged()
 	})
 }
+
+// mostDownAtOnce samples how many hosts lack a listening etcd or API server while work runs.
+func mostDownAtOnce(hosts []*lab.Host, work func()) (most int) {
+	done, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for {
+			down := 0
+			for _, h := range hosts {
+				if result, err := h.Exec(nil, `ss -Hltn 'sport = :2379' | grep -q . && ss -Hltn 'sport = :6443' | grep -q .`); err != nil || result.Exit != 0 {
+					down++
+				}
+			}
+			most = max(most, down)
+			select {
+			case <-done:
+				return
+			case <-time.After(time.Second):
+			}
+		}
+	}()
+	defer func() { close(done); <-ended }()
+	work()
+	return
+}
+
+func TestKubeadmServersTakeTurns(t *testing.T) {
+	lab.Full(t)
+	l := lab.New(t, 3)
+	c := cluster{l, l.Init(t, l.ClusterInventory(3, lab.KubeadmVars(t, lab.OlderKubernetes)), "--distribution", "kubeadm"), ""}
+	c.Write(t, optionsFile, "audit_policy: {rules: [{level: None}]}\n")
+	c.Write(t, "host_vars/node3.yaml", "scheduler_args: {v: 2}\n")
+	c.Site(t).WantFailed("scheduler_args must be equal on all servers")
+	c.Write(t, "host_vars/node3.yaml", "{}\n")
+	c.Site(t).WantChanged()
+	for _, h := range l.Hosts {
+		h.Run(t, `grep -qa runner-audit-policy /proc/"$(pidof kube-apiserver)"/cmdline`)
+	}
+
+	others := func() string {
+		return l.Hosts[1].Run(t, "pidof etcd kube-apiserver") + " " + l.Hosts[2].Run(t, "pidof etcd kube-apiserver")
+	}
+	before := others()
+	c.Write(t, optionsFile, "etcd_args: {--no-such-flag: 1}\n")
+	c.Site(t).WantFailed("etcd does not know the flag no-such-flag")
+	wantEqual(t, "the other servers' processes", others(), before)
+
+	c.Write(t, optionsFile, "etcd_args: {quota-backend-bytes: 3221225472}\napi_server_args: {event-ttl: 2h}\n")
+	if most := mostDownAtOnce(l.Hosts, func() { c.Site(t).WantChanged() }); most != 1 {
+		t.Errorf("%d servers were down at once, want 1", most)
+	}
+	for _, h := range l.Hosts {
+		wantFlags(t, h, true, "etcd", "kube-apiserver")
+	}
+	c.Site(t).WantUnchanged()
+}
