@@ -42,7 +42,7 @@ func Write(dir string, clusters ...Cluster) (written, kept []string, err error) 
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return nil, nil, err
 		}
-		switch err := create(path, files[name]); {
+		switch err := Create(path, files[name], 0o644); {
 		case err == nil:
 			written = append(written, name)
 		case !errors.Is(err, fs.ErrExist):
@@ -56,8 +56,9 @@ func Write(dir string, clusters ...Cluster) (written, kept []string, err error) 
 	return written, kept, origin.Mark(dir)
 }
 
-func create(path string, content []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+// Create writes a file that does not exist yet.
+func Create(path string, content []byte, mode fs.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
