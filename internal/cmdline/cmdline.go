@@ -1,34 +1,61 @@
 // Package cmdline reads a service's command line: its words, and the flags among them.
 package cmdline
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
-// Split cuts text into words as systemd does. Unlike in a shell, a backslash works inside single quotes too.
-func Split(text string) (words []string) {
+// Split cuts text into words. A backslash makes text of the next character, also inside single quotes.
+func Split(text string) []string {
+	return split(text, func(escape string) (string, string) { return escape[1:2], escape[2:] })
+}
+
+// SplitUnit is Split for a line of a systemd unit, which has C's escapes and keeps any other as it is.
+func SplitUnit(text string) []string {
+	return split(text, func(escape string) (string, string) {
+		if at := strings.IndexByte(`'"s`, escape[1]); at >= 0 {
+			return `'" `[at : at+1], escape[2:]
+		}
+		switch r, multibyte, rest, err := strconv.UnquoteChar(escape, 0); {
+		case err != nil:
+			return escape[:2], escape[2:]
+		case multibyte:
+			return string(r), rest
+		default:
+			return string([]byte{byte(r)}), rest
+		}
+	})
+}
+
+// split loses a last word whose quote is never closed.
+func split(text string, unescape func(escape string) (meant, rest string)) (words []string) {
 	var word strings.Builder
-	var quote rune
-	inWord, escaped := false, false
-	for _, r := range text + " " {
+	var quote byte
+	inWord := false
+	for text += " "; text != ""; {
+		c, rest := text[0], text[1:]
 		switch {
-		case escaped:
-			word.WriteRune(r)
-			escaped = false
-		case r == '\\':
-			inWord, escaped = true, true
-		case quote != 0 && r == quote:
+		case c == '\\':
+			var meant string
+			meant, rest = unescape(text)
+			word.WriteString(meant)
+			inWord = true
+		case quote != 0 && c == quote:
 			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			inWord, quote = true, r
-		case quote == 0 && (r == ' ' || r == '\t' || r == '\n' || r == '\r'):
+		case quote == 0 && (c == '"' || c == '\''):
+			inWord, quote = true, c
+		case quote == 0 && (c == ' ' || c == '\t' || c == '\n' || c == '\r'):
 			if inWord {
 				words = append(words, word.String())
 			}
 			word.Reset()
 			inWord = false
 		default:
-			word.WriteRune(r)
+			word.WriteByte(c)
 			inWord = true
 		}
+		text = rest
 	}
 	return words
 }

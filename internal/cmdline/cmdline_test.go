@@ -28,6 +28,16 @@ func TestQuotedWordsSplitBack(t *testing.T) {
 	}
 }
 
+func TestEscapes(t *testing.T) {
+	const text = `a\tb '\x41\s\'' \u00e9\xc3\xa9 \d\\`
+	if got, want := SplitUnit(text), []string{"a\tb", "A '", "éé", `\d\`}; !slices.Equal(got, want) {
+		t.Errorf("a unit has %q", got)
+	}
+	if got, want := Split(text), []string{"atb", "x41s'", "u00e9xc3xa9", `d\`}; !slices.Equal(got, want) {
+		t.Errorf("other text has %q", got)
+	}
+}
+
 func TestFlags(t *testing.T) {
 	got, others := Flags(Split("run --on -t 'a b'\n--pass --x=1 --set=k=v -- --empty= stray --last"), func(name string) bool { return name == "pass" })
 	if want := []Flag{{"on", "true"}, {"t", "a b"}, {"pass", "--x=1"}, {"set", "k=v"}, {"empty", ""}, {"last", "true"}}; !slices.Equal(got, want) || !slices.Equal(others, []string{"run", "stray"}) {

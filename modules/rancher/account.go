@@ -32,9 +32,9 @@ func (n *node) rewritten() (paths []string) {
 	return paths
 }
 
-// askAccount asks only where it decides something, and is nil if no server can say.
+// askAccount asks only where it decides or explains a restart, and is nil if no server can say.
 func (n *node) askAccount(ctx context.Context) *account {
-	if _, managed := n.machine.inputs[n.dropInPath()]; managed || len(n.rewritten()) == 0 {
+	if len(n.rewritten()) == 0 {
 		return nil
 	}
 	columns := fmt.Sprintf(`--output=jsonpath={.status.nodeInfo.kubeletVersion}{"\n"}{.metadata.annotations.%[1]s\.io/node-args}{"\n"}`+
@@ -79,7 +79,8 @@ func (a *account) differences(p product, now settings) []string {
 
 // vouchedFor lists the rewritten inputs that the account shows to say what they said at the start.
 func (n *node) vouchedFor() []string {
-	if n.account == nil || len(n.account.differences(n.product, n.host.settings)) > 0 {
+	// Our drop-in is written only when a restart is due.
+	if _, due := n.machine.inputs[n.dropInPath()]; due || n.account == nil || len(n.account.differences(n.product, n.host.settings)) > 0 {
 		return nil
 	}
 	rewritten := n.rewritten()

@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	cryptorand "crypto/rand"
 	"crypto/x509"
@@ -65,6 +66,8 @@ func TestOtherSpellingsOfASettingNeedNoWrite(t *testing.T) {
 		{map[string]string{unitFile: unitWith("server --node-external-ip 192.0.2.1,2001:db8::1")}, wishes{{key: "node-external-ip", values: []string{"192.0.2.1", "2001:db8::1"}}}},
 		{map[string]string{unitFile: unitWith("agent -i 192.0.2.1,2001:DB8:0::1")}, wish("node-ip", "192.0.2.1,2001:db8::1")},
 		{map[string]string{unitFile + ".env": "K3S_KUBECONFIG_MODE='644'"}, wish("write-kubeconfig-mode", "0644")},
+		{map[string]string{unitFile + ".env": `K3S_TOKEN='it'"'"'s'` + "\r\n#K3S_TOKEN=old"}, wish("token", "it's")},
+		{map[string]string{unitFile: `Environment=K3S_TOKEN=50%%\x21`}, wish("token", "50%!")},
 		{map[string]string{unitFile + ".env": "K3S_URL=https://a:6443/\nK3S_TOKEN=it's  a \"secret\""}, wish("server", "https://a:6443", "token", `it's  a "secret"`)},
 	} {
 		if plan, err := reconcile(hostWith(t, "s1", c.files), c.wanted); err != nil || len(plan.own.entries) > 0 {
@@ -172,11 +175,13 @@ func TestARewrittenFileIsJudgedByWhatTheNodeReports(t *testing.T) {
 		{"the Node shows no proxy", same, []string{proxies, environment}, "the environment file " + proxies + " changed; the environment file " + environment + " changed"},
 		{"the Node shows no registries", same, []string{registries}, "the registries file " + registries + " changed"},
 		{"the binary is another", reports("v1.33.3+k3s1", words, "s1"), []string{"/usr/local/bin/k3s"}, "the binary /usr/local/bin/k3s changed"},
+		{"a run was cut off before its restart", same, []string{unitFile + ".d/runner.conf"}, "the unit " + unitFile + ".d/runner.conf changed"},
 		{"the Node has no annotations", "v1.33.4+k3s1\n\n", []string{configFile}, "the config " + configFile + " changed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			n := adoptedNode(t, files)
 			for _, path := range c.rewritten {
+				n.inputs[path] = cmp.Or(n.inputs[path], input{kind: "unit", digest: "new"})
 				n.machine.inputs[path] = input{n.inputs[path].kind, n.inputs[path].digest, 300}
 			}
 			n.account = parseAccount(k3s, c.report)
@@ -224,6 +229,7 @@ func TestLaterTasksLearnTheNodesNameAndAddress(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--node-ip 192.0.2.11":                  "None",
 		"--node-name legacy --node-ip 10.0.0.5": "{'node_name': 'legacy', 'node_ip': '10.0.0.5'}",
+		"--node-name %H-0a1b2c3d":               "{'node_name': 's1-0a1b2c3d'}",
 		"--with-node-id":                        "{'node_name': 's1-0a1b2c3d'}",
 	} {
 		n := adoptedNode(t, map[string]string{unitFile: unitWith("server " + flags)})

@@ -123,11 +123,11 @@ func (n *node) look(ctx context.Context) (err error) {
 
 // registeredName is the name that an established node has.
 func (n *node) registeredName() string {
-	// With with-node-id it ends in a suffix that no setting has.
-	if name := cluster.RegisteredName(n.host.data.kubeletCert); name != "" && n.host.settings.text("with-node-id") == "true" {
-		return name
-	}
 	name, err := cluster.NodeName(n.host.settings.text("node-name"), n.machine.hostname)
+	// No setting has the suffix of with-node-id, or what systemd makes of a specifier such as %H.
+	if issued := cluster.RegisteredName(n.host.data.kubeletCert); issued != "" && (err != nil || n.host.settings.text("with-node-id") == "true") {
+		return issued
+	}
 	if err != nil {
 		return n.machine.hostname
 	}

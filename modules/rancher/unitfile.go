@@ -2,7 +2,6 @@ package rancher
 
 import (
 	"cmp"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,11 +25,11 @@ func parseLaunch(unitFiles, environmentFiles []hostFile) launch {
 	l := launch{environment: map[string]variable{}}
 	for _, file := range unitFiles {
 		for _, line := range logicalLines(file.content) {
-			switch key, text, _ := strings.Cut(line, "="); strings.TrimSpace(key) {
+			switch key, text, _ := strings.Cut(strings.ReplaceAll(line, "%%", "%"), "="); strings.TrimSpace(key) {
 			case "ExecStart":
-				l.command, l.commandFile = cmdline.Split(strings.TrimLeft(text, " \t-+!:")), file.path
+				l.command, l.commandFile = cmdline.SplitUnit(strings.TrimLeft(text, " \t-+!:")), file.path
 			case "Environment":
-				words := cmdline.Split(text)
+				words := cmdline.SplitUnit(text)
 				if len(words) == 0 {
 					clear(l.environment)
 				}
@@ -42,31 +41,28 @@ func parseLaunch(unitFiles, environmentFiles []hostFile) launch {
 		}
 	}
 	for _, file := range environmentFiles {
-		for _, line := range logicalLines(file.content) {
-			if name, value, assigns := strings.Cut(line, "="); assigns {
-				l.environment[strings.TrimSpace(name)] = variable{unquote(strings.TrimSpace(value)), file.path}
-			}
+		for name, value := range parseEnvironmentFile(file.content) {
+			l.environment[name] = variable{value, file.path}
 		}
 	}
 	l.command = l.expand(l.command)
 	return l
 }
 
+var reference = regexp.MustCompile(`\$\$|\$\{[^}]*\}`)
+
 // expand follows systemd: $NAME alone becomes words, and ${NAME} stays within its word.
 func (l launch) expand(words []string) (expanded []string) {
 	for _, word := range words {
-		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.ContainsAny(name, "{$") {
+		if name, ok := strings.CutPrefix(word, "$"); ok && strings.IndexAny(name, "{$") != 0 {
 			expanded = append(expanded, cmdline.Split(l.environment[name].value)...)
 			continue
 		}
-		expanded = append(expanded, os.Expand(strings.ReplaceAll(word, "%%", "%"), func(name string) string {
-			switch {
-			case name == "$":
+		expanded = append(expanded, reference.ReplaceAllStringFunc(word, func(found string) string {
+			if found == "$$" {
 				return "$"
-			case strings.Contains(word, "${"+name+"}"):
-				return l.environment[name].value
 			}
-			return "$" + name
+			return l.environment[found[2:len(found)-1]].value
 		}))
 	}
 	return expanded
@@ -79,8 +75,8 @@ func logicalLines(content string) (lines []string) {
 		if strings.HasPrefix(line, "#") || strings.HasPrefix(line, ";") {
 			continue
 		}
-		if head, continues := strings.CutSuffix(line, `\`); continues {
-			pending += head + " "
+		if backslashes := len(line) - len(strings.TrimRight(line, `\`)); backslashes%2 == 1 {
+			pending += line[:len(line)-1] + " "
 			continue
 		}
 		if line = pending + line; line != "" {
@@ -89,19 +85,6 @@ func logicalLines(content string) (lines []string) {
 		pending = ""
 	}
 	return lines
-}
-
-var escape = regexp.MustCompile(`\\(.)`)
-
-// unquote reads the value in an environment file. Single quotes keep a backslash, and a quote further in is text.
-func unquote(value string) string {
-	switch {
-	case len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\'':
-		return value[1 : len(value)-1]
-	case !strings.HasPrefix(value, `"`):
-		return escape.ReplaceAllString(value, "$1")
-	}
-	return strings.Join(cmdline.Split(value), " ")
 }
 
 var flagAliases = map[string]string{"c": "config", "t": "token", "s": "server", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig",
