@@ -2,6 +2,7 @@ package importer
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/runner/internal/diag"
@@ -98,10 +99,11 @@ func (f field) number() int {
 	if f.Null() {
 		return 0
 	}
-	n, isNumber := f.Scalar.(int)
-	if isNumber {
-		f.marks[f.Node] = true
+	n, err := strconv.Atoi(value.Text(f.Scalar))
+	if err != nil {
+		return 0
 	}
+	f.marks[f.Node] = true
 	return n
 }
 

@@ -2,12 +2,14 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,11 +42,27 @@ func Import(source, playbookDir string, loader inventory.Loader) (Result, error)
 		err = c.readK3sAnsible(source, playbookDir, loader)
 	}
 	if err != nil {
-		return Result{}, err
+		return Result{}, withoutSecrets(err)
 	}
 	r := Result{c, c.files}
 	r.files[project.Inventory], err = c.render(loader.Vault)
 	return r, err
+}
+
+var mentionsSecret = regexp.MustCompile(`(?i)token|pass|secret|key\b|auth\b`)
+
+// withoutSecrets drops the cause of each error about a line that may hold a secret, since a cause can quote its line.
+func withoutSecrets(err error) error {
+	problems := diag.Split(err)
+	for i, problem := range problems {
+		pos, _ := diag.PosOf(problem)
+		content, _ := os.ReadFile(pos.File) // an error without a place quotes no line
+		if lines := strings.Split(string(content), "\n"); pos.Line > 0 && pos.Line <= len(lines) && mentionsSecret.MatchString(lines[pos.Line-1]) {
+			problems[i] = diag.Hint(diag.Errorf(pos, "this line has a mistake; it may hold a secret, so it is not quoted"),
+				"%s", cmp.Or(diag.HintOf(problem), "check its quotes"))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // Write puts the files in dir, for their owner alone, or else none of them.

@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/runner/cmd/runner/internal/project"
+	"example.com/runner/internal/cmdline"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
@@ -121,7 +122,7 @@ func TestK3sAnsible(t *testing.T) {
 		192.0.2.21 cni builtin
 		192.0.2.21 cluster_cidr 10.50.0.0/16
 		192.0.2.21 cluster_token SECRET-join
-		192.0.2.21 api_endpoint 192.0.2.11
+		192.0.2.21 api_endpoint None
 		192.0.2.21 agent_config {'node-label': 'zone=a'}
 		192.0.2.21 ansible_port 22
 		192.0.2.22 ansible_port 2222
@@ -136,7 +137,7 @@ func TestK3sAnsible(t *testing.T) {
 
 func TestTheOlderK3sAnsible(t *testing.T) {
 	i := importFile(t, write(t, "hosts.ini", "[master]\n192.0.2.11\n[node]\n192.0.2.2[1:2]\n[k3s_cluster:children]\nmaster\nnode\n", "group_vars/all.yml", `
-master_ip: "{{ groups['master'][0] }}"
+master_ip: "{{ groups['master'][0] }}0"
 k3s_server_location: /srv/k3s
 extra_server_args: --flannel-backend=none --disable-network-policy --disable-kube-proxy
 extra_agent_args: ""`), nil)
@@ -146,14 +147,14 @@ extra_agent_args: ""`), nil)
 		192.0.2.22 data_dir None
 		192.0.2.22 cni none
 		192.0.2.22 cilium_kube_proxy_replacement True
-		192.0.2.22 api_endpoint 192.0.2.11`)
+		192.0.2.22 api_endpoint 192.0.2.110`)
 	if i.wantOmitted(); !strings.Contains(i.summary, "k3s-node.service") {
 		t.Errorf("nothing is said of the agents' unit:\n%s", i.summary)
 	}
 }
 
 func TestK3sAnsibleVariables(t *testing.T) {
-	for _, c := range []struct{ vars, want, omitted string }{
+	for n, c := range []struct{ vars, want, omitted string }{
 		{`{api_endpoint: "2001:db8::1", api_port: 7443, token: 123}`, "s api_endpoint [2001:db8::1]:7443\ns cluster_token 123", ""},
 		{`{extra_server_args: "server --disable-etcd -t -SECRET"}`, "s server_role control-plane\ns cluster_token -SECRET", ""},
 		{`{server_config_yaml: {disable-apiserver: true, disable-scheduler: true, disable-controller-manager: true}}`, "s server_role etcd\ns server_config None", ""},
@@ -162,10 +163,16 @@ func TestK3sAnsibleVariables(t *testing.T) {
 		{`{extra_server_args: "--token a SECRET"}`, "s cluster_token None", "extra_server_args"},
 		{`{server_config_yaml: "token: [SECRET"}`, "s server_config None", "server_config_yaml"},
 		{`{extra_server_args: --embedded-registry}`, "s embedded_registry None", "embedded-registry in extra_server_args"},
+		{`{server_config_yaml: "write-kubeconfig-mode: 0644"}`, "s server_config None", "write-kubeconfig-mode in server_config_yaml"},
+		{`{server_config_yaml: "write-kubeconfig-mode: 644", extra_server_args: -o /k --kube-controller-arg v=2}`,
+			"s server_config {'write-kubeconfig-mode': '644', 'write-kubeconfig': '/k', 'kube-controller-manager-arg': 'v=2'}", ""},
+		{`{server_config_yaml: "cluster-cidr: 10.9.0.0/16", extra_server_args: --cluster-cidr 10.9.0.0/16}`, "s cluster_cidr 10.9.0.0/16", ""},
+		{`{extra_server_args: "--token\u00a0SECRET"}`, "s server_config None", "extra_server_args"},
+		{`{token: "SECRET{{"}`, "s cluster_token None", "token"},
 		{`{version: 3}`, "s version None", "version"},
 		{`{token: "{{ token }}"}`, "s cluster_token None", "token"},
 	} {
-		t.Run(c.vars, func(t *testing.T) {
+		t.Run(fmt.Sprint(n), func(t *testing.T) {
 			i := importFile(t, write(t, "hosts.yml", "server:\n  hosts: {s: }\n  vars: "+c.vars), nil)
 			i.wantVars(c.want)
 			i.wantOmitted(slices.DeleteFunc([]string{c.omitted}, func(name string) bool { return name == "" })...)
@@ -207,7 +214,6 @@ func TestRKE(t *testing.T) {
 		store distribution rke2
 		store server_role etcd
 		store node_ip 10.0.0.11
-		store ansible_ssh_common_args -J jump@bastion.example.com:2200
 		store ansible_ssh_private_key_file ~/.ssh/nodes
 		store etcd_args {'election-timeout': '5000'}
 		store snapshot_every 6h
@@ -231,7 +237,7 @@ func TestRKE(t *testing.T) {
 		w1.example.com serial 20%
 		w1.example.com drain_timeout 120
 		w1.example.com addons ['rke-addons']`)
-	i.wantOmitted("kubernetes_version", "bastion_host.ssh_key_path", "nodes[].docker_socket", "nodes[].ssh_key", "network.options", "ingress.default_backend",
+	i.wantOmitted("kubernetes_version", "nodes[].docker_socket", "nodes[].ssh_key", "network.options", "ingress.default_backend",
 		"cloud_provider", "services.etcd.backup_config.s3backupconfig", "services.kube-api.extra_binds", "addons_include[]")
 	i.wantOnlyKnownVariables()
 	for name, want := range map[string]string{project.Inventory: "name: EventRateLimit", "addons/rke-addons/addon.yaml": "file: 02-namespace.yaml",
@@ -240,6 +246,39 @@ func TestRKE(t *testing.T) {
 		if info, _ := os.Stat(filepath.Join(i.dir, name)); err != nil || info.Mode() != 0o600 || !strings.Contains(string(content), want) {
 			t.Errorf("%s is readable by others, or lacks %q (%v):\n%s", name, want, err, content)
 		}
+	}
+}
+
+// "rke config" writes every key, with an empty value for those that were not asked for.
+func TestEmptyKeysOfRKEAreNotListed(t *testing.T) {
+	i := importFile(t, write(t, "cluster.yml", `
+nodes: [{address: a, port: "22", internal_address: "", role: [controlplane, worker, etcd], ssh_key: "", labels: {}, taints: []}]
+services:
+  etcd: {image: "", extra_args: {}, uid: 0, snapshot: null, retention: "", creation: "", backup_config: null}
+  kube-api: {pod_security_policy: false, always_pull_images: false, audit_log: null, extra_binds: []}
+  kubelet: {fail_swap_on: false, generate_serving_certificate: false}
+bastion_host: {address: "", port: "", ignore_proxy_env_vars: false}
+cloud_provider: {name: ""}
+restore: {restore: false, snapshot_name: ""}
+kubernetes_version: ""
+addons: ""
+dns: null`), nil)
+	i.wantOmitted()
+	i.wantVars("a ansible_port 22\na node_taints None\na addons None\na snapshot_every None\na ansible_ssh_common_args None")
+}
+
+func TestTheBastion(t *testing.T) {
+	for given, want := range map[string]string{
+		"bastion_host: {address: '2001:db8::1', user: u}":                   "-J u@[2001:db8::1]:22",
+		"bastion_host: {address: b, port: 2200, user: u}\nssh_key_path: /k": "-o ProxyCommand=ssh -W '[%h]:%p' -i/k -l u -p 2200 -- b",
+		"bastion_host: {address: 'b;c', ssh_key_path: '~/my key'}":          "-o ProxyCommand=ssh -W '[%h]:%p' '-i~/my key' -p 22 -- 'b;c'",
+	} {
+		i := importFile(t, write(t, "cluster.yml", "nodes: [{address: a, role: [etcd, controlplane]}]\n"+given), nil)
+		arguments, _ := i.Vars("a").Get("ansible_ssh_common_args")
+		if got := strings.Join(cmdline.Split(value.Text(arguments)), " "); got != want {
+			t.Errorf("%s: got %s", given, got)
+		}
+		i.wantOmitted()
 	}
 }
 
@@ -259,6 +298,15 @@ func TestRefusals(t *testing.T) {
 		_, err := Import(write(t, "in.yml", content), "", inventory.Loader{})
 		if err == nil || !strings.Contains(err.Error()+diag.HintOf(err), want) {
 			t.Errorf("%s: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestAnErrorQuotesNoSecret(t *testing.T) {
+	for _, vars := range []string{"{token: *SECRET}", "{ansible_password: !SECRET x}", "token=SECRET"} {
+		_, err := Import(write(t, "in.yml", "server:\n  hosts: {a: }\n  vars: "+vars), "", inventory.Loader{})
+		if said := fmt.Sprint(err, diag.HintOf(err)); !strings.Contains(said, "in.yml:3:") || strings.Contains(said, "SECRET") {
+			t.Errorf("%s: got %s", vars, said)
 		}
 	}
 }

@@ -56,6 +56,7 @@ func (c *cluster) readK3sAnsible(source, playbookDir string, loader inventory.Lo
 			c.hosts = append(c.hosts, hostVariables{all, name}.readHost(slices.Contains(servers, name), isOld))
 		}
 	}
+	c.dropEndpoint(cmp.Or(hostVariables{all, servers[0]}.text("ansible_host"), servers[0]))
 	all.readOtherGroups(members, serverGroup, agentGroup, "k3s_cluster")
 	all.omitUnread(members)
 	c.note("Run runner plan first: it names each setting in which a node differs from this inventory, and any change of version.")
@@ -64,6 +65,17 @@ func (c *cluster) readK3sAnsible(source, playbookDir string, loader inventory.Lo
 		c.note("This older k3s-ansible runs agents from k3s-node.service. Rename that unit to k3s-agent.service, or site.yaml refuses them.")
 	}
 	return nil
+}
+
+// dropEndpoint leaves out the usual api_endpoint, the first server's own address. We need none then, and
+// would restart the other servers if their certificates lack it.
+func (c *cluster) dropEndpoint(firstServer string) {
+	for _, h := range c.hosts {
+		if endpoint, _ := h.vars.Get("api_endpoint"); endpoint == firstServer {
+			h.vars.Delete("api_endpoint")
+			c.note("api_endpoint was the first server's own address, and is left out: new nodes join through any running server.")
+		}
+	}
 }
 
 // roleGroups are master and node in the layout that k3s-ansible had until 2023.

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,10 @@ func (s setting) items() []any {
 	return value.From(strings.FieldsFunc(strings.Join(s.values, ","), func(r rune) bool { return r == ',' || r == ' ' })).([]any)
 }
 
-var longFlags = map[string]string{"c": "config", "d": "data-dir", "i": "node-ip", "l": "log", "o": "write-kubeconfig", "s": "server", "t": "token"}
+var longFlags = map[string]string{"c": "config", "d": "data-dir", "i": "node-ip", "l": "log", "o": "write-kubeconfig", "s": "server", "t": "token",
+	"kube-controller-arg": "kube-controller-manager-arg", "kube-cloud-controller-arg": "kube-cloud-controller-manager-arg"}
+
+var flagName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
 func takesDashes(flag string) bool {
 	return strings.HasSuffix(flag, "-arg") || secretName.MatchString(cmp.Or(longFlags[flag], flag))
@@ -36,34 +40,38 @@ func takesDashes(flag string) bool {
 // settings reads the host's configuration file and then its flags, as k3s does.
 func (h hostVariables) settings(role string) (all []setting) {
 	add := func(from, key, text string) {
-		key = cmp.Or(longFlags[key], strings.TrimSuffix(key, "+"))
 		at := slices.IndexFunc(all, func(s setting) bool { return s.key == key })
 		if at < 0 {
 			at, all = len(all), append(all, setting{key: key})
 		}
-		all[at].from, all[at].values = from, append(all[at].values, text)
+		all[at].from, all[at].values = from, append(slices.DeleteFunc(all[at].values, func(earlier string) bool { return earlier == text }), text)
 	}
 	file, arguments := role+"_config_yaml", "extra_"+role+"_args"
 	for key, v := range h.mapping(file).All() {
 		for _, item := range asList(v) {
+			if mode, isNumber := item.(int); isNumber && key == "write-kubeconfig-mode" && mode < 600 {
+				h.omit(file, "write-kubeconfig-mode in "+file, "without quotes, its leading 0 made it another number; "+staysOnHosts)
+				continue
+			}
 			switch item.(type) {
 			case nil:
 			case []any, *value.Dict:
 				h.omit(file, value.Text(key)+" in "+file, "its value is neither text nor a list of texts")
 			default:
-				add(file, value.Text(key), scalarText(item))
+				add(file, strings.TrimSuffix(value.Text(key), "+"), scalarText(item))
 			}
 		}
 	}
 	// The added word goes missing behind a quote that is never closed.
 	words := cmdline.Split(h.text(arguments) + " " + role)
 	flags, others := cmdline.Flags(words[:max(len(words)-1, 0)], takesDashes)
-	if len(words) == 0 || words[len(words)-1] != role || slices.ContainsFunc(others, func(word string) bool { return word != role }) {
-		h.omit(arguments, arguments, "it has an open quote, or a word that belongs to no flag")
+	if len(words) == 0 || words[len(words)-1] != role || slices.ContainsFunc(others, func(word string) bool { return word != role }) ||
+		slices.ContainsFunc(flags, func(flag cmdline.Flag) bool { return !flagName.MatchString(flag.Name) }) {
+		h.omit(arguments, arguments, "it has an open quote, a malformed flag, or a word that belongs to no flag")
 		return all
 	}
 	for _, flag := range flags {
-		add(arguments, flag.Name, flag.Value)
+		add(arguments, cmp.Or(longFlags[flag.Name], flag.Name), flag.Value)
 	}
 	return all
 }

@@ -52,6 +52,11 @@ func (c *cluster) readNodes(top field) error {
 	return errors.Join(problems...)
 }
 
+const (
+	saveKey         = "save the key in a file, and name that as "
+	saveCertificate = "save the certificate beside the key, as KEY-cert.pub"
+)
+
 var (
 	rkeRoles = []string{"controlplane", "etcd", "worker"}
 	hostName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
@@ -107,8 +112,8 @@ func (c *cluster) readNode(node field) (*host, error) {
 			addTo(h.vars, "node_taints", strings.TrimSuffix(key+"="+taint.at("value").text(), "=")+":"+taint.at("effect").text())
 		}
 	}
-	node.at("ssh_key").omit("save the key in a file, and name that in ansible_ssh_private_key_file")
-	node.at("ssh_cert").omit("save the certificate beside the key, as KEY-cert.pub")
+	node.at("ssh_key").omit(saveKey + "ansible_ssh_private_key_file")
+	node.at("ssh_cert").omit(saveCertificate)
 	node.at("docker_socket").omit("RKE2 does not use Docker")
 	node.at("ssh_agent_auth").is(true) // an agent's keys are always offered
 	return h, nil
@@ -123,13 +128,23 @@ func readBastion(top field) []string {
 	if address == "" {
 		return nil
 	}
-	jump := net.JoinHostPort(address, cmp.Or(bastion.at("port").text(), "22"))
-	if user := bastion.at("user").text(); user != "" {
-		jump = user + "@" + jump
+	bastion.at("ssh_key").omit(saveKey + "the bastion's IdentityFile")
+	bastion.at("ssh_cert").omit(saveCertificate)
+	port, user := cmp.Or(bastion.at("port").text(), "22"), bastion.at("user").text()
+	var options []string
+	for _, names := range [][2]string{{"ssh_key_path", "-i"}, {"ssh_cert_path", "-oCertificateFile="}} {
+		if file := cmp.Or(bastion.at(names[0]).text(), top.at(names[0]).text()); file != "" {
+			options = append(options, names[1]+file)
+		}
 	}
-	for _, key := range []string{"ssh_key_path", "ssh_key", "ssh_cert_path", "ssh_cert"} {
-		bastion.at(key).omit("a jump host takes its key from an agent or from ~/.ssh/config")
+	if len(options) == 0 {
+		return []string{"-J", strings.TrimPrefix(user+"@", "@") + net.JoinHostPort(address, port)}
 	}
-	top.c.note("The bastion is reached with the keys of your agent or of ~/.ssh/config, not with the nodes' key.")
-	return []string{"-J", jump}
+	// -J cannot name a key.
+	if user != "" {
+		options = append(options, "-l", user)
+	}
+	top.c.note("OpenSSH's ssh reaches the bastion, once for each node. With its key in an agent or in ~/.ssh/config, -J needs no ssh and one connection.")
+	command := transport.Quote(append(options, "-p", port, "--", address)...)
+	return []string{"-o", "ProxyCommand=ssh -W '[%h]:%p' " + strings.ReplaceAll(command, "%", "%%")}
 }

@@ -63,7 +63,7 @@ func (h hostVariables) evaluated(name string) any {
 	v, err := template.Env{Scope: h}.Eval(written)
 	if err != nil {
 		// The error may quote a value.
-		h.omit(name, name, "its value needs a fact, a lookup, a vault password or a variable that the inventory lacks; set it by hand")
+		h.omit(name, name, "its template is malformed, or needs a fact, a lookup, a vault password or a variable that the inventory lacks; set it by hand")
 		return nil
 	}
 	return v
@@ -71,7 +71,11 @@ func (h hostVariables) evaluated(name string) any {
 
 func (h hostVariables) text(name string) string { return scalarText(h.evaluated(name)) }
 
-var oneVariable = regexp.MustCompile(`^\{\{\s*([A-Za-z_]\w*)\s*\}\}$`)
+var (
+	oneVariable = regexp.MustCompile(`^\{\{\s*([A-Za-z_]\w*)\s*\}\}$`)
+	// An import has no lookups, so it takes each for a problem.
+	callsLookup = regexp.MustCompile(`\b(lookup|query|q)\(`)
+)
 
 // portable is evaluated, but leaves a vault value encrypted, and keeps a template that needs no variable, such as a lookup.
 func (h hostVariables) portable(name string) any {
@@ -83,7 +87,7 @@ func (h hostVariables) portable(name string) any {
 			break
 		}
 		var usage template.Usage
-		if usage.AddValue(t); t.Decrypt != nil || len(usage.Reads) == 0 {
+		if usage.AddValue(t); t.Decrypt != nil || len(usage.Reads) == 0 && (len(usage.Problems) == 0 || callsLookup.MatchString(t.Source)) {
 			return t
 		}
 		if match := oneVariable.FindStringSubmatch(t.Source); match != nil {

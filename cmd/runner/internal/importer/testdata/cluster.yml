@@ -42,7 +42,7 @@ private_registries:
 upgrade_strategy:
   max_unavailable_worker: 20%
   drain: true
-  node_drain_input: {force: true, timeout: 120, grace_period: -1}
+  node_drain_input: {force: true, timeout: "120", grace_period: -1}
 services:
   etcd:
     extra_args: {election-timeout: 5000}
