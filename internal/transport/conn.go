@@ -22,6 +22,8 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, if set, receives the output as it comes, and Result.Stdout stays empty.
 	Stdout io.Writer
+	// Contained promises that a change leaves no process running, so that it costs no more than a read.
+	Contained bool
 }
 
 // CaptureLimit is the most output that a Result holds of each stream. More is an error.

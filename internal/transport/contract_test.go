@@ -64,6 +64,10 @@ func checkResults(t *testing.T, s subject, readOnly bool) {
 		{Command{Args: []string{"no-such-program"}}, Result{Stderr: "no-such-program: not found\n", Exit: 127}},
 		{Command{Args: []string{"cat"}, Stdin: strings.NewReader("-x")}, Result{Stdout: "-x"}},
 		{Command{Script: `echo "$PATH"`, Env: map[string]string{"PATH": "/x:/bin"}}, Result{Stdout: "/x:/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin\n"}},
+		{script(Function(`local v; v=$1; printf %s "$v"; return 3`), awkward), Result{Stdout: awkward, Exit: 3}},
+		{Command{Script: Function(`printenv V`), Env: map[string]string{"V": "own"}}, Result{Stdout: "own\n"}},
+		{script(Function(`printf %s "${v-unset} ${V-unset}"; cat`)), Result{Stdout: "unset unset"}},
+		{Command{Script: `trap 'echo left' EXIT; cat; exit 4`, Stdin: strings.NewReader("in "), Contained: true}, Result{Stdout: "in left\n", Exit: 4}},
 		{script(`printf '\036'; [ -t 0 ] || [ -t 1 ] || [ -t 2 ]`), Result{Stdout: "\036", Exit: 1}},
 	}
 	request := Request{Become: s.become, ReadOnly: readOnly}

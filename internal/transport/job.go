@@ -14,8 +14,8 @@ import (
 type job struct {
 	Command
 	input *input
-	// isolated jobs get pipes and a session of their own. The others are plain reads, which
-	// leave nothing running and so can use the shell's at no cost.
+	// isolated jobs get pipes and a session of their own. The others leave nothing running,
+	// and so can use the shell's at no cost.
 	isolated bool
 	// delivered says that Stdout has been written to, which cannot be taken back.
 	delivered bool
@@ -33,7 +33,7 @@ func newJobs(ctx context.Context, request Request) ([]*job, error) {
 		if err != nil {
 			return nil, err
 		}
-		jobs[i] = &job{Command: command, input: input, isolated: !request.ReadOnly || input.streams()}
+		jobs[i] = &job{Command: command, input: input, isolated: !request.ReadOnly && !command.Contained || input.streams()}
 	}
 	return jobs, nil
 }
@@ -81,6 +81,10 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		fmt.Fprintf(text, "_r_job() { %s; }; _r_isolate %s; }\n", body, source)
 		return
 	}
+	if s.runsInPlace(j) {
+		fmt.Fprintf(text, "%s </dev/null; _r_end $?; }\n", body)
+		return
+	}
 	if s.terminal {
 		text.WriteString("_r_spool; ")
 		body = "exec 2>&6; " + body
@@ -90,6 +94,17 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 	} else {
 		fmt.Fprintf(text, "(%s) </dev/null; _r_end $?; }\n", body)
 	}
+}
+
+const functionMark = "# a function\n"
+
+// Function marks a script as fit to be the body of a shell function: it never exits or execs, and
+// declares its variables local. A read can then do without a subshell, which is most of its cost.
+func Function(script string) string { return functionMark + script }
+
+func (s *shell) runsInPlace(j *job) bool {
+	return s.hasLocals && !s.terminal && !j.isolated && strings.HasPrefix(j.Script, functionMark) &&
+		j.Dir == "" && len(j.Env) == 0 && len(j.input.head) == 0
 }
 
 // body is what a job's subshell does. A script that the shell has not seen is first defined in text.
@@ -114,11 +129,33 @@ func (s *shell) body(text *strings.Builder, j *job) string {
 	case j.Script == "":
 		steps = append(steps, "_r_exec "+args)
 	case j.isolated:
-		steps = append(steps, "_r_detach "+Quote(s.path, "-c", "--", j.Script, "sh")+" "+args)
+		steps = append(steps, "_r_detach "+Quote(s.path, "-c", "--", j.standalone(), "sh")+" "+args)
+	case strings.HasPrefix(j.Script, functionMark):
+		steps = append(steps, s.define(text, j.Script)+" "+args)
 	default:
 		steps = append(steps, "set -- "+args, "eval "+s.remember(text, j.Script))
 	}
 	return strings.Join(steps, "; ")
+}
+
+func (c Command) standalone() string {
+	if strings.HasPrefix(c.Script, functionMark) {
+		return "_r_function() { " + c.Script + "\n}; _r_function \"$@\""
+	}
+	return c.Script
+}
+
+// define returns the name of a shell function whose body is script.
+func (s *shell) define(text *strings.Builder, script string) string {
+	name, known := s.scripts[script]
+	if !known {
+		if name = "_r_function"; len(s.scripts) < mostScripts {
+			name += fmt.Sprint(len(s.scripts))
+			s.scripts[script] = name
+		}
+		fmt.Fprintf(text, "%s() { %s\n}; ", name, script)
+	}
+	return name
 }
 
 // remember returns a shell word for script, which is sent only once.

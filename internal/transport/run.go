@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -81,11 +82,12 @@ func (p *pool) run(ctx context.Context, request Request, jobs []*job) (results [
 			err = fmt.Errorf("%w; the command may still be running: %s", err, failure.Error())
 		}
 	}
-	if err != nil {
-		s.close()
-	} else if !request.ReadOnly && !s.detaches {
-		// What the change left running is in the shell's group, which a later time-out would kill.
+	// Without setsid, what a change left running is in the shell's group, which a later time-out would kill.
+	spent := !request.ReadOnly && !s.detaches && slices.ContainsFunc(jobs, func(j *job) bool { return j.isolated })
+	if err == nil && spent && jobs[len(jobs)-1].isolated {
 		s.finish(ctx)
+	} else if err != nil || spent {
+		s.close()
 	}
 	return results, true, err
 }

@@ -37,6 +37,8 @@ type shell struct {
 	terminal bool
 	// detaches says that the host has setsid, so that a command can leave the shell's process group.
 	detaches bool
+	// hasLocals says that the shell's functions can keep variables to themselves, which POSIX does not demand.
+	hasLocals bool
 	// family is what to give kill to end the shell and all that shares its process group.
 	family  []string
 	scripts map[string]string
@@ -159,5 +161,5 @@ func (s *shell) bootstrap() []byte {
 	if s.terminal {
 		text += "_r_terminal\n"
 	}
-	return []byte(text + "_r_say ready $$ ${_r_setsid:+setsid}; _r_begin\n")
+	return []byte(text + "_r_say ready $$ ${_r_setsid:+setsid} $_r_locals; _r_begin\n")
 }

@@ -20,6 +20,8 @@ _r_widen() {
 _r_widen
 [ -x . ] || cd /
 _r_setsid=$(command -v setsid)
+_r_locals() { local _r_word; }
+if _r_locals 2>/dev/null; then _r_locals=local; else eval 'local() { :; }'; fi
 
 _r_find() {
 	case $1 in */*) return ;; esac
@@ -47,7 +49,7 @@ _r_isolate() {
 	{ _r_watch "$1" 2>&1 >&3 3>&- | _r_relay >&2 3>&-; } 3>&1 | _r_relay
 	_r_begin
 }
-_r_relay() { _r_self; _r_say relay "$_r_pid"; exec cat; }
+_r_relay() { _r_self; _r_say relay "$_r_pid"; export LC_ALL=C; exec cat; }
 
 _r_watch() {
 	exec 4>&2 5>&1 2>/dev/null

@@ -140,7 +140,7 @@ func (s *startup) take(p piece) (ready bool, err error) {
 	case "started":
 		s.send(s.bootstrap())
 	case "ready":
-		s.detaches = abilities == "setsid"
+		s.detaches, s.hasLocals = strings.Contains(abilities, "setsid"), strings.Contains(abilities, "local")
 		return true, nil
 	}
 	return false, nil

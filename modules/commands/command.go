@@ -3,9 +3,11 @@ package commands
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"example.com/runner/internal/transport"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/words"
 	"example.com/runner/runner"
 )
@@ -25,6 +27,9 @@ func (s Streams) run(command runner.Command) func(context.Context, runner.Writer
 			command.Stdin = strings.NewReader(s.Stdin)
 		}
 		result, err := h.Exec(ctx, command)
+		if command.Script == "" && result.Exit == 127 && result.Stderr == command.Args[0]+": not found\n" {
+			result.Stderr = noProgram + command.Args[0]
+		}
 		if s.StripEmptyEnds {
 			result.Stdout, result.Stderr = strings.TrimRight(result.Stdout, "\r\n"), strings.TrimRight(result.Stderr, "\r\n")
 		}
@@ -34,6 +39,15 @@ func (s Streams) run(command runner.Command) func(context.Context, runner.Writer
 
 const execProgram = `case $1 in */*) [ -e "$1" ];; *) command -v -- "$1" >/dev/null;; esac || { printf '\0program%s' "$1" >&2; exit 127; }
 exec "$@"`
+
+// program runs argv, through a script of ours only if there is something to prepare or to look for.
+func (g Guards) program(expand bool, argv ...string) runner.Command {
+	findable := argv[0] == "/bin/sh" || argv[0] != "" && argv[0][0] != '-' && !strings.Contains(argv[0], "/")
+	if findable && g.Chdir == "" && (!expand || !slices.ContainsFunc(argv, hostfs.Expands)) {
+		return runner.Command{Args: argv}
+	}
+	return g.inFolder(execProgram, expand, argv...)
+}
 
 type commandArgs struct {
 	Cmd  string   `yaml:"cmd" freeform:"true" doc:"The program and its arguments, quoted as for a shell."`
@@ -67,7 +81,7 @@ func planCommand(ctx context.Context, h runner.Reader, a commandArgs) (runner.Pl
 	}
 	// Quoting again could disguise a secret, so an error has the user's own spelling.
 	what := a.Cmd + strings.Join(a.Argv, " ")
-	return a.plan(ctx, h, &outcome{Cmd: argv}, what, a.run(a.inFolder(execProgram, a.ExpandArgumentVars, argv...)))
+	return a.plan(ctx, h, &outcome{Cmd: argv}, what, a.run(a.program(a.ExpandArgumentVars, argv...)))
 }
 
 type shellArgs struct {
@@ -85,7 +99,7 @@ func (a shellArgs) Validate() error {
 }
 
 func planShell(ctx context.Context, h runner.Reader, a shellArgs) (runner.Plan, error) {
-	return a.plan(ctx, h, &outcome{Cmd: a.Cmd}, a.Cmd, a.run(a.inFolder(execProgram, false, a.Executable, "-c", a.Cmd)))
+	return a.plan(ctx, h, &outcome{Cmd: a.Cmd}, a.Cmd, a.run(a.program(false, a.Executable, "-c", a.Cmd)))
 }
 
 type rawArgs struct {

@@ -130,6 +130,16 @@ func (a systemdArgs) tellManager(verb string) runner.Change {
 	}}
 }
 
+// A service that is linked to start, and neither masked nor an alias, needs no second systemctl.
+const quickIsEnabled = `unit=${1%.service}.service
+for own in /etc/systemd/system/"$unit" /run/systemd/system/"$unit"; do
+	[ -L "$own" ] || { [ -e "$own" ] && [ ! -s "$own" ]; } && exec systemctl is-enabled -- "$1"
+done
+for link in /etc/systemd/system/*.wants/"$unit"; do
+	[ -L "$link" ] && [ -s "$link" ] && { echo enabled; exit; }
+done
+exec systemctl is-enabled -- "$1"`
+
 // readUnit also asks is-enabled where it matters: that reads the disk and knows init scripts,
 // while "show" repeats what systemd loaded last.
 func (a systemdArgs) readUnit(ctx context.Context, h runner.Reader) (units.State, error) {
@@ -146,6 +156,9 @@ func (a systemdArgs) readUnit(ctx context.Context, h runner.Reader) (units.State
 	}
 	commands := []runner.Command{show}
 	if a.Enabled != nil || a.Masked != nil || a.DaemonReload {
+		if a.Scope == "system" {
+			isEnabled = runner.Command{Script: quickIsEnabled, Args: []string{a.Name}}
+		}
 		commands = append(commands, isEnabled)
 	}
 	results, err := h.ReadAll(ctx, commands...)

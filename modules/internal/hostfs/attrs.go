@@ -197,6 +197,8 @@ func (a Attrs) Changes(info Info) ([]runner.Change, error) {
 
 func run(script string, vars Vars) func(context.Context, runner.Writer) error {
 	return func(ctx context.Context, h runner.Writer) error {
-		return withRemedy(h.Do(ctx, Script(script, vars)))
+		command := Script(script, vars)
+		command.Contained = true
+		return withRemedy(h.Do(ctx, command))
 	}
 }

@@ -93,15 +93,20 @@ var ErrCorrupt = errors.New("the SHA-256 does not match")
 const exitCorrupt = 91
 
 // A killed shell runs no trap, so what an earlier write to the same place left is swept here.
-const receiveFunctions = `export LC_ALL=C
-trap 'rm -rf -- "$stem".??????' EXIT
+const receiveFunctions = sha256Function + readText + `export LC_ALL=C
+at_hand=${RUNNER_TEXT+yes} wanted=$RUNNER_TEXT; unset RUNNER_TEXT
+trap 'for left in "$stem".??????; do [ ! -e "$left" ] || rm -rf -- "$left"; done' EXIT
 trap 'exit 1' HUP INT TERM PIPE
 for stale in "${stem%-*}"-*.??????; do
 	[ -e "$stale" ] && find "$stale" -prune -mmin +60 -exec rm -rf -- {} +
 done
 receive() {
+	if [ "$at_hand" ]; then
+		printf %s "$wanted" >"$1" 2>/dev/null && read_text "$1" && [ "$text" = "$wanted" ] && return
+		program='printf %s "$wanted" | cat' # which says what went wrong
+	fi
 	eval "$program" >"$1" || exit
-	got=$(sha256sum <"$1") || exit
+	if [ "$short" ]; then got=$(sha256sum <"$1"); else got=$(sha256_of "$1"); fi || exit
 	[ "${got%% *}" = "$sha256" ] || { printf %s "${got%% *}"; exit 91; }
 }
 `
@@ -119,14 +124,18 @@ func (c Content) Deliver(ctx context.Context, h runner.Writer, near, script stri
 		folder = "./" + folder
 	}
 	stem := folder + ".runner-" + SHA256.Sum(name)[:8] + "-" + rand.Text()[:8]
-	all := Vars{"stem": stem, "sha256": c.SHA256, "program": transport.Quote(stream.Program...)}
+	all := Vars{"stem": stem, "sha256": c.SHA256, "program": transport.Quote(stream.Program...), "short": Flag(c.hasText)}
 	maps.Copy(all, vars)
 	if stream.Reader != nil {
 		defer stream.Reader.Close()
 		all["program"] = "cat"
 	}
 	command := Script(receiveFunctions+script, all)
-	if stream.Reader != nil {
+	// A user's validator may leave anything running, and a write in place must outlast a hang-up.
+	command.Contained = c.hasText && vars["validate"] == "" && vars["unsafe"] == ""
+	if command.Contained && len(c.text) <= smallText && !strings.Contains(c.text, "\x00") && stream.Reader != nil {
+		command.Env = map[string]string{"RUNNER_TEXT": c.text}
+	} else if stream.Reader != nil {
 		command.Stdin = stream.Reader
 	}
 	result, err := h.Exec(ctx, command)

@@ -40,6 +40,11 @@ func (a Algorithm) Sum(text string) string {
 // Hex is a digest's sum so far.
 func Hex(digest hash.Hash) string { return hex.EncodeToString(digest.Sum(nil)) }
 
+// OpenSSL uses the processor's SHA instructions, which many builds of coreutils do not. It starts
+// more slowly, so it pays only for large files.
+const sha256Function = `sha256_of() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
+`
+
 func (a Algorithm) program() string {
 	if a == "" {
 		return ""

@@ -103,8 +103,9 @@ const writeScript = attrFunctions + `[ -d "${stem%/*}/" ] || mkdir -p -- "${stem
 [ "$unsafe" ] && [ ! -w "${stem%/*}/" ] && stem=${TMPDIR:-/tmp}/${stem##*/}
 scratch=$(mktemp "$stem.XXXXXX") || exit
 receive "$scratch"
-[ -z "$keep" ] || chown -- "$keep" "$scratch" 2>/dev/null || chown -- ":${keep#*:}" "$scratch" 2>/dev/null
-set_access "$scratch"
+[ -z "$keep" ] || { [ -O "$path" ] && [ -G "$path" ] && [ -O "$scratch" ] && [ -G "$scratch" ]; } ||
+	chown -- "$keep" "$scratch" 2>/dev/null || chown -- ":${keep#*:}" "$scratch" 2>/dev/null
+[ -z "$owner" ] && [ "$mode" = 00600 ] || set_access "$scratch"
 if [ "$validate" ]; then
 	said=$(eval "$validate" 2>&1 </dev/null) || { printf 'validation failed with status %s: %s\n' "$?" "$said" >&2; exit 1; }
 fi

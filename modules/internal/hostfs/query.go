@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/internal/transport"
 	"example.com/runner/runner"
 )
 
@@ -67,53 +68,64 @@ func (q Query) Ask(ctx context.Context, h runner.Reader) (Info, error) {
 	return q.Parse(result)
 }
 
-// The answer is pairs of name and value, each ended by a NUL, and then the content.
-const statusScript = `export LC_ALL=C
-field() { printf '%s\0%s\0' "$@"; }
+// queryVariables are all that a query's script sets, but for Extra.
+const queryVariables = `local LC_ALL pair path into follow limit hasher owner group status parent rights size text line entry _expanded _rest _name _written _found
+`
+
+// The answer is pairs of name and value, each ended by a NUL, and then the content. Each write
+// wakes sshd, so there are few.
+const statusScript = `LC_ALL=C; export LC_ALL
 printed() { printf '%s\0' "$1"; shift; "$@"; printf '\0'; }
 describe() {
 	status=$(stat "$@" -c ` + statusFormat + ` -- "$path" 2>&1) || case $status in
 	*': No such file or directory'|*': Not a directory'|*' (os error 2)'|*' (os error 20)') status=;;
-	*) printf '%s\n' "${status##*: }" >&2; exit 1;;
+	*) printf '%s\n' "${status##*: }" >&2; return 1;;
 	esac
 }
 [ "$into" ] && [ -d "$path" ] && path=${path%/}/$into
-field path "$path"
-printed umask umask
-describe
+describe || return
 if [ -L "$path" ]; then
 	printed target readlink -- "$path"
 	if [ "$follow" ]; then
-		field via "$status"
+		printf 'via\0%s\0' "$status"
 		printed resolved readlink -f -- "$path"
-		describe -L
+		describe -L || return
 	fi
 fi
-field status "$status"
-[ -r "$path" ] && field readable yes
-[ -w "$path" ] && field writable yes
-[ -x "$path" ] && field executable yes
+rights=
+[ -r "$path" ] && rights=r
+[ -w "$path" ] && rights=${rights}w
+[ -x "$path" ] && rights=${rights}x
 parent=${path%/}
 case $parent in */*) parent=${parent%/*}/;; *) parent=.;; esac
-[ -d "$parent" ] && field parent yes
+[ -d "$parent" ] || parent=
+printf '%s\0' path "$path" status "$status" rights "$rights" parent "$parent" umask; umask; printf '\0'
 `
 
-// The shell reads a small text itself, which saves a process. It drops NULs, which the length shows.
-const contentScript = `[ -f "$path" ] && [ -r "$path" ] && { [ "$follow" ] || [ ! -L "$path" ]; } || exit 0
-size=${status%%/*}
-if [ "$limit" = 0 ] || [ "$size" -gt "$limit" ]; then
-	[ "$hasher" ] || exit 0
-	printf 'digest\0'; exec "$hasher" <"$path"
-fi
-printf 'content\0'
-if [ "$size" -gt 0 ] && [ "$size" -le 1024 ]; then
+// readText is a shell function that reads a small file into $text, which saves a process.
+// It drops NULs, which the length shows.
+const readText = `read_text() {
 	text=
 	while IFS= read -r line; do text="$text$line
-"; done <"$path"
+"; done <"$1"
 	text=$text$line
-	[ "${#text}" = "$size" ] && { printf %s "$text"; exit; }
+}
+`
+
+// smallText is the size of the largest file that the shell reads itself, a byte at a time.
+const smallText = 1024
+
+var contentScript = sha256Function + readText + `[ -f "$path" ] && [ -r "$path" ] && { [ "$follow" ] || [ ! -L "$path" ]; } || return 0
+size=${status%%/*}
+if [ "$limit" = 0 ] || [ "$size" -gt "$limit" ]; then
+	[ "$hasher" ] || return 0
+	printf 'digest\0'
+	if [ "$hasher" = sha256sum ] && [ "$size" -gt 4000000 ]; then sha256_of "$path"; else "$hasher" <"$path"; fi
+elif [ "$size" -gt 0 ] && [ "$size" -le ` + strconv.Itoa(smallText) + ` ] && read_text "$path" && [ "${#text}" = "$size" ]; then
+	printf 'content\0%s' "$text"
+else
+	printf 'content\0'; cat <"$path"
 fi
-exec cat <"$path"
 `
 
 // Command is the query as a command, for a batch with other reads. Parse reads its result.
@@ -125,13 +137,17 @@ func (q Query) Command() runner.Command {
 	}
 	script += q.Attrs.lookUp(vars)
 	if q.Extra != "" {
-		script += `if [ "$status" ]; then ` + q.Extra + "\nfi\n"
+		script += `if [ "$status" ]; then (` + q.Extra + "\n) fi\n"
 	}
 	if q.ReadUpTo == 0 && q.Hash == "" {
-		return Script(script+"exit 0", vars)
+		script += "return 0"
+	} else {
+		vars["limit"], vars["hasher"] = strconv.FormatInt(q.ReadUpTo, 10), q.Hash.program()
+		script += contentScript
 	}
-	vars["limit"], vars["hasher"] = strconv.FormatInt(q.ReadUpTo, 10), q.Hash.program()
-	return Script(script+contentScript, vars)
+	command := Script(script, vars)
+	command.Script = transport.Function(queryVariables + command.Script)
+	return command
 }
 
 // Parse reads the result of Command.
@@ -165,7 +181,8 @@ func (q Query) Parse(result runner.Result) (Info, error) {
 		return Info{}, fmt.Errorf("read the umask: %w", err)
 	}
 	info.Umask, info.ParentExists = uint32(umask), fields["parent"] != ""
-	info.Readable, info.Writable, info.Executable = fields["readable"] != "", fields["writable"] != "", fields["executable"] != ""
+	may := func(right string) bool { return strings.Contains(fields["rights"], right) }
+	info.Readable, info.Writable, info.Executable = may("r"), may("w"), may("x")
 	q.Attrs.noteLookUp(&info, fields)
 	if q.Extra != "" {
 		info.Extra = fields

@@ -38,7 +38,7 @@ func TestRocky(t *testing.T) {
 func TestRaspberryPiOSWith32BitPrograms(t *testing.T) {
 	wantFacts(t, reading{
 		"/etc/os-release": "ID=raspbian\nID_LIKE=debian\nVERSION_ID=\"12\"\nVERSION_CODENAME=bookworm\n", "/etc/debian_version": "12.5\n",
-		"uname": "Linux pi 6.6.20+rpt-rpi-v8 #1 SMP aarch64\n", "bits": "32\n",
+		"uname": "Linux pi 6.6.20+rpt-rpi-v8 #1 SMP aarch64\n", "/proc/self/maps": "00010000-00035000 r-xp 00000000 b3:02 1530 /usr/bin/grep\nffc6e000-ffc8f000 rw-p 00000000 00:00 0 [stack]\n",
 		"lsb": "Distributor ID:\tRaspbian\nDescription:\tRaspbian GNU/Linux 12 (bookworm)\nRelease:\t12\nCodename:\tbookworm\n",
 	}, map[string]string{"distribution": "Debian", "distribution_version": "12.5", "userspace_bits": "32", "lsb.id": "Raspbian", "lsb.major_release": "12"})
 }
@@ -52,13 +52,18 @@ func TestUbuntuAndADerivative(t *testing.T) {
 	wantFacts(t, reading{"/etc/os-release": "NAME=Novel\nID=novel\nID_LIKE=\"other rhel\"\n"}, map[string]string{"distribution": "Novel", "os_family": "RedHat"})
 }
 
+func TestUsableProcessors(t *testing.T) {
+	wantFacts(t, reading{"/sys/devices/system/cpu/online": "0-5,8\n", "/proc/self/status": "Name:\tgrep\nCpus_allowed_list:\t1,4-127\n"},
+		map[string]string{"processor_nproc": "4"})
+}
+
 func TestNetwork(t *testing.T) {
 	wantFacts(t, reading{
-		"links": "1: lo: <LOOPBACK,UP> mtu 65536 state UNKNOWN \\ link/loopback 00:00:00:00:00:00\n" +
-			"2: br-lan@if7: <BROADCAST,UP> mtu 9000 state UP \\ link/ether 02:00:00:00:00:01 brd ff:ff:ff:ff:ff:ff\n3: tun0: <UP> mtu 1280 state UNKNOWN \\ link/none\n",
-		"addresses": "1: lo inet 127.0.0.1/8 scope host lo\n2: br-lan inet 192.0.2.50/32 scope global br-lan\n" +
-			"2: br-lan inet 192.0.2.11/24 brd 192.0.2.255 scope global br-lan\n2: br-lan inet6 2001:db8::b/64 scope global\n3: tun0 inet 10.8.0.2 peer 10.8.0.1/32 scope global tun0\n",
-		"route4": "8.8.8.8 via 192.0.2.1 dev br-lan src 192.0.2.11 uid 0\n    cache\n",
+		"ip": "1: lo: <LOOPBACK,UP> mtu 65536 state UNKNOWN \\ link/loopback 00:00:00:00:00:00\n" +
+			"2: br-lan@if7: <BROADCAST,UP> mtu 9000 state UP \\ link/ether 02:00:00:00:00:01 brd ff:ff:ff:ff:ff:ff\n3: tun0: <UP> mtu 1280 state UNKNOWN \\ link/none\n" +
+			"1: lo inet 127.0.0.1/8 scope host lo\n2: br-lan inet 192.0.2.50/32 scope global br-lan\n" +
+			"2: br-lan inet 192.0.2.11/24 brd 192.0.2.255 scope global br-lan\n2: br-lan inet6 2001:db8::b/64 scope global\n3: tun0 inet 10.8.0.2 peer 10.8.0.1/32 scope global tun0\n" +
+			"8.8.8.8 via 192.0.2.1 dev br-lan src 192.0.2.11 uid 0 \\    cache\n",
 	}, map[string]string{
 		"default_ipv4.address": "192.0.2.11", "default_ipv4.gateway": "192.0.2.1", "default_ipv4.network": "192.0.2.0", "default_ipv4.mtu": "9000",
 		"default_ipv6": "{}", "all_ipv4_addresses": "['192.0.2.50', '192.0.2.11', '10.8.0.2']", "all_ipv6_addresses": "['2001:db8::b']",

@@ -12,10 +12,10 @@ import (
 
 var hardware = collector{
 	names: "hardware mounts processor processor_cores processor_count",
-	files: "/proc/meminfo /proc/uptime /sys/class/dmi/id/product_name /sys/class/dmi/id/product_uuid /sys/class/dmi/id/sys_vendor " +
+	files: "/proc/meminfo /proc/uptime /proc/self/status /sys/devices/system/cpu/online /sys/class/dmi/id/product_name /sys/class/dmi/id/product_uuid /sys/class/dmi/id/sys_vendor " +
 		"/sys/devices/system/cpu/cpu[0-9]*/topology/physical_package_id /sys/devices/system/cpu/cpu[0-9]*/topology/core_id",
 	// Only local disks are measured, because asking a dead NFS server never returns.
-	script: `part nproc; nproc
+	script: `part nproc; [ -r /proc/self/status ] && [ -r /sys/devices/system/cpu/online ] || nproc
 part mounts; set --
 if [ -r /proc/mounts ]; then
 	while read -r device point rest; do
@@ -55,11 +55,28 @@ func collectProcessors(r reading, facts *runner.Dict) {
 			sockets[socket], cores[[2]string{socket, r[folder+"/core_id"]}] = true, true
 		}
 	}
-	usable := number(r["nproc"])
+	usable := cmp.Or(number(r["nproc"]), usableProcessors(r))
 	set(facts, "processor_nproc", usable, "processor_vcpus", cmp.Or(threads, usable))
 	if threads > 0 {
 		set(facts, "processor_count", len(sockets), "processor_cores", len(cores)/len(sockets), "processor_threads_per_core", threads/len(cores))
 	}
+}
+
+// usableProcessors counts those that are online and that a process may run on.
+func usableProcessors(r reading) (count int) {
+	spans := func(list string) (all [][2]int) {
+		for span := range strings.FieldsFuncSeq(list, func(c rune) bool { return c == ',' }) {
+			first, last, _ := strings.Cut(span, "-")
+			all = append(all, [2]int{number(first), number(cmp.Or(last, first))})
+		}
+		return all
+	}
+	for _, online := range spans(r.text("/sys/devices/system/cpu/online")) {
+		for _, allowed := range spans(r.pairs("/proc/self/status", ":")["Cpus_allowed_list"]) {
+			count += max(0, min(online[1], allowed[1])-max(online[0], allowed[0])+1)
+		}
+	}
+	return count
 }
 
 func mounts(r reading) []any {

@@ -11,34 +11,58 @@ import (
 	"example.com/runner/runner"
 )
 
+// "route get" sends nothing. It asks the kernel how it would reach an address outside any private network.
+const outside4, outside6 = "8.8.8.8", "2001:4860:4860::8888"
+
 var network = collector{
 	names: "network all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces",
-	// "route get" sends nothing. It asks the kernel how it would reach an address outside any private network.
+	// One ip answers all four questions, unless it is BusyBox's, which takes no batch.
 	script: `if has ip; then
-	part links; ip -o link
-	part addresses; ip -o address
-	part route4; ip -4 route get 8.8.8.8
-	part route6; ip -6 route get 2001:4860:4860::8888
+	part ip; said=$(ip -o -force -batch - <<END
+link
+address
+route get ` + outside4 + `
+route get ` + outside6 + `
+END
+)
+	if [ "$said" ]; then printf '%s\n' "$said"; else
+		ip -o link; ip -o address; ip -o -4 route get ` + outside4 + `; ip -o -6 route get ` + outside6 + `
+	fi
 fi`,
 	collect: collectNetwork,
 }
 
+// sortAnswers tells the lines of ip's answers apart. Routes go by whether they are IPv4.
+func sortAnswers(rows [][]string) (links, addresses [][]string, routes map[bool][]string) {
+	routes = map[bool][]string{}
+	for _, row := range rows {
+		switch {
+		case len(row) < 3:
+		case slices.Contains(row[:2], outside4), slices.Contains(row[:2], outside6):
+			routes[slices.Contains(row[:2], outside4)] = row
+		case strings.HasPrefix(row[2], "<"):
+			links = append(links, row)
+		default:
+			addresses = append(addresses, row)
+		}
+	}
+	return links, addresses, routes
+}
+
 func collectNetwork(r reading, facts *runner.Dict) {
-	if _, read := r["links"]; !read {
+	if _, read := r["ip"]; !read {
 		return
 	}
+	linkRows, addressRows, routes := sortAnswers(r.rows("ip"))
 	names, links := []any{}, map[string]*runner.Dict{}
-	for _, row := range r.rows("links") {
-		if len(row) > 2 {
-			name, link := parseLink(row)
-			names, links[name] = append(names, name), link
-			facts.Set(strings.ReplaceAll(name, "-", "_"), link)
-		}
+	for _, row := range linkRows {
+		name, link := parseLink(row)
+		names, links[name] = append(names, name), link
+		facts.Set(strings.ReplaceAll(name, "-", "_"), link)
 	}
 	all := map[bool][]any{true: {}, false: {}} // by whether they are IPv4
 	defaults := map[bool]*runner.Dict{true: {}, false: {}}
-	routes := map[bool][]string{true: strings.Fields(r["route4"]), false: strings.Fields(r["route6"])}
-	for _, row := range r.rows("addresses") {
+	for _, row := range addressRows {
 		prefix, ok := parseAddress(row)
 		if !ok || links[row[1]] == nil {
 			continue

@@ -14,11 +14,22 @@ import (
 
 var platform = collector{
 	names: "platform architecture kernel kernel_version machine machine_id system python python_version", minimal: true,
-	files: "/etc/machine-id",
-	// Finding the full name may ask a DNS server that is not there.
+	files: "/etc/machine-id /proc/self/maps",
+	// Without an entry in /etc/hosts, finding the full name may ask a DNS server that is not there.
 	script: `part uname; uname -snrvm
-part bits; getconf LONG_BIT
-part fqdn; if has timeout; then timeout 3 hostname -f; fi
+in_hosts_file() {
+	read -r node </proc/sys/kernel/hostname || return
+	while read -r database first rest && [ "$database" != hosts: ]; do :; done </etc/nsswitch.conf
+	[ "$first" = files ] || return
+	lines=0
+	while [ $((lines += 1)) -le 30 ] && read -r address name others; do
+		case $address in *[!0-9.]*) continue ;; esac
+		others=${others%%#*}
+		case " $name $others " in *[" 	"]"$node"[" 	"]*) printf '%s\n' "$name"; return ;; esac
+	done </etc/hosts
+	return 1
+}
+part fqdn; in_hosts_file 2>/dev/null || if has timeout; then timeout 3 hostname -f; fi
 part python; if has python3; then python3 -V; fi`,
 	collect: func(r reading, facts *runner.Dict) {
 		uname := strings.Fields(r["uname"])
@@ -35,10 +46,7 @@ part python; if has python3; then python3 -V; fi`,
 		}
 		hostname, _, _ := strings.Cut(node, ".")
 		_, domain, _ := strings.Cut(fqdn, ".")
-		bits := r.text("bits")
-		if bits == "" {
-			bits = map[bool]string{true: "64", false: "32"}[strings.Contains(machine, "64")]
-		}
+		bits := userspaceBits(r, machine)
 		set(facts, "system", uname[0], "kernel", uname[2], "kernel_version", strings.Join(uname[3:len(uname)-1], " "),
 			"machine", machine, "architecture", architecture, "userspace_bits", bits,
 			"nodename", node, "hostname", hostname, "fqdn", fqdn, "domain", domain)
@@ -54,11 +62,31 @@ part python; if has python3; then python3 -V; fi`,
 	},
 }
 
+// userspaceBits goes by the address of a program's stack, since a 64-bit kernel may run 32-bit programs.
+func userspaceBits(r reading, machine string) string {
+	wide := strings.Contains(machine, "64")
+	for _, row := range r.rows("/proc/self/maps") {
+		if row[len(row)-1] == "[stack]" {
+			wide = strings.Index(row[0], "-") > 8
+		}
+	}
+	if wide {
+		return "64"
+	}
+	return "32"
+}
+
 var user = collector{
 	names:   "user user_dir user_gecos user_gid user_id user_shell user_uid real_user_id effective_user_id effective_group_ids",
 	minimal: true,
-	script: `uid=$(id -u)
-part passwd; getent passwd "$uid" || grep "^[^:]*:[^:]*:$uid:" /etc/passwd || echo "$(id -un):x:$uid:$(id -g)::$HOME:$SHELL"`,
+	script: `part passwd
+uid=; [ -r /proc/self/status ] && while read -r key real uid rest && [ "$key" != Uid: ]; do :; done </proc/self/status
+if [ "$uid" = 0 ] && IFS= read -r entry </etc/passwd && [ "${entry#root:x:0:}" != "$entry" ]; then
+	printf '%s\n' "$entry"
+else
+	uid=$(id -u)
+	getent passwd "$uid" || grep "^[^:]*:[^:]*:$uid:" /etc/passwd || echo "$(id -un):x:$uid:$(id -g)::$HOME:$SHELL"
+fi`,
 	collect: func(r reading, facts *runner.Dict) {
 		line, _, _ := strings.Cut(r["passwd"], "\n")
 		if entry := strings.Split(line, ":"); len(entry) == 7 {
@@ -140,8 +168,14 @@ var security = collector{
 }
 
 var virtual = collector{
-	names:  "virtual virtualization_role virtualization_type virtualization_tech_guest virtualization_tech_host",
-	script: `part virtual; if has systemd-detect-virt; then systemd-detect-virt; fi; if [ -e /dev/kvm ]; then echo /dev/kvm; fi`,
+	names: "virtual virtualization_role virtualization_type virtualization_tech_guest virtualization_tech_host",
+	script: `part virtual
+if [ -s /run/systemd/container ] && read -r kind </run/systemd/container; then
+	case $kind in docker | podman | lxc | lxc-libvirt | systemd-nspawn | wsl | openvz | rkt | proot | pouch) echo "$kind" ;; *) echo container-other ;; esac
+elif has systemd-detect-virt; then
+	systemd-detect-virt
+fi
+if [ -e /dev/kvm ]; then echo /dev/kvm; fi`,
 	collect: func(r reading, facts *runner.Dict) {
 		words := strings.Fields(r["virtual"])
 		kind, role := "NA", "NA"

@@ -82,7 +82,7 @@ func NewStore(machine string, conn transport.Conn, become transport.Become, stat
 func (s *Store) ReadCommand() (transport.Command, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return transport.Command{Script: readScript, Args: []string{s.wanted}}, s.dir == ""
+	return transport.Command{Script: readScript, Args: []string{s.wanted}, Contained: true}, s.dir == ""
 }
 
 // Accept takes the result of ReadCommand.
