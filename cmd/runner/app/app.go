@@ -15,6 +15,7 @@ import (
 
 // Main runs the command line with the built-in modules and the given ones, and exits.
 func Main(custom ...runner.Module) {
+	spareTheCollector()
 	os.Exit(command.Main(os.Args[1:], command.Parts{
 		Modules:  append(modules.All(), custom...),
 		Guard:    modules.QuorumGuard,

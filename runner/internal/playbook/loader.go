@@ -43,6 +43,21 @@ type Loader struct {
 	ExplicitGathering bool
 
 	files sync.Map // path to *yamlfile.Node
+	// found has what was learnt of roles' folders, which a playbook asks about again and again.
+	found sync.Map
+}
+
+// remembered calls find once for a key, unless it finds a mistake.
+func remembered[V any](p *parser, key [4]string, find func() V) V {
+	if known, ok := p.found.Load(key); ok {
+		return known.(V)
+	}
+	before := len(p.problems)
+	found := find()
+	if len(p.problems) == before {
+		p.found.Store(key, found)
+	}
+	return found
 }
 
 // parser is one piece of loading. It goes on after a mistake, to report all of them.

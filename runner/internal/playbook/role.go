@@ -193,6 +193,10 @@ func findWithExtension(base string) (string, error) {
 
 // roleFile finds folder/name with any extension. Only main, the default, may be absent.
 func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
+	return remembered(p, [4]string{"file", dir, folder, name}, func() string { return p.findRoleFile(use, dir, folder, name) })
+}
+
+func (p *parser) findRoleFile(use roleUse, dir, folder, name string) string {
 	base := name
 	if name == "" {
 		base = "main"
@@ -216,6 +220,10 @@ func (p *parser) roleFile(use roleUse, dir, folder, name string) string {
 
 // roleVars reads a file of variables, or every file in a folder of that name.
 func (p *parser) roleVars(use roleUse, dir, folder, name string) *value.Dict {
+	return remembered(p, [4]string{"vars", dir, folder, name}, func() *value.Dict { return p.readRoleVars(use, dir, folder, name) })
+}
+
+func (p *parser) readRoleVars(use roleUse, dir, folder, name string) *value.Dict {
 	vars := &value.Dict{}
 	root := p.roleFile(use, dir, folder, name)
 	if root == "" {

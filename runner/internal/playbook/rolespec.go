@@ -16,12 +16,15 @@ const ValidateArguments = "validate_argument_spec"
 // validation is the task that a role with argument_specs starts with, if it has a spec for this entry point.
 func (p *parser) validation(use roleUse, context Context, inMain *yamlfile.Node) []*Task {
 	specs := inMain
-	if path, err := findWithExtension(filepath.Join(context.Role.Dir, "meta", "argument_specs")); path != "" {
+	path := remembered(p, [4]string{"specs", context.Role.Dir}, func() string {
+		path, err := findWithExtension(filepath.Join(context.Role.Dir, "meta", "argument_specs"))
+		p.fail(use.pos, err)
+		return path
+	})
+	if path != "" {
 		document, err := p.Read(path)
 		p.fail(use.pos, err)
 		specs = document.Get("argument_specs")
-	} else {
-		p.fail(use.pos, err)
 	}
 	entry := cmp.Or(use.TasksFrom, "main")
 	spec := cmp.Or(specs.Get(entry), specs.Get(strings.TrimSuffix(entry, filepath.Ext(entry))))

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -41,7 +40,6 @@ func (p *program) lint(c *cli.Context) error {
 	if err := oneOf(c, "output", "text", "json"); err != nil {
 		return err
 	}
-	debug.SetGCPercent(800) // it ends soon, and collecting took a fifth of its time
 	contents, err := findContents(c)
 	findings := event.Findings(event.Fails, err)
 	options := runner.Options{Playbooks: contents.Playbooks, Modules: p.Modules, ExtraVars: c.StringSlice("extra-vars"),
