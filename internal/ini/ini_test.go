@@ -27,6 +27,20 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func FuzzParse(f *testing.F) {
+	f.Add("[a]\r\n  Key : x=y ; note\n  long = one\n\n    two\n[b]\n", true)
+	f.Add("k=1\n[\xff", false)
+	f.Fuzz(func(t *testing.T, text string, inlineComments bool) {
+		file, err := Parse("f", text, Options{InlineComments: inlineComments, FirstSection: "s"})
+		if err != nil && !strings.HasPrefix(err.Error(), "f:") {
+			t.Errorf("no position in %v", err)
+		}
+		if len(file.Entries) > len(text) {
+			t.Errorf("%d entries from %d bytes", len(file.Entries), len(text))
+		}
+	})
+}
+
 func TestWhatIsReadCanBeWrittenAndReadAgain(t *testing.T) {
 	random, pieces, read := rand.New(rand.NewPCG(3, 4)), []string{"\n", "\n", " ", "k", "j", "=", ":", "#", "é", "\nv=", "\nw="}, 0
 	for range 3000 {

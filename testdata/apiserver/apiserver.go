@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -111,6 +112,26 @@ func (s *Server) start(binaries lab.Binaries) (err error) {
 	config := &rest.Config{Host: "https://" + s.Address, BearerToken: testToken, TLSClientConfig: rest.TLSClientConfig{CAData: s.ca},
 		QPS: -1, WarningHandler: rest.NoWarnings{}}
 	s.Interface, s.Dynamic = kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
+	return s.awaitReady()
+}
+
+// Restart kills the API server, as a crash would, and starts another once until is closed.
+// It returns when that is ready. etcd stays up.
+func (s *Server) Restart(until <-chan struct{}) error {
+	old := s.processes[len(s.processes)-1]
+	s.processes = s.processes[:len(s.processes)-1]
+	if err := old.Process.Kill(); err != nil {
+		return err
+	}
+	_ = old.Wait() // it reports the kill
+	<-until
+	if err := s.run(old.Args[len(endWithTheTest)+1], old.Args[len(endWithTheTest)+2:]...); err != nil {
+		return err
+	}
+	return s.awaitReady()
+}
+
+func (s *Server) awaitReady() error {
 	if err := poll(func() error {
 		return s.Discovery().RESTClient().Get().AbsPath("/readyz").Do(context.Background()).Error()
 	}); err != nil {
@@ -120,14 +141,16 @@ func (s *Server) start(binaries lab.Binaries) (err error) {
 	return nil
 }
 
+// With these flags, setpriv ends a program even if the test binary is killed.
+var endWithTheTest = []string{"--pdeathsig", "KILL"}
+
 func (s *Server) run(program string, args ...string) error {
 	log, err := os.OpenFile(filepath.Join(s.dir, "log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	// setpriv ends the program even if the test binary is killed.
-	process := exec.Command("setpriv", append([]string{"--pdeathsig", "KILL", program}, args...)...)
+	process := exec.Command("setpriv", slices.Concat(endWithTheTest, []string{program}, args)...)
 	process.Dir, process.Stdout, process.Stderr = s.dir, log, log
 	if err := process.Start(); err != nil {
 		return err
