@@ -86,7 +86,8 @@ func Outcome(inspected transport.Result) (result transport.Result, ended bool, e
 
 // Remove forgets the job, and with kill ends it too. It is safe to repeat.
 func (j Job) Remove(kill bool) transport.Command {
-	script := `rm -rf -- "$1"`
+	// The supervisor may add its last files while the folder is being emptied.
+	script := `rm -rf -- "$1" 2>/dev/null || rm -rf -- "$1" 2>/dev/null || rm -rf -- "$1"`
 	if kill {
 		script = `[ -e "$1/status" ] || { read -r _r_command <"$1/pid" && kill -s KILL -- "-$_r_command"; }; ` + script
 	}
