@@ -2,6 +2,11 @@
 # make test         unit tests, host tests and one cluster of each kind
 # make test-full    those, and the long scenarios
 # make test-kill    SIGKILL at every step of an install and of an upgrade
+# make test-race    the engine's tests under the race detector; part of make test-full and of CI
+# make test-install install from the release's archive and with go install, and build a cluster with each
+# make test-upstream  the k3s and RKE2 suites against the real releases; needs the internet
+# make fuzz         run each fuzz target for FUZZ_TIME
+# make release      archives and checksums for all platforms in dist/; publishes nothing
 # make bench        measure runner beside bare SSH, scp and Ansible; BENCH=Prepare picks one
 # make docs         regenerate the module reference
 # make lint         go vet and golangci-lint
@@ -14,6 +19,8 @@ export CGO_ENABLED := 0
 DISTRIBUTION ?= kubeadm
 ONLINE ?=
 BENCH ?= .
+SUITES ?= ./testdata/clusters/k3s ./testdata/clusters/rke2
+FUZZ_TIME ?= 60s
 # How many packages are tested at once. Clusters always take turns.
 TEST_JOBS ?= 4
 TEST_FLAGS ?=
@@ -22,6 +29,8 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runner-tools
 CONDA_INSTALL := testdata/lab/micromamba create -q -y -c conda-forge -p
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+RELEASER_VERSION := 2.11.2
+RELEASER := $(TOOLS)/goreleaser-$(RELEASER_VERSION)/bin/goreleaser
 export PATH := $(TOOLS)/go/bin:$(PATH):/usr/local/go/bin
 # make looks for a lone command on the PATH that it started with, so a shell must do it.
 GO := env go
@@ -31,7 +40,7 @@ TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go')))
 CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
-.PHONY: build go test test-full test-kill bench lint docs demo demo-down
+.PHONY: build go test test-full test-kill test-race test-upstream test-install fuzz release bench lint docs demo demo-down
 
 build: go
 	$(GO) build -o bin/runner ./cmd/runner
@@ -48,10 +57,28 @@ test: build
 	echo "$$notice"; exit $$status
 
 test-full: export RUNNER_TEST_FULL := 1
-test-full: test
+test-full: test test-race
 
 test-kill: build
 	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./testdata/clusters/kill
+
+# The race detector needs cgo. These packages compile without Kubernetes.
+test-race: go
+	CGO_ENABLED=1 RUNNER_LAB=off $(GO) test -race -count=1 ./runner/... ./internal/transport/...
+
+test-upstream: build
+	RUNNER_TEST_UPSTREAM=1 RUNNER_LAB=required RUNNER_TEST_FULL=1 $(GO_TEST) -p 1 $(SUITES)
+
+test-install: release
+	testdata/lab/installed
+
+fuzz: go
+	@set -e; grep -r '^func Fuzz' --include='*_test.go' . | while IFS=' (' read -r file target rest; do \
+		$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) "$${file%/*}"; done
+
+release: go
+	@test -x "$(RELEASER)" || $(CONDA_INSTALL) "$(TOOLS)/goreleaser-$(RELEASER_VERSION)" goreleaser=$(RELEASER_VERSION)
+	"$(RELEASER)" release --clean --skip=publish $$(git describe --exact-match --tags >/dev/null 2>&1 || echo --snapshot)
 
 bench: build
 	$(GO_TEST) -run '^$$' -bench '$(BENCH)' -benchtime=1x ./testdata/bench

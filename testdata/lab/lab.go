@@ -28,6 +28,11 @@ type Lab struct {
 	cleanups []func()
 }
 
+const upstreamSwitch = "RUNNER_TEST_UPSTREAM"
+
+// Upstream reports whether the user has let the lab out, to test upstream's own releases.
+func Upstream() bool { return os.Getenv(upstreamSwitch) == "1" }
+
 // Option changes how a lab is booted.
 type Option struct{ environment string }
 

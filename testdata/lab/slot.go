@@ -87,7 +87,7 @@ func (s *slot) release() error {
 
 func (s *slot) hosts(environment []string, args ...string) error {
 	command := exec.Command(script("hosts"), args...)
-	command.Env = append(os.Environ(), "LAB_NAME="+s.name(), "LAB_NET="+s.network(), "LAB_ONLINE=")
+	command.Env = append(os.Environ(), "LAB_NAME="+s.name(), "LAB_NET="+s.network(), "LAB_ONLINE="+os.Getenv(upstreamSwitch))
 	command.Env = append(command.Env, environment...)
 	// The script holds the lock too, so that a slot is not reused while a killed test's script still works on it.
 	command.ExtraFiles = []*os.File{s.lock}

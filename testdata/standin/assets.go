@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/testdata/lab"
 	"example.com/runner/testdata/standin/release"
 )
 
@@ -21,7 +22,7 @@ import (
 const Cilium = "1.20.0"
 
 // HasCilium reports whether upstream's charts are at hand.
-func HasCilium() bool { return len(charts()) > 0 }
+func HasCilium() bool { return lab.Upstream() || len(charts()) > 0 }
 
 func charts() []string {
 	data := os.Getenv("RUNNER_UPSTREAM_DATA")

@@ -49,6 +49,9 @@ func Source(t testing.TB, l *lab.Lab, releases ...string) string {
 // LayOut fills dir with releases such as K3s, each with checksums and a stand-in for the vendor's
 // install script, and with the Cilium charts under RUNNER_UPSTREAM_DATA.
 func LayOut(ctx context.Context, dir string, releases ...string) error {
+	if lab.Upstream() {
+		return published.layOut(ctx, dir, releases)
+	}
 	program, err := build(ctx)
 	if err != nil {
 		return err

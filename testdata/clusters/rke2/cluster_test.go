@@ -53,6 +53,9 @@ func TestThreeServersAndAnAgent(t *testing.T) {
 	p.Write(t, "host_vars/"+agent.Name+".yaml", `registries: {mirrors: {docker.io: {endpoint: ["https://mirror.lab.example"]}}}`)
 	p.Site(t, "--tags", "registries").WantChanged("restart rke2-agent: the registries file /etc/rancher/rke2/registries.yaml is new")
 
+	if lab.Upstream() {
+		return // only the stand-in has this release
+	}
 	p.Site(t, "-e", "version="+standin.RKE2Respin).WantChanged("restart rke2-server: it runs " + standin.RKE2 + ", not " + standin.RKE2Respin)
 	wantNodes(standin.RKE2Respin)
 }
