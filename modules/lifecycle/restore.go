@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/runner"
@@ -120,7 +121,11 @@ func (r *restorer) run(ctx context.Context, h runner.Writer, script string, more
 	}
 	vars["staging"], vars["image"] = r.staging, r.archive.EtcdImage
 	maps.Copy(vars, more)
-	return h.Do(ctx, hostfs.Script(script, vars))
+	command, err := egress.Proxied(ctx, h.Reader, hostfs.Script(script, vars)) // it may pull etcd's image
+	if err != nil {
+		return err
+	}
+	return h.Do(ctx, command)
 }
 
 // Snapshots stay where they are. The data goes before the authority, which says whose data it is.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/modules/internal/units"
@@ -115,6 +116,13 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	d, rebootNeeded := a.decide(host)
+	// A package's source may need the authorities.
+	settings, err := egress.Read(ctx, h)
+	if d.take(nil, err); len(settings.Authorities) > 0 {
+		trust, err := settings.PlanTrust(ctx, h)
+		d.changes = append(trust, d.changes...)
+		d.take(nil, err)
+	}
 	if a.Firewall != noFirewall {
 		policy, err := a.readPolicy(ctx, h, host)
 		if d.take(nil, err); err == nil {

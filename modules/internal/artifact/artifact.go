@@ -3,6 +3,7 @@ package artifact
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/url"
@@ -18,6 +19,8 @@ import (
 type Args struct {
 	ArtifactSource   string `yaml:"artifact_source" doc:"A URL, or a folder on the operator's machine, that replaces upstream. It is laid out as COMPONENT/VERSION/FILE, with upstream's file names."`
 	ArtifactDownload string `yaml:"artifact_download" default:"controller" choices:"controller,node" doc:"Whether files are downloaded once and sent to the nodes, or each node downloads its own."`
+
+	keep *func(File, []byte)
 }
 
 // File is one file of a release.
@@ -39,9 +42,40 @@ type location struct {
 	File
 	address, checksums string
 	folder, onNode     bool
+	// bundle, if set, has the last word on which files there are and on their digests.
+	bundle *Manifest
 }
 
-func (a Args) locate(h runner.Reader, f File) (location, error) {
+// source is an artifact_source: a URL, a folder on the operator's machine, or with no root upstream.
+type source struct {
+	root                  string
+	folder, namesManifest bool
+}
+
+func (a Args) source(h runner.Reader) (s source, err error) {
+	s.root, s.namesManifest = strings.CutSuffix(strings.TrimPrefix(a.ArtifactSource, "file://"), "/"+ManifestName)
+	switch {
+	case s.root == "":
+	case strings.HasPrefix(s.root, "http://") || strings.HasPrefix(s.root, "https://"):
+		s.root = strings.TrimRight(s.root, "/")
+		if address, err := url.Parse(s.root); err == nil {
+			maskPassword(h, address)
+		}
+	case strings.Contains(s.root, "://"):
+		err = errors.New("artifact_source must be an http or https URL, or a folder")
+	default:
+		s.folder, s.root = true, h.PlaybookPath(s.root)
+	}
+	return s, err
+}
+
+func maskPassword(h runner.Reader, address *url.URL) {
+	if password, set := address.User.Password(); set {
+		h.Secret(password)
+	}
+}
+
+func (a Args) locate(ctx context.Context, h runner.Reader, f File) (location, error) {
 	for _, part := range []string{f.Component, f.Version, f.name()} {
 		if !filepath.IsLocal(part) || strings.ContainsAny(part, "\n?#") {
 			return location{}, fmt.Errorf("%q cannot be part of an artifact's name", part)
@@ -52,25 +86,25 @@ func (a Args) locate(h runner.Reader, f File) (location, error) {
 		return location{}, fmt.Errorf("%q is not a SHA-256", f.SHA256)
 	}
 	l := location{File: f, address: f.URL, onNode: a.ArtifactDownload == "node"}
-	source := strings.TrimPrefix(a.ArtifactSource, "file://")
+	source, err := a.source(h)
+	if err == nil {
+		l.bundle, err = a.Bundle(ctx, h)
+	}
 	switch {
-	case source == "":
-	case strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://"):
-		l.address = strings.TrimRight(source, "/") + "/" + f.String()
-	case strings.Contains(source, "://"):
-		return location{}, errors.New("artifact_source must be an http or https URL, or a folder")
-	default:
-		l.folder, l.address = true, filepath.Join(h.PlaybookPath(source), f.String())
+	case err != nil:
+		return location{}, err
+	case source.folder:
+		l.folder, l.address = true, filepath.Join(source.root, f.String())
 		l.checksums = filepath.Join(filepath.Dir(l.address), f.Checksums)
 		return l, nil
+	case source.root != "":
+		l.address = source.root + "/" + f.String()
 	}
 	address, err := url.Parse(l.address)
 	if err != nil {
 		return location{}, fmt.Errorf("the address of %s: %w", f, httpclient.Cause(err))
 	}
-	if password, set := address.User.Password(); set {
-		h.Secret(password)
-	}
+	maskPassword(h, address)
 	l.address, l.checksums = escapePlus(address), escapePlus(address.ResolveReference(&url.URL{Path: f.Checksums}))
 	return l, nil
 }

@@ -15,7 +15,7 @@ import (
 // no digest is published is taken as it comes, if check (which may be nil) accepts it, and is then
 // cached for its version.
 func (a Args) Bytes(ctx context.Context, h runner.Reader, f File, check func([]byte) error) ([]byte, error) {
-	l, err := a.locate(h, f)
+	l, err := a.locate(ctx, h, f)
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func (a Args) Bytes(ctx context.Context, h runner.Reader, f File, check func([]b
 	}
 	name := l.address
 	switch {
-	case l.SHA256 != "" || l.Checksums != "":
+	case l.bundle != nil || l.SHA256 != "" || l.Checksums != "":
 		var digest string
 		if digest, err = l.digest(ctx, h); err == nil {
 			name, err = l.localCopy(ctx, h, digest)
@@ -46,7 +46,11 @@ func (a Args) Bytes(ctx context.Context, h runner.Reader, f File, check func([]b
 	if err != nil {
 		return nil, explain(err)
 	}
-	return data, accept(data)
+	if err := accept(data); err != nil {
+		return nil, err
+	}
+	a.Keep(f, data)
+	return data, nil
 }
 
 func (l location) unverifiedCopy(ctx context.Context, accept func([]byte) error) (string, error) {

@@ -1,12 +1,15 @@
 package artifact
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 )
 
 const sha256Digits = 64
+
+var errUnlisted = errors.New("it has no checksum")
 
 var (
 	gnuLine = regexp.MustCompile(`^([[:xdigit:]]+)(?:\s+\*?(.+))?$`)
@@ -38,7 +41,7 @@ func FindDigest(checksums, name string, digits int) (string, error) {
 		exact = inFolder
 	}
 	if len(exact) == 0 {
-		return "", fmt.Errorf("it has no checksum for %s", name)
+		return "", fmt.Errorf("%w for %s", errUnlisted, name)
 	}
 	for _, digest := range exact {
 		if digest != exact[0] {

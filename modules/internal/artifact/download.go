@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
@@ -78,12 +80,16 @@ func mayPass(err error) bool {
 
 func explain(err error) error {
 	refusal, _ := errors.AsType[httpclient.StatusError](err)
+	_, distrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	_, local := errors.AsType[*fs.PathError](err)
 	switch {
+	case distrusted:
+		return runner.Hint(err, "name a private certificate authority in SSL_CERT_FILE for this machine, and in node_ca_files for the nodes")
 	case refusal.Code == http.StatusNotFound || errors.Is(err, fs.ErrNotExist):
 		return runner.Hint(err, "check the version; an artifact_source must hold COMPONENT/VERSION/FILE")
 	case errors.Is(err, hostfs.ErrCorrupt):
 		return runner.Hint(err, "nothing was installed; the source, or a proxy on the way, serves a file other than the published one")
-	case mayPass(err):
+	case mayPass(err) && !local:
 		return runner.Hint(err, "set https_proxy if there is a proxy, or artifact_source to use a mirror or a folder")
 	}
 	return err
@@ -97,30 +103,38 @@ func readAll(ctx context.Context, client *http.Client, address string) (data []b
 	return data, err
 }
 
-func (l location) client(h runner.Reader) *http.Client {
-	if l.onNode {
-		return httpclient.OnHost(h, httpclient.HostOptions{Stall: stall})
+// nodeClient trusts the node's authorities even before they are installed there, as in a preflight.
+func nodeClient(h runner.Reader, s egress.Settings) *http.Client {
+	return httpclient.OnHost(h, httpclient.HostOptions{Stall: stall, Environment: s.Environment(), Authorities: s.Authorities})
+}
+
+func (l location) readChecksums(ctx context.Context, h runner.Reader) ([]byte, error) {
+	switch {
+	case l.folder:
+		checksums, err := os.ReadFile(l.checksums)
+		return checksums, explain(err)
+	case l.onNode:
+		settings, err := egress.Read(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		return readAll(ctx, nodeClient(h, settings), l.checksums)
 	}
-	return httpclient.Local(stall)
+	return readAll(ctx, httpclient.Local(stall), l.checksums)
 }
 
 // digest is the SHA-256 that the file must have.
 func (l location) digest(ctx context.Context, h runner.Reader) (string, error) {
-	if l.SHA256 != "" {
+	switch {
+	case l.bundle != nil:
+		entry, err := l.listed()
+		return entry.SHA256, err
+	case l.SHA256 != "":
 		return l.SHA256, nil
-	}
-	if l.Checksums == "" {
+	case l.Checksums == "":
 		return "", fmt.Errorf("%s has no published checksum to verify it with", l)
-	}
-	if l.folder {
-		checksums, err := os.ReadFile(l.checksums)
-		if err != nil {
-			return "", explain(err)
-		}
-		return l.pick(checksums)
-	}
-	if l.onNode {
-		checksums, err := readAll(ctx, l.client(h), l.checksums)
+	case l.folder || l.onNode:
+		checksums, err := l.readChecksums(ctx, h)
 		if err != nil {
 			return "", err
 		}
@@ -131,7 +145,7 @@ func (l location) digest(ctx context.Context, h runner.Reader) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		checksums, err := readAll(ctx, l.client(h), l.checksums)
+		checksums, err := l.readChecksums(ctx, h)
 		if err != nil {
 			if known := store.recall(l); known != "" && mayPass(err) && ctx.Err() == nil {
 				return known, nil
@@ -167,10 +181,10 @@ func (l location) localCopy(ctx context.Context, h runner.Reader, digest string)
 		if l.folder {
 			found, err := hashFile(l.address)
 			if err != nil {
-				return "", explain(err)
+				return "", l.explain(err)
 			}
 			if err := mismatch(digest, found); err != nil {
-				return "", explain(fmt.Errorf("%s: %w", l.address, err))
+				return "", l.explain(fmt.Errorf("%s: %w", l.address, err))
 			}
 			return l.address, nil
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
@@ -38,7 +39,7 @@ func (a Args) Binary(ctx context.Context, h runner.Reader, f File, dest string) 
 
 // Install is Binary for a file with any mode.
 func (a Args) Install(ctx context.Context, h runner.Reader, f File, dest string, mode hostfs.Mode) ([]runner.Change, error) {
-	l, err := a.locate(h, f)
+	l, err := a.locate(ctx, h, f)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +73,15 @@ func (a Args) Install(ctx context.Context, h runner.Reader, f File, dest string,
 	}}}, nil
 }
 
+// Content is a file on its way to the host.
+func (a Args) Content(ctx context.Context, h runner.Reader, f File) (hostfs.Content, error) {
+	l, err := a.locate(ctx, h, f)
+	if err != nil {
+		return hostfs.Content{}, err
+	}
+	return l.content(ctx, h)
+}
+
 // content settles the file's digest, which also proves that the release exists.
 func (l location) content(ctx context.Context, h runner.Reader) (hostfs.Content, error) {
 	if l.folder && l.onNode {
@@ -101,6 +111,10 @@ func (l location) content(ctx context.Context, h runner.Reader) (hostfs.Content,
 // but the bytes pass through runner.
 func (l location) openOnNode(ctx context.Context, h runner.Reader) (hostfs.Stream, error) {
 	runner.Progress(ctx, "downloading %s", l)
+	settings, err := egress.Read(ctx, h)
+	if err != nil {
+		return hostfs.Stream{}, err
+	}
 	found, err := h.Read(ctx, runner.Command{Script: "command -v curl || { wget --version >/dev/null 2>&1 && command -v wget; }"})
 	if err != nil {
 		return hostfs.Stream{}, err
@@ -109,12 +123,12 @@ func (l location) openOnNode(ctx context.Context, h runner.Reader) (hostfs.Strea
 	if address, err := url.Parse(l.address); err == nil && address.User == nil {
 		switch path.Base(strings.TrimSpace(found.Stdout)) {
 		case "curl":
-			return hostfs.Stream{Program: []string{"curl", "-gfsSL", "--connect-timeout", seconds, "--speed-limit", "1", "--speed-time", seconds, "--url", l.address}}, nil
+			return hostfs.Stream{Env: settings.Environment(), Program: []string{"curl", "-gfsSL", "--connect-timeout", seconds, "--speed-limit", "1", "--speed-time", seconds, "--url", l.address}}, nil
 		case "wget":
-			return hostfs.Stream{Program: []string{"wget", "-nv", "-t", "1", "-T", seconds, "-O", "-", "--", l.address}}, nil
+			return hostfs.Stream{Env: settings.Environment(), Program: []string{"wget", "-nv", "-t", "1", "-T", seconds, "-O", "-", "--", l.address}}, nil
 		}
 	}
-	body, err := httpclient.Get(ctx, l.client(h), l.address)
+	body, err := httpclient.Get(ctx, nodeClient(h, settings), l.address)
 	if err != nil {
 		return hostfs.Stream{}, explain(fmt.Errorf("download %s: %w", httpclient.Redact(l.address), err))
 	}

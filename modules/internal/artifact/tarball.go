@@ -53,7 +53,7 @@ func (a Args) Tarball(ctx context.Context, h runner.Reader, f File, unpack Unpac
 	if !path.IsAbs(unpack.Into) {
 		return nil, fmt.Errorf("unpack %s: %q is not an absolute path", f, unpack.Into)
 	}
-	l, err := a.locate(h, f)
+	l, err := a.locate(ctx, h, f)
 	if err != nil {
 		return nil, err
 	}

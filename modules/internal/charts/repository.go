@@ -42,9 +42,13 @@ func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*helm.Char
 			return nil, fmt.Errorf("%s: %w", httpclient.Redact(index.String()), err)
 		}
 	}
+	if bundle, err := s.Artifacts.Bundle(ctx, h); err != nil {
+		return nil, err
+	} else if bundle != nil { // its manifest has the digest
+		return s.readArchive(ctx, h, s.file())
+	}
 	var found entry
-	file := artifact.File{Component: s.name(), Version: s.Version, URL: index.String()}
-	_, err = s.Artifacts.Bytes(ctx, h, file, func(text []byte) error {
+	_, err = s.Artifacts.Unkept().Bytes(ctx, h, artifact.File{Component: s.name(), Version: s.Version, URL: index.String()}, func(text []byte) error {
 		entries, err := s.entries(text)
 		if err != nil {
 			return err
@@ -61,7 +65,8 @@ func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*helm.Char
 	if err != nil && !unlisted {
 		return nil, err
 	}
-	file.Name, file.SHA256 = s.name()+"-"+s.Version+".tgz", found.Digest
+	file := s.file()
+	file.SHA256 = found.Digest
 	archive, err := archiveAddress(index, append(found.URLs, file.Name)[0])
 	if err != nil {
 		return nil, err
@@ -70,13 +75,7 @@ func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*helm.Char
 		return Source{Ref: archive.String()}.normal().fromRegistry(ctx)
 	}
 	file.URL = archive.String()
-	var chart *helm.Chart
-	_, err = s.Artifacts.Bytes(ctx, h, file, func(archive []byte) (err error) {
-		if chart, err = helm.LoadChart(archive); err == nil && (chart.Name() != s.name() || !s.accepts(chart.Version())) {
-			return fmt.Errorf("it holds chart %s %s", chart.Name(), chart.Version())
-		}
-		return err
-	})
+	chart, err := s.readArchive(ctx, h, file)
 	switch {
 	case err != nil:
 	case unlisted:
@@ -84,6 +83,21 @@ func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*helm.Char
 	case found.Digest == "":
 		h.Warn("the index gives no digest for %s, so it is unchecked", file.Name)
 	}
+	return chart, err
+}
+
+// file is the chart's place in an artifact source.
+func (s Source) file() artifact.File {
+	return artifact.File{Component: s.name(), Version: s.Version, Name: s.name() + "-" + s.Version + ".tgz"}
+}
+
+func (s Source) readArchive(ctx context.Context, h runner.Reader, file artifact.File) (chart *helm.Chart, err error) {
+	_, err = s.Artifacts.Bytes(ctx, h, file, func(archive []byte) (err error) {
+		if chart, err = helm.LoadChart(archive); err == nil && (chart.Name() != s.name() || !s.accepts(chart.Version())) {
+			return fmt.Errorf("it holds chart %s %s", chart.Name(), chart.Version())
+		}
+		return err
+	})
 	return chart, err
 }
 

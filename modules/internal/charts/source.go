@@ -148,10 +148,12 @@ func (s Source) Fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error)
 	return chart, nil
 }
 
+var errInexact = runner.Hint(errors.New("an artifact source has no list of versions"), "give the chart's exact version")
+
 func (s Source) fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error) {
 	switch mirrored := s.name() != "" && s.Artifacts.ArtifactSource != ""; {
 	case mirrored && !s.exact():
-		return nil, runner.Hint(errors.New("an artifact source has no list of versions"), "give the chart's exact version")
+		return nil, errInexact
 	case mirrored || s.Repository != "":
 		return s.fromRepository(ctx, h)
 	case s.inRegistry():

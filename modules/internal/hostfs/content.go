@@ -34,6 +34,8 @@ type Content struct {
 type Stream struct {
 	Reader  io.ReadCloser
 	Program []string
+	// Env is added to the environment of Program.
+	Env map[string]string
 }
 
 // Text is content that is at hand. It may be binary.
@@ -131,6 +133,7 @@ func (c Content) Deliver(ctx context.Context, h runner.Writer, near, script stri
 		all["program"] = "cat"
 	}
 	command := Script(receiveFunctions+script, all)
+	command.Env = stream.Env
 	// A user's validator may leave anything running, and a write in place must outlast a hang-up.
 	command.Contained = c.hasText && vars["validate"] == "" && vars["unsafe"] == ""
 	if command.Contained && len(c.text) <= smallText && !strings.Contains(c.text, "\x00") && stream.Reader != nil {

@@ -17,7 +17,9 @@ import (
 
 // Local makes requests from the operator's machine. It fails after stall without a byte.
 func Local(stall time.Duration) *http.Client {
-	return &http.Client{Transport: stallGuard{newTransport(httpproxy.FromEnvironment()), stall}}
+	transport := newTransport(httpproxy.FromEnvironment())
+	transport.TLSClientConfig = localTLS()
+	return &http.Client{Transport: stallGuard{transport, stall}}
 }
 
 // Compression is off, so that an archive arrives as published. Nothing is kept open afterwards.

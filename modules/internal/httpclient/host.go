@@ -25,6 +25,9 @@ type HostOptions struct {
 	Socket string
 	// TLS may be nil. Without RootCAs, the host's authorities are trusted, or the operator's if it has none.
 	TLS *tls.Config
+	// Environment is laid over the task's, for its proxies. Authorities, in PEM, are trusted besides the host's.
+	Environment map[string]string
+	Authorities []string
 }
 
 // OnHost makes requests through the host's connection, with the proxies in the task's environment.
@@ -65,7 +68,7 @@ func (t *hostTransport) forScheme(ctx context.Context, scheme string) (http.Roun
 	if t.options.TLS != nil {
 		config = t.options.TLS.Clone()
 	}
-	command := runner.Command{Script: settingsScript, Args: []string{"proxies"}}
+	command := runner.Command{Script: settingsScript, Args: []string{"proxies"}, Env: t.options.Environment}
 	if scheme == "https" && config.RootCAs == nil && !config.InsecureSkipVerify {
 		command.Args = []string{"authorities"}
 	}
@@ -79,6 +82,9 @@ func (t *hostTransport) forScheme(ctx context.Context, scheme string) (http.Roun
 	}
 	if pool := x509.NewCertPool(); pool.AppendCertsFromPEM([]byte(settings[3])) {
 		config.RootCAs = pool
+	}
+	if len(t.options.Authorities) > 0 {
+		config.RootCAs = withAuthorities(config.RootCAs, t.options.Authorities...)
 	}
 	proxies := &httpproxy.Config{}
 	if !t.options.NoProxy && t.options.Socket == "" {

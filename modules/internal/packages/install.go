@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/runner"
 )
 
@@ -28,21 +29,28 @@ func (db Database) install(specs []string, aptOptions ...string) ([]runner.Chang
 	}
 	return []runner.Change{{Summary: "install " + list, Apply: func(ctx context.Context, h runner.Writer) error {
 		runner.Progress(ctx, "installing %s", list)
-		if db.Manager != Apt {
-			return h.Do(ctx, db.Manager.Command(append([]string{"install"}, missing...)...))
+		if db.Manager == Apt {
+			return installWithApt(ctx, h, aptOptions, missing)
 		}
-		return installWithApt(ctx, h, aptOptions, missing)
+		install, err := egress.Proxied(ctx, h.Reader, db.Manager.Command(append([]string{"install"}, missing...)...))
+		if err != nil {
+			return err
+		}
+		return h.Do(ctx, install)
 	}}}, nil
 }
 
 // A first failure is usually an index that is empty or stale, or an earlier run cut short inside dpkg.
 func installWithApt(ctx context.Context, h runner.Writer, options, specs []string) error {
-	install := Apt.Command(slices.Concat(keepConfigs, options, []string{"--no-install-recommends", "install", "--"}, specs)...)
+	install, err := egress.Proxied(ctx, h.Reader, Apt.Command(slices.Concat(keepConfigs, options, []string{"--no-install-recommends", "install", "--"}, specs)...))
+	if err != nil {
+		return err
+	}
 	if result, err := h.Exec(ctx, install); err != nil || result.Exit == 0 {
 		return err
 	}
 	finish := runner.Command{Args: []string{"dpkg", "--force-confold", "--configure", "--pending"}, Env: install.Env}
-	for _, remedy := range []runner.Command{finish, Apt.Command("update")} {
+	for _, remedy := range []runner.Command{finish, {Args: Apt.Command("update").Args, Env: install.Env}} {
 		// One broken repository fails an update that still helps, so only the installation is judged.
 		if _, err := h.Exec(ctx, remedy); err != nil {
 			return err

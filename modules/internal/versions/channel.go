@@ -9,9 +9,13 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
 )
+
+const patience = 15 * time.Second
 
 // Latest makes Situation.Latest. A channel is asked once a run, even if that fails, so that all
 // nodes get one answer and an offline run waits once.
@@ -23,6 +27,12 @@ func (t Table) Latest(ctx context.Context, h runner.Reader, d cluster.Distributi
 	return func(channel string) (Version, error) {
 		if channel == "" {
 			return t.Kubernetes[d], nil
+		}
+		if t.bundle != nil {
+			if text, recorded := t.bundle.Channels[ChannelKey(d, channel)]; recorded {
+				return Parse(text)
+			}
+			return Version{}, artifact.NotInBundle(fmt.Sprintf("channel %s of %s", channel, d))
 		}
 		a, err := runner.Shared(ctx, h, "channel "+t.Channels[d]+" "+channel, func() (answer, error) {
 			version, err := askChannel(ctx, d, t.Channels[d], channel)
@@ -38,10 +48,14 @@ func (t Table) Latest(ctx context.Context, h runner.Reader, d cluster.Distributi
 	}
 }
 
+// ChannelKey is a channel's name in a bundle.
+func ChannelKey(d cluster.Distribution, channel string) string { return string(d) + " " + channel }
+
 // askChannel follows no redirect for k3s and RKE2, whose answer is the redirect's target.
 // Kubernetes itself publishes text files, in which "latest" includes pre-releases.
 func askChannel(ctx context.Context, d cluster.Distribution, base, channel string) (Version, error) {
-	client := http.Client{Timeout: 15 * time.Second}
+	client := httpclient.Local(patience)
+	client.Timeout = patience
 	if d != cluster.Kubeadm {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	} else if line, ok := strings.CutPrefix(channel, "v"); ok {

@@ -11,6 +11,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -27,6 +28,9 @@ type Table struct {
 	Components map[string]Version           `yaml:"components"`
 	Cilium     map[string]CiliumLine        `yaml:"cilium"`
 	KnownBad   map[string]map[Version]Fault `yaml:"known_bad"`
+
+	// bundle, if set, answers for the channels.
+	bundle *artifact.Manifest
 }
 
 // Fault is what is wrong with a release.
@@ -40,19 +44,40 @@ type Args struct {
 	VersionsFile string `yaml:"versions_file" doc:"A file whose entries replace those of the built-in table of default versions and compatibility."`
 }
 
-// Table returns the run's table.
+// Table returns the run's table, for the inventory's artifact source.
 func (a Args) Table(ctx context.Context, h runner.Reader) (Table, error) {
+	source, err := artifact.FromInventory(h)
+	if err != nil {
+		return Table{}, err
+	}
+	return a.TableFrom(ctx, h, source)
+}
+
+// TableFrom is Table for a given source.
+func (a Args) TableFrom(ctx context.Context, h runner.Reader, source artifact.Args) (Table, error) {
+	bundle, err := source.Bundle(ctx, h)
+	if err != nil {
+		return Table{}, err
+	}
+	return a.TableOf(ctx, h, bundle)
+}
+
+// TableOf has the defaults and channels that a bundle was made with, so that the bundle serves a
+// later release of this program too. bundle may be nil.
+func (a Args) TableOf(ctx context.Context, h runner.Reader, bundle *artifact.Manifest) (Table, error) {
 	file := a.VersionsFile
 	if file != "" {
 		file = h.PlaybookPath(file)
 	}
-	return runner.Shared(ctx, h, "versions "+file, func() (Table, error) { return Load(file) })
+	return runner.Shared(ctx, h, fmt.Sprintf("versions %s %p", file, bundle), func() (Table, error) { return loadWith(file, bundle) })
 }
 
 // Load returns the built-in table, with the entries of file in place of its own unless file is "".
-func Load(file string) (Table, error) {
-	var t Table
-	if err := t.read(embedded); err != nil || file == "" {
+func Load(file string) (Table, error) { return loadWith(file, nil) }
+
+func loadWith(file string, bundle *artifact.Manifest) (Table, error) {
+	t := Table{bundle: bundle}
+	if err := errors.Join(t.read(embedded), t.takeBundledDefaults()); err != nil || file == "" {
 		return t, err
 	}
 	text, err := yamlfile.ReadText(file)
@@ -63,6 +88,36 @@ func Load(file string) (Table, error) {
 		return Table{}, fmt.Errorf("versions_file %s: %w", file, err)
 	}
 	return t, nil
+}
+
+func (t *Table) takeBundledDefaults() error {
+	if t.bundle == nil {
+		return nil
+	}
+	for name, text := range t.bundle.Defaults {
+		v, err := Parse(text)
+		if err != nil {
+			return fmt.Errorf("the bundle's default for %s: %w", name, err)
+		}
+		if d, err := cluster.ParseDistribution(name); err == nil {
+			t.Kubernetes[d] = v
+		} else {
+			t.Components[name] = v
+		}
+	}
+	return nil
+}
+
+// Defaults are the default versions, as a bundle records them.
+func (t Table) Defaults() map[string]string {
+	defaults := map[string]string{}
+	for d, v := range t.Kubernetes {
+		defaults[string(d)] = v.String()
+	}
+	for component, v := range t.Components {
+		defaults[component] = v.String()
+	}
+	return defaults
 }
 
 func (t *Table) read(text []byte) error {
