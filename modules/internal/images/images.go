@@ -1,5 +1,5 @@
-// Package images finds container images in Kubernetes objects, pins them by digest and points
-// them at mirrors.
+// Package images finds container images in Kubernetes objects, pins them by digest, points
+// them at mirrors and saves them as archives.
 package images
 
 import (

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-var digest = "sha256:" + strings.Repeat("0", 64) // made up
+var zeroDigest = "sha256:" + strings.Repeat("0", 64) // made up
 
 func pod(image string, args ...any) []*unstructured.Unstructured {
 	return []*unstructured.Unstructured{{Object: map[string]any{"kind": "Pod", "spec": map[string]any{"containers": []any{map[string]any{"image": image, "args": args}}}}}}
@@ -18,10 +18,10 @@ func pod(image string, args ...any) []*unstructured.Unstructured {
 
 func TestOnlyImagesAreRewritten(t *testing.T) {
 	policy := Policy{Declared: []Image{{Registry: "docker.io", Path: "library/redis"}, {Registry: "quay.io", Path: "a/helper", Tag: "1"}},
-		Digests: map[string]string{"docker.io/library/redis:7": digest}, Mirrors: Mirrors{"docker.io": "hub.example.com:5000", "*": "example.com/rest"}}
+		Digests: map[string]string{"docker.io/library/redis:7": zeroDigest}, Mirrors: Mirrors{"docker.io": "hub.example.com:5000", "*": "example.com/rest"}}
 	objects := pod("redis:7", "redis:6379", "quay.io/a/helper:2", "quay.io/a/helper", "quay.io/a/other:1", "/etc/redis:7")
 	policy.Rewrite(objects)
-	want := pod("hub.example.com:5000/library/redis:7@"+digest, "redis:6379", "example.com/rest/a/helper:2", "quay.io/a/helper", "quay.io/a/other:1", "/etc/redis:7")
+	want := pod("hub.example.com:5000/library/redis:7@"+zeroDigest, "redis:6379", "example.com/rest/a/helper:2", "quay.io/a/helper", "quay.io/a/other:1", "/etc/redis:7")
 	if !reflect.DeepEqual(objects, want) {
 		t.Errorf("got %v", objects[0])
 	}
@@ -42,7 +42,7 @@ func TestAMirrorKeepsTagAndDigest(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	pick := func(choices ...string) string { return choices[r.IntN(len(choices))] }
 	for range 1000 {
-		text := pick("", "docker.io/", "localhost:5000/", "quay.io/") + pick("a", "a/b", "a/b/c") + pick("", ":1", ":v1.2-x") + pick("", "@"+digest)
+		text := pick("", "docker.io/", "localhost:5000/", "quay.io/") + pick("a", "a/b", "a/b/c") + pick("", ":1", ":v1.2-x") + pick("", "@"+zeroDigest)
 		mirrors := Mirrors{pick("*", "docker.io", "quay.io"): pick("m.example.com", "m.example.com:1/x/y")}
 		before, err := Parse(text)
 		if err != nil || mirrors.Validate() != nil {
