@@ -2,6 +2,7 @@
 package modules
 
 import (
+	"context"
 	"slices"
 
 	"example.com/runner/modules/addons"
@@ -9,6 +10,7 @@ import (
 	"example.com/runner/modules/fleet"
 	"example.com/runner/modules/generic"
 	"example.com/runner/modules/gpu"
+	"example.com/runner/modules/internal/bundle"
 	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/k8s"
 	"example.com/runner/modules/kube"
@@ -40,7 +42,13 @@ func All() []runner.Module {
 		gpu.Modules(),
 		rollout.Modules(),
 		lifecycle.Modules(),
+		bundle.Modules(slices.Concat(rancher.Needs(), kubeadm.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), k8s.Needs())),
 	)
+}
+
+// VerifyBundle reads every file of the bundle in a folder, and describes the bundle if all are as its manifest says.
+func VerifyBundle(ctx context.Context, folder string) (summary []string, err error) {
+	return bundle.Verify(ctx, folder)
 }
 
 // QuorumGuard is the guard for runner.Options that keeps a k3s, RKE2 or kubeadm cluster's etcd in

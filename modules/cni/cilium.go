@@ -170,7 +170,7 @@ func firstServer(ctx context.Context, h runner.Reader) (cluster.Endpoint, error)
 func (s situation) checkedValues(ctx context.Context, h runner.Reader, table versions.Table, o observed) (helm.Values, error) {
 	values, warnings, valuesErr := s.values()
 	warn(h, warnings)
-	w := needs{table: table, version: s.to}
+	w := nodeNeeds{table: table, version: s.to}
 	var rangesErr error
 	w.added, w.inUse, rangesErr = s.checkPodRanges(values)
 	w.mtu, _ = strconv.Atoi(fmt.Sprint(values["MTU"])) // the chart's schema refuses what is no number
@@ -190,10 +190,10 @@ func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed,
 		objects, err := kubeapi.ParseObjects(o.release.Deployed.Manifest)
 		if workloads := ciliumWorkloads(objects); err != nil || !o.running.lacks(workloads) {
 			s.warnAboutKeys(h, o.release.Deployed.Chart)
-			return nil, workloads, err
+			return nil, workloads, cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
 		}
 	}
-	chart, err := charts.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}.Fetch(ctx, h)
+	chart, err := s.chartSource().Fetch(ctx, h)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -202,7 +202,11 @@ func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed,
 		return nil, nil, runner.Hint(err, "correct helm_values (cilium_values in the inventory)")
 	}
 	change, objects, err := o.release.Deploy(ctx, helm.Deployment{Chart: chart, Values: values, Adopt: true})
-	return []runner.Change{change}, ciliumWorkloads(objects), err
+	return []runner.Change{change}, ciliumWorkloads(objects), cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
+}
+
+func (s situation) chartSource() charts.Source {
+	return charts.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}
 }
 
 func (s situation) warnAboutKeys(h runner.Reader, chart *helm.Chart) {

@@ -11,8 +11,8 @@ import (
 	"example.com/runner/runner"
 )
 
-// needs is what the chosen Cilium asks of every node.
-type needs struct {
+// nodeNeeds is what the chosen Cilium asks of every node.
+type nodeNeeds struct {
 	table        versions.Table
 	version      versions.Version
 	added, inUse []netip.Prefix
@@ -20,7 +20,7 @@ type needs struct {
 	mtu int
 }
 
-func (w needs) check(n node) (warnings []string, err error) {
+func (w nodeNeeds) check(n node) (warnings []string, err error) {
 	var findings []error
 	if n.unchecked != nil {
 		warnings = append(warnings, fmt.Sprintf("whether %s suits Cilium is unchecked: %v", n.name, n.unchecked))

@@ -21,7 +21,7 @@ func TestTheKernelOfANodeOutsideTheInventory(t *testing.T) {
 }
 
 func TestARunningPoolThatOverlapsStopsOnlyNewNodes(t *testing.T) {
-	w := needs{inUse: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}}
+	w := nodeNeeds{inUse: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}}
 	n := node{name: "w1", network: cluster.Network{Addresses: []cluster.Address{{Link: "eth0", Prefix: netip.MustParsePrefix("10.0.2.15/22")}}}}
 	if _, err := w.check(n); err == nil {
 		t.Error("a new node was let in")

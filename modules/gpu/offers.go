@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -29,6 +30,10 @@ func readOffers(ctx context.Context, h runner.Reader, manager packages.Manager, 
 			"install the driver and the container toolkit yourself, and set gpu_setup to false")
 	case packages.Dnf, packages.Yum:
 		command.Script, command.Args = dnfOffers, names
+	}
+	command, err := egress.Proxied(ctx, h, command)
+	if err != nil {
+		return nil, err
 	}
 	result, err := h.Read(ctx, command)
 	if err == nil {

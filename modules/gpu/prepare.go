@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
@@ -70,7 +71,11 @@ func (a prepareArgs) planPackages(ctx context.Context, h runner.Reader, have hos
 		first = append(slices.Clone(first), n.selector)
 	} else if n.selector != "" {
 		changes = append(changes, runner.Change{Summary: "enable the module stream " + n.selector, Apply: func(ctx context.Context, h runner.Writer) error {
-			return h.Do(ctx, db.Manager.Command("module", "enable", n.selector))
+			enable, err := egress.Proxied(ctx, h.Reader, db.Manager.Command("module", "enable", n.selector))
+			if err != nil {
+				return err
+			}
+			return h.Do(ctx, enable)
 		}})
 	}
 	for _, names := range [][]string{first, n.packages} {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/modules/internal/packages"
@@ -38,6 +39,9 @@ func (a prepareArgs) addsRepository(h host) bool {
 }
 
 func (a prepareArgs) planRepository(ctx context.Context, h runner.Reader, have host) ([]runner.Change, error) {
+	if err := a.refuseUpstream(ctx, h); err != nil {
+		return nil, err
+	}
 	address := strings.TrimRight(a.Repository, "/") + "/" + have.platform() + "/"
 	if have.packages.Manager != packages.Apt {
 		return hostfs.Ensure(ctx, h, hostfs.TextFile(dnfSource,
@@ -52,7 +56,10 @@ func (a prepareArgs) planRepository(ctx context.Context, h runner.Reader, have h
 		hostfs.TextFile(aptSource, fmt.Sprintf("%sdeb [signed-by=%s] %s /\n", heading, aptKey, address), "0644"))
 	return append(changes, runner.Change{Summary: "refresh the package index", Apply: func(ctx context.Context, h runner.Writer) error {
 		// One broken source fails an update that still helps, so what is on offer afterwards decides.
-		update := packages.Apt.Command("update")
+		update, err := egress.Proxied(ctx, h.Reader, packages.Apt.Command("update"))
+		if err != nil {
+			return err
+		}
 		result, err := h.Exec(ctx, update)
 		if failure := runner.ExitError(update, result); err == nil && failure != nil {
 			h.Warn("%v", failure)

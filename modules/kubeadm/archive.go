@@ -27,6 +27,8 @@ type archive struct {
 	path string
 	// images has, by full name, each image's id or else the digest of its manifest.
 	images map[string]string
+	// fetch, if set, gives the verified file for a path that is in a bundle.
+	fetch func(context.Context, runner.Reader) (string, error)
 }
 
 // readArchives reads each archive once a run. A folder stands for the archives in it.
@@ -105,7 +107,7 @@ func readArchive(name string) (archive, error) {
 		}
 	}
 	images, err := namedImages(metadata)
-	return archive{name, images}, err
+	return archive{path: name, images: images}, err
 }
 
 func namedImages(metadata map[string][]byte) (map[string]string, error) {

@@ -18,7 +18,7 @@ import (
 // planEstablished plans a node that has joined. Only services that are down are started unasked.
 func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, values *installValues) (runner.Plan, error) {
 	plan := runner.Plan{Changes: s.changes}
-	archives, err := readArchives(ctx, h, n.args.Images)
+	archives, err := n.args.archives(ctx, h)
 	if err != nil {
 		return plan, err
 	}

@@ -53,9 +53,15 @@ func (a archive) missingFrom(listing string) (names []string) {
 	return names
 }
 
-func (a archive) load(ctx context.Context, h runner.Writer) error {
+func (a archive) load(ctx context.Context, h runner.Writer) (err error) {
+	file := a.path
+	if a.fetch != nil {
+		if file, err = a.fetch(ctx, h.Reader); err != nil {
+			return err
+		}
+	}
 	runner.Progress(ctx, "loading %s", filepath.Base(a.path))
-	content, err := openArchive(a.path)
+	content, err := openArchive(file)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -46,6 +47,7 @@ type node struct {
 	// mtu is that of the link with the node's address, or 0 if that is unknown.
 	mtu         int
 	schedulable bool
+	egress      egress.Settings
 	// policies is the text of the API server's files, by path.
 	policies map[string]string
 }
@@ -81,7 +83,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	if n.self, err = a.Resolve(ctx, h); err != nil {
 		return nil, err
 	}
-	if n.table, err = a.Table(ctx, h); err != nil {
+	if n.table, err = a.TableFrom(ctx, h, a.artifactArgs); err != nil {
 		return nil, err
 	}
 	if n.have, err = readMembership(ctx, h); err != nil {

@@ -15,7 +15,7 @@ import (
 // planNewcomer plans a host that is not yet a node, or whose init or join was interrupted.
 func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (runner.Plan, error) {
 	var plan runner.Plan
-	archives, err := readArchives(ctx, h, n.args.Images)
+	archives, err := n.args.archives(ctx, h)
 	if err != nil {
 		return plan, err
 	}

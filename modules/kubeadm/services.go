@@ -49,17 +49,20 @@ func startedFile(service string) string { return "/run/runner-" + service + ".st
 
 // recorder makes a service note its inputs at every start, so that a restart that is still
 // due is known to any later run, and one that a reboot has done is not repeated.
-func recorder(service string) hostfs.File {
+func recorder(service string, environmentFiles ...string) hostfs.File {
 	text := fmt.Sprintf("[Service]\nExecStartPre=-/bin/sh -c 'umask 077; { echo format 1; sha256sum %s; } >%s 2>/dev/null; exit 0'\n",
-		strings.Join(inputs[service], " "), startedFile(service))
+		strings.Join(slices.Concat(inputs[service], environmentFiles), " "), startedFile(service))
+	for _, file := range environmentFiles {
+		text += "EnvironmentFile=-" + file + "\n"
+	}
 	return hostfs.TextFile(unitDir+"/"+service+".service.d/90-runner.conf", generatedHeading+text, "0644")
 }
 
 func (n *node) containerdUnitFiles() []hostfs.Want {
 	if n.args.ContainerdSource == fromPackage {
-		return []hostfs.Want{recorder(containerd)}
+		return n.containerdEgressFiles()
 	}
-	return []hostfs.Want{embeddedFile("containerd.service", unitDir+"/containerd.service"), recorder(containerd)}
+	return append([]hostfs.Want{embeddedFile("containerd.service", unitDir+"/containerd.service")}, n.containerdEgressFiles()...)
 }
 
 // unitQuoting keeps a word from systemd's own expansions.
@@ -92,7 +95,11 @@ type service struct {
 
 func readService(ctx context.Context, h runner.Reader, name string) (service, error) {
 	started := hostfs.Read(startedFile(name))
-	results, err := h.ReadAll(ctx, units.Show(name), started.Command(), runner.Command{Args: append([]string{"sha256sum"}, inputs[name]...)})
+	sums := runner.Command{Args: append([]string{"sha256sum"}, inputs[name]...)}
+	if name == containerd {
+		sums.Args = append(sums.Args, egressFile)
+	}
+	results, err := h.ReadAll(ctx, units.Show(name), started.Command(), sums)
 	if err != nil {
 		return service{}, err
 	}

@@ -45,7 +45,7 @@ func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, er
 		programs = append(programs, componentRelease(component, versions.Version{}, platform{}).program)
 	}
 	results, err := h.ReadAll(ctx, runner.Command{Args: []string{"uname", "-m"}}, runner.Command{Args: []string{"getconf", "GNU_LIBC_VERSION"}},
-		runner.Command{Script: presentScript, Args: programs}, units.Show(containerd, kubelet))
+		runner.Command{Script: presentScript, Args: programs}, units.Show(containerd, kubelet), runner.Command{Args: []string{"test", "-e", egressFile}})
 	if err != nil {
 		return nil, err
 	}
@@ -67,6 +67,9 @@ func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, er
 	}
 
 	s := &software{touched: map[string]bool{}}
+	if err := n.planTrust(ctx, h, s, results[4].Exit == 0); err != nil {
+		return nil, err
+	}
 	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present)); err != nil {
 		return nil, err
 	}
@@ -138,20 +141,35 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		findings = append(findings, err)
 		return err == nil && len(changes) == 0
 	}
+	for _, r := range n.releases(host) {
+		if !slices.Contains(componentNames, r.name) || !n.keeps(r.name, present) {
+			inPlace := install(r.name, r.release)
+			s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && inPlace
+		}
+	}
+	return errors.Join(findings...)
+}
+
+type namedRelease struct {
+	name string
+	release
+}
+
+// releases are all that a new node gets, in the order of their installation.
+func (n *node) releases(host platform) (all []namedRelease) {
 	fromRelease := n.args.ContainerdSource != fromPackage
 	wanted := map[string]bool{"containerd": fromRelease, "runc": fromRelease, "cni-plugins": true, "crictl": n.args.Crictl, "nerdctl": n.args.Nerdctl}
 	for _, component := range componentNames {
-		r := componentRelease(component, n.componentVersion(component), host)
-		if wanted[component] && !n.keeps(component, present) {
-			install(component, r)
+		if wanted[component] {
+			all = append(all, namedRelease{component, componentRelease(component, n.componentVersion(component), host)})
 		}
 	}
-	s.hasKubeadm = install("kubeadm", kubernetesRelease("kubeadm", n.version, host.arch))
-	install(kubelet, kubernetesRelease(kubelet, n.version, host.arch))
-	if n.isServer() {
-		install("kubectl", kubernetesRelease("kubectl", n.version, host.arch))
+	for _, program := range []string{"kubeadm", kubelet, "kubectl"} {
+		if program != "kubectl" || n.isServer() {
+			all = append(all, namedRelease{program, kubernetesRelease(program, n.version, host.arch)})
+		}
 	}
-	return errors.Join(findings...)
+	return all
 }
 
 // keeps reports whether the node has a component that is not pinned, which a newer default must not replace.

@@ -95,7 +95,7 @@ func (n *node) awaitAddons(ctx context.Context, h runner.Reader, api *kubeapi.Cl
 
 // planImagesAlone leaves a host whose containerd is down to the install.
 func planImagesAlone(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
-	archives, err := readArchives(ctx, h, a.Images)
+	archives, err := a.archives(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -95,7 +95,7 @@ func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, erro
 }
 
 // settings are for this task's pod. running is the pod of any server, or nil.
-func (t vipTask) settings(running *corev1.PodSpec) (vipSettings, error) {
+func (t vipTask) settings(ctx context.Context, running *corev1.PodSpec) (vipSettings, error) {
 	s := vipSettings{address: t.address, image: t.Image}
 	if running != nil {
 		if held := variable(running, "address"); held != t.address.String() {
@@ -103,6 +103,9 @@ func (t vipTask) settings(running *corev1.PodSpec) (vipSettings, error) {
 		}
 		if t.Image+t.Version == "" {
 			s.image = running.Containers[0].Image
+			if err := refuseUnbundled(ctx, t.h, s.image); err != nil {
+				return s, err
+			}
 		}
 	}
 	if s.image == "" {

@@ -37,7 +37,7 @@ func (t vipTask) planDaemonSet(ctx context.Context) (runner.Plan, error) {
 	} else if !errors.Is(unbuilt, kubeapi.ErrNoCluster) {
 		return runner.Plan{}, unbuilt
 	}
-	settings, err := t.settings(running)
+	settings, err := t.settings(ctx, running)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -98,7 +98,7 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 		return runner.Plan{}, err
 	}
 	running := cmp.Or(own.pod, others)
-	settings, err := t.settings(running)
+	settings, err := t.settings(ctx, running)
 	if err != nil {
 		return runner.Plan{}, err
 	}

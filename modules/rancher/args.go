@@ -52,7 +52,7 @@ type args struct {
 	EmbeddedRegistry  *bool           `yaml:"embedded_registry" doc:"Share images between nodes. Without mirrors in registries, it serves all registries."`
 	controlplane.Options
 
-	Only    string        `yaml:"only" choices:"registries,programs" doc:"Update nothing but registries.yaml, on a node that is installed; or install the program and its files, and start nothing."`
+	Only    string        `yaml:"only" choices:"registries,images,programs" doc:"Update nothing but registries.yaml, or nothing but the images of a bundle, on a node that is installed; or install the program and its files, and start nothing."`
 	Restart bool          `yaml:"restart" default:"true" doc:"Restart a running node that needs it. Otherwise only return restart_needed."`
 	Wait    time.Duration `yaml:"wait" default:"600" doc:"How long to wait for the node to start."`
 }

@@ -63,7 +63,8 @@ func (n *node) recorderPath() string { return n.product.Layout().ConfigDir + "/r
 
 // ownPaths are the files that may be ours, to be read in one round trip.
 func (n *node) ownPaths() []string {
-	return append(n.product.places(n.dataDir).Paths(), n.host.ownConfig().name, n.next.text("private-registry"), n.unitPath(), n.dropInPath(), n.recorderPath())
+	return append(n.product.places(n.dataDir).Paths(), n.host.ownConfig().name, n.next.text("private-registry"), n.unitPath(), n.dropInPath(), n.recorderPath(),
+		n.egressPath(), n.egressDropInPath())
 }
 
 func (n *node) planConfig(own source) error {

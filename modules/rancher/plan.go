@@ -67,8 +67,11 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 		return runner.Plan{}, err
 	}
 	steps := n.planNode
-	if a.Only == "registries" {
+	switch a.Only {
+	case "registries":
 		steps = n.planRegistriesAlone
+	case "images":
+		steps = n.planImagesAlone
 	}
 	if err := steps(ctx); err != nil {
 		return runner.Plan{}, err
@@ -142,7 +145,7 @@ func (n *node) planNode(ctx context.Context) error {
 	if err := n.readOwnFiles(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(n.planProgram(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planService()); err != nil {
+	if err := errors.Join(n.planEgress(ctx), n.planProgram(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planImages(ctx), n.planService()); err != nil {
 		return err
 	}
 	if url := n.next.text("server"); n.membership.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {

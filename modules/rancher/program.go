@@ -2,7 +2,6 @@ package rancher
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -127,13 +126,7 @@ func (n *node) unpackRelease(ctx context.Context, release artifact.File) error {
 // runInstaller lets the vendor's script do all but start the service. It downloads the release
 // itself, unless there is an artifact source.
 func (n *node) runInstaller(ctx context.Context, release artifact.File) error {
-	script, err := n.Bytes(ctx, n.h, artifact.File{Component: n.product.name(), Version: n.version.String(), URL: n.product.installScript, Name: "install.sh"},
-		func(content []byte) error {
-			if !strings.HasPrefix(string(content), "#!") {
-				return errors.New("it is not a shell script")
-			}
-			return nil
-		})
+	script, err := n.product.installer(ctx, n.h, n.Args, n.version)
 	if err != nil {
 		return err
 	}

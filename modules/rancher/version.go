@@ -32,7 +32,7 @@ func (n *node) findRunning(ctx context.Context) versions.Version {
 
 // chooseVersion sets n.version. registered is the cluster's Nodes, if they were asked for.
 func (n *node) chooseVersion(ctx context.Context, registered []registration) error {
-	table, err := n.Table(ctx, n.h)
+	table, err := n.TableFrom(ctx, n.h, n.Args)
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,8 @@ func run() error {
 			env = append(env, "KUBECONFIG="+p.kubeconfig())
 		}
 		return syscall.Exec(filepath.Join(p.KubernetesBin, "kubectl"), args, env)
+	case command == "ctr":
+		return ctr(args[1:])
 	case command == "etcd-snapshot":
 		return etcdSnapshot(p, args[1:])
 	case command == "certificate":

@@ -42,7 +42,7 @@ func newNode(p product, settings config, fail func(error)) (*node, error) {
 		n.address = conn.LocalAddr().(*net.UDPAddr).IP.String()
 		conn.Close()
 	}
-	if err := errors.Join(n.unpack(), n.loadRegistries()); err != nil {
+	if err := errors.Join(n.unpack(), n.loadRegistries(), n.preloadImages()); err != nil {
 		return nil, err
 	}
 	n.password, err = remember("/etc/rancher/node/password", randomHex(16))

@@ -1,0 +1,137 @@
+package rancher
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+const listArchivesScript = `cd -- "$1" 2>/dev/null || { [ ! -e "$1" ]; exit; }
+for file in runner-*; do [ ! -f "$file" ] || stat -c '%s %n' -- "$file" || exit; done`
+
+// planImages puts a bundle's archives where the service imports them at each start, and has a
+// running one import them now. An archive's name holds its digest, so no run need read it again.
+func (n *node) planImages(ctx context.Context) error {
+	bundle, err := n.Bundle(ctx, n.h)
+	if bundle == nil || err != nil || n.next.text("disable-agent") == "true" {
+		return err
+	}
+	if n.next.text("container-runtime-endpoint") != "" || n.next.text("docker") == "true" {
+		n.h.Warn("%s loads no images into a container runtime other than its own; load the bundle's archives there yourself", n.product.name())
+		return nil
+	}
+	archives, err := bundle.ArchivesFor(ctx, n.h, n.isServer())
+	if err != nil {
+		return err
+	}
+	folder := n.dataDir + "/agent/images/"
+	sizes, err := listArchives(ctx, n.h, folder)
+	if err != nil {
+		return err
+	}
+	named := map[string]artifact.Archive{}
+	for _, archive := range archives {
+		entry := bundle.Files[archive.Path]
+		name := fmt.Sprintf("runner-%.12s-%s", entry.SHA256, path.Base(archive.Path))
+		if archive.Image != "" {
+			named[folder+name] = archive
+		}
+		if sizes[name] != strconv.FormatInt(entry.Size, 10) {
+			if err := n.sendArchive(ctx, archive, folder+name); err != nil {
+				return err
+			}
+		}
+		delete(sizes, name)
+	}
+	if n.host.unit.Active() && len(named) > 0 {
+		if err := n.planImports(ctx, named); err != nil {
+			return err
+		}
+	}
+	// Ahead of an upgrade, the node still runs what the old archives hold.
+	if n.Only != "images" {
+		for _, name := range slices.Sorted(maps.Keys(sizes)) {
+			n.changes = append(n.changes, runner.Change{Summary: "remove " + folder + name, Apply: func(ctx context.Context, h runner.Writer) error {
+				return h.Run(ctx, "rm", "-f", "--", folder+name)
+			}})
+		}
+	}
+	return nil
+}
+
+// listArchives gives the size of each of ours, by name.
+func listArchives(ctx context.Context, h runner.Reader, folder string) (map[string]string, error) {
+	listing, err := h.Output(ctx, "sh", "-c", listArchivesScript, "sh", folder)
+	sizes := map[string]string{}
+	for line := range strings.Lines(listing) {
+		size, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		sizes[name] = size
+	}
+	return sizes, err
+}
+
+func (n *node) sendArchive(ctx context.Context, archive artifact.Archive, dest string) error {
+	content, err := n.Content(ctx, n.h, archive.File())
+	if err != nil {
+		return err
+	}
+	changes, err := hostfs.File{Path: dest, Content: content, Attrs: hostfs.Attrs{Mode: "0600"}}.Changes(hostfs.Info{Path: dest, Kind: hostfs.Missing})
+	n.changes = append(n.changes, changes...)
+	return err
+}
+
+func (n *node) ctrImages(args ...string) runner.Command {
+	program := []string{n.binary, "ctr"}
+	if n.product.packaged {
+		program = []string{n.dataDir + "/bin/ctr"}
+	}
+	return runner.Command{Args: slices.Concat(program, []string{"--address", "/run/k3s/containerd/containerd.sock", "--namespace", "k8s.io", "images"}, args),
+		Env: map[string]string{n.product.variable("DATA_DIR"): n.dataDir}}
+}
+
+// planImports does not leave it to the service: only newer releases watch the folder, and nothing says when they are done.
+func (n *node) planImports(ctx context.Context, byFile map[string]artifact.Archive) error {
+	list := n.ctrImages("list")
+	result, err := n.h.Read(ctx, list)
+	if err != nil {
+		return err
+	}
+	if err := runner.ExitError(list, result); err != nil {
+		n.h.Warn("whether containerd has the bundle's images is unchecked: %v", err)
+		return nil
+	}
+	digests := map[string]string{}
+	for line := range strings.Lines(result.Stdout) {
+		if words := strings.Fields(line); len(words) > 2 {
+			digests[words[0]] = words[2]
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		if archive := byFile[file]; digests[archive.Image] != archive.Digest {
+			n.changes = append(n.changes, runner.Change{Summary: "load the image " + archive.Image, Apply: func(ctx context.Context, h runner.Writer) error {
+				runner.Progress(ctx, "loading %s", archive.Image)
+				return h.Do(ctx, n.ctrImages("import", file))
+			}})
+		}
+	}
+	return nil
+}
+
+// planImagesAlone leaves a new node to the install.
+func (n *node) planImagesAlone(ctx context.Context) error {
+	if n.version = n.host.onDisk; !n.host.established() {
+		return nil
+	}
+	if err := n.planTrust(ctx, false); err != nil {
+		return err
+	}
+	return n.planImages(ctx)
+}
