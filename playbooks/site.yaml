@@ -54,6 +54,17 @@
   any_errors_fatal: true
   roles: [storage]
 
+# Ahead of all else: an upgraded server, or a new chart, may start pods on any node.
+- name: Images
+  hosts: servers:agents:&bundled
+  tags: [images, first-server, extra-servers, servers, agents, cni, metallb, addons]
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - include_role: {name: "{{ distribution }}", tasks_from: images}
+
 - name: Before an upgrade
   hosts: servers:agents:&rollout_upgrading
   tags: [first-server, extra-servers, servers]

@@ -39,6 +39,17 @@
         fail_msg: the host has not joined the cluster; run site.yaml, or leave it out with --limit
         quiet: true
 
+# Ahead of all else: an upgraded server, or a new chart, may start pods on any node.
+- name: Images
+  hosts: servers:agents:&bundled
+  tags: [images, servers, agents, cni]
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  pending_handlers: false
+  tasks:
+    - include_role: {name: "{{ distribution }}", tasks_from: images}
+
 - name: Before an upgrade
   hosts: servers:agents:&rollout_upgrading
   tags: [servers, controller]

@@ -17,8 +17,9 @@ import (
 func Main(custom ...runner.Module) {
 	spareTheCollector()
 	os.Exit(command.Main(os.Args[1:], command.Parts{
-		Modules:  append(modules.All(), custom...),
-		Guard:    modules.QuorumGuard,
-		Commands: []*cli.Command{assets.Command(), heartbeat.Command()},
+		Modules:      append(modules.All(), custom...),
+		Guard:        modules.QuorumGuard,
+		VerifyBundle: modules.VerifyBundle,
+		Commands:     []*cli.Command{assets.Command(), heartbeat.Command()},
 	}))
 }

@@ -28,6 +28,8 @@ type Parts struct {
 	Modules []runner.Module
 	// Guard makes a run's guard, given --allow-quorum-loss.
 	Guard func(allowLoss bool) runner.Guard
+	// VerifyBundle is "bundle --verify".
+	VerifyBundle func(ctx context.Context, folder string) (summary []string, err error)
 	// Commands follow the built-in ones. An Action's error is printed and gives status 4,
 	// and its context ends at Ctrl-C.
 	Commands []*cli.Command
@@ -91,6 +93,7 @@ func (p *program) app() *cli.App {
 			p.planCommand(),
 			p.execCommand(),
 			p.lintCommand(),
+			p.bundleCommand(),
 			p.inventoryCommand(),
 			p.vaultCommand(),
 			p.docCommand(),

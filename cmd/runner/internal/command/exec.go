@@ -29,10 +29,12 @@ func (p *program) execCommand() *cli.Command {
 	}
 }
 
-// withOperands gives options what is to run: exec's task, or else the playbooks.
+// withOperands gives options what is to run: exec's task, the bundle's playbook, or else the playbooks.
 func withOperands(c *cli.Context, options runner.Options) (runner.Options, error) {
 	const example = "as in: runner exec servers -a 'uptime -p' -i inventory.yaml"
 	switch isExec := c.Command.Name == "exec"; {
+	case c.Command.Name == "bundle":
+		return withBundle(c, options)
 	case isExec && c.NArg() != 1:
 		return options, diag.Hint(fmt.Errorf("exec takes one pattern of hosts, not %d", c.NArg()), "put a command after -a, in quotes, "+example)
 	case isExec && !c.IsSet("module-name") && !c.IsSet("args") && !c.Bool("list-hosts"):

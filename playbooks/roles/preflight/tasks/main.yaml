@@ -28,6 +28,10 @@
     - when: preflight_fleet.settled | default(true)
       keep_going: true
       block:
+        - name: Check the bundle
+          include_role: {name: bundle, tasks_from: check}
+          when: artifact_source | default('') is truthy
+
         - name: Check the preparation
           import_role: {name: prepare, tasks_from: check}
 

@@ -1,0 +1,2 @@
+- name: List what kubeadm needs
+  bundle_needs: {module: kubeadm_install, arguments: "{{ kubeadm_arguments }}"}
