@@ -93,6 +93,7 @@ func TestAKilledCollectionGoesOnWhereItStopped(t *testing.T) {
 					t.Fatal("the download never began")
 				}
 			}
+			p.collect(t, "-e", "runner_state_dir="+t.TempDir()).WantFailed("another run is collecting")
 			must(t, run.Process.Kill())
 			_ = run.Wait() // it was killed
 			p.wantUnfinished(t, d)
@@ -154,4 +155,23 @@ func TestRefusals(t *testing.T) {
 	p.Write(t, "bundle/bundle.json", `{"format": 2}`)
 	p.collect(t).WantFailed("its format is 2")
 	p.verify(t).WantFailed("its format is 2")
+}
+
+func TestABundleOnAServer(t *testing.T) {
+	p := newProject(t)
+	p.collect(t, filepath.Join(p.Mirror, "served")).WantChanged()
+	p.Write(t, "check.yaml", `- hosts: servers:agents
+  gather_facts: false
+  tasks:
+    - {bundle_info: {artifact_source: "{{ artifact_source }}"}, register: source}
+    - {import_role: {name: bundle}, when: source.found}
+    - {bundle_check: {artifact_source: "{{ artifact_source }}", ask_hosts: false}, run_once: true, when: source.found}
+`)
+	check := []string{"play", "check.yaml", "-i", "inventory.yaml", "-e", "artifact_source=" + outside.MirrorURL + "/served"}
+	p.Run(t, check...).WantOK("end it with /bundle.json")
+	check[len(check)-1] += "/bundle.json"
+	p.Run(t, check...).WantOK()
+	must(t, os.Truncate(filepath.Join(p.Mirror, "served/k3s", older, "k3s"), 10))
+	must(t, os.Remove(filepath.Join(p.Mirror, "served/k3s", older, "k3s-arm64")))
+	p.Run(t, check...).WantFailed("it has 10 bytes", "this copy of the bundle is damaged")
 }
