@@ -71,6 +71,10 @@ func (c *Chart) UnknownKeys(values Values) []UnknownKey {
 			read[name], passed[name] = true, true
 		}
 	}
+	// Searching the templates is slow, and can only shorten the list.
+	if len(unknownKeys("", values, c.loaded.Values, read, passed)) == 0 {
+		return nil
+	}
 	for _, template := range c.loaded.Templates {
 		for _, m := range readsValue.FindAllSubmatch(template.Data, -1) {
 			for path := string(m[1]); path != ""; path = path[:strings.LastIndex(path, ".")] {
