@@ -65,7 +65,8 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 			command.Dir = c.playbookPath(command.Dir)
 		}
 	}
-	return c.send(ctx, access, transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly})
+	request := transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly}
+	return c.vars.run.recent.Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
 }
 
 // send reads the machine's pending handlers along with the first request to it.

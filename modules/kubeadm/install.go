@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/versions"
@@ -56,6 +57,7 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 	if a.Only == "images" {
 		return planImagesAlone(ctx, h, a)
 	}
+	ctx = recent.WillDo(ctx)
 	n, err := examine(ctx, h, a)
 	if err != nil {
 		return runner.Plan{}, err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/kernel"
@@ -111,7 +112,7 @@ type prepareValues struct {
 }
 
 func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Plan, error) {
-	host, err := a.read(ctx, h)
+	host, err := a.read(recent.WillDo(ctx), h)
 	if err != nil {
 		return runner.Plan{}, err
 	}

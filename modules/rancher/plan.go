@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/versions"
@@ -62,6 +63,7 @@ type result struct {
 }
 
 func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan, error) {
+	ctx = recent.WillDo(ctx)
 	n := &node{args: a, product: p, h: h}
 	if err := n.look(ctx); err != nil {
 		return runner.Plan{}, err
