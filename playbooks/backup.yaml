@@ -1,19 +1,6 @@
 # Fetches one verified archive of the cluster's state into backups/, and has every server save snapshots by itself.
 # The archive holds the cluster's keys and Secrets. backup_recipients encrypts it.
 
-- name: Distribution
-  hosts: servers:agents
-  tags: always
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - name: Check that the cluster is not RKE2
-      assert:
-        that: distribution != 'rke2'
-        fail_msg: this playbook has not been tried on RKE2
-        quiet: true
-
 # --limit would leave out localhost, and with it the next play.
 - name: Limit
   hosts: servers:agents

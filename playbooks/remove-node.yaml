@@ -1,19 +1,6 @@
 # Takes one node out of the cluster, also if its host is dead: -e node=NAME.
 # It lists what it will destroy, and asks first. -e confirm=CLUSTER answers.
 
-- name: Distribution
-  hosts: servers:agents
-  tags: always
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - name: Check that the cluster is not RKE2
-      assert:
-        that: distribution != 'rke2'
-        fail_msg: this playbook has not been tried on RKE2
-        quiet: true
-
 # --limit would leave out localhost, and with it the next play.
 - name: Limit
   hosts: servers:agents

@@ -2,19 +2,6 @@
 # It verifies the archive, lists what it will destroy, and asks first. -e confirm=CLUSTER answers.
 # If it is interrupted, run it again.
 
-- name: Distribution
-  hosts: servers:agents
-  tags: always
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - name: Check that the cluster is not RKE2
-      assert:
-        that: distribution != 'rke2'
-        fail_msg: this playbook has not been tried on RKE2
-        quiet: true
-
 - name: Stop the servers
   hosts: servers
   become: true

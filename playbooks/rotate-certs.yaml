@@ -1,18 +1,5 @@
 # Renews the certificates of one server at a time, then those of the agents, and saves the new kubeconfig.
 
-- name: Distribution
-  hosts: servers:agents
-  tags: always
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - name: Check that the cluster is not RKE2
-      assert:
-        that: distribution != 'rke2'
-        fail_msg: this playbook has not been tried on RKE2
-        quiet: true
-
 - name: Servers
   hosts: servers
   tags: servers

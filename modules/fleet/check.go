@@ -66,6 +66,8 @@ type node struct {
 	clock                *offset
 	// established means that the host already is a Kubernetes node.
 	established bool
+	// unfinishedRestore is the folder of one that has yet to load its snapshot.
+	unfinishedRestore string
 }
 
 type nodes []*node

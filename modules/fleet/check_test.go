@@ -105,6 +105,8 @@ func TestFindings(t *testing.T) {
 		"down": {change: func(all nodes) { lost(all[3]) }, want: []string{"refuse: a1 cannot be checked: no answer"}},
 		"a blank server beside hidden ones": {change: func(all nodes) { all[1:3].set(lost); all[1:].set(outside) },
 			want: []string{"refuse: s1 would found a new cluster, while s2 and s3 cannot be read", "warn: s2 is unchecked", "warn: s3 is unchecked"}},
+		"an unfinished restore": {change: func(all nodes) { all[0].unfinishedRestore, all[0].inRun = "/state/restore", false },
+			want: []string{"refuse: a restore is unfinished on s1, so this could found an empty cluster: run restore.yaml again"}},
 		"a blank server that can join": {change: func(all nodes) { lost(all[2]); all[1:].set(outside); all[1].established = true },
 			want: []string{"warn: s3 is unchecked"}},
 

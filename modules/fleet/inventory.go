@@ -83,8 +83,12 @@ func (f *findings) checkReading(all nodes) {
 	f.checkFounding(all.where(func(n *node) bool { return n.server }))
 }
 
-// checkFounding keeps a blank server from founding a second cluster beside one that is only out of sight.
+// checkFounding keeps a blank server from founding a second cluster beside one that is only out of sight, or set aside.
 func (f *findings) checkFounding(servers nodes) {
+	for _, n := range servers.where(func(n *node) bool { return n.unfinishedRestore != "" }) {
+		f.refuse("a restore is unfinished on "+n.host+", so this could found an empty cluster",
+			"run restore.yaml again; if you have put the old data back instead, delete "+n.unfinishedRestore+" there")
+	}
 	hidden := servers.where(func(n *node) bool { return n.unread != nil && !n.inRun })
 	blank := servers.where(func(n *node) bool { return n.unread == nil && n.inRun })
 	if hidden != nil && blank != nil && servers.where(func(n *node) bool { return n.established }) == nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -57,9 +58,15 @@ func (n *node) readVariables(h runner.Reader) {
 }
 
 func (n *node) readHost(ctx context.Context, h runner.Reader) error {
-	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript})
+	staging, err := backup.StagingDir(h)
+	n.note(err)
+	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript},
+		runner.Command{Script: `[ -e "$1" ]`, Args: []string{staging + "/" + backup.UnfinishedNote}})
 	if err != nil {
 		return err
+	}
+	if results[3].Exit == 0 {
+		n.unfinishedRestore = staging
 	}
 	found, err := cluster.ParseDetected(results[0])
 	if err != nil {

@@ -47,8 +47,24 @@ func findNode(ctx context.Context, h runner.Reader) (node, error) {
 			n.Installation = in
 		}
 	}
-	n.dataDir, err = quorum.DataDir(ctx, h, n.Installation)
+	if n.dataDir, err = quorum.DataDir(ctx, h, n.Installation); err == nil && n.Role == "" && n.Distribution == cluster.RKE2 {
+		n.Role, err = n.roleInData(ctx, h)
+	}
 	return n, err
+}
+
+// roleInData is for RKE2, which ships the units of both roles, so that they tell nothing once they are disabled.
+func (n node) roleInData(ctx context.Context, h runner.Reader) (cluster.Role, error) {
+	files, err := hostfs.Inspect(ctx, h, hostfs.Stat(n.authorityFile()), hostfs.Stat(n.dataDir+"/agent/client-kubelet.crt"))
+	switch {
+	case err != nil:
+		return "", err
+	case files[0].Exists():
+		return cluster.Server, nil
+	case files[1].Exists():
+		return cluster.Agent, nil
+	}
+	return "", nil
 }
 
 // findNodeOf is findNode for a host that must have no other distribution.

@@ -77,7 +77,7 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 	after := h.Run(t, stateScript) + "\n"
 	for _, ours := range []string{"cil_from_netdev", "/sys/fs/bpf/cilium", "cilium_lxc", "cilium_host", "cilium_net", "lxc0123", "lxc_health", "cni0", "cni-1234", "xdpgeneric", "192.0.2.50",
 		"-N CILIUM_INPUT", "OLD_CILIUM", "cilium-feeder", "KUBE-SERVICES", "CNI-DN-POD\n", "lookup 2004", "lookup 2005", "100:\t", "sleep 7001", "sleep 7002", "sleep 7003",
-		"/run/cilium", "/var/lib/kubelet", "data/server", "storage/local", "05-cilium", "cilium_bak", "/etc/rancher/k3s", "bin/k3s", "bin/kubectl", "k3s.service.env", "system/k3s.service"} {
+		"/run/cilium", "/var/lib/kubelet/", "data/server", "storage/local", "05-cilium", "cilium_bak", "/etc/rancher/k3s", "bin/k3s", "bin/kubectl", "k3s.service.env", "system/k3s.service"} {
 		if !strings.Contains(before+"\n", ours) || strings.Contains(after, ours) {
 			t.Errorf("%q was not seeded, or is left", ours)
 		}
@@ -92,11 +92,13 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 	if t.Failed() {
 		t.Fatalf("before:\n%s\nafter:\n%s", before, after)
 	}
+	h.Run(t, `mountpoint /var/lib/kubelet; mountpoint '/srv/k3s data/storage/my disk'`)
+	defer h.Run(t, `umount /var/lib/kubelet; rmdir /var/lib/kubelet`)
 	want := "stop the services and the pods,remove tc filters,remove BPF pins,remove links,remove chains,unmount,remove ip rules,remove k3s,done"
 	if got := h.Run(t, "sed -n 's/^step //p' /run/runner-uninstall.log | paste -sd,"); got != want {
 		t.Errorf("the steps were %s, want %s", got, want)
 	}
-	// Each run logs in anew.
+	// Each run makes a fresh login.
 	run(t, "confirm: lab\napi_vip: 192.0.2.51\nkube_vip: false\n").WantUnchanged()
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
@@ -87,10 +88,9 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 	if r.node, err = findNodeOf(ctx, h, cluster.Distribution(a.Distribution)); err != nil {
 		return nil, err
 	}
-	if r.staging, err = stateDir(h); err != nil || place < 0 {
+	if r.staging, err = backup.StagingDir(h); err != nil || place < 0 {
 		return r, err
 	}
-	r.staging += "/restore"
 	return r, r.check(ctx, h)
 }
 
@@ -108,7 +108,13 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 			return r.run(ctx, h, etcdutlFunction+`mkdir -p /var/lib/etcd && etcdutl snapshot status /restore/snapshot.db`, nil)
 		}})
 	}
-	return changes, err
+	if err != nil {
+		return nil, err
+	}
+	note := runner.Change{Summary: "note that a restore has begun", Apply: func(ctx context.Context, h runner.Writer) error {
+		return h.Do(ctx, runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
+	}}
+	return append(changes, note), nil
 }
 
 // run runs a script with the node's variables and more.
@@ -129,7 +135,10 @@ func (r *restorer) run(ctx context.Context, h runner.Writer, script string, more
 }
 
 // Snapshots stay where they are. The data goes before the authority, which says whose data it is.
-const setAsideScript = `stop_node || exit
+// A kubeadm that an interrupted run left working ends by itself, and must not write behind our back.
+const setAsideScript = `[ "$distribution" != kubeadm ] || { exec 9>/run/runner-kubeadm.lock && flock 9; } || exit
+stop_node || exit
+[ "$is_first" ] || rm -rf -- "$staging" || exit
 umask 077
 move() {
 	for file; do
@@ -151,6 +160,10 @@ else
 	for file in "$data_dir"/server/db/*; do
 		[ "${file##*/}" = snapshots ] || move "$file"
 	done
+	# RKE2's kubelet would start these on the old settings, before the server has written new ones.
+	for name in etcd kube-apiserver kube-controller-manager kube-scheduler cloud-controller-manager; do
+		move "$data_dir/agent/pod-manifests/$name.yaml"
+	done
 fi`
 
 func (r *restorer) setAside() runner.Change {
@@ -168,7 +181,7 @@ func (r *restorer) setAside() runner.Change {
 	}
 	return runner.Change{Summary: "stop the server and move its data to " + r.values.Aside, Disrupts: r.disruption(runner.Stop),
 		Apply: func(ctx context.Context, h runner.Writer) error {
-			return r.run(ctx, h, podFunctions+setAsideScript, hostfs.Vars{"aside": r.values.Aside})
+			return r.run(ctx, h, podFunctions+setAsideScript, hostfs.Vars{"aside": r.values.Aside, "is_first": hostfs.Flag(r.isFirst)})
 		}}
 }
 

@@ -42,6 +42,7 @@ func (r *restorer) check(ctx context.Context, h runner.Reader) error {
 		return runner.Hint(errors.New("the host has data in /var/lib/etcd, and no certificate authority to tell whose it is"), "stop what uses it, and move it away")
 	}
 	r.values.Installed = authority != "" && r.Role == cluster.Server && r.Binary != ""
+	r.Role = cluster.Server // a blank host is to become one
 	if err := r.chooseVersion(ctx, h); err != nil {
 		return err
 	}

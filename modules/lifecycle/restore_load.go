@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"path"
 	"strings"
@@ -13,22 +14,33 @@ import (
 	"example.com/runner/runner"
 )
 
-// loadRancher has the server's own program reset the cluster, and starts it.
-func (r *restorer) loadRancher(ctx context.Context, h runner.Writer, self cluster.Node) error {
-	resetting, cancel := context.WithTimeout(ctx, r.timeout)
+//go:embed scripts/environment.sh
+var environmentFunction string
+
+// The reset gets the unit's variables, since RKE2 pulls etcd's image for it, maybe through a proxy.
+// Its process id lets stop_node end one that an interrupted run left.
+const resetScript = `echo $$ >/run/runner-restore.pid || exit
+export_files $(systemctl show --value -p EnvironmentFiles "$0" | sed 's/ (ignore_errors=.*//')
+exec "$@"`
+
+func (r *restorer) resetCluster(ctx context.Context, h runner.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	// The reset refuses a configured server, and would take the path for the name of an object in S3.
-	command := runner.Command{Env: map[string]string{strings.ToUpper(string(r.Distribution)) + "_TOKEN": r.values.Token},
-		Args: []string{r.Binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.snapshotFile(), "--data-dir=" + r.dataDir, "--server=", "--etcd-s3=false"}}
-	result, err := h.Exec(resetting, command)
-	if err != nil {
+	reset := []string{r.Binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.snapshotFile(), "--data-dir=" + r.dataDir, "--server=", "--etcd-s3=false"}
+	result, err := h.Exec(ctx, runner.Command{Env: map[string]string{strings.ToUpper(string(r.Distribution)) + "_TOKEN": r.values.Token},
+		Args: append([]string{"sh", "-c", environmentFunction + resetScript, r.unit()}, reset...)})
+	// Upstream documents the message, and no exit status.
+	if err != nil || strings.Contains(result.Stderr+result.Stdout, "membership has been reset") {
 		return err
 	}
-	// Upstream documents the message, and no exit status.
-	if !strings.Contains(result.Stderr+result.Stdout, "membership has been reset") {
-		if err := runner.ExitError(command, result); err != nil {
-			return err
-		}
+	return runner.ExitError(runner.Command{Args: reset}, result)
+}
+
+// loadRancher has the server's own program reset the cluster, and starts it.
+func (r *restorer) loadRancher(ctx context.Context, h runner.Writer, self cluster.Node) error {
+	if err := r.resetCluster(ctx, h); err != nil {
+		return err
 	}
 	// Without data, a start would found an empty cluster.
 	if data, err := hostfs.Stat(r.dataDir+"/server/db/etcd/member").Ask(ctx, h.Reader); err != nil {
@@ -40,7 +52,7 @@ func (r *restorer) loadRancher(ctx context.Context, h runner.Writer, self cluste
 		return err
 	}
 	// A rebuilt host has a new node password, and cannot register while the cluster knows the old one.
-	err = withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetPassword(ctx, api, self.Name) })
+	err := withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetPassword(ctx, api, self.Name) })
 	if err != nil {
 		return units.WithJournal(ctx, h.Reader, r.unit(), err)
 	}

@@ -42,7 +42,7 @@ with_rancher_files() { # COMMAND
 	[ "$distribution" = k3s ] || "$@" /etc/rancher/node /etc/fapolicyd/rules.d/80-rke2.rules /usr/local/share/rke2 /opt/rke2/share/rke2
 	for unit in $units; do
 		! is_untouched "$unit_dir/$unit.service.env" || "$@" "$unit_dir/$unit.service.env"
-		"$@" "$unit_dir/$unit.service.d/runner.conf" "$unit_dir/$unit.service"
+		"$@" "$unit_dir/$unit.service.d/runner.conf" "$unit_dir/$unit.service.d/runner-egress.conf" "$unit_dir/$unit.service"
 		for prefix in /usr/local /opt/rke2; do "$@" "$prefix/lib/systemd/system/$unit.service" "$prefix/lib/systemd/system/$unit.env"; done
 	done
 	for bin in /usr/local/bin /opt/bin /opt/rke2/bin; do

@@ -27,6 +27,8 @@ shim() { # NAMESPACE SOCKET SECONDS
 shim k8s.io /run/k3s/containerd/containerd.sock 7003
 shim moby /run/containerd/containerd.sock 7004
 
+mkdir -p /var/lib/kubelet
+mount -t tmpfs tmpfs /var/lib/kubelet
 mkdir -p /etc/rancher/k3s /etc/cni/net.d '/srv/k3s data/server/db' '/srv/k3s data/storage/my disk' '/srv/k3s data/photos' \
 	/srv/disk /srv/volume/inner /var/lib/kubelet/pods/a/volume /var/lib/kubelet/plugins /run/cilium/cgroupv2
 echo 'data-dir: /srv/k3s data' >/etc/rancher/k3s/config.yaml

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -42,8 +43,7 @@ func (c *cluster) step(t *testing.T, name string, f func(t *testing.T)) {
 	t.FailNow()
 }
 
-func (c *cluster) play(t *testing.T, playbook string, variables ...string) lab.Outcome {
-	t.Helper()
+func playArgs(playbook string, variables ...string) []string {
 	args := []string{"play", playbook, "-i", "inventory.yaml"}
 	for _, variable := range variables {
 		if !strings.HasPrefix(variable, "-") {
@@ -51,7 +51,12 @@ func (c *cluster) play(t *testing.T, playbook string, variables ...string) lab.O
 		}
 		args = append(args, variable)
 	}
-	outcome := c.Run(t, args...)
+	return args
+}
+
+func (c *cluster) play(t *testing.T, playbook string, variables ...string) lab.Outcome {
+	t.Helper()
+	outcome := c.Run(t, playArgs(playbook, variables...)...)
 	for _, secret := range []string{"PRIVATE KEY", "AGE-SECRET-KEY", token} {
 		if strings.Contains(outcome.Output, secret) {
 			t.Errorf("%s shows %q:\n%s", playbook, secret, outcome.Output)
@@ -82,6 +87,10 @@ func (c *cluster) want(t *testing.T, want string, args ...string) {
 	if got := c.kubectl(t, args...); got != want {
 		t.Fatalf("kubectl %q gives %q, want %q", args, got, want)
 	}
+}
+
+func without(hosts []*lab.Host, gone *lab.Host) []*lab.Host {
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *lab.Host) bool { return h == gone })
 }
 
 func (c *cluster) wantNodes(t *testing.T, hosts ...*lab.Host) {

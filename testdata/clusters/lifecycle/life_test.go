@@ -1,7 +1,6 @@
 package lifecycle_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,20 +17,14 @@ const token = "the-token-of-the-lab"
 
 func TestLife(t *testing.T) {
 	lab.Full(t)
-	for _, shape := range []struct {
-		distribution, release string
-		servers, agents       int
-	}{{"kubeadm", "", 1, 1}, {"k3s", standin.K3s, 3, 0}} {
-		t.Run(shape.distribution, func(t *testing.T) {
-			l := lab.New(t, shape.servers+shape.agents)
-			var vars string
-			if shape.release == "" {
-				vars = lab.KubeadmVars(t, lab.OlderKubernetes)
-			} else {
-				vars = fmt.Sprintf("distribution: %s\nversion: %s\nartifact_source: %q\ncni: builtin\n", shape.distribution, shape.release, standin.Source(t, l, shape.release))
-			}
-			c := &cluster{Lab: l, Project: l.Init(t, l.ClusterInventory(shape.servers, vars+"cluster_name: lab\n")), distribution: shape.distribution,
-				servers: l.Hosts[:shape.servers], kubectlPath: filepath.Join(lab.Kubernetes(t, lab.OlderKubernetes).Dir, "kubectl")}
+	for _, shape := range []shape{
+		{name: "kubeadm", distribution: "kubeadm", servers: 1, agents: 1},
+		{name: "k3s", distribution: "k3s", release: standin.K3s, servers: 3},
+		{name: "rke2", distribution: "rke2", release: standin.RKE2, servers: 3, agents: 1, kubeVIP: true, cilium: true},
+		{name: "three kubeadm servers", distribution: "kubeadm", servers: 3, kubeVIP: true},
+	} {
+		t.Run(shape.name, func(t *testing.T) {
+			c := shape.boot(t)
 			c.step(t, "install", c.install)
 			c.step(t, "back up", c.backUp)
 			c.step(t, "schedule", c.schedule)
@@ -42,7 +35,10 @@ func TestLife(t *testing.T) {
 			if shape.servers > 1 {
 				c.step(t, "remove a dead server", c.removeDeadServer)
 			}
-			c.step(t, "restore in place", c.restoreInPlace)
+			c.step(t, "restore in place, killed twice", c.restoreInPlace)
+			if c.isKubeadm() && shape.servers == 1 {
+				c.step(t, "renew what has expired", c.renewExpired)
+			}
 			c.step(t, "reset", c.reset)
 			c.step(t, "install again", c.installAgain)
 		})
@@ -111,6 +107,8 @@ func (c *cluster) refuse(t *testing.T) {
 	c.play(t, "restore.yaml", good, confirm).WantFailed("the archive is encrypted")
 	c.play(t, "restore.yaml", good, key).WantFailed("every change to the cluster since the backup", "-e confirm=lab")
 	c.play(t, "restore.yaml", good, key, "--check").WantOK("every change to the cluster since the backup", "stop the server")
+	c.answer(t, "staging", 2, "restore.yaml", good, key)
+	c.answer(t, "", 2, "remove-node.yaml", "node=node2")
 	c.play(t, "remove-node.yaml", "node=node2").WantFailed("the Node node2", "-e confirm=lab")
 	c.play(t, "remove-node.yaml", "node=node2", "--check").WantOK("the Node node2", "uninstall "+c.distribution)
 	c.play(t, "remove-node.yaml", "node=nod2", confirm).WantFailed("neither the inventory nor the cluster has a node nod2")
@@ -150,6 +148,14 @@ func (c *cluster) restore(t *testing.T) {
 
 func (c *cluster) restoreInPlace(t *testing.T) {
 	c.kubectl(t, "delete", "secret", "before", "--ignore-not-found")
+	first, data, loading := c.servers[0], "/var/lib/rancher/"+c.distribution+"/server/db/etcd/member", "[ -e /run/runner-restore.pid ]"
+	if c.isKubeadm() {
+		data, loading = "/var/lib/etcd/member", "[ -e /var/lib/etcd/member ] && [ -e /var/lib/kubelet/config.yaml ] && ! flock -n /run/runner-kubeadm.lock true"
+	}
+	c.killRestore(t, "[ ! -e "+data+" ]")
+	c.play(t, "site.yaml").WantFailed("a restore is unfinished on node1")
+	first.Run(t, "rm -f /run/runner-restore.pid")
+	c.killRestore(t, loading)
 	c.restore(t)
 	for _, server := range c.servers {
 		server.Run(t, `find /var/lib -path '*before-restore-*/member/snap/db' -size +0 | grep .`)
@@ -181,6 +187,20 @@ func (c *cluster) renew(t *testing.T) {
 	}
 }
 
+// renewExpired backdates the certificates with which etcd and the API are served and asked.
+func (c *cluster) renewExpired(t *testing.T) {
+	server := c.servers[0]
+	server.Run(t, `cd /etc/kubernetes/pki
+		expire() { openssl x509 -CA "$1.crt" -CAkey "$1.key" -days -1; }
+		for name in apiserver apiserver-kubelet-client; do expire ca <$name.crt >expired; mv expired $name.crt; done
+		for name in etcd/server etcd/healthcheck-client apiserver-etcd-client; do expire etcd/ca <$name.crt >expired; mv expired $name.crt; done
+		data=$(sed -n 's/.*client-certificate-data: //p' ../admin.conf | base64 -d | expire ca | base64 -w0)
+		sed -i "s|\(client-certificate-data: \).*|\1$data|" ../admin.conf`)
+	server.Eventually(t, patience, `! curl -s --cacert /etc/kubernetes/pki/ca.crt "https://$1:6443/livez"`, server.Address)
+	c.play(t, "rotate-certs.yaml", "renew_within_days=30", "--allow-quorum-loss").WantChanged()
+	c.wantWorking(t)
+}
+
 func (c *cluster) wantBlank(t *testing.T, h *lab.Host) {
 	t.Helper()
 	if left := h.Try(t, `set +e; pgrep -l 'k3s|rke2|kube|etcd|shim|pause|coredns'; iptables-save | grep 'KUBE\|runner'; ip -o link | grep 'cni0\|veth[0-9a-f]'
@@ -189,15 +209,15 @@ func (c *cluster) wantBlank(t *testing.T, h *lab.Host) {
 	}
 }
 
-// Of three servers the founder goes, so that it comes back as one that joined.
+// The founder goes, so that it comes back as one that joined. On kubeadm it stays, since the lab's kube-vip does not move.
 func (c *cluster) removeLiveNode(t *testing.T) {
-	leaver, rest := c.Hosts[1], c.Hosts[:1]
-	if len(c.servers) > 1 {
-		leaver, rest = c.Hosts[0], c.Hosts[1:]
+	leaver := c.Hosts[0]
+	if c.isKubeadm() {
+		leaver = c.Hosts[1]
 	}
 	c.play(t, "remove-node.yaml", "node="+leaver.Name, confirm).WantChanged("drain node " + leaver.Name)
-	c.wantNodes(t, rest...)
-	c.wantMembers(t, rest...)
+	c.wantNodes(t, without(c.Hosts, leaver)...)
+	c.wantMembers(t, without(c.servers, leaver)...)
 	c.wantBlank(t, leaver)
 	c.want(t, "", "get", "secret", "--namespace=kube-system", "--ignore-not-found", leaver.Name+".node-password."+c.distribution)
 	c.play(t, "site.yaml").WantChanged("expires on")
@@ -210,7 +230,7 @@ func (c *cluster) removeDeadServer(t *testing.T) {
 	c.Write(t, "host_vars/node3.yaml", "ansible_port: 1")
 	c.play(t, "remove-node.yaml", "node=node2", confirm).WantFailed("etcd would lose its quorum")
 	c.play(t, "remove-node.yaml", "node=node3", confirm).WantChanged("is not uninstalled")
-	c.wantNodes(t, c.Hosts[:2]...)
+	c.wantNodes(t, without(c.Hosts, c.Hosts[2])...)
 	c.wantMembers(t, c.Hosts[:2]...)
 	c.Write(t, "host_vars/node3.yaml", "{}")
 	c.play(t, "site.yaml").WantChanged()
@@ -218,7 +238,7 @@ func (c *cluster) removeDeadServer(t *testing.T) {
 }
 
 func (c *cluster) reset(t *testing.T) {
-	c.play(t, "reset.yaml", confirm).WantChanged()
+	c.answer(t, "lab", 0, "reset.yaml")
 	for _, h := range c.Hosts {
 		c.wantBlank(t, h)
 	}
