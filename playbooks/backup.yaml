@@ -69,4 +69,4 @@
         keep_for: "{{ snapshot_keep_for | default(omit) if scheduled else omit }}"
         data_dir: "{{ data_dir | default(omit) }}"
       vars:
-        scheduled: "{{ snapshot_schedule | default(true) | bool }}"
+        scheduled: "{{ snapshot_schedule | default(true) | bool and server_role | default('all') != 'control-plane' }}"

@@ -152,11 +152,13 @@ func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, w
 	})
 }
 
-// await waits for the node's service, and for a server's own API.
+// await waits for the node's service, and for a server's own API or, without one, its etcd.
 func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration) error {
 	return units.Wait(ctx, h, n.unit(), timeout, func(ctx context.Context) error {
 		if n.Role != cluster.Server {
 			return nil
+		} else if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
+			return quorum.CheckVotes(ctx, h)
 		}
 		api, err := readyAPI(ctx, h)
 		if err != nil {

@@ -20,8 +20,16 @@ func isReady(node *corev1.Node) bool {
 
 func isServer(node *corev1.Node) bool {
 	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
-	_, etcd := node.Labels["node-role.kubernetes.io/etcd"]
-	return controlPlane || etcd
+	return controlPlane || hasEtcdLabel(node)
+}
+
+// hasEtcdLabel is for k3s and RKE2. kubeadm sets no such label.
+func hasEtcdLabel(node *corev1.Node) bool {
+	if node == nil {
+		return false
+	}
+	_, labelled := node.Labels["node-role.kubernetes.io/etcd"]
+	return labelled
 }
 
 func internalAddresses(node *corev1.Node) (addresses []string) {

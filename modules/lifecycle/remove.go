@@ -12,7 +12,6 @@ import (
 
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/kubeapi"
-	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/runner"
 )
 
@@ -60,7 +59,7 @@ func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan
 	}
 	values := &removeValues{NodeName: l.name, Ready: isReady(l.object)}
 	plan := runner.Plan{Values: values}
-	leave, err := l.planLeavingEtcd(ctx, server, a.Timeout, values)
+	leave, err := l.planLeavingEtcd(ctx, h, server, a.Timeout, values)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -142,6 +141,10 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no server without %s", l.name), "add another server first; reset.yaml removes a whole cluster")
 	}
+	others = slices.DeleteFunc(others, func(other runner.Reader) bool { return !cluster.ServerRoleOf(h, other.Name()).RunsAPI() })
+	if len(others) == 0 {
+		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no API server without %s", l.name), "add another server that runs one first")
+	}
 	var failures []error
 	for _, server := range others {
 		api, err := readyAPI(ctx, server)
@@ -201,35 +204,6 @@ func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *
 		}
 	}
 	return nil
-}
-
-func (l *leaver) isMember(m quorum.Member) bool {
-	// A member has no name until it has started. One that has may have been given a dead node's address.
-	return m.IsNode(l.name) || m.Name == "" && slices.ContainsFunc(l.addresses, m.IsAt)
-}
-
-func (l *leaver) planLeavingEtcd(ctx context.Context, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
-	if l.object != nil && !isServer(l.object) && l.installed.Role == cluster.Agent {
-		return nil, nil
-	}
-	membership, err := quorum.ReadMembership(ctx, server)
-	if errors.Is(err, quorum.ErrNoEtcd) {
-		return nil, nil
-	} else if err != nil {
-		return nil, aboutPeer(server, err)
-	}
-	at := slices.IndexFunc(membership.Members, l.isMember)
-	if at < 0 {
-		return nil, nil
-	}
-	member := membership.Members[at]
-	if err := quorum.CheckDeparture(membership.Members, member.ID); err != nil {
-		return nil, err
-	}
-	values.Destroys = append(values.Destroys, "the etcd member "+member.String())
-	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, _ runner.Writer) error {
-		return aboutPeer(server, membership.Remove(ctx, runner.Writer{Reader: server}, member.ID, timeout))
-	}}}, nil
 }
 
 func (l *leaver) stop(ctx context.Context, h runner.Writer) error {

@@ -157,6 +157,8 @@ if [ "$distribution" = kubeadm ]; then
 	! grep -qs '^# Written by runner' /etc/kubernetes/manifests/kube-vip.yaml || move /etc/kubernetes/manifests/kube-vip.yaml
 	move /var/lib/kubelet/pki /var/lib/kubelet/config.yaml /var/lib/kubelet/runner.json
 else
+	# A server without etcd is known by its certificates, and joins anew only without them.
+	[ "$is_first" ] || [ -e "$data_dir/server/db/etcd/member" ] || move "$data_dir/agent/client-kubelet.crt" "$data_dir/server/cred" "$data_dir/server/tls"
 	for file in "$data_dir"/server/db/*; do
 		[ "${file##*/}" = snapshots ] || move "$file"
 	done

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
@@ -30,6 +31,9 @@ func (r *restorer) check(ctx context.Context, h runner.Reader) error {
 	if r.Role == cluster.Agent {
 		return runner.Hint(errors.New("the host is in the group servers, but is an agent"), "check the inventory")
 	}
+	if role := cluster.ServerRoleOf(h, h.Name()); r.isFirst && role.Dedicated() {
+		return needsWholeServer(role)
+	}
 	files, err := hostfs.Inspect(ctx, h, hostfs.Read(r.authorityFile()), hostfs.Read(r.tokenFile()), hostfs.Stat("/var/lib/etcd/member"))
 	if err != nil {
 		return err
@@ -50,6 +54,11 @@ func (r *restorer) check(ctx context.Context, h runner.Reader) error {
 		return r.checkEndpoint(ctx, h)
 	}
 	return errors.Join(r.checkToken(h, token), r.checkUnit(ctx, h))
+}
+
+func needsWholeServer(role cluster.ServerRole) error {
+	return runner.Hint(fmt.Errorf("a restore starts on a server with both etcd and the API, and the first has the role %s", role),
+		"list such a server first, or set server_role to all for this one, which then keeps that role")
 }
 
 // chooseVersion keeps what is installed. A blank host gets the inventory's release, or else the archive's.
@@ -95,14 +104,21 @@ func (r *restorer) checkToken(h runner.Reader, held string) error {
 
 var identityFlag = regexp.MustCompile(` (--node-name|--node-ip|--config|-[ci])[ =]`)
 
-// checkUnit refuses what the reset command would not see, since that reads only config.yaml.
+// checkUnit refuses what the reset command would not see, since that gets none of the unit's flags, and a server that would start without an API.
 func (r *restorer) checkUnit(ctx context.Context, h runner.Reader) error {
 	if !r.isFirst || !r.values.Installed {
 		return nil
 	}
 	state, err := units.Read(ctx, h, r.unit())
+	if err != nil {
+		return err
+	}
 	if flag := identityFlag.FindStringSubmatch(state.Properties["ExecStart"]); flag != nil {
 		return runner.Hint(fmt.Errorf("the unit %s sets %s, which a restore would miss", r.unit(), flag[1]), "move it to %s/config.yaml", r.Distribution.Layout().ConfigDir)
+	}
+	withoutAPI, err := quorum.ConfiguredWithoutAPI(ctx, h, r.Distribution, state)
+	if withoutAPI && cluster.ServerRoleOf(h, h.Name()) != cluster.WholeServer {
+		return needsWholeServer(cluster.EtcdOnly)
 	}
 	return err
 }

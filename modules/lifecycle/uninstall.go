@@ -109,7 +109,9 @@ func refuseMember(ctx context.Context, h runner.Reader) error {
 			return nil
 		}
 	}
-	if len(failures) == 0 {
+	if len(failures) == 0 && cluster.HasDedicatedServers(h) && cluster.ServerRoleOf(h, h.Name()).RunsEtcd() {
+		return runner.Hint(errors.New("no other server runs etcd"), "reset all hosts of the group servers together")
+	} else if len(failures) == 0 {
 		return nil
 	}
 	return runner.Hint(fmt.Errorf("cannot tell whether etcd needs this server: %w", errors.Join(failures...)),

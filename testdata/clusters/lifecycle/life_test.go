@@ -139,8 +139,12 @@ func (c *cluster) wipe(t *testing.T, h *lab.Host) {
 		/var/lib/etcd* /var/lib/kubelet /var/lib/containerd /var/lib/runner; systemctl daemon-reload`)
 }
 
+func (c *cluster) restoreVars() []string {
+	return []string{"archive=" + c.archive, "restore_identity=" + c.key, confirm}
+}
+
 func (c *cluster) restore(t *testing.T) {
-	c.play(t, "restore.yaml", "archive="+c.archive, "restore_identity="+c.key, confirm).WantChanged()
+	c.play(t, "restore.yaml", c.restoreVars()...).WantChanged()
 	c.want(t, "before:a2VwdA==", "get", "secrets", "--output=jsonpath={range .items[*]}{.metadata.name}:{.data.word} {end}")
 	c.wantMembers(t, c.servers...)
 	c.wantWorking(t)
@@ -249,5 +253,5 @@ func (c *cluster) installAgain(t *testing.T) {
 	c.play(t, "site.yaml").WantChanged()
 	c.want(t, "", "get", "secrets", "--output=name")
 	c.wantWorking(t)
-	c.play(t, "restore.yaml", "archive="+c.archive, "restore_identity="+c.key, confirm).WantFailed("holds another cluster")
+	c.play(t, "restore.yaml", c.restoreVars()...).WantFailed("holds another cluster")
 }

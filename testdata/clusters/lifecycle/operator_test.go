@@ -38,7 +38,7 @@ func (c *cluster) answer(t *testing.T, line string, wantExit int, playbook strin
 // killRestore starts restore.yaml, and sends it SIGKILL as soon as a condition holds on the first server.
 func (c *cluster) killRestore(t *testing.T, condition string) {
 	t.Helper()
-	run := c.Command(t, playArgs("restore.yaml", "archive="+c.archive, "restore_identity="+c.key, confirm)...)
+	run := c.Command(t, playArgs("restore.yaml", c.restoreVars()...)...)
 	var output strings.Builder
 	run.Stdout, run.Stderr = &output, &output
 	if err := run.Start(); err != nil {

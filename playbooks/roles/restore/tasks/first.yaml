@@ -4,7 +4,7 @@
   block:
     - name: Install the programs
       include_role: {name: "{{ distribution }}", tasks_from: programs}
-      when: distribution == 'kubeadm' or not restore_survey.installed
+      when: distribution == 'kubeadm' or not restore_survey.installed or server_role is defined
 
     - name: Load the snapshot
       cluster_restore: "{{ restore_arguments | combine({'step': 'load'}) }}"
