@@ -118,6 +118,37 @@ func TestResetSaysWhatItCouldNotDo(t *testing.T) {
 	h.Run(t, `grep MINE /etc/systemd/system/k3s.service.env; [ ! -e /usr/local/bin/k3s ]`)
 }
 
+func TestResetTakesTheProxyTheAuthoritiesAndThePolicies(t *testing.T) {
+	h := hosts.Get(t).Hosts[0]
+	const trusted = `openssl crl2pkcs7 -nocrl -certfile /etc/ssl/certs/ca-certificates.crt | openssl pkcs7 -print_certs -noout | sed -n 's/^subject=CN *= *lab-//p' | sort | paste -sd' '`
+	defer h.Run(t, `rm -rf /var/log/kubernetes /usr/local/share/ca-certificates/mine.crt /etc/systemd/system/k3s.service.d`)
+	for distribution, files := range map[string]struct{ ours, theirs string }{
+		"k3s": {"/etc/rancher/k3s/runner-egress.env /etc/systemd/system/k3s.service.d/runner-egress.conf /etc/rancher/k3s/runner-audit-policy.yaml",
+			"/etc/systemd/system/k3s.service.d/mine.conf"},
+		"kubeadm": {"/etc/containerd/runner-egress.env /etc/kubernetes/control-plane/runner-admission.yaml /var/lib/kubelet/runner-reconfiguring",
+			"/var/log/kubernetes/audit/audit.log"},
+	} {
+		h.Run(t, `for file in $1 $2; do mkdir -p "${file%/*}"; touch "$file"; done
+			for name in runner-ca-0123 mine; do
+				openssl req -x509 -newkey ed25519 -nodes -keyout /dev/null -subj /CN=lab-$name >/usr/local/share/ca-certificates/$name.crt
+			done
+			update-ca-certificates`, files.ours, files.theirs)
+		if got := h.Run(t, trusted); got != "mine runner-ca-0123" {
+			t.Fatalf("the seeded authorities are %q", got)
+		}
+		p, _ := shipped(t, "")
+		play := playtest.Tasks("- {node_uninstall: {distribution: " + distribution + ", confirm: lab}, become: true}")
+		p.Run(play).WantChanged()
+		if left := h.Try(t, `ls -d $1 /usr/local/share/ca-certificates/.runner-pending $2`, files.ours, files.theirs).Stdout; strings.TrimSpace(left) != files.theirs {
+			t.Errorf("%s: want only %s left, got:\n%s", distribution, files.theirs, left)
+		}
+		if got := h.Run(t, trusted); got != "mine" {
+			t.Errorf("%s: the host trusts %q, want only mine", distribution, got)
+		}
+		p.Run(play).WantUnchanged()
+	}
+}
+
 func TestCertificatesThatAreDueAreWarnedOf(t *testing.T) {
 	h := hosts.Get(t).Hosts[0]
 	p, _ := shipped(t, "")

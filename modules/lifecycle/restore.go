@@ -155,7 +155,7 @@ if [ "$distribution" = kubeadm ]; then
 	done
 	# Ours would wait for the rights that only the init gives it.
 	! grep -qs '^# Written by runner' /etc/kubernetes/manifests/kube-vip.yaml || move /etc/kubernetes/manifests/kube-vip.yaml
-	move /var/lib/kubelet/pki /var/lib/kubelet/config.yaml /var/lib/kubelet/runner.json
+	move /var/lib/kubelet/pki /var/lib/kubelet/config.yaml /var/lib/kubelet/runner.json /var/lib/kubelet/runner-reconfiguring
 else
 	# A server without etcd is known by its certificates, and joins anew only without them.
 	[ "$is_first" ] || [ -e "$data_dir/server/db/etcd/member" ] || move "$data_dir/agent/client-kubelet.crt" "$data_dir/server/cred" "$data_dir/server/tls"

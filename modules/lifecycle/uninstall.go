@@ -20,10 +20,12 @@ var (
 	mountFunctions string
 	//go:embed scripts/network.sh
 	networkFunctions string
+	//go:embed scripts/trust.sh
+	trustFunctions string
 	//go:embed scripts/uninstall.sh
 	uninstallFunctions string
 
-	uninstallScript = podFunctions + mountFunctions + networkFunctions + uninstallFunctions
+	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + uninstallFunctions
 )
 
 type uninstallArgs struct {

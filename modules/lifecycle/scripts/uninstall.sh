@@ -4,6 +4,8 @@ export LC_ALL=C
 PATH=$PATH:/usr/sbin:/sbin
 [ "$distribution" != k3s ] || PATH=$PATH:$data_dir/data/current/bin/aux
 unit_dir=/etc/systemd/system
+# It may hold the proxy's password.
+containerd_egress=/etc/containerd/runner-egress.env
 
 with_mount_folders() { # COMMAND
 	"$@" /run/cilium/cgroupv2 /run/calico/cgroup /var/lib/kubelet/pods /var/lib/kubelet/plugins
@@ -27,7 +29,7 @@ with_kubeadm_files() { # COMMAND
 	if [ -e /etc/kubernetes/manifests/etcd.yaml ] || [ -e /var/lib/kubelet/runner.json ]; then
 		systemctl cat etcd.service >/dev/null 2>&1 || "$@" /var/lib/etcd/member
 	fi
-	"$@" /var/lib/kubelet /etc/kubernetes "$unit_dir/kubelet.service.d/10-kubeadm.conf" "$unit_dir/kubelet.service.d/90-runner.conf" \
+	"$@" "$containerd_egress" /var/lib/kubelet /etc/kubernetes "$unit_dir/kubelet.service.d/10-kubeadm.conf" "$unit_dir/kubelet.service.d/90-runner.conf" \
 		"$unit_dir/kubelet.service" "$unit_dir/pod-routes.service" /usr/local/bin/kubeadm /usr/local/bin/kubelet
 	! grep -qs '  /usr/local/bin/kubectl$' "$state_dir"/artifacts/* || "$@" /usr/local/bin/kubectl
 }
@@ -92,6 +94,8 @@ survey() {
 	ip_rules | awk '{ print "ip-rule", $2, "(IPv" substr($1, 2) ", table " $3 ")" }'
 	with_network_files report_paths
 	with_node_files report_paths
+	report path authorities
+	[ "$distribution" != kubeadm ] || [ ! -d /var/log/kubernetes/audit ] || echo 'kept the audit log in /var/log/kubernetes/audit'
 	for unit in $units; do
 		[ ! -e "/etc/default/$unit" ] || echo "kept /etc/default/$unit"
 		is_untouched "$unit_dir/$unit.service.env" || echo "kept $unit_dir/$unit.service.env, to which somebody has added"
@@ -137,7 +141,9 @@ uninstall() {
 		[ ! -e "$file" ] || [ -e "${file%.cilium_bak}" ] || mv "$file" "${file%.cilium_bak}"
 	done
 	step "remove $distribution"
-	[ "$distribution" != kubeadm ] || forget_containers
+	remove_authorities
+	# containerd drops the proxy and the authorities at this restart.
+	[ "$distribution" != kubeadm ] || { remove "$containerd_egress"; forget_containers; }
 	with_node_files remove
 	for unit in $units; do
 		rmdir "$unit_dir/$unit.service.d" 2>/dev/null
