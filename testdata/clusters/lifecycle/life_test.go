@@ -195,12 +195,15 @@ func (c *cluster) renew(t *testing.T) {
 func (c *cluster) renewExpired(t *testing.T) {
 	server := c.servers[0]
 	server.Run(t, `cd /etc/kubernetes/pki
-		expire() { openssl x509 -CA "$1.crt" -CAkey "$1.key" -days -1; }
-		for name in apiserver apiserver-kubelet-client; do expire ca <$name.crt >expired; mv expired $name.crt; done
-		for name in etcd/server etcd/healthcheck-client apiserver-etcd-client; do expire etcd/ca <$name.crt >expired; mv expired $name.crt; done
-		data=$(sed -n 's/.*client-certificate-data: //p' ../admin.conf | base64 -d | expire ca | base64 -w0)
+		expire() { openssl x509 -x509toreq -copy_extensions copy -key "$2" | openssl x509 -req -copy_extensions copy -CA "$1.crt" -CAkey "$1.key" -days -1; }
+		for name in apiserver apiserver-kubelet-client; do expire ca $name.key <$name.crt >expired; mv expired $name.crt; done
+		for name in etcd/server etcd/healthcheck-client apiserver-etcd-client; do expire etcd/ca $name.key <$name.crt >expired; mv expired $name.crt; done
+		field() { sed -n "s/.*client-$1-data: //p" ../admin.conf | base64 -d; }
+		field key >admin.key
+		data=$(field certificate | expire ca admin.key | base64 -w0)
+		rm admin.key
 		sed -i "s|\(client-certificate-data: \).*|\1$data|" ../admin.conf`)
-	server.Eventually(t, patience, `! curl -s --cacert /etc/kubernetes/pki/ca.crt "https://$1:6443/livez"`, server.Address)
+	server.Eventually(t, patience, `curl -sS --cacert /etc/kubernetes/pki/ca.crt "https://$1:6443/livez" 2>&1 | grep 'certificate has expired'`, server.Address)
 	c.play(t, "rotate-certs.yaml", "renew_within_days=30", "--allow-quorum-loss").WantChanged()
 	c.wantWorking(t)
 }
