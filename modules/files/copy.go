@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -63,7 +62,7 @@ func localSource(ctx context.Context, h runner.Reader, name string, stat os.File
 	}
 	read := func() (source, error) {
 		sha1, md5 := hostfs.SHA1.New(), hostfs.MD5.New()
-		content, err := hostfs.LocalFile(name, io.MultiWriter(sha1, md5))
+		content, err := hostfs.LocalFile(name, sha1, md5)
 		return source{filepath.Base(name), content, permOf(stat.Mode()), hostfs.Hex(sha1), hostfs.Hex(md5)}, err
 	}
 	if stat.Size() <= hostfs.DiffLimit {

@@ -80,7 +80,7 @@ func planFetch(ctx context.Context, h runner.Reader, a fetchArgs) (runner.Plan, 
 	}
 	values.Update(value.NewDict("dest", dest, "checksum", src.Digest))
 	sha1, md5 := hostfs.SHA1.New(), hostfs.MD5.New()
-	_, err = hostfs.LocalFile(dest, io.MultiWriter(sha1, md5))
+	_, err = hostfs.LocalFile(dest, sha1, md5)
 	switch {
 	case err == nil && hostfs.Hex(sha1) == src.Digest:
 		values.Set("md5sum", hostfs.Hex(md5))

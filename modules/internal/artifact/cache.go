@@ -78,6 +78,6 @@ func (c cache) write(body io.Reader, place func(digest string) (string, error)) 
 }
 
 func hashFile(name string) (string, error) {
-	content, err := hostfs.LocalFile(name, io.Discard)
+	content, err := hostfs.LocalFile(name)
 	return content.SHA256, err
 }

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/runner/internal/transport"
 	"example.com/runner/runner"
@@ -47,21 +50,27 @@ func Text(text string) Content {
 }
 
 // LocalFile is the content of a file on the operator's machine. A large one is streamed.
-// Every byte is also written to also, for other digests.
-func LocalFile(name string, also io.Writer) (Content, error) {
+// Other digests are fed with it too.
+func LocalFile(name string, others ...io.Writer) (Content, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return Content{}, err
 	}
 	defer file.Close()
-	source := io.TeeReader(file, also)
-	start, err := io.ReadAll(io.LimitReader(source, DiffLimit+1))
+	start, err := io.ReadAll(io.TeeReader(io.LimitReader(file, DiffLimit+1), io.MultiWriter(others...)))
 	if err != nil || len(start) <= DiffLimit {
 		return Text(string(start)), err
 	}
 	digest := SHA256.New()
 	digest.Write(start)
-	_, err = io.Copy(digest, source)
+	var hashing errgroup.Group
+	for _, each := range append([]io.Writer{digest}, others...) {
+		hashing.Go(func() error {
+			_, err := io.Copy(each, io.NewSectionReader(file, int64(len(start)), math.MaxInt64-int64(len(start))))
+			return err
+		})
+	}
+	err = hashing.Wait()
 	return Content{SHA256: Hex(digest), Open: func(context.Context, runner.Writer) (Stream, error) {
 		file, err := os.Open(name)
 		return Stream{Reader: file}, err
