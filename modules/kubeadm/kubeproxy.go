@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -125,7 +126,24 @@ func proxyConfig(text string, recorded []string, founded, wanted object) (before
 }
 
 // planKubeProxy is for the whole cluster, so the first server to get here leaves nothing for the others.
+// It is planned again when its time comes: an upgrade or another server may have written the ConfigMap since.
 func (n *node) planKubeProxy(ctx context.Context, api *kubeapi.Client) ([]runner.Change, error) {
+	changes, err := n.proxyChanges(ctx, api)
+	for i := range changes {
+		changes[i].Apply = func(ctx context.Context, h runner.Writer) error {
+			turn, err := runner.Shared(ctx, h.Reader, "kube-proxy's flags", func() (*sync.Mutex, error) { return &sync.Mutex{}, nil })
+			if err != nil {
+				return err
+			}
+			turn.Lock()
+			defer turn.Unlock()
+			return later("", func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) { return n.proxyChanges(ctx, api) }).Apply(ctx, h)
+		}
+	}
+	return changes, err
+}
+
+func (n *node) proxyChanges(ctx context.Context, api *kubeapi.Client) ([]runner.Change, error) {
 	if !n.isServer() || !n.want.Cluster.KubeProxy {
 		return nil, nil
 	}

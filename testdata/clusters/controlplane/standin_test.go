@@ -72,6 +72,13 @@ func TestSplitRolesOnK3s(t *testing.T) {
 		c.wantAudited(t, api, "configmaps")
 		wantEqual(t, "etcd's servers", standin.Processes(t, first, last), members)
 	})
+	t.Run("a flag that stops the only API server fails the run, and a corrected run mends it", func(t *testing.T) {
+		c.Write(t, optionsFile, strings.Replace(options("configmaps"), "event-ttl: 2h", "--no-such-flag: 1", 1))
+		c.Site(t).WantFailed("node2", "k3s.service")
+		c.Write(t, optionsFile, options("configmaps"))
+		c.Site(t).WantChanged()
+		wantFlags(t, api, true, "kube-apiserver")
+	})
 	t.Run("an upgrade takes etcd's servers first", func(t *testing.T) {
 		c.Write(t, optionsFile, options("configmaps")+"version: "+standin.K3sRespin+"\n")
 		output := c.Run(t, "play", "upgrade.yaml", "-i", "inventory.yaml").WantChanged().Output
