@@ -9,16 +9,16 @@ import (
 )
 
 // split has an etcd-only server, a control-plane-only one, and a third host that the caller places.
-func split(t *testing.T, product string, servers int, releases ...string) cluster {
+func split(t *testing.T, product string, servers int, releases ...string) (c cluster, vars string) {
 	t.Helper()
 	lab.Full(t)
 	l := lab.New(t, 3)
-	vars := "distribution: " + product + "\nversion: " + releases[0] + "\ncni: builtin\nnode_start_timeout: 300\nartifact_source: " + standin.Source(t, l, releases...) + "\n"
-	c := cluster{l, l.Init(t, l.ClusterInventory(servers, vars)), "/var/lib/rancher/" + product + "/server/logs/audit.log"}
+	vars = "distribution: " + product + "\nversion: " + releases[0] + "\ncni: builtin\nnode_start_timeout: 300\nartifact_source: " + standin.Source(t, l, releases...) + "\n"
+	c = cluster{l, l.Init(t, l.ClusterInventory(servers, vars)), "/var/lib/rancher/" + product + "/server/logs/audit.log"}
 	c.Write(t, "host_vars/node1.yaml", "server_role: etcd\n")
 	c.Write(t, "host_vars/node2.yaml", "server_role: control-plane\n")
 	c.Write(t, optionsFile, options("secrets"))
-	return c
+	return c, vars
 }
 
 func (c cluster) wantRoles(t *testing.T, want string) {
@@ -28,7 +28,7 @@ func (c cluster) wantRoles(t *testing.T, want string) {
 }
 
 func TestSplitRolesOnK3s(t *testing.T) {
-	c := split(t, "k3s", 3, standin.K3s, standin.K3sRespin)
+	c, vars := split(t, "k3s", 3, standin.K3s, standin.K3sRespin)
 	first, api, last := c.Hosts[0], c.Hosts[1], c.Hosts[2]
 	c.Write(t, "host_vars/node3.yaml", "server_role: etcd\n")
 
@@ -97,10 +97,22 @@ func TestSplitRolesOnK3s(t *testing.T) {
 		c.wantPrivilegedPod(t, "created")
 		c.Site(t).WantUnchanged()
 	})
+	t.Run("the founder leaves and returns in another role, and no server names it any more", func(t *testing.T) {
+		const namesAsServer = `grep -F "server: \"https://$1:" /etc/rancher/k3s/config.yaml`
+		last.Run(t, namesAsServer, first.Address)
+		c.Run(t, "play", "remove-node.yaml", "-i", "inventory.yaml", "-e", "node=node1", "-e", "confirm="+first.Address).WantChanged("the etcd member node1")
+		entry := func(h *lab.Host) string { return h.Name + ": {ansible_host: " + h.Address + "}" }
+		c.Write(t, "inventory.yaml", strings.NewReplacer(entry(first), entry(api), entry(api), entry(first)).Replace(c.ClusterInventory(3, vars)))
+		c.Write(t, "host_vars/node1.yaml", "server_role: control-plane\n")
+		c.Site(t).WantChanged()
+		c.wantRoles(t, "node1 etcd= api=true;node2 etcd=true api=true;node3 etcd=true api=;")
+		last.Run(t, namesAsServer, api.Address)
+		c.Site(t).WantUnchanged()
+	})
 }
 
 func TestSplitRolesOnRKE2(t *testing.T) {
-	c := split(t, "rke2", 2, standin.RKE2)
+	c, _ := split(t, "rke2", 2, standin.RKE2)
 	first, api, agent := c.Hosts[0], c.Hosts[1], c.Hosts[2]
 	c.Site(t).WantChanged()
 	c.wantRoles(t, "node1 etcd=true api=;node2 etcd= api=true;node3 etcd= api=;")
