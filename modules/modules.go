@@ -21,6 +21,7 @@ import (
 	"example.com/runner/modules/rancher"
 	"example.com/runner/modules/registration"
 	"example.com/runner/modules/rollout"
+	"example.com/runner/modules/status"
 	"example.com/runner/runner"
 )
 
@@ -43,6 +44,7 @@ func All() []runner.Module {
 		rollout.Modules(),
 		lifecycle.Modules(),
 		bundle.Modules(slices.Concat(rancher.Needs(), kubeadm.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), k8s.Needs())),
+		status.Modules(),
 	)
 }
 

@@ -105,15 +105,15 @@ func judgeProbes(stations []*station, probes []*probe) (f findings, values portV
 	for _, p := range probes {
 		described := pair{p.from.host, p.to.host, p.port, p.reason}
 		switch p.verdict {
-		case open:
+		case ports.Open:
 			values.Open++
-		case blocked:
+		case ports.Blocked:
 			values.Blocked = append(values.Blocked, described)
 			blockedPorts.add(finding{p.to, p.port, p.use, p.reason}, p.from.host)
-		case refused:
+		case ports.Refused:
 			values.Unchecked = append(values.Unchecked, described)
 			deafPorts.add(finding{at: p.to}, fmt.Sprint(p.port))
-		case unchecked:
+		case ports.Unchecked:
 			values.Unchecked = append(values.Unchecked, described)
 			if p.from.unread == nil && p.to.unread == nil {
 				muteSources.add(p.reason, p.from.host)

@@ -1,17 +1,14 @@
 package fleet
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"syscall"
 	"testing"
 
 	"example.com/runner/modules/internal/ports"
-	"example.com/runner/runner"
 )
 
 func stationsOf(servers, agents int) (all []*station) {
@@ -67,30 +64,13 @@ func TestProbesCoverEveryNodeAndGrowLinearly(t *testing.T) {
 	}
 }
 
-func TestOnlyAConnectionCountsAsOpen(t *testing.T) {
-	for cause, want := range map[error]verdict{
-		syscall.ECONNREFUSED: refused, context.DeadlineExceeded: blocked, syscall.EHOSTUNREACH: blocked,
-		errors.New("Connection timed out"): blocked, errors.New("No route to host"): blocked,
-		errors.New("Network is unreachable"): blocked, errors.New("Permission denied"): blocked,
-		runner.ErrUnreachable: unchecked, errors.New("open failed"): unchecked, errors.New("Too many open files"): unchecked,
-	} {
-		// A host's name must not be read as a cause.
-		if got, reason := classify(fmt.Errorf("connect from unreachable-timeout: %w", cause)); got != want || reason == "" {
-			t.Errorf("%v: got %v (%s), want %v", cause, got, reason, want)
-		}
-	}
-	if got, _ := classify(nil); got != open {
-		t.Errorf("a connection is %v", got)
-	}
-}
-
 func TestPortFindings(t *testing.T) {
 	s := stationsOf(1, 4)
 	s[4].unread, s[4].inRun = errors.New("no answer"), false
 	f, values := judgeProbes(s, []*probe{
-		{s[1], s[0], 6443, "API", blocked, timedOut}, {s[2], s[0], 6443, "API", blocked, timedOut}, {s[0], s[1], 10250, "kubelet", open, ""},
-		{s[0], s[2], 10250, "kubelet", refused, "refused"}, {s[1], s[2], 10250, "kubelet", refused, "refused"},
-		{s[3], s[0], 6443, "API", unchecked, "no forwarding"}, {s[0], s[4], 10250, "kubelet", unchecked, "n5 cannot be read"},
+		{s[1], s[0], 6443, "API", ports.Blocked, ports.TimedOut}, {s[2], s[0], 6443, "API", ports.Blocked, ports.TimedOut}, {s[0], s[1], 10250, "kubelet", ports.Open, ""},
+		{s[0], s[2], 10250, "kubelet", ports.Refused, "refused"}, {s[1], s[2], 10250, "kubelet", ports.Refused, "refused"},
+		{s[3], s[0], 6443, "API", ports.Unchecked, "no forwarding"}, {s[0], s[4], 10250, "kubelet", ports.Unchecked, "n5 cannot be read"},
 	})
 	wantFindings(t, f, []string{
 		"refuse: n2 and n3 cannot reach n1 at 192.0.2.1:6443 (API): the connection timed out: allow 6443/tcp to n1",

@@ -2,32 +2,15 @@ package fleet
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
-	"syscall"
 	"time"
 
-	"example.com/runner/internal/diag"
+	"example.com/runner/modules/internal/ports"
 	"example.com/runner/runner"
 )
 
-type verdict int
-
-const (
-	unchecked verdict = iota
-	open
-	blocked
-	// refused proves nothing: a closed port and a firewall's REJECT rule give the same answer.
-	refused
-)
-
-const (
-	timedOut = "the connection timed out"
-	rejected = "the connection was rejected while the port was listening"
-)
+const rejected = "the connection was rejected while the port was listening"
 
 // dialsPerHost keeps sshd, which goes on connecting after we have given up, within its open files.
 const dialsPerHost = 16
@@ -37,7 +20,7 @@ type probe struct {
 	from, to *station
 	port     int
 	use      string
-	verdict  verdict
+	verdict  ports.Verdict
 	reason   string
 }
 
@@ -48,7 +31,7 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
 	dialAll(ctx, probes, timeout)
 	var doubtful grouping[*station, *probe]
 	for _, p := range probes {
-		if p.verdict == refused {
+		if p.verdict == ports.Refused {
 			doubtful.add(p.to, p)
 		}
 	}
@@ -63,8 +46,8 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
 			// A service that stopped meanwhile refuses too.
 			still, _ := target.listening(ctx, listening)
 			for _, p := range again {
-				if p.verdict == refused && slices.Contains(still, p.port) {
-					p.verdict, p.reason = blocked, rejected
+				if p.verdict == ports.Refused && slices.Contains(still, p.port) {
+					p.verdict, p.reason = ports.Blocked, rejected
 				}
 			}
 		})
@@ -78,7 +61,7 @@ func dialAll(ctx context.Context, probes []*probe, timeout time.Duration) {
 	}
 	each(bySource.keys, runner.DefaultForks, func(source *station) {
 		each(bySource.items[source], dialsPerHost, func(p *probe) {
-			if p.dial(ctx, timeout); p.reason == timedOut {
+			if p.dial(ctx, timeout); p.reason == ports.TimedOut {
 				p.dial(ctx, timeout)
 			}
 		})
@@ -88,7 +71,7 @@ func dialAll(ctx context.Context, probes []*probe, timeout time.Duration) {
 func (p *probe) dial(ctx context.Context, timeout time.Duration) {
 	for _, end := range []*station{p.from, p.to} {
 		if end.unread != nil {
-			p.verdict, p.reason = unchecked, end.host+" cannot be read"
+			p.verdict, p.reason = ports.Unchecked, end.host+" cannot be read"
 			return
 		}
 	}
@@ -98,32 +81,5 @@ func (p *probe) dial(ctx context.Context, timeout time.Duration) {
 	if err == nil {
 		conn.Close()
 	}
-	p.verdict, p.reason = classify(err)
-}
-
-// classify reads the outcome of a dial. Through SSH, the cause is the host's strerror text.
-func classify(err error) (verdict, string) {
-	switch {
-	case err == nil:
-		return open, ""
-	case errors.Is(err, runner.ErrUnreachable):
-		return unchecked, "the SSH connection was lost"
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return refused, "the connection was refused, and nothing listens"
-	}
-	cause := err
-	for errors.Unwrap(cause) != nil {
-		cause = errors.Unwrap(cause)
-	}
-	text := strings.ToLower(cause.Error())
-	switch {
-	case errors.Is(err, context.DeadlineExceeded) || strings.Contains(text, "timed out") || strings.Contains(text, "timeout"):
-		return blocked, timedOut
-	case slices.ContainsFunc([]string{"no route to host", "unreachable", "permission denied", "not permitted"},
-		func(sign string) bool { return strings.Contains(text, sign) }):
-		return blocked, text
-	case diag.HintOf(err) != "":
-		return unchecked, fmt.Sprintf("%v; %s", cause, diag.HintOf(err))
-	}
-	return unchecked, cause.Error()
+	p.verdict, p.reason = ports.Classify(err)
 }

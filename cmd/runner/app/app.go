@@ -9,6 +9,7 @@ import (
 	"example.com/runner/cmd/runner/internal/assets"
 	"example.com/runner/cmd/runner/internal/command"
 	"example.com/runner/cmd/runner/internal/heartbeat"
+	"example.com/runner/cmd/runner/internal/status"
 	"example.com/runner/modules"
 	"example.com/runner/runner"
 )
@@ -21,5 +22,6 @@ func Main(custom ...runner.Module) {
 		Guard:        modules.QuorumGuard,
 		VerifyBundle: modules.VerifyBundle,
 		Commands:     []*cli.Command{assets.Command(), heartbeat.Command()},
+		Surveys:      []command.Survey{status.Survey()},
 	}))
 }

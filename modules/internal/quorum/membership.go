@@ -52,6 +52,8 @@ type Member struct {
 	Learner   bool
 	// Trouble is empty for a member that votes.
 	Trouble string
+	// Unasked means that the trouble is ours in reaching it, so it may vote all the same.
+	Unasked bool
 }
 
 func (m Member) String() string { return cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
@@ -92,7 +94,7 @@ func (s *server) members(ctx context.Context) ([]Member, error) {
 		return nil, fmt.Errorf("its etcd member %s", cmp.Or(own.why, "is not in its own list"))
 	}
 	describe := func(l listing, a answer) Member {
-		m := Member{ID: l.id, Name: l.name, Addresses: l.addresses(), Learner: l.learner}
+		m := Member{ID: l.id, Name: l.name, Addresses: l.addresses(), Learner: l.learner, Unasked: a.health == unknown}
 		if a.health != voting {
 			m.Trouble = cmp.Or(a.why, "does not vote")
 		}

@@ -124,12 +124,12 @@ func (s *server) admit(ctx context.Context, applicant application) (grant, error
 	err := s.api.call(ctx, http.MethodGet, secretsPath+"/"+name, nil, &secret)
 	if hasStatus(err, http.StatusNotFound) {
 		err = s.api.call(ctx, http.MethodPost, secretsPath,
-			object{"metadata": object{"name": name}, "stringData": object{"hash": hash(applicant.Password)}}, &secret)
+			object{"metadata": object{"name": name}, "stringData": object{"hash": hashPassword(applicant.Password, randomHex(8))}}, &secret)
 	}
 	if err != nil {
 		return grant{}, err
 	}
-	if string(secret.Data.Hash) != hash(applicant.Password) {
+	if !passwordFits(applicant.Password, string(secret.Data.Hash)) {
 		return grant{}, statusError{http.StatusForbidden, "Node password rejected, duplicate hostname or contents of '/etc/rancher/node/password' may not match server node-passwd entry"}
 	}
 	identity, err := s.shared.ClientCA.issue("system:node:"+applicant.Name, "system:nodes")

@@ -33,6 +33,7 @@ type Parts struct {
 	// Commands follow the built-in ones. An Action's error is printed and gives status 4,
 	// and its context ends at Ctrl-C.
 	Commands []*cli.Command
+	Surveys  []Survey
 }
 
 // program is one call of the command line.
@@ -99,7 +100,7 @@ func (p *program) app() *cli.App {
 			p.docCommand(),
 			p.schemaCommand(),
 			completionCommand(),
-		}, p.Commands...),
+		}, append(p.surveyCommands(), p.Commands...)...),
 		Flags: []cli.Flag{toggle("version", "print the version")},
 		Action: func(c *cli.Context) error {
 			if c.Bool("version") {

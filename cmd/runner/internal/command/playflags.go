@@ -47,8 +47,14 @@ func playFlags() []cli.Flag {
 	}, projectFlags()...)
 }
 
-// playOptions is everything about a run that the flags alone decide.
+// playOptions is everything about a run that the command line alone decides.
 func playOptions(c *cli.Context) (runner.Options, error) {
+	options, flagsErr := flagOptions(c)
+	options, err := withOperands(c, options)
+	return options, errors.Join(flagsErr, err)
+}
+
+func flagOptions(c *cli.Context) (runner.Options, error) {
 	forks, forksErr := positive(c, "forks")
 	seconds, timeoutErr := positive(c, "timeout")
 	errs := []error{forksErr, timeoutErr, oneOf(c, "output", "text", "json")}
@@ -60,7 +66,7 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 			errs = append(errs, diag.Hint(fmt.Errorf("--%s is empty", name), "leave the flag out to run everything"))
 		}
 	}
-	options, err := withOperands(c, runner.Options{
+	return runner.Options{
 		Limit:             c.String("limit"),
 		ExtraVars:         c.StringSlice("extra-vars"),
 		Tags:              tags(c, "tags"),
@@ -79,8 +85,7 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 		AcceptNewHostKeys: c.Bool("accept-new-host-keys"),
 		Become:            c.Bool("become"),
 		BecomeUser:        c.String("become-user"),
-	})
-	return options, errors.Join(append(errs, err)...)
+	}, errors.Join(errs...)
 }
 
 func tags(c *cli.Context, flag string) []string {

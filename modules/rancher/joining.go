@@ -1,0 +1,47 @@
+package rancher
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/joining"
+	"example.com/runner/runner"
+)
+
+// ReadHost is for runner status: what a host that is meant for role has of k3s or RKE2. It masks the host's secrets.
+func ReadHost(ctx context.Context, h runner.Reader, d cluster.Distribution, role cluster.Role) (joining.Host, error) {
+	p := k3s
+	if d == cluster.RKE2 {
+		p = rke2
+	}
+	o, err := observe(ctx, h, p, role, "")
+	if err != nil {
+		return joining.Host{}, err
+	}
+	off := func(part string) bool { return o.settings.text("disable-"+part) == "true" }
+	seen := joining.Host{
+		Installed: o.unit.Exists() && o.binary != "", Unit: o.unit, Started: o.started.version, OnDisk: o.onDisk,
+		NodeName: o.settings.text("node-name"), DataDir: o.dataDir,
+		SnapshotDir: cmp.Or(o.settings.text("etcd-snapshot-dir"), o.dataDir+"/server/db/snapshots"),
+		Authority:   cmp.Or(o.data.serverCA, o.data.agentCA), HasCredentials: o.data.joined, Token: token(o.settings.text("token")).parts(),
+		HoldsCluster: o.holdsCluster(), ServerToken: o.data.token.parts(), AgentToken: o.data.agentToken.parts(),
+		HasEtcd: o.data.etcd, WithoutAPI: off("apiserver"), WithoutEtcd: off("etcd"), WithoutNode: off("agent"),
+	}
+	if !o.data.etcd { // a member ignores it
+		seen.Server = o.settings.text("server")
+	}
+	if o.data.hasPassword {
+		var file hostfs.Info
+		file, err = hostfs.Read("/etc/rancher/node/password").Ask(ctx, h)
+		seen.Password = strings.TrimSpace(file.Content)
+		mask(h, seen.Password)
+	}
+	return seen, err
+}
+
+func (t token) parts() joining.Token {
+	return joining.Token{Secret: t.password(), Pin: t.pin(), Bootstrap: t.expiring()}
+}

@@ -1,0 +1,28 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/runner/runner"
+)
+
+const listFolderScript = `for file in "$1"/*; do if [ -s "$file" ]; then printf '%s\0' "$file"; fi; done`
+
+// NewestSnapshot is for runner status. It goes by the folder, kubeadm's if none is given, so that it
+// also works while the server is down. The path is empty if there is no snapshot.
+func NewestSnapshot(ctx context.Context, server runner.Reader, folder string) (path string, made time.Time, err error) {
+	command := runner.Command{Script: listFolderScript, Args: []string{cmp.Or(folder, kubeadmSnapshots)}}
+	result, err := server.Read(ctx, command)
+	if err == nil {
+		err = runner.ExitError(command, result)
+	}
+	if err != nil {
+		return "", time.Time{}, fmt.Errorf("list the snapshots: %w", err)
+	}
+	path, made = newest(strings.Split(result.Stdout, "\x00"), "")
+	return path, made, nil
+}
