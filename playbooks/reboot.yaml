@@ -7,6 +7,10 @@
   gather_facts: false
   any_errors_fatal: true
   tasks:
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+
     - import_role: {name: rollout, tasks_from: reboot_survey}
 
 - name: Servers

@@ -31,6 +31,10 @@
   any_errors_fatal: true
   pending_handlers: false
   tasks:
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+
     - import_role: {name: rollout, tasks_from: survey}
 
     - name: Check that the host is a node

@@ -71,7 +71,19 @@ func (o *owedHandlers) claim(record pending.Record) []*pending.Store {
 }
 
 // PendingHandlers lists those on the machines that the run has sent a command so far.
-func (h Reader) PendingHandlers() []event.Pending { return h.call.vars.run.owed.remaining() }
+// unread says, by machine, why some may be missing.
+func (h Reader) PendingHandlers() (found []event.Pending, unread map[string]error) {
+	o := &h.call.vars.run.owed
+	found, unread = o.remaining(), map[string]error{}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, store := range o.stores {
+		if err := store.Unread(); err != nil {
+			unread[store.Machine] = err
+		}
+	}
+	return found, unread
+}
 
 func (o *owedHandlers) remaining() []event.Pending {
 	o.mu.Lock()

@@ -21,14 +21,13 @@ func ReadHost(ctx context.Context, h runner.Reader, d cluster.Distribution, role
 	if err != nil {
 		return joining.Host{}, err
 	}
-	off := func(part string) bool { return o.settings.text("disable-"+part) == "true" }
 	seen := joining.Host{
 		Installed: o.unit.Exists() && o.binary != "", Unit: o.unit, Started: o.started.version, OnDisk: o.onDisk,
 		NodeName: o.settings.text("node-name"), DataDir: o.dataDir,
 		SnapshotDir: cmp.Or(o.settings.text("etcd-snapshot-dir"), o.dataDir+"/server/db/snapshots"),
 		Authority:   cmp.Or(o.data.serverCA, o.data.agentCA), HasCredentials: o.data.joined, Token: token(o.settings.text("token")).parts(),
 		HoldsCluster: o.holdsCluster(), ServerToken: o.data.token.parts(), AgentToken: o.data.agentToken.parts(),
-		HasEtcd: o.data.etcd, WithoutAPI: off("apiserver"), WithoutEtcd: off("etcd"), WithoutNode: off("agent"),
+		HasEtcd: o.data.etcd, ServerRole: o.settings.serverRole(), WithoutNode: o.settings.text("disable-agent") == "true",
 	}
 	if !o.data.etcd { // a member ignores it
 		seen.Server = o.settings.text("server")

@@ -2,9 +2,6 @@ package status
 
 import (
 	"context"
-	"net"
-	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,13 +19,31 @@ import (
 func (s *survey) gatherEvidence(ctx context.Context, h *host) {
 	var reads sync.WaitGroup
 	defer reads.Wait()
-	e, api := &h.evidence, s.api()
+	e := &h.evidence
 	if h.Installed {
 		reads.Go(func() { e.LastWords = within(ctx, func() (string, error) { return lastWords(ctx, h) }).value })
 	}
-	if api == nil {
+	if api := s.api(); api != nil {
+		reads.Go(func() { h.compareCredentials(ctx, api) })
+	}
+	if s.holder == nil {
 		return
 	}
+	e.Probes = s.probesOf(h, func(server *host) cluster.Endpoint {
+		return within(ctx, func() (cluster.Endpoint, error) {
+			node, err := cluster.PeerNode(ctx, server.reader, server.name)
+			if err != nil {
+				return cluster.Endpoint{}, err
+			}
+			return node.Endpoint(), nil
+		}).value
+	})
+	for i := range e.Probes {
+		reads.Go(func() { e.Probes[i].Try(ctx, h.reader.Dial) })
+	}
+}
+
+func (h *host) compareCredentials(ctx context.Context, api *kubeapi.Client) {
 	fit := func(name string, compare func(stored map[string][]byte) joining.Fit) joining.Fit {
 		return within(ctx, func() (joining.Fit, error) {
 			secret, err := kubeapi.Found[corev1.Secret](api.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{}))
@@ -42,18 +57,10 @@ func (s *survey) gatherEvidence(ctx context.Context, h *host) {
 		}).value
 	}
 	if h.Token.Bootstrap {
-		e.BootstrapToken = fit(joining.TokenSecret(h.Token), func(stored map[string][]byte) joining.Fit { return joining.FitToken(h.Token, stored, time.Now()) })
+		h.evidence.BootstrapToken = fit(joining.TokenSecret(h.Token), func(stored map[string][]byte) joining.Fit { return joining.FitToken(h.Token, stored, time.Now()) })
 	}
 	if d := h.wanted.distribution; d != cluster.Kubeadm {
-		e.Password = fit(joining.PasswordSecret(d, h.nodeName()), func(stored map[string][]byte) joining.Fit { return joining.FitPassword(h.Password, stored) })
-	}
-	holder := within(ctx, func() (cluster.Node, error) { return cluster.PeerNode(ctx, s.holder.reader, s.holder.name) })
-	if holder.err != nil {
-		return
-	}
-	e.Probes = s.probesOf(h, holder.value.Endpoint())
-	for i := range e.Probes {
-		reads.Go(func() { e.Probes[i].Try(ctx, h.reader.Dial) })
+		h.evidence.Password = fit(joining.PasswordSecret(d, h.nodeName()), func(stored map[string][]byte) joining.Fit { return joining.FitPassword(h.Password, stored) })
 	}
 }
 
@@ -62,50 +69,4 @@ func lastWords(ctx context.Context, h *host) (string, error) {
 	result, err := h.reader.Read(ctx, runner.Command{Args: []string{"journalctl", "--no-pager", "--quiet", "--boot", "--output=cat", "--lines=1",
 		"_SYSTEMD_UNIT=" + h.Unit.Name + ".service"}})
 	return strings.TrimSpace(result.Stdout), err
-}
-
-// probesOf lists the connections without which h cannot be a node. holder is the address of s.holder.
-func (s *survey) probesOf(h *host, holder cluster.Endpoint) (probes []joining.Probe) {
-	add := func(address, authority string) {
-		if slices.ContainsFunc(probes, func(p joining.Probe) bool { return p.Address == address }) {
-			return
-		}
-		probe := joining.Probe{Address: address, Authority: authority}
-		target, _, _ := net.SplitHostPort(address) // we have joined the two
-		for _, server := range s.servers() {
-			serves := server.api.value != nil || server.WithoutAPI && server.Unit.Active()
-			if !serves && server.isAt(target) && !s.holder.isAt(target) {
-				if probe.Down = server.name; server == h {
-					return // its own API says nothing of the way to the cluster
-				}
-			}
-		}
-		probes = append(probes, probe)
-	}
-	joinPort := h.wanted.distribution.Layout().JoinPort
-	var entry cluster.Endpoint
-	switch configured, err := url.Parse(h.Server); {
-	case h.Installed && err == nil:
-		entry, _ = cluster.ParseEndpoint(configured.Host) // none, for a server that joins nothing
-	case h.Installed:
-	case h.wanted.endpoint.Host == "":
-		entry = holder
-	default:
-		if entry = h.wanted.endpoint; joinPort != cluster.APIPort { // a port that the user gave is the API's
-			entry.Port = 0
-		}
-	}
-	if entry.Host != "" {
-		add(entry.HostPort(joinPort), s.holder.Authority)
-	}
-	if h != s.holder {
-		if joinPort != cluster.APIPort {
-			add(holder.HostPort(cluster.APIPort), "")
-		}
-		if h.role == cluster.Server && !h.WithoutEtcd && s.holder.HasEtcd {
-			add(holder.HostPort(2379), "")
-			add(holder.HostPort(2380), "")
-		}
-	}
-	return probes
 }

@@ -99,7 +99,20 @@ func (h *host) readCertificates(ctx context.Context) {
 	}
 }
 
-func (h *host) hasAPI() bool { return h.HoldsCluster && !h.WithoutAPI }
+// serverRole goes by the host's settings, and by the inventory only where it has none to show.
+func (h *host) serverRole() cluster.ServerRole {
+	if h.Installed {
+		return h.ServerRole
+	}
+	return h.wanted.serverRole
+}
+
+func (h *host) hasAPI() bool { return h.HoldsCluster && h.serverRole().RunsAPI() }
+
+// serves means that the server is seen to do its part.
+func (h *host) serves() bool {
+	return h.api.value != nil || h.HoldsCluster && !h.hasAPI() && h.Unit.Active()
+}
 
 // readyTimeout is how long an API may take to say that it is ready before that counts as a no.
 const readyTimeout = 8 * time.Second
@@ -143,7 +156,7 @@ func failedChecks(err error) string {
 }
 
 func (h *host) readEtcd(ctx context.Context) {
-	if h.HoldsCluster {
+	if h.HoldsCluster && h.serverRole().RunsEtcd() {
 		h.members = within(ctx, func() ([]quorum.Member, error) {
 			membership, err := quorum.ReadMembership(ctx, h.reader)
 			if errors.Is(err, quorum.ErrNoEtcd) {

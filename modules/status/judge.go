@@ -46,7 +46,7 @@ func (s *survey) judgeAPI(st *state) {
 	api := apiState{[]string{}, []string{}, []string{}}
 	for _, h := range s.servers() {
 		switch err := h.api.err; {
-		case h.WithoutAPI:
+		case !h.serverRole().RunsAPI():
 		case h.api.value != nil && h.sharesCluster(s.holder):
 			api.Ready = append(api.Ready, h.name)
 		case h.unread != nil || err != nil && !errors.Is(err, errNotServing):
@@ -82,14 +82,17 @@ func (s *survey) judgeEtcd(st *state) {
 	case members == nil && failure != nil:
 		st.known("etcd", failure.name, failure.members.err)
 		return
-	case members == nil && slices.ContainsFunc(s.servers(), func(h *host) bool { return h.unread != nil || h.foreign != "" }):
+	case members == nil && slices.ContainsFunc(s.servers(), (*host).mayHideEtcd):
 		return
 	}
 	st.Etcd = countVotes(members)
 	slices.SortFunc(members, func(a, b quorum.Member) int { return strings.Compare(a.String(), b.String()) })
 	unasked := 0
 	for _, m := range members {
-		described := memberState{Name: m.String(), Learner: m.Learner, Voting: m.Trouble == ""}
+		described := memberState{Name: m.String(), Learner: m.Learner}
+		if m.Learner || !m.Unasked {
+			described.Voting = new(!m.Learner && m.Trouble == "")
+		}
 		if i := slices.IndexFunc(s.servers(), func(h *host) bool { return m.IsNode(h.nodeName()) || h.isAt(m.Addresses...) }); i >= 0 {
 			described.Host = s.hosts[i].name
 		}
@@ -106,9 +109,14 @@ func (s *survey) judgeEtcd(st *state) {
 			st.note(report.Fault, "etcd", described.Host, cause, "bring it back; if it is gone for good, run remove-node.yaml")
 		}
 	}
-	if len(members) > 0 && st.Etcd.Voting == 0 && unasked < st.Etcd.Voters {
+	if len(members) > 0 && st.Etcd.Voting == 0 && unasked == 0 {
 		st.note(report.Fault, "no-quorum", "", "no etcd member reaches a majority", "bring a majority of the servers back; if they are lost, use restore.yaml")
 	}
+}
+
+// mayHideEtcd means that a member, and its snapshots, could be there unseen.
+func (h *host) mayHideEtcd() bool {
+	return (h.unread != nil || h.foreign != "" && !h.Installed) && h.serverRole().RunsEtcd()
 }
 
 func countVotes(members []quorum.Member) *etcdState {
@@ -187,7 +195,7 @@ func (s *survey) findFirstExpiry(st *state) {
 func (s *survey) judgeSnapshots(st *state, limit time.Duration) {
 	complete := true
 	for _, h := range s.servers() {
-		complete = st.known("snapshot", h.name, h.snapshot.err) && h.unread == nil && complete
+		complete = st.known("snapshot", h.name, h.snapshot.err) && !h.mayHideEtcd() && complete
 		if own := h.snapshot.value; own != nil && h.sharesCluster(s.holder) && (st.Snapshot == nil || own.Made.After(st.Snapshot.Made)) {
 			st.Snapshot = own
 		}
@@ -218,5 +226,11 @@ func (s *survey) judgePending(st *state) {
 		}
 		st.Pending = append(st.Pending, pendingState{host, p.Role, p.Handler})
 		st.note(report.Attention, "pending-handler", host, cause, fmt.Sprintf("run its playbook again; to drop it, run on %s: %s", p.Machine, p.Clear))
+	}
+	for _, h := range s.hosts {
+		st.known("pending-handler", h.name, s.pendingUnread[h.name])
+	}
+	if len(st.Pending) == 0 && (len(s.pendingUnread) > 0 || len(st.Unread) == len(s.hosts)) {
+		st.Pending = nil
 	}
 }

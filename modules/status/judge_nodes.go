@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/internal/report"
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/joining"
 	"example.com/runner/modules/internal/versions"
 )
@@ -46,6 +47,9 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 		own, rival = nil, own
 	}
 	n := nodeState{Host: h.name, Name: h.nodeName(), Role: h.role, Wanted: h.wanted.version, State: notJoined}
+	if h.role == cluster.Server {
+		n.ServerRole = cmp.Or(h.serverRole(), cluster.WholeServer)
+	}
 	blame := func(kind, cause, remedy string) {
 		n.Causes = append(n.Causes, kind)
 		st.note(report.Fault, kind, h.name, cause, remedy)

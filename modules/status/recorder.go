@@ -26,7 +26,7 @@ type recordArgs struct{ kubeapi.Args }
 
 // planRecord touches nothing, so that a run without changes pays nothing. Check mode leaves a passive change out.
 func planRecord(_ context.Context, _ runner.Reader, a recordArgs) (runner.Plan, error) {
-	return runner.Plan{Changes: []runner.Change{{Summary: "await the end of the run", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
+	return runner.Plan{Changes: []runner.Change{{Summary: "wait for the end of the run", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
 		// One playbook may import another that also asks for it.
 		_, err := runner.Shared(ctx, h.Reader, "run record "+a.Kubeconfig+"\x00"+a.Context, func() (bool, error) {
 			h.AtEnd(func(ctx context.Context, ending runner.Ending) error { return a.record(ctx, h.Reader, ending) })

@@ -30,11 +30,15 @@ func (s *state) overview() report.Overview {
 		if n.Host == "" {
 			wanted = "not in the inventory"
 		}
+		role := cmp.Or(string(n.Role), "-")
+		if n.ServerRole.Dedicated() {
+			role = string(n.ServerRole)
+		}
 		running := cmp.Or(n.Running, "-")
 		if n.Running == "" && slices.Contains(s.Unread, n.Host) {
 			running = unknownText
 		}
-		o.Rows = append(o.Rows, report.Row{Host: name, Level: levels[name], Cells: []string{cmp.Or(string(n.Role), "-"), condition, running, wanted}})
+		o.Rows = append(o.Rows, report.Row{Host: name, Level: levels[name], Cells: []string{role, condition, running, wanted}})
 	}
 	o.Title = fmt.Sprintf("%s: %s, %d of %s ready", s.Distribution, s.Health, working, report.Count(len(s.Nodes), "node"))
 	if slices.ContainsFunc(s.Nodes, func(n nodeState) bool { return n.State == unknown }) {
@@ -71,18 +75,21 @@ func (e *etcdState) String() string {
 		return "none on the servers"
 	}
 	var names []string
-	for _, m := range e.Members {
-		name := cmp.Or(m.Host, m.Name)
-		if m.Learner {
-			name += " (learner)"
-		} else if !m.Voting {
-			name += " (no vote)"
-		}
-		names = append(names, name)
-	}
 	margin := fmt.Sprint("margin ", e.Margin)
 	if e.Voting == 0 {
 		margin = "no quorum"
+	}
+	for _, m := range e.Members {
+		name := cmp.Or(m.Host, m.Name)
+		switch {
+		case m.Learner:
+			name += " (learner)"
+		case m.Voting == nil:
+			name, margin = name+" (unknown)", fmt.Sprint("margin at least ", e.Margin)
+		case !*m.Voting:
+			name += " (no vote)"
+		}
+		names = append(names, name)
 	}
 	return fmt.Sprintf("%d of %d voting, %s: %s", e.Voting, e.Voters, margin, strings.Join(names, ", "))
 }
@@ -154,7 +161,7 @@ func (s *state) pendingText() string {
 	switch {
 	case len(s.Pending) > 0:
 		return s.apartFromUnread(fmt.Sprint(len(s.Pending), " pending"))
-	case !slices.ContainsFunc(s.Nodes, func(n nodeState) bool { return n.Host != "" && !slices.Contains(s.Unread, n.Host) }):
+	case s.Pending == nil:
 		return unknownText
 	}
 	return s.apartFromUnread("none pending")

@@ -45,15 +45,16 @@ const (
 
 type nodeState struct {
 	// Host is empty for a Node that is not in the inventory.
-	Host        string            `json:"host,omitempty"`
-	Name        string            `json:"name"`
-	Role        cluster.Role      `json:"role,omitempty"`
-	State       condition         `json:"state"`
-	Cordoned    bool              `json:"cordoned,omitempty"`
-	Running     string            `json:"running,omitempty"`
-	Wanted      string            `json:"wanted,omitempty"`
-	Causes      []string          `json:"causes,omitempty"`
-	Certificate *certificateState `json:"certificate,omitempty"`
+	Host        string             `json:"host,omitempty"`
+	Name        string             `json:"name"`
+	Role        cluster.Role       `json:"role,omitempty"`
+	ServerRole  cluster.ServerRole `json:"server_role,omitempty"`
+	State       condition          `json:"state"`
+	Cordoned    bool               `json:"cordoned,omitempty"`
+	Running     string             `json:"running,omitempty"`
+	Wanted      string             `json:"wanted,omitempty"`
+	Causes      []string           `json:"causes,omitempty"`
+	Certificate *certificateState  `json:"certificate,omitempty"`
 }
 
 type apiState struct {
@@ -66,7 +67,7 @@ type etcdState struct {
 	Members []memberState `json:"members"`
 	Voters  int           `json:"voters"`
 	Voting  int           `json:"voting"`
-	// Margin is how many more members can be lost.
+	// Margin is how many more members can be lost. One that could not be asked counts as lost already.
 	Margin int `json:"margin"`
 }
 
@@ -74,7 +75,7 @@ type memberState struct {
 	Name    string `json:"name"`
 	Host    string `json:"host,omitempty"`
 	Learner bool   `json:"learner,omitempty"`
-	Voting  bool   `json:"voting"`
+	Voting  *bool  `json:"voting"`
 }
 
 type cniState struct {

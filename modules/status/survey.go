@@ -21,9 +21,10 @@ type survey struct {
 	// hosts has the servers first.
 	hosts []*host
 	// holder is a server of the cluster that most servers hold, and one whose API is ready if there is any.
-	holder   *host
-	contents contents
-	pending  []event.Pending
+	holder        *host
+	contents      contents
+	pending       []event.Pending
+	pendingUnread map[string]error
 }
 
 // reading is a value, or why it is unknown.
@@ -99,7 +100,7 @@ func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration, fo
 		s.contents.readWorkloads(ctx, api)
 	}
 	all.Wait()
-	s.pending = h.PendingHandlers()
+	s.pending, s.pendingUnread = h.PendingHandlers()
 	return s, nil
 }
 

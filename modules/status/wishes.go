@@ -13,6 +13,7 @@ import (
 type wishes struct {
 	distribution cluster.Distribution
 	nodeName     string
+	serverRole   cluster.ServerRole
 	// version is as written, and pinned is zero unless that is an exact release. No channel is asked.
 	version     string
 	pinned      versions.Version
@@ -30,6 +31,7 @@ func readWishes(h runner.Reader) (wishes, error) {
 	note := func(_ bool, err error) { mistakes = append(mistakes, err) }
 	note(h.Var("distribution", &distribution))
 	note(h.Var("node_name", &w.nodeName))
+	note(h.Var("server_role", &w.serverRole))
 	note(h.Var("version", &w.version))
 	note(h.Var("hold_running", &w.holdRunning))
 	note(h.Var("api_endpoint", &endpoint))

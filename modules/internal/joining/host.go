@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"slices"
 
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/modules/internal/versions"
 )
@@ -37,8 +38,11 @@ type Host struct {
 	HoldsCluster            bool
 	ServerToken, AgentToken Token
 
-	// HasEtcd means that a member's data is there. The others are parts that the settings turn off.
-	HasEtcd, WithoutAPI, WithoutEtcd, WithoutNode bool
+	// HasEtcd means that a member's data is there.
+	HasEtcd bool
+	// ServerRole and WithoutNode are what the settings say.
+	ServerRole  cluster.ServerRole
+	WithoutNode bool
 }
 
 // Token is what a host joins with.

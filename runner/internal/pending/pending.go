@@ -70,6 +70,7 @@ type Store struct {
 	dir     string            // empty until it is read
 	records map[Record]string // to its file's name
 	foreign []string          // files that this version cannot read
+	unread  error
 }
 
 // NewStore reads nothing yet. An empty stateDir means the user's default.
@@ -103,7 +104,15 @@ func (s *Store) Accept(result transport.Result) error {
 			s.records[entry.Record] = name
 		}
 	}
-	return failure("read", result)
+	s.unread = failure("read", result)
+	return s.unread
+}
+
+// Unread says why Entries may lack some.
+func (s *Store) Unread() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unread
 }
 
 // Read reads the store unless that has been done.
