@@ -58,7 +58,7 @@ func TestK3s(t *testing.T) {
 		defer c.Hosts[1].Run(t, "rm /var/lib/runner/pending/*")
 		c.wantScreen(t, 1, []string{"ago on node1: by-hand-node1-", `node2: pending-handler: the handler "Reload the shop"`, "not " + standin.K3sNext,
 			"run rotate-certs.yaml", "traefik is not installed"},
-			"-e", `{"certificate_warn_days": 400, "addons": ["banner", "metrics-server", "traefik"], "disable": ["traefik", "metrics-server"], "version": "`+standin.K3sNext+`"}`)
+			"-e", `{"certificate_warn_days": 400, "addons": ["banner", "traefik"], "disable": ["traefik"], "version": "`+standin.K3sNext+`"}`)
 	})
 
 	const dropIn = "/etc/rancher/k3s/config.yaml.d/zz-fault.yaml"
