@@ -16,6 +16,11 @@
         quiet: true
       run_once: true
 
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+      tags: always
+
 - name: Backup
   hosts: localhost
   tags: backup

@@ -15,6 +15,10 @@
         quiet: true
       run_once: true
 
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+
 - name: Remove a node
   hosts: localhost
   gather_facts: false

@@ -25,6 +25,11 @@
         confirm_cluster: "{{ reset_survey.cluster }}"
         confirm_losses: "{{ dict(ansible_play_hosts | zip(ansible_play_hosts | map('extract', hostvars, ['reset_survey', 'destroys']))) }}"
 
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+      when: not uninstall_arguments.force
+
     - name: Uninstall
       node_uninstall: "{{ uninstall_arguments | combine({'confirm': confirmed}) }}"
 

@@ -9,6 +9,10 @@
   any_errors_fatal: true
   pending_handlers: false
   tasks: &renew
+    - name: Record the run in the cluster
+      run_record:
+      run_once: true
+
     - name: Renew the certificates
       certificate_renew:
         within_days: "{{ renew_within_days | default(omit) }}"

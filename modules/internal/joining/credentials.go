@@ -24,6 +24,8 @@ const (
 	Differs
 	Absent
 	Expired
+	// Opaque is kept in a form that we cannot compare with.
+	Opaque
 )
 
 // TokenSecret names the Secret in kube-system that keeps a bootstrap token.
@@ -64,7 +66,7 @@ func FitPassword(password string, stored map[string][]byte) Fit {
 	}
 	fields := passwordHash.FindStringSubmatch(string(stored["hash"]))
 	if fields == nil {
-		return Unchecked
+		return Opaque
 	}
 	number := func(field int) int {
 		n, _ := strconv.Atoi(fields[field]) // the pattern leaves only a number
@@ -77,7 +79,7 @@ func FitPassword(password string, stored map[string][]byte) Fit {
 	got, err := scrypt.Key([]byte(password), salt, 1<<number(2), number(3), number(4), max(len(want), 1))
 	switch {
 	case saltErr != nil || keyErr != nil || err != nil:
-		return Unchecked
+		return Opaque
 	case sameSecret(string(got), string(want)):
 		return Fits
 	}

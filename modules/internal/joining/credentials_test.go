@@ -18,10 +18,10 @@ func TestFitPassword(t *testing.T) {
 		{"node-password", storedHash, Fits},
 		{"another", storedHash, Differs},
 		{"", storedHash, Differs},
-		{"node-password", "", Unchecked},
-		{"node-password", strings.Replace(storedHash, "$1:", "$2:", 1), Unchecked},
-		{"node-password", strings.Replace(storedHash, ":15:", ":30:", 1), Unchecked},
-		{"node-password", strings.Replace(storedHash, "$1:0", "$1:", 1), Unchecked},
+		{"node-password", "", Opaque},
+		{"node-password", strings.Replace(storedHash, "$1:", "$2:", 1), Opaque},
+		{"node-password", strings.Replace(storedHash, ":15:", ":30:", 1), Opaque},
+		{"node-password", strings.Replace(storedHash, "$1:0", "$1:", 1), Opaque},
 	} {
 		if got := FitPassword(c.password, map[string][]byte{"hash": []byte(c.hash)}); got != c.want {
 			t.Errorf("%q against %q: got %d, want %d", c.password, c.hash, got, c.want)

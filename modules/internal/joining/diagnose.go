@@ -170,7 +170,9 @@ func (e Evidence) token() []Finding {
 }
 
 func (e Evidence) password() []Finding {
-	if e.Password != Differs && (e.Password != Unchecked || !strings.Contains(e.LastWords, "Node password rejected")) {
+	// The log alone would not do: it may be old, and a duplicate name gets the same words.
+	rejected := e.Password == Opaque && e.Host.Unit.Running() && strings.Contains(e.LastWords, "Node password rejected")
+	if e.Password != Differs && !rejected {
 		return nil
 	}
 	// Deleting a server's Node would take its etcd member along.

@@ -63,7 +63,11 @@ func TestDiagnose(t *testing.T) {
 		{"unread bootstrap token", bootstrap(Unchecked), "unexplained", ""},
 		{"spent bootstrap token", func(e *Evidence) { bootstrap(Absent)(e); e.Host.HasCredentials = true }, "unexplained", ""},
 		{"stale password", func(e *Evidence) { e.Password = Differs }, "stale-node-password", "delete secret w1.node-password.k3s"},
-		{"stale password, by the log", func(e *Evidence) { e.Password, e.LastWords = Unchecked, "Node password rejected" }, "stale-node-password", ""},
+		{"stale password, by the log", func(e *Evidence) { e.Password, e.LastWords = Opaque, "Node password rejected" }, "stale-node-password", ""},
+		{"the log, and no cluster to ask", func(e *Evidence) { e.Password, e.LastWords = Unchecked, "Node password rejected" }, "unexplained", "password rejected"},
+		{"the log of a stopped service", func(e *Evidence) {
+			e.Password, e.LastWords, e.Host.Unit.ActiveState = Opaque, "Node password rejected", "inactive"
+		}, "service-stopped", ""},
 		{"an old log line", func(e *Evidence) { e.LastWords = "Node password rejected" }, "unexplained", ""},
 		{"rebuilt host", func(e *Evidence) { e.Host, e.Password, e.NodeExists = Host{}, Differs, true }, "stale-node-password not-installed", "kubectl delete node w1"},
 		{"name of a live Node", func(e *Evidence) { e.TakenAt, e.Password = "192.0.2.9", Differs }, "duplicate-name", "at 192.0.2.9"},
