@@ -113,4 +113,20 @@ func TestK3s(t *testing.T) {
 		c.wantRuns(t, "[{[site.yaml] node3 map["+standin.K3s+":3]}]")
 		c.wantNodes(t, "node1 Ready; node2 Ready; node3 Ready")
 	})
+
+	t.Run("the other playbooks are recorded too", func(t *testing.T) {
+		lab.Full(t)
+		play := func(args ...string) lab.Outcome {
+			return c.Run(t, append([]string{"play", "-i", "inventory.yaml", "-e", "confirm=" + server.Address}, args...)...).WantChanged()
+		}
+		for _, args := range [][]string{{"rotate-certs.yaml", "--limit=node3"}, {"remove-node.yaml", "-e", "node=node3"}, {"reset.yaml", "--limit=node2"}} {
+			play(args...)
+			if runs := c.state(t).Runs; len(runs) == 0 || runs[0].Playbooks[0] != args[0] {
+				t.Errorf("after %s the record has %v", args[0], runs)
+			}
+		}
+		if output := play("reset.yaml").Output; strings.Contains(output, "not recorded") {
+			t.Errorf("a cluster that is gone needs no record:\n%s", output)
+		}
+	})
 }
