@@ -84,7 +84,8 @@ native: !expr "1 +"
 			t.Errorf("the condition %v: %v", condition, err)
 		}
 	}
-	if err := CheckFile("f.j2", "a\n {{ b | nosuch }}", FileOptions{}); fmt.Sprint(err) != "f.j2:2:9: unknown filter 'nosuch'" {
-		t.Errorf("got %v", err)
+	var file Usage
+	if file.AddFile("f.j2", "a\n {{ b | nosuch }}", FileOptions{}); fmt.Sprint(file.Problems) != "[f.j2:2:9: unknown filter 'nosuch']" {
+		t.Errorf("got %v", file.Problems)
 	}
 }

@@ -170,11 +170,6 @@ func CheckCondition(condition any, pos diag.Pos) error {
 	return u.check(pos)
 }
 
-// CheckFile is Check for what RenderFile takes.
-func CheckFile(path, source string, options FileOptions) error {
-	return unit{source: source, form: templateFile, options: options}.check(diag.Pos{File: path})
-}
-
 // IsUndefined reports whether err is about an undefined variable, attribute or index.
 func IsUndefined(err error) bool {
 	_, ok := errors.AsType[*undefined](err)

@@ -7,13 +7,7 @@ import (
 	"testing"
 )
 
-// ServeDir serves a folder to the hosts and to this machine until the lab goes down, and returns its URL.
-func (l *Lab) ServeDir(t testing.TB, dir string) string {
-	t.Helper()
-	return l.Serve(t, http.FileServer(http.Dir(dir)))
-}
-
-// Serve is ServeDir for any handler.
+// Serve answers the hosts and this machine until the lab goes down, and returns its URL.
 func (l *Lab) Serve(t testing.TB, handler http.Handler) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(l.Address, "0"))
