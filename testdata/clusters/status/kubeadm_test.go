@@ -33,6 +33,7 @@ func TestKubeadm(t *testing.T) {
 			for file in admin super-admin scheduler controller-manager; do
 				sed -n 's/.*client-certificate-data: //p' $file.conf | base64 -d | openssl x509 -noout -enddate
 			done; } | cut -d= -f2 | date -f - +%s | sort -n | head -n 1`)
+		want = min(want, agent.Run(t, "openssl x509 -noout -enddate -in /var/lib/kubelet/pki/kubelet-client-current.pem | cut -d= -f2 | date -f - +%s"))
 		first := c.state(t).Certificate
 		if first == nil || strconv.FormatInt(first.Expires.Unix(), 10) != want {
 			t.Fatalf("got %v, want %s", first, want)
@@ -74,7 +75,8 @@ func TestKubeadm(t *testing.T) {
 		agent.Run(t, "cp /root/kubelet.conf /etc/kubernetes/; systemctl start kubelet")
 		server.Eventually(t, patience, kubectl+"wait node/node2 --for=condition=Ready")
 		c.wantNodes(t, "node1 Ready; node2 Ready; node3 NotJoined not-installed")
-		server.Run(t, `mv /etc/kubernetes/manifests/kube-apiserver.yaml /root/; systemctl restart kubelet; kill -KILL $(pidof kube-apiserver)`)
+		server.Run(t, "mv /etc/kubernetes/manifests/kube-apiserver.yaml /root/")
+		server.Eventually(t, patience, "if pidof kube-apiserver; then exit 1; fi")
 		c.wantScreen(t, 2, []string{"node2 agent Unknown " + version, "api-down", "1 of 1 voting", "Addons unknown", "node3: server-down"})
 	})
 }
