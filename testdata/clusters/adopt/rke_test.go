@@ -41,7 +41,7 @@ func TestAnImportedRKEClusterIsBuiltThroughItsBastion(t *testing.T) {
 		h.Run(t, `iptables -A INPUT -p tcp --syn --dport 22 ! -s "$1" -j REJECT`, bastion.Address)
 	}
 	p := &lab.Project{Dir: l.TempDir(t), Home: l.TempDir(t)}
-	// ssh does not look for known_hosts in $HOME.
+	// The ssh that reaches the bastion does not look for known_hosts in $HOME.
 	ssh, err := exec.LookPath("ssh")
 	if err != nil {
 		t.Fatal(err)
@@ -55,7 +55,8 @@ func TestAnImportedRKEClusterIsBuiltThroughItsBastion(t *testing.T) {
 	p.Write(t, "cluster.yml", fmt.Sprintf(clusterYML, l.KeyFile, bastion.Address, server.Address, agent.Address))
 	p.Run(t, "inventory", "--import", "cluster.yml").WantOK("Every setting was carried over")
 	p.Run(t, "init").WantOK()
-	p.Write(t, "group_vars/all.yaml", "version: "+standin.RKE2+"\nartifact_source: "+standin.Source(t, l, standin.RKE2))
+	p.Write(t, "group_vars/all.yaml", "version: "+standin.RKE2+"\nartifact_source: "+standin.Source(t, l, standin.RKE2)+
+		"\nansible_ssh_extra_args: -o UserKnownHostsFile="+l.KnownHostsFile)
 	p.Site(t).WantChanged()
 	p.Site(t).WantUnchanged()
 
