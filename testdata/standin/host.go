@@ -8,7 +8,9 @@ import (
 )
 
 // Restless is the paths that a running stand-in writes to by itself, for lab.Fingerprint.
-var Restless = []string{"/var/lib/rancher/*/server/db", "/var/lib/rancher/*/server/logs", "/var/lib/rancher/*/agent/etc/*.json"}
+var Restless = []string{"/var/lib/rancher/*/server/db", "/var/lib/rancher/*/server/logs", "/var/lib/rancher/*/agent/etc/*.json",
+	// The controller manager makes this some time after the service is ready.
+	"/usr/libexec/kubernetes"}
 
 const allUnits = "k3s k3s-agent rke2-server rke2-agent"
 
