@@ -93,9 +93,14 @@ type service struct {
 	stale []string
 }
 
+// OpenSSL is several times as fast as many builds of sha256sum. It puts a star before each name.
+const sumsScript = `for file; do shift; [ ! -e "$file" ] || set -- "$@" "$file"; done
+[ $# != 0 ] || exit 0
+if sums=$(openssl dgst -sha256 -r "$@" 2>/dev/null); then printf '%s\n' "$sums"; else sha256sum "$@"; fi`
+
 func readService(ctx context.Context, h runner.Reader, name string) (service, error) {
 	started := hostfs.Read(startedFile(name))
-	sums := runner.Command{Args: append([]string{"sha256sum"}, inputs[name]...)}
+	sums := runner.Command{Script: sumsScript, Args: slices.Clone(inputs[name])}
 	if name == containerd {
 		sums.Args = append(sums.Args, egressFile)
 	}
@@ -108,7 +113,7 @@ func readService(ctx context.Context, h runner.Reader, name string) (service, er
 		return service{}, err
 	}
 	noted, err := started.Parse(results[1])
-	return service{states[0], changedInputs(noted.Content, results[2].Stdout)}, err
+	return service{states[0], changedInputs(noted.Content, strings.ReplaceAll(results[2].Stdout, " */", "  /"))}, err
 }
 
 // changedInputs compares two outputs of sha256sum. A file that is missing is not listed in one.

@@ -56,8 +56,12 @@ dump template "$data/agent/etc/containerd/config.toml.tmpl" "$data/agent/etc/con
 started=$(TZ=UTC systemctl show -p ExecMainStartTimestamp -- "$unit.service")
 [ -z "${started#*=}" ] || fact started "$(date -d "${started#*=}" +%s 2>/dev/null)"`
 
+// quickSums has listInputs give the large binary to OpenSSL, which is the faster.
+const quickSums = `sha256sum() { [ "$kind" = binary ] && openssl dgst -sha256 -r <"$file" 2>/dev/null || command sha256sum; }
+`
+
 func readMachine(ctx context.Context, h runner.Reader, o *host, dataDir string) (machine, error) {
-	listing := runner.Command{Script: listInputs + o.product.listPolicies(), Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}}
+	listing := runner.Command{Script: quickSums + listInputs + o.product.listPolicies(), Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}}
 	results, err := h.ReadAll(ctx, runner.Command{Script: machineScript, Args: []string{o.product.name(), o.unit.Name, dataDir, o.binary}}, listing)
 	if err != nil {
 		return machine{}, err

@@ -21,9 +21,17 @@ type Unpack struct {
 	Only []string
 }
 
-// The shell's read leaves the rest of the receipt to sha256sum.
+// OpenSSL is the faster, but only sha256sum knows how odd names are written. The shell's read leaves
+// the rest of the receipt to it.
 const intactScript = `[ -f "$receipt" ] && cd "$into" 2>/dev/null || exit 1
-{ IFS= read -r first && [ "$first" = "$heading" ] && sha256sum -c >/dev/null 2>&1; } <"$receipt"
+set --; sums=
+{
+	IFS= read -r first && [ "$first" = "$heading" ] || exit 1
+	while read -r sum file; do set -- "$@" "$file"; sums="$sums$sum *$file
+"; done
+} <"$receipt"
+[ "$(openssl dgst -sha256 -r "$@" 2>/dev/null </dev/null)
+" = "$sums" ] || { read -r first && sha256sum -c >/dev/null 2>&1; } <"$receipt"
 `
 
 // Each file is renamed into place, so a running program keeps its old one. Existing folders keep
