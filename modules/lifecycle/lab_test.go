@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/lifecycle"
+	"example.com/runner/modules/status"
 	"example.com/runner/playbooks"
 	"example.com/runner/testdata/apiserver"
 	"example.com/runner/testdata/lab"
@@ -23,7 +24,7 @@ func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 // shipped has the role confirm, the host as its one server, and more variables.
 func shipped(t *testing.T, vars string) (p *playtest.Project, reset string) {
 	t.Helper()
-	p = playtest.New(t, hosts.Get(t).ClusterInventory(1, "distribution: k3s\ncluster_name: lab\n"+vars), lifecycle.Modules()...)
+	p = playtest.New(t, hosts.Get(t).ClusterInventory(1, "distribution: k3s\ncluster_name: lab\n"+vars), append(lifecycle.Modules(), status.Modules()...)...)
 	read := func(name string) string {
 		text, err := fs.ReadFile(playbooks.Files, name)
 		if err != nil {
