@@ -105,6 +105,8 @@ func (s *survey) judgeEtcd(st *state) {
 		case m.Unasked:
 			unasked++
 			st.note(report.Unknown, "etcd", described.Host, cause, "")
+		case st.Etcd.Voting == 0: // no member can be removed then, and this one may be sound
+			st.note(report.Fault, "etcd", described.Host, cause, "")
 		default:
 			st.note(report.Fault, "etcd", described.Host, cause, "bring it back; if it is gone for good, run remove-node.yaml")
 		}

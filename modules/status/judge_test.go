@@ -47,7 +47,7 @@ func TestJudge(t *testing.T) {
 		{"split roles, a member off", func(s *survey) { split(s); s.switchOff(0) },
 			"fault etcd h0; unknown unread h0; fault not-ready h0", "h0 etcd NotReady unknown|ready on 1 of 1 server etcd 2 of 3 voting, margin 0"},
 		{"split roles, the API's host off", func(s *survey) { split(s); s.switchOff(3) }, "unknown unread h3", "API unknown|3 of 3 voting|CNI unknown|3 hours ago"},
-		{"split roles, the API is yet to come", func(s *survey) { split(s); s.forget(3, nil) }, "fault api-down; fault not-installed h3", "ready on 0 of 1 server"},
+		{"split roles, the API is yet to come", func(s *survey) { split(s); s.forget(3, nil) }, "fault api-down; fault not-installed h3", "5 of 6 nodes unknown|ready on 0 of 1 server"},
 		{"a server off", func(s *survey) { s.switchOff(1) },
 			"fault etcd h1; unknown unread h1; fault not-ready h1", "2 of 3 voting, margin 0: h0, h1 (no vote), h2|unknown on h1|none pending; 1 host unread"},
 		{"a member that could not be asked", func(s *survey) {
@@ -64,7 +64,7 @@ func TestJudge(t *testing.T) {
 		{"no quorum", func(s *survey) {
 			each(s, func(i int) { s.member(i, func(m *quorum.Member) { m.Trouble = "has no leader" }) })
 		},
-			"fault etcd h0; fault etcd h1; fault etcd h2; fault no-quorum", "0 of 3 voting, no quorum"},
+			"fault etcd h0; fault etcd h1; fault etcd h2; fault no-quorum", "0 of 3 voting, no quorum|has no leader fault: no-quorum"},
 		{"a rebuilt first server founded its own cluster", func(s *survey) {
 			s.hosts[0].Authority, s.hosts[0].members.value = authority("new"), s.hosts[0].members.value[:1]
 		}, "fault other-ca h0", "ready on 2 of 3 servers|another cluster than that of h1|4 hours ago on h1"},

@@ -14,16 +14,14 @@ const unknownText = "unknown"
 
 func (s *state) overview() report.Overview {
 	o := report.Overview{Level: s.Health, Header: []string{"HOST", "ROLE", "STATE", "RUNNING", "WANTED"}}
-	levels, working := map[string]report.Level{}, 0
+	levels, states := map[string]report.Level{}, map[condition]int{}
 	for _, p := range s.Problems {
 		levels[p.Host] = max(levels[p.Host], p.Level)
 		o.Notes = append(o.Notes, report.Note{Level: p.Level, Kind: p.Kind, Host: p.Host, Cause: p.Cause, Hint: p.Remedy})
 	}
 	for _, n := range s.Nodes {
 		name, condition, wanted := cmp.Or(n.Host, n.Name), string(n.State), cmp.Or(n.Wanted, "any")
-		if n.State == ready || n.State == agentless {
-			working++
-		}
+		states[n.State]++
 		if n.Cordoned {
 			condition += ",cordoned"
 		}
@@ -40,9 +38,9 @@ func (s *state) overview() report.Overview {
 		}
 		o.Rows = append(o.Rows, report.Row{Host: name, Level: levels[name], Cells: []string{role, condition, running, wanted}})
 	}
-	o.Title = fmt.Sprintf("%s: %s, %d of %s ready", s.Distribution, s.Health, working, report.Count(len(s.Nodes), "node"))
-	if slices.ContainsFunc(s.Nodes, func(n nodeState) bool { return n.State == unknown }) {
-		o.Title = fmt.Sprintf("%s: %s, %s whose readiness is unknown", s.Distribution, s.Health, report.Count(len(s.Nodes), "host"))
+	o.Title = fmt.Sprintf("%s: %s, %d of %s ready", s.Distribution, s.Health, states[ready]+states[agentless], report.Count(len(s.Nodes), "node"))
+	if states[unknown] > 0 {
+		o.Title = fmt.Sprintf("%s: %s, %d of %s unknown", s.Distribution, s.Health, states[unknown], report.Count(len(s.Nodes), "node"))
 	}
 	o.Facts = []report.Fact{
 		{Label: "API", Text: s.API.String()},
