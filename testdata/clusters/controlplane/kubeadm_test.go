@@ -65,11 +65,11 @@ func TestOptionsOnKubeadm(t *testing.T) {
 	})
 	t.Run("an upgrade brings them along", func(t *testing.T) {
 		c.Write(t, "inventory.yaml", l.ClusterInventory(1, lab.KubeadmVars(t, lab.NewerKubernetes)))
-		c.Write(t, optionsFile, options("secrets"))
+		c.Write(t, optionsFile, strings.Replace(options("configmaps"), "10299", "10298", 1))
 		c.Run(t, "play", "upgrade.yaml", "-i", "inventory.yaml").WantChanged()
 		wantFlags(t, server, true, programs...)
-		awaitProxyMetrics(t, "10299")
-		c.wantAudited(t, server, "secrets")
+		awaitProxyMetrics(t, "10298")
+		c.wantAudited(t, server, "configmaps")
 		c.Site(t).WantUnchanged()
 	})
 }

@@ -63,12 +63,12 @@ func (c cluster) wantKubectl(t *testing.T, want string, args ...string) {
 	}
 }
 
-// wantAudited makes a Secret and a ConfigMap, and finds only the one of this resource in the server's log.
+// wantAudited makes a Secret and a ConfigMap through the server, and finds only the one of this resource in its log.
 func (c cluster) wantAudited(t *testing.T, server *lab.Host, resource string) {
 	t.Helper()
-	name := fmt.Sprint("probe-", time.Now().UnixNano())
-	c.wantKubectl(t, "created", "create", "secret", "generic", name)
-	c.wantKubectl(t, "created", "create", "configmap", name)
+	name, itself := fmt.Sprint("probe-", time.Now().UnixNano()), "--server=https://"+server.Address+":6443"
+	c.wantKubectl(t, "created", itself, "create", "secret", "generic", name)
+	c.wantKubectl(t, "created", itself, "create", "configmap", name)
 	if got := server.Run(t, `sleep 1; grep -F "$2" "$1" | grep -o '"resource":"[a-z]*"' | sort -u | cut -d '"' -f 4`, c.auditLog, name); got != resource {
 		t.Errorf("the audit log has events for %q, want %q", got, resource)
 	}

@@ -125,6 +125,7 @@ func TestSplitRolesOnRKE2(t *testing.T) {
 	c.Site(t).WantChanged()
 	c.wantRoles(t, "node1 etcd=true api=true;node2 etcd= api=true;node3 etcd= api=;")
 	c.wantAudited(t, api, "configmaps")
+	c.wantAudited(t, first, "configmaps")
 	wantFlags(t, first, true, "etcd", "kube-apiserver")
 	c.Site(t).WantUnchanged()
 }
