@@ -175,7 +175,7 @@ func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 		wanted[pod.Component] = pod.stamp
 	}
 	if err := n.awaitPods(ctx, h.Reader, wanted); err != nil {
-		return runner.Hint(err, "correct the variable and run this again; until then no other server is changed")
+		return runner.Hint(err, "correct the variable, and run this again with --limit %s before the other servers", h.Name())
 	}
 	api, err := n.awaitAPI(ctx, h.Reader)
 	if err == nil {

@@ -121,7 +121,11 @@ func TestKubeadmServersTakeTurns(t *testing.T) {
 	wantEqual(t, "the other servers' processes", others(), before)
 
 	c.Write(t, optionsFile, "etcd_args: {quota-backend-bytes: 3221225472}\napi_server_args: {event-ttl: 2h}\n")
-	if most := mostDownAtOnce(l.Hosts, func() { c.Site(t).WantChanged() }); most != 1 {
+	c.Site(t).WantFailed("etcd would lose its quorum without node2", "node1 is down")
+	if most := mostDownAtOnce(l.Hosts, func() {
+		c.Site(t, "--limit", "node1").WantChanged()
+		c.Site(t).WantChanged()
+	}); most != 1 {
 		t.Errorf("%d servers were down at once, want 1", most)
 	}
 	for _, h := range l.Hosts {
