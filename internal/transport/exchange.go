@@ -88,6 +88,9 @@ func (x *exchange) step(ctx context.Context, last *job) error {
 		if !open {
 			return errShellEnded
 		}
+		if p.word == "more" {
+			x.flush(ctx) // the next chunk overwrites the last, so the writer must have let go of it
+		}
 		if err := x.take(p, last); err != nil {
 			return err
 		}
