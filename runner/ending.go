@@ -26,8 +26,11 @@ type ChangedTask struct {
 }
 
 // AtEnd has work called after the last play, however the run ends, while its connections are still
-// open. An error from work is a warning.
-func (h Writer) AtEnd(work func(ctx context.Context, ending Ending) error) {
+// open. An error from work is a warning. In check mode it is not called.
+func (h Reader) AtEnd(work func(ctx context.Context, ending Ending) error) {
+	if h.call.attempt.check {
+		return
+	}
 	log := &h.call.vars.run.changes
 	log.mu.Lock()
 	defer log.mu.Unlock()

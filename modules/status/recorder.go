@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"example.com/runner/modules/internal/kubeapi"
@@ -24,16 +25,17 @@ const (
 
 type recordArgs struct{ kubeapi.Args }
 
-// planRecord touches nothing, so that a run without changes pays nothing. Check mode leaves a passive change out.
-func planRecord(_ context.Context, _ runner.Reader, a recordArgs) (runner.Plan, error) {
-	return runner.Plan{Changes: []runner.Change{{Summary: "wait for the end of the run", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
-		// One playbook may import another that also asks for it.
-		_, err := runner.Shared(ctx, h.Reader, "run record "+a.Kubeconfig+"\x00"+a.Context, func() (bool, error) {
-			h.AtEnd(func(ctx context.Context, ending runner.Ending) error { return a.record(ctx, h.Reader, ending) })
-			return true, nil
+// planRecord touches nothing, so that a run without changes pays nothing.
+func planRecord(ctx context.Context, h runner.Reader, a recordArgs) (runner.Plan, error) {
+	// One playbook may import another that also asks for it.
+	once, err := runner.Shared(ctx, h, "run record "+a.Kubeconfig+"\x00"+a.Context, func() (*sync.Once, error) { return new(sync.Once), nil })
+	if err == nil {
+		h.AtEnd(func(ctx context.Context, ending runner.Ending) (err error) {
+			once.Do(func() { err = a.record(ctx, h, ending) })
+			return err
 		})
-		return cmp.Or(err, runner.ErrUnchanged)
-	}}}}, nil
+	}
+	return runner.Plan{}, err
 }
 
 func (a recordArgs) record(ctx context.Context, h runner.Reader, ending runner.Ending) error {
