@@ -80,12 +80,12 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 // plan has the module plan again once the host is locked, since another run may just have changed it.
 // Nor does a change ever rest on a reused answer.
 func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
-	mayBeOld := a.play.recent.Watch()
+	mayBeOld := a.reads().Watch()
 	plan, err := module.plan(ctx, Reader{c}, arguments)
 	if err != nil || a.check || plan.Deferred != nil || len(plan.Changes) == 0 || module.steers {
 		return plan, err
 	}
-	a.play.recent.End()
+	a.reads().End()
 	if !plan.alters() || !c.touched.Load() {
 		return plan, nil
 	}

@@ -66,7 +66,7 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 		}
 	}
 	request := transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly}
-	return c.vars.run.recent.Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
+	return c.attempt.reads().Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
 }
 
 // send reads the machine's pending handlers along with the first request to it.

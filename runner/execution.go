@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/recent"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
@@ -24,7 +26,11 @@ type execution struct {
 	// quiet reports only failures, for an include.
 	quiet   bool
 	started time.Time
+	// loopReads is nil but in a loop that does not pause.
+	loopReads *recent.Reads
 }
+
+func (e *execution) reads() *recent.Reads { return cmp.Or(e.loopReads, &e.play.recent) }
 
 // action is the work of a task, without its conditions, loop and retries.
 type action func(ctx context.Context, a *attempt) *outcome
@@ -129,6 +135,9 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 		}
 		e.finish(s, o)
 		return o
+	}
+	if pause <= 0 {
+		e.loopReads = e.play.recent.Loop()
 	}
 	var outcomes []*outcome
 	for i := range items {

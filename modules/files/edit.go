@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -41,31 +44,41 @@ func (edit editor) keepingLineEnds(text string) (edited, message string, err err
 	return strings.ReplaceAll(edited, "\n", "\r\n"), message, err
 }
 
-// plan edits afresh when it is applied, one task at a time for a file, so that hosts that all
-// delegate to one machine do not undo each other's lines.
+// edits are those that a run makes on one host.
+type edits struct {
+	turn *semaphore.Weighted
+	done atomic.Int64
+}
+
+// plan edits afresh if another edit came between it and its turn, so that hosts that all delegate
+// to one machine do not undo each other's lines.
 func (e Editing) plan(ctx context.Context, h runner.Reader, missing whenMissing, edit editor, values *runner.Dict) (runner.Plan, error) {
-	plan, err := e.planNow(ctx, h, missing, edit, values)
+	all, err := runner.Shared(ctx, h, "edits "+h.Name(), func() (*edits, error) { return &edits{turn: semaphore.NewWeighted(1)}, nil })
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	seen := all.done.Load()
+	plan, err := e.planNow(recent.WillDoInLoop(ctx), h, missing, edit, values)
 	if err != nil || len(plan.Changes) == 0 {
 		return plan, err
 	}
-	key := "edit " + h.Name() + " " + plan.Changes[0].Path
+	changes := slices.Clone(plan.Changes)
 	plan.Changes[0].Apply = func(ctx context.Context, h runner.Writer) error {
-		turn, err := runner.Shared(ctx, h.Reader, key, func() (*semaphore.Weighted, error) { return semaphore.NewWeighted(1), nil })
-		if err == nil {
-			err = turn.Acquire(ctx, 1)
-		}
-		if err != nil {
+		if err := all.turn.Acquire(ctx, 1); err != nil {
 			return err
 		}
-		defer turn.Release(1)
-		fresh, err := e.planNow(ctx, h.Reader, missing, edit, values)
-		if err := cmp.Or(err, fresh.Deferred); err != nil {
-			return err
+		defer all.turn.Release(1)
+		defer all.done.Add(1)
+		if all.done.Load() != seen {
+			fresh, err := e.planNow(ctx, h.Reader, missing, edit, values)
+			if err := cmp.Or(err, fresh.Deferred); err != nil {
+				return err
+			}
+			if changes = fresh.Changes; len(changes) == 0 {
+				return runner.ErrUnchanged
+			}
 		}
-		if len(fresh.Changes) == 0 {
-			return runner.ErrUnchanged
-		}
-		return hostfs.ApplyAll(ctx, h, fresh.Changes)
+		return hostfs.ApplyAll(ctx, h, changes)
 	}
 	return plan, nil
 }
