@@ -58,7 +58,7 @@ func ReadManifest(folder string) (*Manifest, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	m, err := ParseManifest(text)
+	m, err := parseManifest(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -70,7 +70,7 @@ func fetchManifest(ctx context.Context, address string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := ParseManifest(text)
+	m, err := parseManifest(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", httpclient.Redact(address), err)
 	}

@@ -48,7 +48,7 @@ func TestManifestsThatAreRefused(t *testing.T) {
 		`{"format": 1, "files": {"a/b/c": {"sha256": "00"}}}`:      "malformed",
 		`{"format": 1, "image_archives": [{"path": "a/b/c.tar"}]}`: "no checksum",
 	} {
-		if _, err := ParseManifest([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseManifest([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", text, err, want)
 		}
 	}
@@ -63,7 +63,7 @@ func TestNoPathOfAManifestLeavesTheBundle(t *testing.T) {
 			parts[i] = pieces[r.IntN(len(pieces))]
 		}
 		name := strings.Join(parts, "/")
-		if _, err := ParseManifest([]byte(manifestOf(map[string]string{name: ""}))); err != nil {
+		if _, err := parseManifest([]byte(manifestOf(map[string]string{name: ""}))); err != nil {
 			continue
 		}
 		if accepted++; !filepath.IsLocal(name) || (Archive{Path: name}).File().String() != name {

@@ -66,8 +66,8 @@ func NotInBundle(what string) error {
 		"run runner bundle again with this inventory, in which each version is the one that the cluster is to run")
 }
 
-// ParseManifest refuses a newer format, and any path that would lead out of the bundle.
-func ParseManifest(text []byte) (*Manifest, error) {
+// parseManifest refuses a newer format, and any path that would lead out of the bundle.
+func parseManifest(text []byte) (*Manifest, error) {
 	var heading struct{ Format int }
 	if err := json.Unmarshal(text, &heading); err != nil || heading.Format < 1 {
 		return nil, runner.Hint(errors.New("it is not the manifest of a bundle"), "copy the bundle again, or delete that file and run runner bundle")

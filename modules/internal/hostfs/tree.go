@@ -133,7 +133,7 @@ func (a Attrs) ChangesBelow(ctx context.Context, h runner.Reader, top Info, name
 	if err != nil {
 		return nil, err
 	}
-	return a.ChangesToAll(top, infos)
+	return a.changesToAll(top, infos)
 }
 
 type attrsOf struct {
@@ -143,8 +143,8 @@ type attrsOf struct {
 
 func (a attrsOf) Query() Query { return Query{Path: a.path, Attrs: a.Attrs} }
 
-// ChangesToAll gives mode, owner and group to surveyed paths, as one change. top is as for ChangesBelow.
-func (a Attrs) ChangesToAll(top Info, infos []Info) ([]runner.Change, error) {
+// changesToAll gives mode, owner and group to surveyed paths, as one change. top is as for ChangesBelow.
+func (a Attrs) changesToAll(top Info, infos []Info) ([]runner.Change, error) {
 	a = Attrs{Mode: a.Mode, Owner: a.Owner, Group: a.Group}
 	var before, after strings.Builder
 	var owned []string

@@ -104,8 +104,8 @@ type Asset struct {
 	Files []File
 }
 
-// IsAddon reports whether the asset works without a copy in the project.
-func (a Asset) IsAddon() bool { return strings.HasPrefix(a.Name, addonsFolder) }
+// isAddon reports whether the asset works without a copy in the project.
+func (a Asset) isAddon() bool { return strings.HasPrefix(a.Name, addonsFolder) }
 
 // Description is what a built-in addon says of itself.
 func (a Asset) Description() string {
@@ -118,16 +118,16 @@ func (a Asset) Description() string {
 	return definition.Description
 }
 
-// InProject reports whether the project has a copy.
-func (a Asset) InProject() bool {
+// inProject reports whether the project has a copy.
+func (a Asset) inProject() bool {
 	return slices.ContainsFunc(a.Files, func(f File) bool { return f.Local != nil })
 }
 
 // Status sums up the states of its files.
 func (a Asset) Status() string {
-	if !a.InProject() && a.IsAddon() {
+	if !a.inProject() && a.isAddon() {
 		return "built in"
-	} else if !a.InProject() {
+	} else if !a.inProject() {
 		return "not in the project"
 	}
 	has := func(states ...State) bool {

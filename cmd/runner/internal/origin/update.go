@@ -39,8 +39,8 @@ func (p *Project) Eject(assets []Asset) (done []Action, err error) {
 // Due reports whether an update concerns the asset: one that the project has, or a new role or
 // playbook, which the new site.yaml may need.
 func (p *Project) Due(a Asset) bool {
-	hasSite := slices.ContainsFunc(p.Assets, func(a Asset) bool { return a.Name == "site.yaml" && a.InProject() })
-	return a.InProject() || hasSite && !a.IsAddon() && !slices.ContainsFunc(a.Files, func(f File) bool { return f.Original != nil })
+	hasSite := slices.ContainsFunc(p.Assets, func(a Asset) bool { return a.Name == "site.yaml" && a.inProject() })
+	return a.inProject() || hasSite && !a.isAddon() && !slices.ContainsFunc(a.Files, func(f File) bool { return f.Original != nil })
 }
 
 // Update takes this release's changes into the assets. A conflict stops it before the first write,
