@@ -43,6 +43,9 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
 		target.whileListening(ctx, slices.Compact(slices.Sorted(slices.Values(numbers))), func(listening []int) {
 			again := slices.DeleteFunc(slices.Clone(doubtful.items[target]), func(p *probe) bool { return !slices.Contains(listening, p.port) })
 			dialAll(ctx, again, timeout)
+			if !slices.ContainsFunc(again, func(p *probe) bool { return p.verdict == ports.Refused }) {
+				return
+			}
 			// A service that stopped meanwhile refuses too.
 			still, _ := target.listening(ctx, listening)
 			for _, p := range again {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/runner"
@@ -60,7 +61,7 @@ func (n *node) readVariables(h runner.Reader) {
 func (n *node) readHost(ctx context.Context, h runner.Reader) error {
 	staging, err := backup.StagingDir(h)
 	n.note(err)
-	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript},
+	results, err := h.ReadAll(recent.WillDo(ctx), cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript},
 		runner.Command{Script: `[ -e "$1" ]`, Args: []string{staging + "/" + backup.UnfinishedNote}})
 	if err != nil {
 		return err

@@ -22,10 +22,14 @@ else printf 'synchronized %s\n' "$(timedatectl show --property=NTPSynchronized -
 	}
 }
 
-// planClock leaves a container alone, as its clock is the machine's, and a daemon that runs,
-// as it may only be waiting for its first answer.
+// clockAdrift is false in a container, whose clock is the machine's.
+func (a prepareArgs) clockAdrift(h host) bool {
+	return a.TimeSync && h.says.one("synchronized") != "yes" && h.says.one("container") == ""
+}
+
+// planClock leaves a daemon that runs alone, as it may only be waiting for its first answer.
 func (a prepareArgs) planClock(d *draft, h host) {
-	if !a.TimeSync || h.says.one("synchronized") == "yes" || h.says.one("container") != "" {
+	if !a.clockAdrift(h) {
 		return
 	}
 	for _, name := range timeDaemons {

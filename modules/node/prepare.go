@@ -81,7 +81,11 @@ func (a prepareArgs) read(ctx context.Context, h runner.Reader) (host, error) {
 	found := host{says: answers{}, files: files{}, units: map[string]units.State{}}
 	var s survey
 	s.requireRoot()
-	s.units(found.units, slices.Concat(timeDaemons, swapUnits, neighbourUnits, longhornUnits, firewallUnits)...)
+	names := slices.Concat(neighbourUnits, firewallUnits)
+	if a.Longhorn {
+		names = append(names, longhornUnits...)
+	}
+	s.units(found.units, names...)
 	s.kubernetes(&found.kubernetes)
 	ask(&s, &found.packages, packages.List(), packages.Parse)
 	for _, want := range []func(*survey, *host){
@@ -90,8 +94,13 @@ func (a prepareArgs) read(ctx context.Context, h runner.Reader) (host, error) {
 	} {
 		want(&s, &found)
 	}
-	err := s.run(ctx, h)
-	return found, err
+	if err := s.run(ctx, h); err != nil || !a.clockAdrift(found) && len(found.says["swap"]) == 0 {
+		return found, err
+	}
+	// systemd searches its folders for each unit that it lacks, so these wait until they matter.
+	var further survey
+	further.units(found.units, slices.Concat(timeDaemons, swapUnits)...)
+	return found, further.run(ctx, h)
 }
 
 func (a prepareArgs) decide(found host) (d *draft, rebootNeeded bool) {

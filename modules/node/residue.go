@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -27,7 +28,7 @@ func planResidueCheck(ctx context.Context, h runner.Reader, _ struct{}) (runner.
 	s.requireRoot()
 	s.answers(traces, residueScript)
 	s.kubernetes(&kubernetes)
-	if err := s.run(ctx, h); err != nil {
+	if err := s.run(recent.WillDo(ctx), h); err != nil {
 		return runner.Plan{}, err
 	}
 	return runner.Plan{Values: residueValues{traces["found"]}}, judgeResidue(traces["found"], kubernetes)

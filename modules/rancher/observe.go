@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
@@ -49,8 +50,7 @@ type hostFile struct{ kind, path, content string }
 
 // dump prints files as kind, path and content, each ended by a NUL. A missing file is left out;
 // one that cannot be looked for or read is an error.
-const dumpFunction = `[ "$(id -u)" = 0 ] || { echo 'this needs root; set become: true' >&2; exit 1; }
-dump() {
+const dumpFunction = hostcmd.NeedRoot + `dump() {
 	kind=$1; shift
 	for file; do
 		[ -f "$file" ] || continue
@@ -62,14 +62,22 @@ exists() { if [ -e "$2" ]; then printf '%s\0%s\0\0' "$1" "$2"; fi; }
 
 const configScript = dumpFunction + `dump config "$1" "$1".d/* "$1".d/.[!.]*`
 
-const launchScript = dumpFunction + `
+const launchScript = dumpFunction + `newline='
+'
 for unit; do
-	environments="/etc/default/$unit /etc/sysconfig/$unit /etc/systemd/system/$unit.service.env"
-	shown=$(systemctl show -p FragmentPath,DropInPaths,EnvironmentFiles -- "$unit.service" 2>/dev/null)
-	fragment=$(printf '%s\n' "$shown" | sed -n 's/^FragmentPath=//p')
-	[ -z "$fragment" ] || environments=$(printf '%s\n' "$shown" | sed -n 's/^EnvironmentFiles=\(.*\) (.*/\1/p')
+	fragment= drop_ins= environments=
+	rest="$(systemctl show -p FragmentPath,DropInPaths,EnvironmentFiles -- "$unit.service" 2>/dev/null)$newline"
+	while [ "$rest" ]; do
+		line=${rest%%"$newline"*} rest=${rest#*"$newline"}
+		case $line in
+		FragmentPath=*) fragment=${line#*=} ;;
+		DropInPaths=*) drop_ins=${line#*=} ;;
+		EnvironmentFiles=*" ("*) line=${line#*=}; environments="$environments ${line%" ("*}" ;;
+		esac
+	done
+	[ "$fragment" ] || environments="/etc/default/$unit /etc/sysconfig/$unit /etc/systemd/system/$unit.service.env"
 	dump "$unit unit" "${fragment:-/etc/systemd/system/$unit.service}"
-	dump "$unit drop-in" $(printf '%s\n' "$shown" | sed -n 's/^DropInPaths=//p') "/etc/systemd/system/$unit.service.d/"*.conf
+	dump "$unit drop-in" $drop_ins "/etc/systemd/system/$unit.service.d/"*.conf
 	dump "$unit environment" $environments
 done`
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/runner"
 )
 
@@ -31,8 +32,7 @@ type Report struct {
 }
 
 // No key leaves the host. Each file is printed as its path and its certificates, each ended by a NUL.
-const script = `[ "$(id -u)" = 0 ] || { echo 'this needs root; set become: true' >&2; exit 1; }
-if [ "$1" = kubeadm ]; then
+const script = hostcmd.NeedRoot + `if [ "$1" = kubeadm ]; then
 	set -- /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/kubelet-client-current.pem
 else
 	set -- "$2"/server/tls/*.crt "$2"/server/tls/etcd/*.crt "$2"/server/tls/kube-*/*.crt "$2"/agent/*.crt
@@ -44,8 +44,7 @@ for file; do
 		data=$(sed -n 's/^ *client-certificate-data: *//p' "$file") || exit
 		[ -z "$data" ] || printf '%s\0%s\0' "$file" "$(printf '%s\n' "$data" | head -n 1 | base64 -d)" ;;
 	*)
-		text=$(sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$file") || exit
-		printf '%s\0%s\0' "$file" "$text" ;;
+		printf '%s\0' "$file"; sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$file" || exit; printf '\0' ;;
 	esac
 done`
 

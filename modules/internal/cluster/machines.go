@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/runner/internal/recent"
 	"example.com/runner/runner"
 )
 
@@ -46,7 +47,7 @@ func (m *Machine) read(ctx context.Context, h runner.Reader) error {
 	if err != nil {
 		return err
 	}
-	results, err := peer.ReadAll(ctx, runner.Command{Args: []string{"uname", "-r"}}, NetworkCommand())
+	results, err := peer.ReadAll(recent.WillDo(ctx), runner.Command{Args: []string{"uname", "-r"}}, NetworkCommand())
 	if err != nil {
 		return err
 	}

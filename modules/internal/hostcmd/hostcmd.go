@@ -38,6 +38,10 @@ func Change(summary string, args ...string) runner.Change {
 	return runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }}
 }
 
+// NeedRoot begins a script to which much would look absent without root. Owning /etc saves asking id.
+const NeedRoot = `[ -O /etc ] || [ "$(id -u)" = 0 ] || { echo 'this needs root; set become: true' >&2; exit 1; }
+`
+
 // NotInstalled is the exit status for a program that the host lacks.
 const NotInstalled = 127
 
