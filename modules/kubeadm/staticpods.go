@@ -25,7 +25,7 @@ func (n *node) controlPlaneReady(ctx context.Context, h runner.Reader, wanted st
 	if err := checkStaticPods(ctx, own, n.self.Name, wanted); err != nil {
 		return err
 	}
-	return kubeapi.Explain(own.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(), "ask whether this server's API is ready")
+	return own.CheckReady(ctx, h.Name())
 }
 
 // checkStaticPods asks the kubelet itself whether the control plane has settled. A new release gives

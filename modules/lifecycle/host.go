@@ -134,8 +134,8 @@ func readyAPI(ctx context.Context, server runner.Reader) (*kubeapi.Client, error
 	if err != nil {
 		return nil, err
 	}
-	if err := api.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
-		return nil, errors.Join(kubeapi.Explain(err, "ask whether the API on %s is ready", server.Name()), api.Close())
+	if err := api.CheckReady(ctx, server.Name()); err != nil {
+		return nil, errors.Join(err, api.Close())
 	}
 	return api, nil
 }

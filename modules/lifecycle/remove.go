@@ -133,6 +133,9 @@ func findLeaver(ctx context.Context, h runner.Reader, given string) (*leaver, er
 	return l, aboutPeer(peer, err)
 }
 
+// electionPatience is for a server that died while it led etcd: the others are unready until they have a new leader.
+const electionPatience = 30 * time.Second
+
 func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runner.Reader, *kubeapi.Client, error) {
 	others, err := otherServers(h, l.host)
 	if err != nil {
@@ -145,16 +148,25 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no API server without %s", l.name), "add another server that runs one first")
 	}
-	var failures []error
-	for _, server := range others {
-		api, err := readyAPI(ctx, server)
-		if err == nil {
-			return server, api, nil
+	for deadline := time.Now().Add(electionPatience); ; {
+		var failures error
+		for _, server := range others {
+			api, err := readyAPI(ctx, server)
+			if err == nil {
+				return server, api, nil
+			}
+			failures = errors.Join(failures, err)
 		}
-		failures = append(failures, err)
+		if !errors.Is(failures, kubeapi.ErrUnready) || time.Now().After(deadline) {
+			return h, nil, runner.Hint(fmt.Errorf("no other server has a ready API: %w", failures),
+				"bring a majority of the servers back; if they are lost, use restore.yaml")
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return h, nil, context.Cause(ctx)
+		}
 	}
-	return h, nil, runner.Hint(fmt.Errorf("no other server has a ready API: %w", errors.Join(failures...)),
-		"bring a majority of the servers back; if they are lost, use restore.yaml")
 }
 
 func (l *leaver) findObject(ctx context.Context, api *kubeapi.Client) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -46,14 +47,11 @@ func (a api) get(ctx context.Context, args ...string) (string, error) {
 
 // kubectlProblem picks the failed checks out of an answer of /readyz, or else kubectl's last line.
 func kubectlProblem(stderr string) string {
-	var failed []string
-	for _, line := range strings.Split(stderr, `\n`) {
-		if _, check, found := strings.Cut(line, "[-]"); found {
-			failed = append(failed, strings.TrimSuffix(check, ": reason withheld"))
-		}
+	if failed := cluster.FailedChecks(stderr); len(failed) > 0 {
+		return strings.Join(failed, ", ") + " failed"
 	}
 	stderr = strings.TrimSpace(stderr)
-	return cmp.Or(strings.Join(failed, ", "), stderr[strings.LastIndex(stderr, "\n")+1:])
+	return stderr[strings.LastIndex(stderr, "\n")+1:]
 }
 
 // ready includes a read through the server's own etcd member, which only a voting member with quorum can serve.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"example.com/runner/modules/internal/cluster"
@@ -39,15 +38,5 @@ func serverReady(ctx context.Context, h runner.Reader) error {
 		return err
 	}
 	defer own.Close()
-	report, err := own.Discovery().RESTClient().Get().AbsPath("/readyz").DoRaw(ctx)
-	var failed []string
-	for line := range strings.Lines(string(report)) {
-		if check, isFailed := strings.CutPrefix(strings.TrimSpace(line), "[-]"); isFailed {
-			failed = append(failed, strings.TrimSuffix(check, ": reason withheld"))
-		}
-	}
-	if len(failed) > 0 {
-		return asError(failed)
-	}
-	return err
+	return own.CheckReady(ctx, h.Name())
 }

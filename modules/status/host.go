@@ -141,14 +141,7 @@ func (h *host) openAPI(ctx context.Context) {
 
 // failedChecks shortens the answer of /readyz, which lists every check, and the story of a failed connection.
 func failedChecks(err error) string {
-	var failed []string
-	for line := range strings.SplitSeq(err.Error(), `\n`) {
-		if _, check, found := strings.Cut(line, "[-]"); found {
-			name, _, _ := strings.Cut(check, " ")
-			failed = append(failed, name)
-		}
-	}
-	if len(failed) > 0 {
+	if failed := cluster.FailedChecks(err.Error()); len(failed) > 0 {
 		return "it fails the checks " + strings.Join(failed, ", ")
 	}
 	parts := strings.Split(err.Error(), ": ")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -110,13 +111,7 @@ func (s *server) askAPI(ctx context.Context) error {
 	if response.StatusCode == http.StatusOK {
 		return nil
 	}
-	failed := []string{response.Status}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status says enough
-	for line := range strings.Lines(string(body)) {
-		if check, found := strings.CutPrefix(line, "[-]"); found {
-			name, _, _ := strings.Cut(check, " ")
-			failed = append(failed, name)
-		}
-	}
+	failed := append([]string{response.Status}, cluster.FailedChecks(string(body))...)
 	return fmt.Errorf("its API is not ready: %s", strings.Join(failed, ", "))
 }

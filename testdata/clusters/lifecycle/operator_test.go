@@ -41,12 +41,19 @@ func (c *cluster) killRestore(t *testing.T, condition string) {
 	run := c.Command(t, playArgs("restore.yaml", c.restoreVars()...)...)
 	var output strings.Builder
 	run.Stdout, run.Stderr = &output, &output
+	// A condition may hold for only a moment, so the watch begins first.
+	first, watched := c.servers[0], make(chan bool, 1)
+	go func() {
+		result, err := first.Exec(nil, `touch /run/watching; timeout "$1" sh -c "until $2; do sleep 0.02; done"`, fmt.Sprint(patience.Seconds()), condition)
+		watched <- err == nil && result.Exit == 0
+	}()
+	first.Eventually(t, patience, "rm /run/watching")
 	if err := run.Start(); err != nil {
 		t.Fatal(err)
 	}
-	reached := c.servers[0].Try(t, `timeout "$1" sh -c "until $2; do sleep 0.2; done"`, fmt.Sprint(patience.Seconds()), condition)
+	reached := <-watched
 	_ = run.Process.Kill() // that it was still running is judged below
-	if _ = run.Wait(); reached.Exit != 0 || run.ProcessState.Exited() {
+	if _ = run.Wait(); !reached || run.ProcessState.Exited() {
 		t.Fatalf("restore.yaml was not killed at %s:\n%s", condition, &output)
 	}
 }
