@@ -18,8 +18,8 @@ import (
 var environmentFunction string
 
 // The reset gets the unit's variables, since RKE2 pulls etcd's image for it, maybe through a proxy.
-// Its process id lets stop_node end one that an interrupted run left.
-const resetScript = `echo $$ >/run/runner-restore.pid || exit
+// The mark lets stop_node end one that an interrupted run left, and children that outlived it.
+const resetScript = `export RUNNER_LOADS_SNAPSHOT=yes
 export_files $(systemctl show --value -p EnvironmentFiles "$0" | sed 's/ (ignore_errors=.*//')
 exec "$@"`
 

@@ -15,7 +15,7 @@ pod_roots() {
 	for unit in $units; do
 		grep -ls ":/system.slice/$unit.service\$" /proc/[0-9]*/cgroup
 	done
-	if [ -s /run/runner-restore.pid ]; then grep -lse --cluster-reset "/proc/$(cat /run/runner-restore.pid)/cmdline"; fi
+	grep -ls RUNNER_LOADS_SNAPSHOT= /proc/[0-9]*/environ
 }
 
 # Prints process ids. With "workloads" it leaves the shims out.

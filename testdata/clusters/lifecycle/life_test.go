@@ -152,13 +152,13 @@ func (c *cluster) restore(t *testing.T) {
 
 func (c *cluster) restoreInPlace(t *testing.T) {
 	c.kubectl(t, "delete", "secret", "before", "--ignore-not-found")
-	first, data, loading := c.servers[0], "/var/lib/rancher/"+c.distribution+"/server/db/etcd/member", "[ -e /run/runner-restore.pid ]"
+	// The stand-in runs an etcd of its own while it loads a snapshot.
+	data, loading := "/var/lib/rancher/"+c.distribution+"/server/db/etcd/member", "pgrep -f '127.0.0.1:[2]399'"
 	if c.isKubeadm() {
 		data, loading = "/var/lib/etcd/member", "[ -e /var/lib/etcd/member ] && [ -e /var/lib/kubelet/config.yaml ] && ! flock -n /run/runner-kubeadm.lock true"
 	}
 	c.killRestore(t, "[ ! -e "+data+" ]")
 	c.play(t, "site.yaml").WantFailed("a restore is unfinished on node1")
-	first.Run(t, "rm -f /run/runner-restore.pid")
 	c.killRestore(t, loading)
 	c.restore(t)
 	for _, server := range c.servers {
