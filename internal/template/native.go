@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -123,6 +125,8 @@ func (e *exporter) measure(v reflect.Value, depth int) {
 	}
 }
 
+var goJargon = strings.NewReplacer("interface conversion: interface {}", "an operand", "runtime error: ", "")
+
 func (f *frame) evaluateNative(p *nativeProgram) any {
 	for _, name := range p.variables {
 		if _, found := f.stored(name); !found && name != "omit" {
@@ -130,6 +134,10 @@ func (f *frame) evaluateNative(p *nativeProgram) any {
 		}
 	}
 	result, err := vm.Run(p.program, f)
+	// expr leaves it to Go to notice a wrong operand, so there a runtime error is the expression's fault.
+	if mistake, ok := errors.AsType[runtime.Error](err); ok {
+		fail("!expr: %s", goJargon.Replace(mistake.Error()))
+	}
 	if wrapper, ok := errors.AsType[*file.Error](err); ok && wrapper.Prev != nil {
 		panic(wrapper.Prev)
 	}

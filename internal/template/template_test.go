@@ -236,4 +236,11 @@ func TestNativeExpressions(t *testing.T) {
 	if got, err := env.Condition(&value.Template{Source: "n == 5", Native: true}, here); !got || err != nil {
 		t.Errorf("as a condition: got %v, %v", got, err)
 	}
+	for source, want := range map[string]string{
+		"not n": "an operand is int, not bool", "s ? 1 : 2": "an operand is string, not bool", "n % (n - 5)": "integer divide by zero",
+	} {
+		if _, err := ask(env, "expr", source); err == nil || !strings.HasSuffix(err.Error(), "!expr: "+want) {
+			t.Errorf("%s: got %v, want %s", source, err, want)
+		}
+	}
 }
