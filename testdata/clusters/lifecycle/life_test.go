@@ -158,6 +158,9 @@ func (c *cluster) restoreInPlace(t *testing.T) {
 		data, loading = "/var/lib/etcd/member", "[ -e /var/lib/etcd/member ] && [ -e /var/lib/kubelet/config.yaml ] && ! flock -n /run/runner-kubeadm.lock true"
 	}
 	c.killRestore(t, "[ ! -e "+data+" ]")
+	for _, server := range c.servers { // the dead run keeps its lock while it is still stopping a server
+		server.Eventually(t, patience, `for pid in $(cut -d' ' -f4 /run/lock/runner-lock.*); do [ ! -d "/proc/$pid" ]; done`)
+	}
 	c.play(t, "site.yaml").WantFailed("a restore is unfinished on node1")
 	c.killRestore(t, loading)
 	c.restore(t)
