@@ -71,20 +71,20 @@ func (p *parser) prepareInclude(task *Task, node *yamlfile.Node, call yamlfile.P
 			continue
 		}
 		err := fmt.Errorf("%q does not apply to %s", name, task.Module)
-		if common[name] != nil {
+		if common.reader(name) != nil {
 			p.fail(pair.Key.Pos, diag.Hint(err, "put it under the argument \"apply\", or on a block around the include"))
 		} else if slices.Contains([]string{"until", "retries", "delay", "changed_when", "failed_when", "async", "poll"}, name) {
 			p.fail(pair.Key.Pos, diag.Hint(err, "put it on the included tasks"))
 		}
 	}
-	staticTags := common["tags"]
-	common["tags"] = func(node *yamlfile.Node) {
+	staticTags := common.reader("tags")
+	common = append(common, keyword{"tags", func(node *yamlfile.Node) {
 		if value.Literal(node.Value()) {
 			staticTags(node)
 		} else {
 			setting[[]string](p, &task.appliedTags)(node)
 		}
-	}
+	}})
 	for _, apply := range []*yamlfile.Node{node.Get("args").Get("apply"), call.Value.Get("apply")} {
 		if apply != nil && p.isMapping(apply, "keywords") {
 			p.readAll(common, apply, "apply")

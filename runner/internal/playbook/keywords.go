@@ -2,7 +2,6 @@ package playbook
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,8 +14,14 @@ import (
 	"example.com/runner/internal/yamlfile"
 )
 
-// keywords maps each key that a mapping may have to what reads its value.
-type keywords map[string]func(node *yamlfile.Node)
+// keywords pairs each key that a mapping may have with what reads its value; the last of a name wins.
+// Every task makes its own and looks up only a few, which is why it is no map.
+type keywords []keyword
+
+type keyword struct {
+	name string
+	read func(node *yamlfile.Node)
+}
 
 // unsupported are Ansible's keywords that we refuse, with what to do instead.
 var unsupported = map[string]string{
@@ -30,7 +35,7 @@ var unsupported = map[string]string{
 func (k keywords) read(node *yamlfile.Node) []yamlfile.Pair {
 	var others []yamlfile.Pair
 	for _, pair := range node.Pairs {
-		if reader, known := k[pair.Name()]; known {
+		if reader := k.reader(pair.Name()); reader != nil {
 			reader(pair.Value)
 		} else {
 			others = append(others, pair)
@@ -39,12 +44,24 @@ func (k keywords) read(node *yamlfile.Node) []yamlfile.Pair {
 	return others
 }
 
-func (k keywords) and(more keywords) keywords {
-	maps.Copy(k, more)
-	return k
+func (k keywords) reader(name string) func(*yamlfile.Node) {
+	for _, known := range slices.Backward(k) {
+		if known.name == name {
+			return known.read
+		}
+	}
+	return nil
 }
 
-func (k keywords) names() []string { return slices.Sorted(maps.Keys(k)) }
+func (k keywords) and(more keywords) keywords { return append(k, more...) }
+
+func (k keywords) names() (all []string) {
+	for _, known := range k {
+		all = append(all, known.name)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
 
 // readAll is read for a mapping that may hold nothing else.
 func (p *parser) readAll(k keywords, node *yamlfile.Node, of string) {
@@ -73,40 +90,40 @@ func (p *parser) unknownKeyword(pair yamlfile.Pair, of string, known []string) {
 // inherited are the keywords that plays, roles, blocks and tasks all have.
 func (p *parser) inherited(c *Context) keywords {
 	return keywords{
-		"become":             setting[bool](p, &c.Become),
-		"become_user":        setting[string](p, &c.BecomeUser),
-		"become_method":      setting[string](p, &c.BecomeMethod),
-		"remote_user":        setting[string](p, &c.RemoteUser),
-		"connection":         setting[string](p, &c.Connection),
-		"port":               setting[int](p, &c.Port),
-		"check_mode":         setting[bool](p, &c.CheckMode),
-		"diff":               setting[bool](p, &c.Diff),
-		"no_log":             setting[bool](p, &c.NoLog),
-		"timeout":            setting[time.Duration](p, &c.Timeout),
-		"throttle":           setting[int](p, &c.Throttle),
-		"run_once":           setting[bool](p, &c.RunOnce),
-		"ignore_errors":      setting[bool](p, &c.IgnoreErrors),
-		"ignore_unreachable": setting[bool](p, &c.IgnoreUnreachable),
-		"any_errors_fatal":   setting[bool](p, &c.AnyErrorsFatal),
-		"module_defaults":    p.moduleDefaults(c),
+		{"become", setting[bool](p, &c.Become)},
+		{"become_user", setting[string](p, &c.BecomeUser)},
+		{"become_method", setting[string](p, &c.BecomeMethod)},
+		{"remote_user", setting[string](p, &c.RemoteUser)},
+		{"connection", setting[string](p, &c.Connection)},
+		{"port", setting[int](p, &c.Port)},
+		{"check_mode", setting[bool](p, &c.CheckMode)},
+		{"diff", setting[bool](p, &c.Diff)},
+		{"no_log", setting[bool](p, &c.NoLog)},
+		{"timeout", setting[time.Duration](p, &c.Timeout)},
+		{"throttle", setting[int](p, &c.Throttle)},
+		{"run_once", setting[bool](p, &c.RunOnce)},
+		{"ignore_errors", setting[bool](p, &c.IgnoreErrors)},
+		{"ignore_unreachable", setting[bool](p, &c.IgnoreUnreachable)},
+		{"any_errors_fatal", setting[bool](p, &c.AnyErrorsFatal)},
+		{"module_defaults", p.moduleDefaults(c)},
 		// Modules have one name space, so this is only for finding roles.
-		"collections": func(node *yamlfile.Node) { c.Collections = with(names(node), c.Collections...) },
-		"environment": func(node *yamlfile.Node) {
+		{"collections", func(node *yamlfile.Node) { c.Collections = with(names(node), c.Collections...) }},
+		{"environment", func(node *yamlfile.Node) {
 			for _, item := range oneOrMany(node) {
 				var environment *Setting
 				if setting[*value.Dict](p, &environment)(item); environment != nil {
 					c.Environment = with(c.Environment, *environment)
 				}
 			}
-		},
-		"tags": func(node *yamlfile.Node) {
+		}},
+		{"tags", func(node *yamlfile.Node) {
 			for _, item := range oneOrMany(node) {
 				var tags []string
 				p.static(item, c, &tags)
 				c.Tags = with(c.Tags, tags...)
 			}
-		},
-		"vars": func(node *yamlfile.Node) { c.Vars = with(c.Vars, p.vars(node)) },
+		}},
+		{"vars", func(node *yamlfile.Node) { c.Vars = with(c.Vars, p.vars(node)) }},
 	}
 }
 
@@ -120,11 +137,11 @@ func names(node *yamlfile.Node) (all []string) {
 // belowPlay are the keywords of roles, blocks and tasks.
 func (p *parser) belowPlay(c *Context) keywords {
 	return p.inherited(c).and(keywords{
-		"when":           p.conditions(&c.When),
-		"delegate_to":    setting[string](p, &c.DelegateTo),
-		"delegate_facts": setting[bool](p, &c.DelegateFacts),
-		"disruptive":     setting[bool](p, &c.Disruptive),
-		"notify":         setting[[]any](p, &c.Notify),
+		{"when", p.conditions(&c.When)},
+		{"delegate_to", setting[string](p, &c.DelegateTo)},
+		{"delegate_facts", setting[bool](p, &c.DelegateFacts)},
+		{"disruptive", setting[bool](p, &c.Disruptive)},
+		{"notify", setting[[]any](p, &c.Notify)},
 	})
 }
 

@@ -61,8 +61,8 @@ func (p *parser) importPlaybook(node *yamlfile.Node, context Context) []*Play {
 	file := func(node *yamlfile.Node) { target = node }
 	common := p.belowPlay(&context)
 	p.readAll(keywords{
-		"import_playbook": file, "ansible.builtin.import_playbook": file, "name": func(*yamlfile.Node) {},
-		"vars": common["vars"], "tags": common["tags"], "when": common["when"],
+		{"import_playbook", file}, {"ansible.builtin.import_playbook", file}, {"name", func(*yamlfile.Node) {}},
+		{"vars", common.reader("vars")}, {"tags", common.reader("tags")}, {"when", common.reader("when")},
 	}, node, "import_playbook")
 	var name string
 	if !p.static(target, &context, &name) {
@@ -93,21 +93,21 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 	var hosts, subset, gatherTimeout *Setting
 	later := func(*yamlfile.Node) {}
 	k := p.inherited(&play.Context).and(keywords{
-		"vars": later, "vars_files": later,
-		"pre_tasks": later, "roles": later, "tasks": later, "post_tasks": later, "handlers": later,
-		"name":                func(node *yamlfile.Node) { play.Name = node.Value() },
-		"hosts":               setting[[]string](p, &hosts),
-		"user":                setting[string](p, &play.RemoteUser),
-		"gather_facts":        setting[bool](p, &play.GatherFacts),
-		"gather_subset":       setting[[]string](p, &subset),
-		"gather_timeout":      setting[int](p, &gatherTimeout),
-		"serial":              setting[Serial](p, &play.Serial),
-		"max_fail_percentage": setting[float64](p, &play.MaxFailPercentage),
-		"order":               setting[Order](p, &play.Order),
-		"force_handlers":      setting[bool](p, &play.ForceHandlers),
-		"pending_handlers":    setting[bool](p, &play.PendingHandlers),
-		"strategy":            setting[Strategy](p, &play.Strategy),
-		"vars_prompt":         p.prompts,
+		{"vars", later}, {"vars_files", later},
+		{"pre_tasks", later}, {"roles", later}, {"tasks", later}, {"post_tasks", later}, {"handlers", later},
+		{"name", func(node *yamlfile.Node) { play.Name = node.Value() }},
+		{"hosts", setting[[]string](p, &hosts)},
+		{"user", setting[string](p, &play.RemoteUser)},
+		{"gather_facts", setting[bool](p, &play.GatherFacts)},
+		{"gather_subset", setting[[]string](p, &subset)},
+		{"gather_timeout", setting[int](p, &gatherTimeout)},
+		{"serial", setting[Serial](p, &play.Serial)},
+		{"max_fail_percentage", setting[float64](p, &play.MaxFailPercentage)},
+		{"order", setting[Order](p, &play.Order)},
+		{"force_handlers", setting[bool](p, &play.ForceHandlers)},
+		{"pending_handlers", setting[bool](p, &play.PendingHandlers)},
+		{"strategy", setting[Strategy](p, &play.Strategy)},
+		{"vars_prompt", p.prompts},
 	})
 	others := k.read(node)
 	for _, pair := range others {

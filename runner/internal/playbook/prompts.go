@@ -22,15 +22,15 @@ func (p *parser) prompts(node *yamlfile.Node) {
 		}
 		prompt := Prompt{Pos: entry.Pos}
 		p.readAll(keywords{
-			"name":      p.variableName(&prompt.Name),
-			"prompt":    setting[string](p, &prompt.Question),
-			"default":   setting[string](p, &prompt.Default),
-			"private":   setting[bool](p, &prompt.Private),
-			"confirm":   setting[bool](p, &prompt.Confirm),
-			"encrypt":   setting[string](p, &prompt.Encrypt),
-			"salt":      setting[string](p, &prompt.Salt),
-			"salt_size": setting[int](p, &prompt.SaltSize),
-			"unsafe":    setting[bool](p, new(*Setting)), // no answer is evaluated anyway
+			{"name", p.variableName(&prompt.Name)},
+			{"prompt", setting[string](p, &prompt.Question)},
+			{"default", setting[string](p, &prompt.Default)},
+			{"private", setting[bool](p, &prompt.Private)},
+			{"confirm", setting[bool](p, &prompt.Confirm)},
+			{"encrypt", setting[string](p, &prompt.Encrypt)},
+			{"salt", setting[string](p, &prompt.Salt)},
+			{"salt_size", setting[int](p, &prompt.SaltSize)},
+			{"unsafe", setting[bool](p, new(*Setting))}, // no answer is evaluated anyway
 		}, entry, "a prompt")
 		if entry.Get("name") == nil {
 			p.fail(entry.Pos, diag.Hint(errors.New("the prompt names no variable"), "add \"name: VARIABLE\""))

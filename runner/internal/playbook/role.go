@@ -55,7 +55,7 @@ func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []
 			name = node.Get("name")
 		}
 		named := func(*yamlfile.Node) {}
-		k := p.belowPlay(&context).and(keywords{"role": named, "name": named})
+		k := p.belowPlay(&context).and(keywords{{"role", named}, {"name", named}})
 		params := &value.Dict{}
 		for _, pair := range k.read(node) {
 			if unsupported[pair.Name()] != "" {
@@ -164,14 +164,14 @@ func (p *parser) roleMeta(use roleUse, context *Context) (meta roleMeta) {
 	context.Collections = with(names(document.Get("collections")), context.Collections...)
 	description := func(*yamlfile.Node) {}
 	p.readAll(keywords{
-		"galaxy_info": description, "collections": description,
-		"argument_specs":   func(node *yamlfile.Node) { meta.specs = node },
-		"allow_duplicates": func(node *yamlfile.Node) { p.static(node, context, &meta.allowDuplicates) },
-		"dependencies": func(node *yamlfile.Node) {
+		{"galaxy_info", description}, {"collections", description},
+		{"argument_specs", func(node *yamlfile.Node) { meta.specs = node }},
+		{"allow_duplicates", func(node *yamlfile.Node) { p.static(node, context, &meta.allowDuplicates) }},
+		{"dependencies", func(node *yamlfile.Node) {
 			for _, entry := range p.list(node, "roles") {
 				meta.dependencies = append(meta.dependencies, p.roleEntry(entry, *context, false)...)
 			}
-		},
+		}},
 	}, document, "a role's metadata")
 	return meta
 }

@@ -44,8 +44,8 @@ func (p *parser) block(node *yamlfile.Node, outer Context) *Task {
 	task := &Task{Context: outer, Pos: node.Pos, Block: &Block{}}
 	later := func(*yamlfile.Node) {}
 	p.readAll(p.belowPlay(&task.Context).and(keywords{
-		"name": later, "block": later, "rescue": later, "always": later,
-		"keep_going": func(node *yamlfile.Node) { p.static(node, &outer, &task.Block.KeepGoing) },
+		{"name", later}, {"block", later}, {"rescue", later}, {"always", later},
+		{"keep_going", func(node *yamlfile.Node) { p.static(node, &outer, &task.Block.KeepGoing) }},
 	}), node, "a block")
 	if node.Get("block") == nil {
 		p.failf(node.Pos, "\"rescue\" and \"always\" need a \"block\" beside them")
@@ -61,43 +61,43 @@ func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 	loop := &Loop{Var: "item"}
 	var calls []yamlfile.Pair
 	k := p.belowPlay(&task.Context).and(keywords{
-		"name": func(node *yamlfile.Node) {
+		{"name", func(node *yamlfile.Node) {
 			task.Name = node.Value()
 			p.fail(node.Pos, template.Check(task.Name))
-		},
-		"args":         func(*yamlfile.Node) {},
-		"register":     p.variableName(&task.Register),
-		"until":        p.conditions(&task.Until),
-		"changed_when": p.conditions(&task.ChangedWhen),
-		"failed_when":  p.conditions(&task.FailedWhen),
-		"retries":      setting[int](p, &task.Retries),
-		"delay":        setting[time.Duration](p, &task.Delay),
-		"async":        setting[time.Duration](p, &task.Async),
-		"poll":         setting[time.Duration](p, &task.Poll),
-		"loop_control": func(node *yamlfile.Node) { p.loopControl(node, loop) },
-		"loop":         p.loopItems(task, loop, ""),
-		"listen": func(node *yamlfile.Node) {
+		}},
+		{"args", func(*yamlfile.Node) {}},
+		{"register", p.variableName(&task.Register)},
+		{"until", p.conditions(&task.Until)},
+		{"changed_when", p.conditions(&task.ChangedWhen)},
+		{"failed_when", p.conditions(&task.FailedWhen)},
+		{"retries", setting[int](p, &task.Retries)},
+		{"delay", setting[time.Duration](p, &task.Delay)},
+		{"async", setting[time.Duration](p, &task.Async)},
+		{"poll", setting[time.Duration](p, &task.Poll)},
+		{"loop_control", func(node *yamlfile.Node) { p.loopControl(node, loop) }},
+		{"loop", p.loopItems(task, loop, "")},
+		{"listen", func(node *yamlfile.Node) {
 			for _, topic := range oneOrMany(node) {
 				task.Listen = append(task.Listen, topic.Text)
 			}
-		},
-		"action": func(node *yamlfile.Node) { calls = append(calls, actionCall(node)) },
-		"local_action": func(node *yamlfile.Node) {
+		}},
+		{"action", func(node *yamlfile.Node) { calls = append(calls, actionCall(node)) }},
+		{"local_action", func(node *yamlfile.Node) {
 			calls, task.DelegateTo = append(calls, actionCall(node)), &Setting{"localhost", node.Pos}
-		},
+		}},
 	})
 	// The many with_ keywords are costly to make, and only a key that is nothing else can mean one.
 	if slices.ContainsFunc(node.Pairs, func(pair yamlfile.Pair) bool {
 		_, isModule := p.module(pair.Name())
-		return !isModule && k[pair.Name()] == nil
+		return !isModule && k.reader(pair.Name()) == nil
 	}) {
 		for _, lookup := range p.Lookups {
-			k["with_"+lookup] = p.loopItems(task, loop, lookup)
+			k = append(k, keyword{"with_" + lookup, p.loopItems(task, loop, lookup)})
 		}
 	}
 	for _, pair := range node.Pairs {
 		if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && slices.Contains(p.Lookups, template.ShortName(lookup)) {
-			k[pair.Name()] = k["with_"+template.ShortName(lookup)]
+			k = append(k, keyword{pair.Name(), p.loopItems(task, loop, template.ShortName(lookup))})
 		}
 	}
 	calls = append(k.read(node), calls...)
@@ -209,13 +209,13 @@ func NotAList(v any) error {
 func (p *parser) loopControl(node *yamlfile.Node, loop *Loop) {
 	if p.isMapping(node, "loop_control's settings") {
 		p.readAll(keywords{
-			"loop_var":          p.variableName(&loop.Var),
-			"index_var":         p.variableName(&loop.IndexVar),
-			"label":             setting[any](p, &loop.Label),
-			"pause":             setting[time.Duration](p, &loop.Pause),
-			"extended":          setting[bool](p, &loop.Extended),
-			"extended_allitems": setting[bool](p, &loop.AllItems),
-			"break_when":        p.conditions(&loop.BreakWhen),
+			{"loop_var", p.variableName(&loop.Var)},
+			{"index_var", p.variableName(&loop.IndexVar)},
+			{"label", setting[any](p, &loop.Label)},
+			{"pause", setting[time.Duration](p, &loop.Pause)},
+			{"extended", setting[bool](p, &loop.Extended)},
+			{"extended_allitems", setting[bool](p, &loop.AllItems)},
+			{"break_when", p.conditions(&loop.BreakWhen)},
 		}, node, "loop_control")
 	}
 }

@@ -24,7 +24,7 @@ func TestKeywordsAreTheLoaders(t *testing.T) {
 			if table, ok := node.(*ast.CompositeLit); ok {
 				if kind, named := table.Type.(*ast.Ident); named && kind.Name == "keywords" {
 					for _, entry := range table.Elts {
-						loader[strings.Trim(entry.(*ast.KeyValueExpr).Key.(*ast.BasicLit).Value, `"`)] = true
+						loader[strings.Trim(entry.(*ast.CompositeLit).Elts[0].(*ast.BasicLit).Value, `"`)] = true
 					}
 				}
 			}
