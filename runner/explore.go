@@ -29,6 +29,7 @@ type explorer struct {
 	templates map[templateKey][]error
 	roles     map[string]site // by folder
 	folders   map[string]bool
+	listed    map[string][]string // the data files of some folders
 	guesses   []func()
 }
 

@@ -58,6 +58,32 @@ func filesUnder(dir string, extensions ...string) (paths []string) {
 
 var dataExtensions = []string{".yml", ".yaml", ".json"}
 
+// readRolesAhead lists and parses the roles' files, which is work for a second processor.
+func readRolesAhead(loader *playbook.Loader, roles []string) (listed map[string][]string) {
+	listed = map[string][]string{}
+	for _, role := range roles {
+		dir, err := filepath.Abs(role)
+		if err != nil {
+			continue
+		}
+		for _, name := range []string{"tasks", "handlers", "vars", "defaults"} {
+			folder := filepath.Join(dir, name)
+			listed[folder] = filesUnder(folder, dataExtensions...)
+			for _, path := range listed[folder] {
+				loader.ReadAhead(path)
+			}
+		}
+	}
+	return listed
+}
+
+func (e *explorer) dataFiles(folder string) []string {
+	if paths, known := e.listed[folder]; known {
+		return paths
+	}
+	return filesUnder(folder, dataExtensions...)
+}
+
 func (e *explorer) guessInclude(at site, task *playbook.Task) {
 	if task.Module == playbook.IncludeTasks {
 		folders := at.context.SearchPath(at.play, "tasks")
@@ -135,7 +161,7 @@ func (e *explorer) includeVars(at site, task *playbook.Task) {
 
 func (e *explorer) readVars(paths []string) {
 	for _, root := range paths {
-		for _, path := range filesUnder(root, dataExtensions...) {
+		for _, path := range e.dataFiles(root) {
 			if _, err := e.run.loader.Read(path); err != nil {
 				e.possible, e.varsUnread = append(e.possible, err), true
 			}
@@ -218,7 +244,7 @@ func (e *explorer) sweepRole(dir string, at site) {
 	for _, entry := range entries {
 		switch folder := filepath.Join(dir, entry.Name()); entry.Name() {
 		case "tasks", "handlers":
-			e.followFiles(at, &playbook.Task{Include: at.context}, filesUnder(folder, dataExtensions...))
+			e.followFiles(at, &playbook.Task{Include: at.context}, e.dataFiles(folder))
 		case "vars", "defaults":
 			e.readVars([]string{folder})
 		case "meta":

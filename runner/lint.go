@@ -44,12 +44,15 @@ func Lint(options LintOptions) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	listed := make(chan map[string][]string, 1)
+	go func() { listed <- readRolesAhead(r.loader, options.Roles) }()
 	// Without a task that could not be read, a play may seem to lack a handler.
 	if err = r.readEachPlaybookOnce(); err == nil {
 		err = r.precheck()
 	}
 	e := newExplorer(r)
 	e.plays()
+	e.listed = <-listed
 	for _, dir := range options.Roles {
 		e.sweepRoles()
 		err = errors.Join(err, e.loneRole(dir))

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -43,6 +44,7 @@ type Loader struct {
 	ExplicitGathering bool
 
 	files sync.Map // path to *yamlfile.Node
+	ahead sync.Map // the same, for files that nothing has asked for yet
 	// found has what was learnt of roles' folders, which a playbook asks about again and again.
 	found sync.Map
 }
@@ -86,11 +88,31 @@ func (l *Loader) Read(path string) (*yamlfile.Node, error) {
 	if node, ok := l.files.Load(path); ok {
 		return node.(*yamlfile.Node), nil
 	}
+	if node, ok := l.ahead.Load(path); ok {
+		l.files.Store(path, node)
+		return node.(*yamlfile.Node), nil
+	}
 	node, err := l.Reader.Load(DisplayPath(path))
 	if err == nil {
 		l.files.Store(path, node)
 	}
 	return node, err
+}
+
+// ReadAhead parses a file that Read may be asked for. It has no other effect, so it leaves
+// whatever is encrypted, wrong or worth a warning to Read.
+func (l *Loader) ReadAhead(path string) {
+	if _, read := l.files.Load(path); read {
+		return
+	}
+	text, err := yamlfile.ReadText(path)
+	if err != nil || bytes.Contains(text, []byte("ANSIBLE_VAULT")) {
+		return
+	}
+	warned := false
+	if node, err := yamlfile.Parse(DisplayPath(path), text, func(string) { warned = true }); err == nil && !warned {
+		l.ahead.Store(path, node)
+	}
 }
 
 // ReadVars returns the variables in a file.
