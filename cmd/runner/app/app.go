@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/runner/cmd/runner/internal/assets"
+	_ "example.com/runner/cmd/runner/internal/ballast" // spares the garbage collector
 	"example.com/runner/cmd/runner/internal/command"
 	"example.com/runner/cmd/runner/internal/heartbeat"
 	"example.com/runner/cmd/runner/internal/status"
@@ -16,7 +17,6 @@ import (
 
 // Main runs the command line with the built-in modules and the given ones, and exits.
 func Main(custom ...runner.Module) {
-	spareTheCollector()
 	os.Exit(command.Main(os.Args[1:], command.Parts{
 		Modules:      append(modules.All(), custom...),
 		Guard:        modules.QuorumGuard,
