@@ -74,7 +74,7 @@ type aptValues struct {
 }
 
 func planApt(ctx context.Context, h runner.Reader, a aptArgs) (runner.Plan, error) {
-	db, index, err := readPackages(ctx, h)
+	db, index, err := readPackages(ctx, h, a.CacheValidTime)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -25,8 +25,9 @@ func (i aptIndex) due(asked bool, validFor time.Duration) bool {
 }
 
 // Every refresh passes files through "partial". An image's emptied index does not count as fresh.
+// The clock costs a process, so it is read only with an argument.
 const indexTimesScript = `cd /var/lib/apt 2>/dev/null || exit 0
-date +%s
+if [ $# = 0 ]; then echo 0; else date +%s; fi
 for list in lists/*_Packages*; do
 	if [ -e "$list" ]; then stat -c %Y lists lists/partial periodic/update-success-stamp 2>/dev/null; fi
 	break
@@ -45,8 +46,12 @@ func parseIndexTimes(output string) aptIndex {
 	return aptIndex{times[0], slices.Max(append(times[1:], 0))}
 }
 
-func readPackages(ctx context.Context, h runner.Reader) (packages.Database, aptIndex, error) {
-	results, err := h.ReadAll(ctx, packages.List(), runner.Command{Script: indexTimesScript})
+func readPackages(ctx context.Context, h runner.Reader, validFor time.Duration) (packages.Database, aptIndex, error) {
+	times := runner.Command{Script: indexTimesScript}
+	if validFor > 0 {
+		times.Args = []string{"clock"}
+	}
+	results, err := h.ReadAll(ctx, packages.List(), times)
 	if err != nil {
 		return packages.Database{}, aptIndex{}, err
 	}

@@ -24,7 +24,7 @@ type packageArgs struct {
 func (a packageArgs) Validate() error { return checkSpecs(a.Name) }
 
 func planPackage(ctx context.Context, h runner.Reader, a packageArgs) (runner.Plan, error) {
-	db, index, err := readPackages(ctx, h)
+	db, index, err := readPackages(ctx, h, a.CacheValidTime)
 	switch {
 	case err != nil:
 		return runner.Plan{}, err
