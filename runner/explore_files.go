@@ -58,8 +58,13 @@ func filesUnder(dir string, extensions ...string) (paths []string) {
 
 var dataExtensions = []string{".yml", ".yaml", ".json"}
 
-// readRolesAhead lists and parses the roles' files, which is work for a second processor.
-func readRolesAhead(loader *playbook.Loader, roles []string) (listed map[string][]string) {
+// readAhead parses the playbooks and lists and parses the roles' files, which is work for a second processor.
+func readAhead(loader *playbook.Loader, playbooks, roles []string) (listed map[string][]string) {
+	for _, name := range slices.Backward(playbooks) { // the caller starts at the other end
+		if path, err := filepath.Abs(name); err == nil {
+			loader.ReadAhead(path)
+		}
+	}
 	listed = map[string][]string{}
 	for _, role := range roles {
 		dir, err := filepath.Abs(role)

@@ -45,7 +45,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 		return nil, err
 	}
 	listed := make(chan map[string][]string, 1)
-	go func() { listed <- readRolesAhead(r.loader, options.Roles) }()
+	go func() { listed <- readAhead(r.loader, options.Playbooks, options.Roles) }()
 	// Without a task that could not be read, a play may seem to lack a handler.
 	if err = r.readEachPlaybookOnce(); err == nil {
 		err = r.precheck()

@@ -105,6 +105,9 @@ func (l *Loader) ReadAhead(path string) {
 	if _, read := l.files.Load(path); read {
 		return
 	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
+		return
+	}
 	text, err := yamlfile.ReadText(path)
 	if err != nil || bytes.Contains(text, []byte("ANSIBLE_VAULT")) {
 		return
@@ -112,6 +115,7 @@ func (l *Loader) ReadAhead(path string) {
 	warned := false
 	if node, err := yamlfile.Parse(DisplayPath(path), text, func(string) { warned = true }); err == nil && !warned {
 		l.ahead.Store(path, node)
+		_ = template.Check(node.Value()) // only to have its templates compiled
 	}
 }
 
