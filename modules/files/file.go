@@ -42,7 +42,7 @@ func planFile(ctx context.Context, h runner.Reader, a fileArgs) (runner.Plan, er
 	if a.State == "hard" {
 		return a.planHardLink(ctx, h)
 	}
-	info, err := a.query(a.Follow && a.State != "absent").Ask(ctx, h)
+	info, err := a.query(a.Follow && a.State != "absent").AskInLoop(ctx, h, "path", "dest", "name")
 	if err != nil {
 		return runner.Plan{}, err
 	}

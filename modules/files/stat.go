@@ -43,7 +43,7 @@ func planStat(ctx context.Context, h runner.Reader, a statArgs) (runner.Plan, er
 	if a.GetAttributes {
 		query.Extra += statFlags
 	}
-	info, err := query.Ask(ctx, h)
+	info, err := query.AskInLoop(ctx, h, "path")
 	if err != nil {
 		return runner.Plan{}, err
 	}

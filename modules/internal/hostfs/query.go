@@ -29,6 +29,8 @@ type Query struct {
 	// Extra is constant shell text that runs if the path exists. It sees $path and $follow, and each
 	// "printed NAME PROGRAM..." in it makes an entry of Info.Extra.
 	Extra string
+
+	status string // in statusFormat, if it has been read already
 }
 
 // Stat asks what a path is, following links.
@@ -83,7 +85,7 @@ describe() {
 	esac
 }
 [ "$into" ] && [ -d "$path" ] && path=${path%/}/$into
-describe || return
+[ "$status" ] || describe || return
 if [ -L "$path" ]; then
 	printed target readlink -- "$path"
 	if [ "$follow" ]; then
@@ -130,7 +132,7 @@ fi
 
 // Command is the query as a command, for a batch with other reads. Parse reads its result.
 func (q Query) Command() runner.Command {
-	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow)}
+	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow), "status": q.status}
 	script := statusScript
 	if q.Expand && Expands(q.Path) {
 		script = ExpandFunction + `expand "$path"; path=$_expanded` + "\n" + script

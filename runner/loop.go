@@ -1,0 +1,173 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/internal/event"
+	"example.com/runner/internal/recent"
+	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/playbook"
+)
+
+func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome {
+	loop := e.task.Loop
+	var pause time.Duration
+	extended, allItems := false, true
+	items, err := loopItems(s, e.task)
+	if err == nil {
+		err = errors.Join(evalSetting(s.env(), loop.Pause, &pause), evalSetting(s.env(), loop.Extended, &extended),
+			evalSetting(s.env(), loop.AllItems, &allItems))
+	}
+	if err != nil {
+		o := failure(err)
+		// "when: list is defined" guards the loop's own list.
+		if ok, condition, whenErr := holds(s.env(), e.task.When); template.IsUndefined(err) && whenErr == nil && !ok {
+			o = skipped(condition)
+		}
+		e.finish(s, o)
+		return o
+	}
+	if pause <= 0 {
+		e.loopReads = e.play.recent.Loop()
+	}
+	var outcomes []*outcome
+	itemCtx := ctx
+	for i := range items {
+		if i%neighbourhood == 0 && e.readsAhead() {
+			itemCtx = recent.WithNeighbours(ctx, e.foresee(s, items[i:min(i+neighbourhood, len(items))]))
+		}
+		if i > 0 && sleep(ctx, pause) != nil {
+			outcomes = append(outcomes, interrupted())
+			break
+		}
+		vars := loopVars(loop, items, i, extended, allItems)
+		itemScope := s.with(vars)
+		o := e.runItem(itemCtx, itemScope, work)
+		for name, v := range vars.All() {
+			o.set(value.Text(name), v)
+		}
+		e.register(o) // the next item sees this one's result
+		done := o.status == event.Unreachable && !o.ignored
+		if len(loop.BreakWhen) > 0 && !done {
+			if done, _, err = holds(itemScope.env(), loop.BreakWhen); err != nil {
+				o.fail(err)
+			}
+		}
+		label := items[i]
+		_ = evalSetting(itemScope.env(), loop.Label, &label) // a broken label leaves the item as the label
+		e.report(event.ItemResult, o, value.Text(label))
+		if outcomes = append(outcomes, o); done {
+			break
+		}
+	}
+	return combine(outcomes)
+}
+
+// neighbourhood is the most items that a module may read for at once.
+const neighbourhood = 32
+
+// readsAhead is false where an item may never run, may run elsewhere, or is timed by itself.
+func (e *execution) readsAhead() bool {
+	t := e.task
+	return e.loopReads != nil && len(t.When) == 0 && len(t.Loop.BreakWhen) == 0 && t.DelegateTo == nil && t.Timeout == nil
+}
+
+// foresee evaluates an argument for the items. It runs no lookups, since some of those run commands.
+func (e *execution) foresee(s *scope, items []any) func(argument string) []string {
+	known := map[string][]string{}
+	return func(argument string) []string {
+		written, given := e.task.Args.Named.Get(argument)
+		if !given || e.loopReads.Ended() {
+			return nil
+		}
+		if _, done := known[argument]; !done {
+			known[argument] = nil
+			for _, item := range items {
+				v, err := template.Env{Scope: s.with(value.NewDict(e.task.Loop.Var, item))}.Eval(written)
+				text, isText := v.(string)
+				if err != nil || !isText {
+					break // the item itself will say what is wrong
+				}
+				known[argument] = append(known[argument], text)
+			}
+		}
+		return known[argument]
+	}
+}
+
+func loopItems(s *scope, task *playbook.Task) ([]any, error) {
+	loop := task.Loop
+	if loop.Lookup != "" {
+		looking := *s
+		looking.loopingModule = task.Module
+		return withItems(&looking, loop)
+	}
+	v, err := s.env().Eval(loop.Items.Value)
+	items, isList := v.([]any)
+	if err == nil && !isList {
+		err = playbook.NotAList(v)
+	}
+	return items, diag.At(loop.Items.Pos, err)
+}
+
+func loopVars(loop *playbook.Loop, items []any, i int, extended, allItems bool) *value.Dict {
+	vars := value.NewDict(loop.Var, items[i], "ansible_loop_var", loop.Var)
+	if loop.IndexVar != "" {
+		vars.Update(value.NewDict(loop.IndexVar, i, "ansible_index_var", loop.IndexVar))
+	}
+	if extended {
+		n := len(items)
+		info := value.NewDict("allitems", items, "index", i+1, "index0", i, "first", i == 0, "last", i == n-1,
+			"length", n, "revindex", n-i, "revindex0", n-i-1)
+		if !allItems {
+			info.Delete("allitems")
+		}
+		if i > 0 {
+			info.Set("previtem", items[i-1])
+		}
+		if i < n-1 {
+			info.Set("nextitem", items[i+1])
+		}
+		vars.Set("ansible_loop", info)
+	}
+	return vars
+}
+
+// errItemsFailed sums up a loop whose items have each been reported.
+var errItemsFailed = errors.New("One or more items failed") //nolint:staticcheck // Ansible's wording, which playbooks match
+
+// combine sums up a loop. The gravest status of an item is the task's.
+func combine(items []*outcome) *outcome {
+	gravity := map[event.Status]int{event.OK: 1, event.Changed: 2, event.Deferred: 3, event.Failed: 4, event.Unreachable: 5}
+	o, results := &outcome{status: event.Skipped, ignored: true}, make([]any, len(items))
+	for i, item := range items {
+		results[i] = item.registered()
+		if gravity[item.status] > gravity[o.status] {
+			o.status = item.status
+		}
+		o.changed, o.hidden = o.changed || item.changed, o.hidden || item.hidden
+		o.couldNotify, o.interrupted = append(o.couldNotify, item.couldNotify...), item.interrupted
+		if item.changed {
+			o.notifies = append(o.notifies, item.notifies...)
+		}
+		if item.err != nil {
+			o.err, o.ignored = errItemsFailed, o.ignored && item.ignored
+		}
+	}
+	o.ignored = o.ignored && o.err != nil
+	o.values = value.NewDict("results", results, "skipped", o.status == event.Skipped)
+	switch {
+	case len(items) == 0:
+		o.set("skipped_reason", "No items in the list")
+	case o.status == event.Skipped:
+		o.set("msg", "All items skipped")
+	case o.err == nil:
+		o.set("msg", "All items completed")
+	}
+	return o
+}
+
