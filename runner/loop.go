@@ -170,4 +170,3 @@ func combine(items []*outcome) *outcome {
 	}
 	return o
 }
-
