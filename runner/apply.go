@@ -31,17 +31,12 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		return failure(err)
 	}
 	o = &outcome{}
-	plan, err := a.plan(ctx, c, module, arguments)
-	switch {
-	case err != nil:
-	case a.check:
-		err = a.predict(ctx, c, plan, o)
-	case plan.Deferred != nil:
-		err = plan.Deferred
-	case module.steers || !plan.alters():
-		err = a.apply(ctx, c, plan, o)
-	default:
-		err = a.applySafely(ctx, c, plan, o)
+	plan, err := a.converge(ctx, c, module, arguments, o)
+	for plans := 1; errors.Is(err, ErrStale) && plans < mostPlans; plans++ {
+		plan, err = a.converge(ctx, c, module, arguments, o)
+	}
+	if errors.Is(err, ErrStale) {
+		err = diag.Hint(fmt.Errorf("%w, %d times in a row", err, mostPlans), "stop whatever else keeps writing it, and run again")
 	}
 	if values, ok := value.From(plan.Values).(*value.Dict); ok {
 		o.values = values.Clone()
@@ -61,6 +56,26 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		a.keepFacts(facts, plan.BareFacts, o)
 	}
 	return o
+}
+
+// mostPlans bounds how often a task plans again because something else changed what it had read.
+const mostPlans = 10
+
+// converge plans once, and predicts or applies that plan.
+func (a *attempt) converge(ctx context.Context, c *call, module Module, arguments reflect.Value, o *outcome) (Plan, error) {
+	plan, err := a.plan(ctx, c, module, arguments)
+	switch {
+	case err != nil:
+	case a.check:
+		err = a.predict(ctx, c, plan, o)
+	case plan.Deferred != nil:
+		err = plan.Deferred
+	case module.steers || !plan.alters():
+		err = a.apply(ctx, c, plan, o)
+	default:
+		err = a.applySafely(ctx, c, plan, o)
+	}
+	return plan, err
 }
 
 func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {

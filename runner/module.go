@@ -105,6 +105,10 @@ type Change struct {
 // ErrUnchanged is returned by an Apply that succeeded without altering anything.
 var ErrUnchanged = errors.New("nothing changed")
 
+// ErrStale is wrapped by the error of an Apply that altered nothing because what the plan had read
+// has changed since. The engine then has the module plan again.
+var ErrStale = errors.New("changed by something else since it was read")
+
 // Disruption is what a change interrupts. The zero value is nothing.
 type Disruption struct {
 	Action Action
