@@ -36,6 +36,15 @@ func KubeadmVars(t testing.TB, version string) string {
 	return cached(t, "cache", "kubeadm", version) + "\n"
 }
 
+// AnsibleVersion is the release of Ansible's community package, which brings ansible-core 2.20.
+const AnsibleVersion = "13.4.0"
+
+// Ansible installs Ansible and its collections unless they are cached, and returns the folder of its programs.
+func Ansible(t testing.TB) string {
+	t.Helper()
+	return cached(t, "cache", "ansible", AnsibleVersion)
+}
+
 func cached(t testing.TB, name string, args ...string) string {
 	t.Helper()
 	Require(t)
