@@ -82,7 +82,7 @@ func (f *Field) decode(v any, out reflect.Value) error {
 		v = []any{text}
 	}
 	if err == nil {
-		err = decode(v, out)
+		err = decode(value.Copy(v), out) // v may be a variable's own, and a module may change what it gets
 	}
 	switch {
 	case err == nil:

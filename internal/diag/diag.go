@@ -53,7 +53,7 @@ func PosOf(err error) (Pos, bool) {
 
 type hinted struct {
 	err  error
-	hint string
+	hint func() string
 }
 
 func (e *hinted) Error() string { return e.err.Error() }
@@ -64,13 +64,14 @@ func Hint(err error, format string, args ...any) error {
 	if err == nil {
 		return nil
 	}
-	return &hinted{err, fmt.Sprintf(format, args...)}
+	hint := fmt.Sprintf(format, args...)
+	return &hinted{err, func() string { return hint }}
 }
 
 // HintOf returns err's remedy, or "".
 func HintOf(err error) string {
 	if e, ok := errors.AsType[*hinted](err); ok {
-		return e.hint
+		return e.hint()
 	}
 	return ""
 }

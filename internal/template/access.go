@@ -18,6 +18,11 @@ func (f *frame) member(holder, key any) any {
 	if v, found := entryOf(holder, key); found {
 		return v
 	}
+	return f.absent(holder, key)
+}
+
+// absent is member for a key that holder has no entry of.
+func (f *frame) absent(holder, key any) any {
 	name, isName := key.(string)
 	if m, ok := methodsOf(holder)[name]; ok {
 		return m.bind(holder)
@@ -71,8 +76,8 @@ func entryOf(holder, key any) (any, bool) {
 		if i := slices.Index(holder.fields, name); i >= 0 {
 			index, isIndex = i, true
 		}
-		if i, inside := position(index, len(holder.raw)); isIndex && inside {
-			return force(holder.raw[i]), true
+		if i, inside := position(index, holder.len()); isIndex && inside {
+			return force(holder.item(i)), true
 		}
 	case string:
 		if i, inside := position(index, length(holder)); isIndex && inside {
@@ -130,14 +135,17 @@ func (f *frame) follow(v, path any) any {
 	if !ok {
 		return f.member(v, path)
 	}
+	c := cursor{at: v}
 	for part := range strings.SplitSeq(dotted, ".") {
-		if index, err := strconv.ParseUint(part, 10, 31); err == nil {
-			v = f.member(v, int(index))
-		} else {
-			v = f.member(v, part)
+		var key any = part
+		if strings.Trim(part, "0123456789") == "" {
+			if index, err := strconv.ParseUint(part, 10, 31); err == nil {
+				key = int(index)
+			}
 		}
+		c.enter(f, key)
 	}
-	return v
+	return c.value()
 }
 
 func slice(of, start, stop, step any) any {
@@ -147,7 +155,7 @@ func slice(of, start, stop, step any) any {
 	case string:
 		return string(sliceOf([]rune(of), start, stop, step))
 	case *list:
-		return &list{raw: sliceOf(of.raw, start, stop, step), tuple: of.tuple}
+		return &list{raw: sliceOf(of.all(), start, stop, step), tuple: of.tuple}
 	}
 	fail("a value of type %s cannot be sliced", typeName(of))
 	return nil

@@ -26,7 +26,7 @@ type builtin struct {
 type builtins map[string]*builtin
 
 // Filled by init, because some of them call the others by name.
-var filters, tests, globals, stringMethods, listMethods, dictMethods builtins
+var filters, tests, globals, stringMethods, listMethods, dictMethods, loopMethods, timeMethods builtins
 
 func init() {
 	filters = define(valueFilters, numberFilters, textFilters, regexFilters, encodingFilters, pathFilters,
@@ -35,6 +35,7 @@ func init() {
 	tests = define(valueTests, resultTests, pathTests, regexTests, versionTests, addressTests, urlTests, vaultTests)
 	globals = define(globalFunctions)
 	stringMethods, listMethods, dictMethods = define(stringMethodTable, rareStringMethods), define(listMethodTable), define(dictMethodTable, rareDictMethods)
+	loopMethods, timeMethods = define(loopMethodTable), define(timeMethodTable)
 	for name := range define(addressFilters, addressTests) {
 		collectionsOf[name] = []string{"ansible.utils.", "ansible.netcommon."}
 	}

@@ -45,6 +45,11 @@ func solid(v any) any {
 }
 
 func equal(a, b any) bool {
+	if x, ok := a.(string); ok {
+		if y, ok := b.(string); ok {
+			return x == y
+		}
+	}
 	a, b = defined(a), defined(b)
 	if isContainer(a) != isContainer(b) || isContainer(a) && length(a) != length(b) {
 		return false // without evaluating any entry
@@ -55,7 +60,11 @@ func equal(a, b any) bool {
 // equalTo is equal for going through a list, where each comparison may be large.
 func (r *run) equalTo(item any) func(any) bool {
 	return func(candidate any) bool {
-		r.step()
+		if isScalar(candidate) {
+			r.tick()
+		} else {
+			r.step()
+		}
 		return equal(force(candidate), item)
 	}
 }
@@ -107,8 +116,24 @@ func (r *run) contains(holder, item any) bool {
 		_, found := holder.entry(dictKey(item))
 		return found
 	case *list:
-		return slices.ContainsFunc(holder.raw, r.equalTo(item))
+		if text, ok := item.(string); ok && holder.unread {
+			r.step()
+			if found, certain := hasText(holder.stored(), text); certain {
+				return found
+			}
+		}
+		return slices.ContainsFunc(holder.all(), r.equalTo(item))
 	}
 	fail("cannot look for something in a value of type %s", typeName(holder))
 	return false
+}
+
+// hasText looks in a stored list, up to the first item that would have to be evaluated.
+func hasText(stored []any, text string) (found, certain bool) {
+	for _, item := range stored {
+		if other, isText := item.(string); !isText || other == text {
+			return isText, isText
+		}
+	}
+	return false, true
 }

@@ -85,9 +85,9 @@ type importStatement struct {
 func (s *importStatement) execute(f *frame) {
 	other, exports := must(s.open(f)), &dict{}
 	other.placing(other.whole)
-	for name, v := range other.locals.values {
-		if !strings.HasPrefix(name, "_") {
-			exports.set(name, v)
+	for _, b := range other.locals.values {
+		if !strings.HasPrefix(b.name, "_") {
+			exports.set(b.name, b.value)
 		}
 	}
 	if s.alias != "" {

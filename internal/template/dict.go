@@ -12,6 +12,7 @@ type dict struct {
 
 func newDict(pairs ...any) *dict {
 	d := &dict{}
+	d.own.Grow(len(pairs) / 2)
 	for i := 0; i < len(pairs); i += 2 {
 		d.set(pairs[i], pairs[i+1])
 	}
@@ -44,24 +45,42 @@ func (d *dict) entry(key any) (any, bool) {
 			v, found = stored.Lookup(name)
 		}
 	case *value.Dict:
-		if v, found = stored.Get(key); !found && hasTemplateKey(stored) {
+		if v, found = stored.Get(key); !found && stored.HasTemplateKey() {
 			return d.entries().Get(key)
 		}
 	}
 	if found {
-		v = d.origin.postpone(v, d.from, key)
-		d.own.Set(key, v)
+		v = d.keep(key, v)
 	}
 	return v, found
 }
 
-func hasTemplateKey(d *value.Dict) bool {
-	for key := range d.All() {
-		if _, is := key.(*value.Template); is {
-			return true
-		}
+// keep gives the dict's own entry for a stored one, which it makes the first time.
+func (d *dict) keep(key, stored any) any {
+	v, known := d.own.Get(key)
+	if !known {
+		v = d.origin.postpone(stored, d.from, key)
+		d.own.Set(key, v)
 	}
-	return false
+	return v
+}
+
+// literalKeys is the stored dict that an unread one stands for, unless that has templates among its keys.
+func (d *dict) literalKeys() *value.Dict {
+	if !d.unread {
+		return nil
+	}
+	if stored, ok := d.from.stored.(*value.Dict); ok && !stored.HasTemplateKey() {
+		return stored
+	}
+	return nil
+}
+
+func (d *dict) len() int {
+	if stored := d.literalKeys(); stored != nil {
+		return stored.Len()
+	}
+	return d.entries().Len()
 }
 
 func (d *dict) get(key any) (any, bool) {
@@ -76,14 +95,18 @@ func (d *dict) entries() *value.Dict {
 	if !d.unread {
 		return &d.own
 	}
-	var all value.Dict
-	add := func(key, stored any) {
-		v, read := d.own.Get(key)
-		if !read {
-			v = d.origin.postpone(stored, d.from, key)
+	running := func(key, stored any) any {
+		if v, read := d.own.Get(key); read {
+			return v
 		}
-		all.Set(key, v)
+		return d.origin.postpone(stored, d.from, key)
 	}
+	if stored := d.literalKeys(); stored != nil {
+		d.own, d.unread = *stored.Map(running), false
+		return &d.own
+	}
+	var all value.Dict
+	add := func(key, stored any) { all.Set(key, running(key, stored)) }
 	switch stored := d.from.stored.(type) {
 	case Scope:
 		for _, name := range stored.Names() {

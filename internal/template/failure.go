@@ -56,7 +56,7 @@ func (u *undefined) explain() error {
 		err = diag.At(u.frame.position(u.at), err)
 	}
 	if u.known != nil {
-		err = diag.Suggest(err, u.name, u.known())
+		err = diag.SuggestLater(err, u.name, u.known)
 	}
 	return err
 }

@@ -74,6 +74,11 @@ func combine(c *call) any {
 
 // merge changes low, in which the entries of high win.
 func (m *merger) merge(low, high *dict, depth int) *dict {
+	if low.len() == 0 {
+		m.count(high.len()*itemSize, depth)
+		low.entries().Update(high.entries())
+		return low
+	}
 	for key, v := range high.entries().All() {
 		m.count(itemSize, depth)
 		if old, both := low.entry(key); both && (m.recursive || m.lists != "replace") {
@@ -104,14 +109,14 @@ func (m *merger) mergeLists(low, high *list) *list {
 	if dropRepeats {
 		kept = slices.DeleteFunc(kept, m.run.memberOf(high))
 	}
-	m.count((len(kept)+len(high.raw))*itemSize, 0)
+	m.count((len(kept)+high.len())*itemSize, 0)
 	switch way {
 	case "keep":
 		return low
 	case "append":
-		return newList(slices.Concat(kept, high.raw))
+		return newList(slices.Concat(kept, high.all()))
 	case "prepend":
-		return newList(slices.Concat(high.raw, kept))
+		return newList(slices.Concat(high.all(), kept))
 	}
 	return high
 }
@@ -147,8 +152,8 @@ func subelements(c *call) any {
 		if !ok {
 			fail("%s holds %s, not a list", repr(c.arg("subelements")), typeName(v))
 		}
-		checkItems(len(pairs.raw) + len(children.raw))
-		for _, child := range children.raw {
+		checkItems(len(pairs.raw) + children.len())
+		for _, child := range children.all() {
 			pairs.raw = append(pairs.raw, newTuple(item, child))
 		}
 	}

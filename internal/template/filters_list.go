@@ -65,7 +65,9 @@ func mapped[From, To any](from []From, convert func(From) To) []To {
 
 func itemAt(c *call, index int) any {
 	holder := c.input
-	if _, isText := holder.(string); !isText {
+	switch holder.(type) {
+	case string, *list:
+	default:
 		holder = newList(rawItems(holder))
 	}
 	if v, found := entryOf(holder, index); found {

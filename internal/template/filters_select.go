@@ -16,13 +16,14 @@ var selectionFilters = table{
 	"~select|reject(*, **)":                    selectFilter,
 	"~selectattr|rejectattr(attribute, *, **)": selectFilter,
 	"extract(container, morekeys?)": func(c *call) any {
-		v := c.member(c.arg("container"), c.input)
+		at := cursor{at: c.arg("container")}
+		at.enter(c.frame, c.input)
 		if c.arg("morekeys") != nil {
 			for _, key := range listed(c.arg("morekeys")) {
-				v = c.member(v, key)
+				at.enter(c.frame, key)
 			}
 		}
-		return v
+		return at.value()
 	},
 }
 

@@ -1,7 +1,6 @@
 package template
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -36,15 +35,30 @@ type frame struct {
 
 // locals are the names that set, for, with and macros bind.
 type locals struct {
-	values map[string]any
+	values []binding
 	outer  *locals
 }
 
-func (l *locals) set(name string, v any) {
-	if l.values == nil {
-		l.values = map[string]any{}
+type binding struct {
+	name  string
+	value any
+}
+
+func (l *locals) find(name string) *binding {
+	for i := range l.values {
+		if l.values[i].name == name {
+			return &l.values[i]
+		}
 	}
-	l.values[name] = v
+	return nil
+}
+
+func (l *locals) set(name string, v any) {
+	if known := l.find(name); known != nil {
+		known.value = v
+	} else {
+		l.values = append(l.values, binding{name, v})
+	}
 }
 
 func (o *origin) render(u unit, pos diag.Pos) any {
@@ -101,8 +115,8 @@ func trailing(s, suffix string) (count int) {
 
 func (f *frame) variable(name string) any {
 	for l := f.locals; l != nil; l = l.outer {
-		if v, ok := l.values[name]; ok {
-			return v
+		if known := l.find(name); known != nil {
+			return known.value
 		}
 	}
 	if v, ok := f.copies[name]; ok {
@@ -139,7 +153,7 @@ func (f *frame) undefinedVariable(name string) *undefined {
 			names = slices.Clone(f.Scope.Names())
 		}
 		for l := innermost; l != nil; l = l.outer {
-			names = slices.AppendSeq(names, maps.Keys(l.values))
+			names = append(names, mapped(l.values, func(b binding) string { return b.name })...)
 		}
 		return names
 	})
@@ -153,6 +167,10 @@ type output struct {
 }
 
 func (o *output) add(v any) {
+	if text, ok := v.(string); ok && o.count > 1 {
+		o.text.add(text)
+		return
+	}
 	if v = defined(v); v == nil {
 		return
 	}
@@ -196,7 +214,7 @@ func (f *frame) within(scope *locals, do func()) {
 
 func (f *frame) runIn(scope *locals, body []statement) {
 	f.within(scope, func() {
-		f.run.step()
+		f.run.tick()
 		for _, s := range body {
 			if s.execute(f); f.jump != "" {
 				return

@@ -39,11 +39,18 @@ func (l *lazy) isVariable() bool {
 
 // postpone wraps a stored value, unless it is a scalar.
 func (o *origin) postpone(stored any, parent *lazy, key any) any {
-	switch stored.(type) {
-	case nil, bool, int, float64, string, value.Omit:
+	if isScalar(stored) {
 		return stored
 	}
 	return &lazy{stored: stored, origin: o, parent: parent, key: key}
+}
+
+func isScalar(stored any) bool {
+	switch stored.(type) {
+	case nil, bool, int, float64, string, value.Omit:
+		return true
+	}
+	return false
 }
 
 // adopt turns a stored value into a running one.
@@ -74,11 +81,7 @@ func (l *lazy) compute() any {
 		}
 		return orUndefined(func() any { return l.origin.render(valueUnit(stored), stored.Pos) })
 	case []any:
-		raw := make([]any, len(stored))
-		for i, item := range stored {
-			raw[i] = l.origin.postpone(item, l, i)
-		}
-		return &list{raw: raw, from: l}
+		return &list{from: l, unread: true}
 	case *value.Dict:
 		return &dict{from: l, unread: true, origin: l.origin}
 	case Scope:

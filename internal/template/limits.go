@@ -23,6 +23,7 @@ const (
 type run struct {
 	deadline time.Time
 	steps    int
+	ticks    int
 	built    int64
 	depth    int
 	reading  []*lazy // the variables whose templates are being evaluated, outermost first
@@ -31,8 +32,15 @@ type run struct {
 func newRun() *run { return &run{deadline: time.Now().Add(maxDuration)} }
 
 func (r *run) step() {
-	if r.steps++; time.Now().After(r.deadline) {
+	if r.steps++; time.Until(r.deadline) < 0 {
 		fail("evaluation took more than %s", maxDuration)
+	}
+}
+
+// tick is step for work that takes less time than reading the clock does.
+func (r *run) tick() {
+	if r.ticks++; r.ticks%256 == 0 {
+		r.step()
 	}
 }
 
@@ -116,7 +124,9 @@ type textBuilder struct{ strings.Builder }
 
 func (b *textBuilder) add(parts ...string) {
 	for _, part := range parts {
-		checkText(b.Len() + len(part))
+		if checkText(b.Len()+len(part)) > b.Cap() {
+			b.Grow(len(part)) // it doubles, which appending does not
+		}
 		b.WriteString(part)
 	}
 }

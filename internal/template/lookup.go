@@ -25,9 +25,9 @@ func lookupFunction(c *call) any {
 	wantList, onError := c.flag("wantlist") || !c.named("lookup"), c.choice("errors", "strict", "warn", "ignore")
 	terms, options := plain(newList(c.rest)).([]any), plain(&dict{own: *c.options}).(*value.Dict)
 
-	started, steps := time.Now(), c.run.steps
+	started, steps := time.Now(), c.run.steps+c.run.ticks
 	found, err := plugin(c.Env, terms, options)
-	if c.run.steps == steps { // it evaluated nothing: waiting for a command or a file does not count
+	if c.run.steps+c.run.ticks == steps { // it evaluated nothing: waiting for a command or a file does not count
 		c.run.deadline = c.run.deadline.Add(time.Since(started))
 	}
 	u, missing := errors.AsType[*undefined](err)

@@ -12,15 +12,16 @@ type forStatement struct {
 func (s *forStatement) execute(f *frame) { s.iterate(f, f.locals, f.evaluate(s.items), 0) }
 
 func (s *forStatement) iterate(f *frame, outer *locals, over any, depth int) {
-	bound := func(item any) *locals {
-		scope := &locals{outer: outer}
-		f.assign(scope, s.target, item)
-		return scope
+	bound := func(item any) *pass {
+		p := &pass{}
+		p.locals = locals{values: p.room[:0], outer: outer}
+		f.assign(&p.locals, s.target, item)
+		return p
 	}
 	shared := &loopState{items: items(over), depth: depth}
 	if s.condition != nil {
 		shared.items = slices.DeleteFunc(shared.items, func(item any) (dropped bool) {
-			f.within(bound(item), func() { dropped = !truthy(f.evaluate(s.condition)) })
+			f.within(&bound(item).locals, func() { dropped = !truthy(f.evaluate(s.condition)) })
 			return dropped
 		})
 	}
@@ -31,9 +32,10 @@ func (s *forStatement) iterate(f *frame, outer *locals, over any, depth int) {
 		}
 	}
 	for i, item := range shared.items {
-		scope := bound(item)
-		scope.set("loop", &loop{shared, i})
-		f.runIn(scope, s.body)
+		p := bound(item)
+		p.loop = loop{shared, i}
+		p.locals.set("loop", &p.loop)
+		f.runIn(&p.locals, s.body)
 		taken := f.jump
 		if f.jump = ""; taken == "break" {
 			break
@@ -42,6 +44,13 @@ func (s *forStatement) iterate(f *frame, outer *locals, over any, depth int) {
 	if len(shared.items) == 0 {
 		f.runIn(&locals{outer: outer}, s.otherwise)
 	}
+}
+
+// pass is what one pass of a for statement needs, in one allocation.
+type pass struct {
+	locals locals
+	room   [2]binding
+	loop   loop
 }
 
 // jump is break or continue. Statements are passed over until the loop has seen it.
@@ -81,7 +90,7 @@ func (l *loop) attribute(name string) (any, bool) {
 	return nil, false
 }
 
-var loopMethods = define(table{
+var loopMethodTable = table{
 	"cycle(*)": func(c *call) any {
 		if len(c.rest) == 0 {
 			fail("there is nothing to cycle through")
@@ -94,4 +103,4 @@ var loopMethods = define(table{
 		l.lastSeen = seen
 		return changed
 	},
-})
+}

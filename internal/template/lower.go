@@ -21,16 +21,20 @@ import (
 type expression struct {
 	program func() *vm.Program // compiled when first run, since checking needs only the tree
 	tree    *node
+	path    *accessPath // if that is all of it: one operation needs no program
 }
 
 func lower(n *node) *expression {
 	return &expression{sync.OnceValue(func() *vm.Program {
 		config := &conf.Config{Functions: operationTable, ShortCircuit: true}
 		return must(compiler.Compile(&exprparser.Tree{Node: lowerNode(n)}, config))
-	}), n}
+	}), n, asPath(n)}
 }
 
 func lowerNode(n *node) ast.Node {
+	if p := asPath(n); p != nil {
+		return operation(&node{kind: nameNode, at: n.at, value: p})
+	}
 	switch n.kind {
 	case constantNode:
 		return &ast.ConstantNode{Value: n.value}
@@ -90,7 +94,9 @@ func init() {
 			operationTable[string(kind)] = &exprbuiltin.Function{Name: string(kind), Func: func(args ...any) (any, error) {
 				f, n := args[0].(*frame), args[1].(*node)
 				f.at = n.at
-				f.run.step()
+				if kind != nameNode && kind != truthNode { // which are quick, or count for themselves
+					f.run.step()
+				}
 				result := do(f, n, args[2:])
 				if builds {
 					f.run.charge(result)
@@ -100,7 +106,7 @@ func init() {
 		}
 	}
 	register(false, operations{
-		nameNode:      func(f *frame, n *node, _ []any) any { return f.variable(n.name) },
+		nameNode:      func(f *frame, n *node, _ []any) any { return f.read(n.value.(*accessPath)) },
 		capturedNode:  func(f *frame, _ *node, _ []any) any { return f.captured },
 		blankNode:     func(*frame, *node, []any) any { return &undefined{cause: "an inline if has no else", blank: true} },
 		attributeNode: func(f *frame, n *node, args []any) any { return f.member(args[0], n.name) },
@@ -137,8 +143,15 @@ func applyPlugin(f *frame, n *node, args []any) any {
 	return must(findPlugin(n.kind, n.name)).apply(f, args[0], gather(n.labels, args[1:]))
 }
 
+var machines = sync.Pool{New: func() any { return &vm.VM{} }}
+
 func (f *frame) evaluate(e *expression) any {
-	result, err := vm.Run(e.program(), f)
+	if e.path != nil {
+		return f.read(e.path)
+	}
+	machine := machines.Get().(*vm.VM)
+	result, err := machine.Run(e.program(), f)
+	machines.Put(machine)
 	if wrapper, ok := errors.AsType[*file.Error](err); ok && wrapper.Prev != nil {
 		err = wrapper.Prev
 	} else if ok {

@@ -41,6 +41,7 @@ func mutable(c *call) *list {
 	if l.tuple {
 		fail("a tuple cannot be changed")
 	}
+	l.all()
 	return l
 }
 
@@ -55,7 +56,7 @@ func changeList(change func(c *call, raw []any) []any) func(*call) any {
 }
 
 func indexOf(c *call) int {
-	at := slices.IndexFunc(c.input.(*list).raw, c.run.equalTo(c.arg("item")))
+	at := slices.IndexFunc(c.input.(*list).all(), c.run.equalTo(c.arg("item")))
 	if at < 0 {
 		fail("the item is not in the list")
 	}

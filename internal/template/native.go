@@ -93,8 +93,8 @@ func nativeMember(args ...any) (any, error) {
 		return defined(v), nil
 	case *list:
 		i, ok := key.(int)
-		if i, inside := position(i, len(object.raw)); ok && inside {
-			return defined(force(object.raw[i])), nil
+		if i, inside := position(i, object.len()); ok && inside {
+			return defined(force(object.item(i))), nil
 		}
 	}
 	if object == nil && optional {

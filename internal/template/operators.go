@@ -66,11 +66,11 @@ func otherArithmetic(operator string, a, b any, times int, repeats bool) (any, b
 		}
 	case *list:
 		if other, ok := b.(*list); ok && operator == "+" {
-			return &list{raw: slices.Concat(a.raw, other.raw), tuple: a.tuple}, true
+			return &list{raw: slices.Concat(a.all(), other.all()), tuple: a.tuple}, true
 		} else if repeats {
 			times = min(max(times, 0), maxItems+1)
-			checkItems(times * len(a.raw))
-			return &list{raw: slices.Repeat(a.raw, times), tuple: a.tuple}, true
+			checkItems(times * a.len())
+			return &list{raw: slices.Repeat(a.all(), times), tuple: a.tuple}, true
 		}
 	case time.Time:
 		if other, ok := b.(time.Time); ok && operator == "-" {
@@ -83,6 +83,16 @@ func otherArithmetic(operator string, a, b any, times int, repeats bool) (any, b
 }
 
 func intArithmetic(operator string, a, b int) int {
+	if a == int(int32(a)) && b == int(int32(b)) { // nothing can overflow
+		switch operator {
+		case "+":
+			return a + b
+		case "-":
+			return a - b
+		case "*":
+			return a * b
+		}
+	}
 	x, y := big.NewInt(int64(a)), big.NewInt(int64(b))
 	switch operator {
 	case "+":

@@ -17,7 +17,7 @@ func (p *parser) body(opener token, ends ...string) (body []statement, end strin
 	for {
 		switch t := p.next(); t.kind {
 		case textToken:
-			body = append(body, literalText(t.text))
+			body = append(body, literalText{t.text})
 		case printToken:
 			body = append(body, &printStatement{lower(p.tuple(p.expression))})
 			p.endTag()

@@ -9,9 +9,10 @@ import (
 
 type statement interface{ execute(f *frame) }
 
-type literalText string
+// literalText holds its string as a value, so that printing it allocates nothing.
+type literalText struct{ text any }
 
-func (s literalText) execute(f *frame) { f.print(string(s)) }
+func (s literalText) execute(f *frame) { f.print(s.text) }
 
 type printStatement struct{ value *expression }
 

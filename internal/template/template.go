@@ -28,6 +28,7 @@ type Lookup func(env Env, terms []any, options *value.Dict) ([]any, error)
 
 // Env is what an expression can see. Its methods are safe for concurrent use if Scope is.
 // They return plain values, with no template or Scope left inside, and errors with positions.
+// A value may share its lists and dicts with a variable, so the caller must not change it.
 type Env struct {
 	Scope   Scope
 	Lookups map[string]Lookup    // by short name

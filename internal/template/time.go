@@ -44,7 +44,7 @@ var timeFilters = table{
 	"to_datetime(format?)": func(c *call) any { return strptime(toString(c.input), c.stringOr("format", "%Y-%m-%d %H:%M:%S")) },
 }
 
-var timeMethods = define(table{
+var timeMethodTable = table{
 	"strftime(format)": func(c *call) any { return strftime(c.input.(time.Time), toString(c.arg("format"))) },
 	"isoformat(sep?)":  func(c *call) any { return isoTime(c.input.(time.Time), c.stringOr("sep", "T")) },
 	"timestamp":        func(c *call) any { return float64(instant(c.input.(time.Time)).UnixMicro()) / 1e6 },
@@ -67,7 +67,7 @@ var timeMethods = define(table{
 	},
 	"weekday":    func(c *call) any { return weekday(c.input.(time.Time)) },
 	"isoweekday": func(c *call) any { return weekday(c.input.(time.Time)) + 1 },
-})
+}
 
 var durationMethods = define(table{
 	"total_seconds": func(c *call) any { return c.input.(time.Duration).Seconds() },

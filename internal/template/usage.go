@@ -283,7 +283,7 @@ func Shape(v any) string {
 	for _, s := range valueUnit(t).compile().body {
 		switch s := s.(type) {
 		case literalText:
-			shape.WriteString(string(s))
+			shape.WriteString(s.text.(string))
 		case *printStatement:
 			shape.WriteString(nodeShape(s.value.tree))
 		default:

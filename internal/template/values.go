@@ -12,26 +12,6 @@ import (
 // time.Duration, or a pointer to one of list, dict, object, function, loop and undefined.
 // Lists and dicts are the rendering's own shallow copies, so changing one changes no variable.
 
-type list struct {
-	raw    []any // each may be lazy
-	tuple  bool
-	from   *lazy
-	fields []string // names for the items
-}
-
-func newList[T any](values []T) *list {
-	if raw, ok := any(values).([]any); ok {
-		return &list{raw: raw}
-	}
-	l := &list{raw: make([]any, checkItems(len(values)))}
-	for i, v := range values {
-		l.raw[i] = v
-	}
-	return l
-}
-
-func newTuple(values ...any) *list { return &list{raw: values, tuple: true} }
-
 // object has attributes and nothing else: a namespace or a cycler.
 type object struct {
 	kind       string
@@ -50,7 +30,7 @@ func rawItems(v any) []any {
 	var all []any
 	switch v := defined(v).(type) {
 	case *list:
-		return slices.Clone(v.raw)
+		return slices.Clone(v.all())
 	case *dict:
 		for key := range v.entries().All() {
 			all = append(all, key)
@@ -77,9 +57,9 @@ func items(v any) []any {
 func length(v any) int {
 	switch v := defined(v).(type) {
 	case *list:
-		return len(v.raw)
+		return v.len()
 	case *dict:
-		return v.entries().Len()
+		return v.len()
 	case string:
 		return utf8.RuneCountInString(v)
 	}
