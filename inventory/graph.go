@@ -52,6 +52,7 @@ func checkName(kind, name string) error {
 // forget drops everything that was worked out from the groups' shape.
 func (inv *Inventory) forget() {
 	inv.hostsOf, inv.depthOf, inv.varsOf = map[*group][]string{}, map[*group]int{}, map[string]*value.Dict{}
+	inv.version.Add(1)
 }
 
 func (inv *Inventory) forgetMembers() {

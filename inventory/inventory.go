@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
@@ -28,6 +29,7 @@ type Inventory struct {
 	hostsOf map[*group][]string
 	depthOf map[*group]int
 	varsOf  map[string]*value.Dict
+	version atomic.Uint64
 }
 
 // Load is the function of that name, with the loader's settings.
@@ -126,6 +128,9 @@ func (inv *Inventory) Vars(host string) *value.Dict {
 	return inv.varsOf[h.name]
 }
 
+// Version changes whenever an answer of Has or Vars may have.
+func (inv *Inventory) Version() uint64 { return inv.version.Load() }
+
 // AddHost adds a host or updates its variables, and puts it in groups, which are made as needed.
 // It reports whether anything changed.
 func (inv *Inventory) AddHost(host string, groups []string, vars *value.Dict) (bool, error) {
@@ -152,6 +157,7 @@ func (inv *Inventory) AddHost(host string, groups []string, vars *value.Dict) (b
 	}
 	if changed {
 		delete(inv.varsOf, host)
+		inv.version.Add(1)
 	}
 	return changed, nil
 }

@@ -34,7 +34,10 @@ func (s *scope) magic(name string) (any, bool) {
 	case "groups":
 		return r.groups.get(r), true
 	case "hostvars":
-		return hostvars{s}, s.context != nil
+		if s.context == nil {
+			return nil, false
+		}
+		return r.groups.hostvars.of(r, s.play), true
 	case "vars":
 		return s, s.context != nil
 	case "omit":
@@ -145,37 +148,11 @@ func (s *scope) implied(name string) (any, bool) {
 	return v, v != nil && reader.err == nil
 }
 
-// hostvars finds a host's variables only when they are asked for.
-type hostvars struct {
-	from *scope
-}
-
-func (v hostvars) Lookup(name string) (any, bool) {
-	r := v.from.run
-	if !r.Inventory.Has(name) {
-		return nil, false
-	}
-	return &hostScope{scope{run: r, play: v.from.play, host: r.host(name)}}, true
-}
-
-func (v hostvars) Names() []string { return v.from.run.Inventory.Hosts("all") }
-
-// hostScope is an entry of hostvars. Its templates may use hostvars in turn.
-type hostScope struct {
-	scope
-}
-
-func (s *hostScope) Lookup(name string) (any, bool) {
-	if name == "hostvars" {
-		return hostvars{&s.scope}, true
-	}
-	return s.scope.Lookup(name)
-}
-
 // groupsCache holds the variable "groups" until the inventory changes.
 type groupsCache struct {
-	mu      sync.Mutex
-	current *value.Dict
+	mu       sync.Mutex
+	current  *value.Dict
+	hostvars hostvarsCache
 }
 
 func (c *groupsCache) get(r *run) *value.Dict {

@@ -30,13 +30,14 @@ type scope struct {
 	// The variables of the play's roles and files, and of the includes around the task.
 	roleDefaults, roleVars, fileVars *value.Dict
 	includeVars                      []*value.Dict
+	// inventoryVars saves an entry of hostvars from asking the inventory for each variable.
+	inventoryVars *value.Dict
 }
 
 // staticScope is what can be seen before the play runs.
 func (r *run) staticScope(play *playbook.Play, context *playbook.Context, h *host) *scope {
-	s := &scope{run: r, play: play, context: context, host: h, fileVars: play.StaticVars(), roles: play.Used}
-	s.roleDefaults, s.roleVars = roleLayers(play.Roles)
-	return s
+	return &scope{run: r, play: play, context: context, host: h, fileVars: play.StaticVars(), roles: play.Used,
+		roleDefaults: &play.RoleDefaults, roleVars: &play.RoleVars}
 }
 
 func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
@@ -63,40 +64,44 @@ func (s *scope) with(locals *value.Dict) *scope {
 // on is the same task as another host sees it.
 func (s *scope) on(h *host) *scope {
 	other := *s
-	other.host, other.delegate = h, nil
+	other.host, other.delegate, other.inventoryVars = h, nil, nil
 	return &other
 }
 
-// layers yields the dicts of variables from the highest precedence to the lowest. isFacts marks the
-// one whose keys lack their "ansible_" prefix.
-func (s *scope) layers(yield func(layer *value.Dict, isFacts bool) bool) {
-	more := true
-	visit := func(layers ...*value.Dict) {
-		for i := len(layers) - 1; i >= 0 && more; i-- {
-			more = yield(layers[i], false)
-		}
-	}
-	role := &playbook.Role{}
-	visit(s.run.extraVars)
+// layers lists the dicts of variables from the highest precedence to the lowest, in two parts: the
+// facts, whose keys lack their "ansible_" prefix, rank between them. It appends to room.
+func (s *scope) layers(room []*value.Dict) (aboveFacts, belowFacts []*value.Dict) {
+	all := append(room, s.run.extraVars)
 	if s.context != nil {
-		if s.context.Role != nil {
-			role = s.context.Role
-		}
-		visit(s.includeVars...)
-		visit(s.context.Params...)
+		all = appendReversed(appendReversed(all, s.includeVars), s.context.Params)
 	}
 	if s.host != nil {
-		visit(s.host.includedVars.get(), s.host.setVars.get())
+		all = append(all, s.host.setVars.get(), s.host.includedVars.get())
 	}
+	var roleVars, roleDefaults *value.Dict
 	if s.context != nil {
-		visit(s.context.Vars...)
-		visit(s.play.PlayVars, s.fileVars, s.roleVars, role.Vars)
+		if role := s.context.Role; role != nil {
+			roleVars, roleDefaults = role.Vars, role.Defaults
+		}
+		all = append(appendReversed(all, s.context.Vars), roleVars, s.roleVars, s.fileVars, s.play.PlayVars)
 	}
-	if s.host != nil && more {
-		more = yield(s.host.facts.get(), true)
-		visit(s.run.Inventory.Vars(s.host.name), s.host.bareFacts.get())
+	above := len(all)
+	if s.host != nil {
+		inventory := s.inventoryVars
+		if inventory == nil {
+			inventory = s.run.Inventory.Vars(s.host.name)
+		}
+		all = append(all, s.host.bareFacts.get(), inventory)
 	}
-	visit(s.roleDefaults, role.Defaults)
+	all = append(all, roleDefaults, s.roleDefaults)
+	return all[:above], all[above:]
+}
+
+func appendReversed(layers, more []*value.Dict) []*value.Dict {
+	for _, layer := range slices.Backward(more) {
+		layers = append(layers, layer)
+	}
+	return layers
 }
 
 // Lookup finds a variable by Ansible's precedence.
@@ -114,16 +119,26 @@ func (s *scope) declared(name string) (any, bool) {
 	if v, ok := s.magic(name); ok {
 		return v, true
 	}
-	fact, mayBeFact := strings.CutPrefix(name, "ansible_")
-	for layer, isFacts := range s.layers {
-		key := name
-		if isFacts {
-			// What a host reports, such as an interface named "host", must not redirect the connection.
-			if key = fact; !mayBeFact || connectionVariables[name] {
-				continue
-			}
+	var room [24]*value.Dict
+	above, below := s.layers(room[:0])
+	if v, ok := firstIn(above, name); ok {
+		return v, true
+	}
+	// What a host reports, such as an interface named "host", must not redirect the connection.
+	if fact, ok := strings.CutPrefix(name, "ansible_"); ok && s.host != nil && !connectionVariables[name] {
+		if v, ok := s.host.facts.get().Get(fact); ok {
+			return v, true
 		}
-		if v, ok := layer.Get(key); ok {
+	}
+	return firstIn(below, name)
+}
+
+func firstIn(layers []*value.Dict, name string) (any, bool) {
+	for _, layer := range layers {
+		if layer.Len() == 0 {
+			continue
+		}
+		if v, ok := layer.Get(name); ok {
 			return v, true
 		}
 	}
@@ -138,14 +153,14 @@ func (s *scope) Names() []string {
 			names = append(names, name)
 		}
 	}
-	for layer, isFacts := range s.layers {
-		for _, name := range layer.Keys() {
-			if isFacts {
-				if name = "ansible_" + name; connectionVariables[name] {
-					continue
-				}
+	for _, layer := range slices.Concat(s.layers(nil)) {
+		names = append(names, layer.Keys()...)
+	}
+	if s.host != nil {
+		for _, fact := range s.host.facts.get().Keys() {
+			if name := "ansible_" + fact; !connectionVariables[name] {
+				names = append(names, name)
 			}
-			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
@@ -164,7 +179,7 @@ func (s *scope) variable(into any, names ...string) (bool, error) {
 			continue
 		}
 		if err == nil {
-			err = args.Into(v, into)
+			err = args.Into(value.Copy(v), into)
 		}
 		if err != nil {
 			return false, prefixed(name, err)

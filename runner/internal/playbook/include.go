@@ -107,7 +107,9 @@ func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
 		return nil
 	}
 	body := p.expand(target, task.Context, node.Pos, true)
-	Walk(body, func(inner *Task) { inner.Listen = with(inner.Listen, task.Listen...) })
+	if len(task.Listen) > 0 {
+		Walk(body, func(inner *Task) { inner.Listen = with(inner.Listen, task.Listen...) })
+	}
 	return &Task{Context: task.Context, Pos: node.Pos, Block: &Block{Body: body}}
 }
 
@@ -155,6 +157,9 @@ func (p *parser) expand(target Target, context Context, from diag.Pos, public bo
 	if target.Role.Name != "" {
 		return p.role(roleUse{RoleTarget: target.Role, pos: from, public: public}, context)
 	}
+	if p.tooDeep {
+		return nil
+	}
 	folders := context.SearchPath(p.play, "tasks")
 	if len(context.Files) > 0 {
 		folders = slices.Insert(folders, 0, filepath.Dir(context.Files[len(context.Files)-1]))
@@ -177,7 +182,9 @@ func (p *parser) taskFile(path string, context Context, from diag.Pos) []*Task {
 		return nil
 	}
 	document, err := p.Read(path)
-	p.fail(from, err)
+	if p.fail(from, err); !p.admit(entries(document), from) {
+		return nil
+	}
 	context.Files = with(context.Files, path)
 	return p.tasks(document, context)
 }

@@ -69,6 +69,7 @@ type parser struct {
 	additions *Additions
 	problems  []error
 	tooDeep   bool // stops all further nesting, which could otherwise branch for ever
+	entries   int  // plays, roles, blocks and tasks so far
 }
 
 func (p *parser) fail(pos diag.Pos, err error) {

@@ -38,6 +38,9 @@ func (p *parser) playbook(path string, outer Context, from diag.Pos) []*Play {
 		p.fail(from, err)
 		return nil
 	}
+	if !p.admit(entries(document), from) {
+		return nil
+	}
 	if document.Null() {
 		p.fail(document.Pos, diag.Hint(errors.New("the playbook is empty"), "a play starts with \"- hosts: all\""))
 	}

@@ -63,6 +63,8 @@ type Additions struct {
 	Handlers []*Task
 	// Roles are those whose defaults and vars the whole play sees.
 	Roles []*Role
+	// RoleDefaults and RoleVars are theirs, merged.
+	RoleDefaults, RoleVars value.Dict
 	// Used are all the roles.
 	Used []*Role
 }

@@ -86,6 +86,9 @@ func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []
 
 // role returns the role's dependencies, then its tasks, each as a block.
 func (p *parser) role(use roleUse, context Context) []*Task {
+	if !p.admit(1, use.pos) {
+		return nil
+	}
 	dir, err := p.findRole(use.Name, context)
 	if err != nil {
 		p.fail(use.pos, fmt.Errorf("role: %w", err))
@@ -115,6 +118,8 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 	role.absorb(own)
 	if use.public {
 		p.additions.Roles = append(p.additions.Roles, role)
+		p.additions.RoleDefaults.Update(role.Defaults)
+		p.additions.RoleVars.Update(role.Vars)
 	}
 
 	if path := p.roleFile(use, dir, "handlers", use.HandlersFrom); path != "" {
@@ -122,7 +127,9 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 		p.fail(use.pos, err)
 		handlerContext := context
 		handlerContext.Files = with(context.Files, path)
-		p.handlers(document, handlerContext)
+		if p.admit(entries(document), use.pos) {
+			p.handlers(document, handlerContext)
+		}
 	}
 	block := &Block{RoleKey: fmt.Sprint(dir, " ", use.TasksFrom, " ", use.settings), Once: !meta.allowDuplicates && !use.AllowDuplicates}
 	if path := p.roleFile(use, dir, "tasks", use.TasksFrom); path != "" {
