@@ -37,6 +37,7 @@ type Options struct {
 	Tags        []string
 	SkipTags    []string
 	StartAtTask string
+	Step        bool // ask before each task; it needs Ask
 	Check, Diff bool
 	// ReadOnly is Check that also holds for tasks with "check_mode: false", unless they have "changed_when: false".
 	ReadOnly  bool

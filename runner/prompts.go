@@ -25,6 +25,9 @@ func (r *run) openPrompts(play *playbook.Play) (open []playbook.Prompt) {
 // checkPrompts refuses a run that would come to a question that nobody can answer.
 func (r *run) checkPrompts() error {
 	var problems []error
+	if r.Step && r.Ask == nil {
+		problems = append(problems, diag.Hint(errors.New("there is no terminal to ask before each task"), "leave --step out"))
+	}
 	for _, play := range r.plays {
 		for _, prompt := range r.openPrompts(play) {
 			if r.Ask == nil && prompt.Default == nil {

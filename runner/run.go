@@ -51,6 +51,7 @@ type run struct {
 
 	// started is false while --start-at-task skips, and stopped is true once no more plays may run.
 	started, stopped bool
+	stepper          stepper
 }
 
 // Run runs the playbooks. An error means that the run could not start, with every finding joined

@@ -32,7 +32,9 @@ func (p *playRun) runTasks(ctx context.Context, tasks []*playbook.Task, hosts []
 		case f.handler == nil && !p.selects(task):
 		case p.started || p.startsAt(task, p.scope(&task.Context, hosts[0]).env()):
 			p.started = true
-			p.runTask(ctx, task, hosts, f)
+			if p.confirmed(ctx, task, hosts, f) {
+				p.runTask(ctx, task, hosts, f)
+			}
 		}
 	}
 }

@@ -6,13 +6,14 @@ import (
 	"strings"
 )
 
-// Play is what --list-hosts and --list-tasks show of a play. Hosts and Tasks are nil unless asked for.
+// Play is what --list-hosts, --list-tasks and --list-tags show of a play. Hosts, Tasks and TaskTags are nil unless asked for.
 type Play struct {
-	Name    string   `json:"play"`
-	Pattern string   `json:"pattern"`
-	Tags    []string `json:"tags,omitempty"`
-	Hosts   []string `json:"hosts,omitzero"`
-	Tasks   []Task   `json:"tasks,omitzero"`
+	Name     string   `json:"play"`
+	Pattern  string   `json:"pattern"`
+	Tags     []string `json:"tags,omitempty"`
+	Hosts    []string `json:"hosts,omitzero"`
+	Tasks    []Task   `json:"tasks,omitzero"`
+	TaskTags []string `json:"task_tags,omitzero"`
 }
 
 // Task is one line of --list-tasks.
@@ -46,6 +47,12 @@ func Outline(w io.Writer, plays []Play, color bool) error {
 		}
 		for _, task := range play.Tasks {
 			fmt.Fprintf(&out.held, "    %s%s\n", oneLine(task.Name), tagged(task.Tags))
+		}
+		if play.TaskTags != nil {
+			fmt.Fprintf(&out.held, "  tags of tasks (%d):\n", len(play.TaskTags))
+		}
+		for _, tag := range play.TaskTags {
+			fmt.Fprintf(&out.held, "    %s\n", oneLine(tag))
 		}
 	}
 	out.flush()

@@ -141,18 +141,25 @@ func (s spelling) uses(arg string) ([]use, error) {
 	return uses, nil
 }
 
-// longFlag also takes the start of a name, if only one flag starts so.
+// neverShortened lift a safeguard, which a guess such as --all or --accept must not do.
+var neverShortened = []string{"allow-quorum-loss", "accept-new-host-keys"}
+
+// longFlag also takes the start of a name, if only one flag starts so. A name that play has in full
+// is no such start: a command that lacks --become must not read it as --become-password-file.
 func (s spelling) longFlag(typed string) (cli.Flag, error) {
 	if flag := s.flags[typed]; flag != nil {
 		return flag, nil
 	}
 	candidates := slices.DeleteFunc(slices.Clone(s.long), func(name string) bool { return typed == "--" || !strings.HasPrefix(name, typed) })
-	if len(candidates) == 0 {
+	if len(candidates) == 0 || newSpelling("", playFlags()).flags[typed] != nil {
 		return nil, s.unknown(typed, typed)
 	}
 	flag := s.flags[candidates[0]]
 	if slices.ContainsFunc(candidates, func(name string) bool { return s.flags[name] != flag }) {
 		return nil, diag.Hint(fmt.Errorf("the flag %s is ambiguous", typed), "did you mean %s?", strings.Join(candidates, " or "))
+	}
+	if slices.Contains(neverShortened, flag.Names()[0]) {
+		return nil, diag.Hint(errors.New("unknown flag "+typed), "if you mean %s, write it in full", candidates[0])
 	}
 	return flag, nil
 }
@@ -160,9 +167,6 @@ func (s spelling) longFlag(typed string) (cli.Flag, error) {
 // unknown names only the flag, since what follows it may be a secret.
 func (s spelling) unknown(flag, word string) error {
 	err := errors.New("unknown flag " + flag)
-	if flag == "-c" || flag == "--connection" {
-		return diag.Hint(err, "for check mode use -C; to choose the connection, use -e ansible_connection=local")
-	}
 	for _, other := range []string{strings.ToUpper(flag), strings.ToLower(flag)} {
 		if s.flags[other] != nil {
 			return diag.Hint(err, "did you mean %s (--%s)?", other, s.flags[other].Names()[0])

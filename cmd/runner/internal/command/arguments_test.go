@@ -44,7 +44,8 @@ func TestSpellings(t *testing.T) {
 		"p|-t|a, b|-tc|--skip-tags|d,e":    {Tags: []string{"a", "b", "c"}, SkipTags: []string{"d", "e"}},
 		"p|-f010|-T|3|-uops|--key-file|k":  {Forks: 10, ConnectTimeout: 3 * time.Second, User: "ops", PrivateKey: "k"},
 		"p|--become|--become-user|pg":      {Become: true, BecomeUser: "pg"},
-		"p|--start-at-task|a b":            {StartAtTask: "a b"},
+		"p|--step|--flush-cache|--become-method=sudo|--scp-extra-args=-l|--connection=local": {Step: true},
+		"p|--start-at-task|a b":                              {StartAtTask: "a b"},
 		"p|--force-handlers|--accept-new-host-keys":          {ForceHandlers: true, AcceptNewHostKeys: true},
 		"p|--ssh-common-args|-o A=1|--ssh-extra-args=-Jjump": {SSHArgs: "-o A=1 -Jjump"},
 		"a|-C|b|--|--diff|--":                                {Check: true, Playbooks: []string{"a", "b", "--diff", "--"}},
@@ -65,26 +66,29 @@ func TestSpellings(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for line, want := range map[string]string{
-		"p|--chek":          "unknown flag --chek; did you mean --check?",
-		"p|-check":          "unknown flag -check; did you mean --check?",
-		"p|-limit=a":        "unknown flag -limit; did you mean --limit?",
-		"p|-bd":             "unknown flag -d; did you mean -D (--diff)?",
-		"p|-c|local":        "unknown flag -c; for check mode use -C",
-		"p|--token=hunter2": "unknown flag --token; ",
-		"p|-é":              "unknown flag -é; runner play --help",
-		"p|--=x":            "unknown flag --; ",
-		"p|--list":          "ambiguous; did you mean --list-hosts or --list-tasks?",
-		"p|--check=false":   "--check takes no value",
-		"p|-C=no":           "-C takes no value",
-		"p|-l|--check":      "-l needs a value",
-		"p|-e|-C":           "-e needs a value",
-		"p|-i":              "-i needs a value",
-		"p|-l|":             "--limit is empty",
-		"p|-t|,":            "--tags is empty",
-		"p|-f|0":            `--forks cannot be "0"`,
-		"p|--timeout|5s":    `--timeout cannot be "5s"`,
-		"p|--output|yaml":   "choose from: text, json",
-		"-i|inventory.yaml": "no playbook",
+		"p|--chek":             "unknown flag --chek; did you mean --check?",
+		"p|-check":             "unknown flag -check; did you mean --check?",
+		"p|-limit=a":           "unknown flag -limit; did you mean --limit?",
+		"p|-bd":                "unknown flag -d; did you mean -D (--diff)?",
+		"-c|p|q":               `--connection cannot be "p"; use ssh or local; check mode is -C`,
+		"p|--become-method=su": `--become-method cannot be "su"`,
+		"p|--all":              "unknown flag --all; if you mean --allow-quorum-loss, write it in full",
+		"p|--accept":           "unknown flag --accept; ",
+		"p|--token=hunter2":    "unknown flag --token; ",
+		"p|-é":                 "unknown flag -é; runner play --help",
+		"p|--=x":               "unknown flag --; ",
+		"p|--list":             "ambiguous; did you mean --list-hosts or --list-tasks or --list-tags?",
+		"p|--check=false":      "--check takes no value",
+		"p|-C=no":              "-C takes no value",
+		"p|-l|--check":         "-l needs a value",
+		"p|-e|-C":              "-e needs a value",
+		"p|-i":                 "-i needs a value",
+		"p|-l|":                "--limit is empty",
+		"p|-t|,":               "--tags is empty",
+		"p|-f|0":               `--forks cannot be "0"`,
+		"p|--timeout|5s":       `--timeout cannot be "5s"`,
+		"p|--output|yaml":      "choose from: text, json",
+		"-i|inventory.yaml":    "no playbook",
 	} {
 		_, err := parsePlay(strings.Split(line, "|")...)
 		if err == nil {
@@ -117,6 +121,34 @@ func TestCheckIsNeverLost(t *testing.T) {
 	}
 	if checked < 1000 {
 		t.Errorf("only %d command lines were accepted", checked)
+	}
+}
+
+// The long flags in the --help of ansible-playbook, and those that ansible, ansible-inventory and ansible-vault add.
+const (
+	ansiblePlaybookFlags = `ask-become-pass ask-pass ask-vault-pass ask-vault-password become become-method become-pass-file
+		become-password-file become-user check conn-pass-file connection connection-password-file diff extra-vars flush-cache
+		force-handlers forks help inventory inventory-file key-file limit list-hosts list-tags list-tasks private-key
+		scp-extra-args sftp-extra-args skip-tags ssh-common-args ssh-extra-args start-at-task step syntax-check tags timeout
+		user vault-id vault-pass-file vault-password-file verbose version`
+	otherAnsibleFlags = `args background module-name module-path one-line playbook-dir poll task-timeout tree export graph host output toml
+		vars yaml encrypt-vault-id name new-vault-id new-vault-password-file prompt show-input stdin-name`
+)
+
+func TestNoFlagOfAnsibleIsTakenForAnother(t *testing.T) {
+	app := (&program{}).app()
+	partial := &cli.Command{Name: "with some of play's flags", Flags: flagsOfPlay("connection-password-file", "become-password-file")}
+	for _, command := range append(app.Commands, partial) {
+		s := newSpelling(command.Name, command.Flags)
+		for name := range strings.FieldsSeq(ansiblePlaybookFlags + " " + otherAnsibleFlags) {
+			flag, err := s.longFlag("--" + name)
+			if err == nil && !slices.Contains(flag.Names(), name) {
+				t.Errorf("%s takes --%s for --%s", command.Name, name, flag.Names()[0])
+			}
+			if err != nil && command.Name == "play" && slices.Contains(strings.Fields(ansiblePlaybookFlags), name) {
+				t.Errorf("play: %v", err)
+			}
+		}
 	}
 }
 

@@ -13,7 +13,8 @@ import (
 
 func (p *program) execCommand() *cli.Command {
 	flags := slices.DeleteFunc(playFlags(), func(flag cli.Flag) bool {
-		return slices.Contains([]string{"tags", "skip-tags", "start-at-task", "force-handlers", "list-tasks", "syntax-check"}, flag.Names()[0])
+		ofPlaybooks := []string{"tags", "skip-tags", "start-at-task", "step", "force-handlers", "list-tasks", "list-tags", "syntax-check"}
+		return slices.Contains(ofPlaybooks, flag.Names()[0])
 	})
 	return &cli.Command{
 		Name:        "exec",

@@ -15,7 +15,7 @@ const statusDrift = 1
 
 func (p *program) planCommand() *cli.Command {
 	flags := slices.DeleteFunc(playFlags(), func(flag cli.Flag) bool {
-		return slices.Contains([]string{"check", "list-hosts", "list-tasks", "syntax-check"}, flag.Names()[0])
+		return slices.Contains([]string{"check", "step", "list-hosts", "list-tasks", "list-tags", "syntax-check"}, flag.Names()[0])
 	})
 	return &cli.Command{
 		Name:            "plan",

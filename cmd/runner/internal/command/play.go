@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,13 +23,17 @@ func (p *program) playCommand() *cli.Command {
 		Usage:           "run playbooks",
 		UsageText:       "runner play PLAYBOOK... [-i INVENTORY] [flags, before or after the playbooks]",
 		Description:     "Exit status: 0 done, 2 a host failed or was refused,\n4 a host was unreachable or the input is wrong.",
-		Flags:           playFlags(),
+		Flags:           append(playFlags(), toggle("version", "print the version")),
 		HideHelpCommand: true,
 		Action:          p.playAndReport,
 	}
 }
 
 func (p *program) playAndReport(c *cli.Context) error {
+	if c.Bool("version") {
+		_, err := fmt.Println(version())
+		return err
+	}
 	reporter := newReporter(c)
 	err := p.play(c, reporter)
 	if lines, ok := reporter.(*report.JSON); ok && err != nil {
@@ -38,7 +43,7 @@ func (p *program) playAndReport(c *cli.Context) error {
 }
 
 func listsOnly(c *cli.Context) bool {
-	return c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("syntax-check")
+	return c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags") || c.Bool("syntax-check")
 }
 
 func newReporter(c *cli.Context) report.Reporter {
@@ -136,12 +141,20 @@ func list(c *cli.Context, options runner.Options, reporter report.Reporter) erro
 				plays[i].Tasks[j] = report.Task{Name: task.Name, Tags: task.Tags}
 			}
 		}
+		if c.Bool("list-tags") {
+			all := []string{}
+			for _, task := range outline.Tasks {
+				all = append(all, task.Tags...)
+			}
+			slices.Sort(all)
+			plays[i].TaskTags = slices.Compact(all)
+		}
 	}
 	if lines, ok := reporter.(*report.JSON); ok {
 		lines.Outline(plays)
 		return nil
 	}
-	if c.Bool("list-hosts") || c.Bool("list-tasks") {
+	if c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags") {
 		return report.Outline(os.Stdout, plays, colorful(os.Stdout))
 	}
 	_, err = fmt.Printf("%s: no problems found\n", report.Printable(strings.Join(options.Playbooks, ", ")))

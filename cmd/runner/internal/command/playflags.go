@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +22,13 @@ func playFlags() []cli.Flag {
 		repeated("tags", "run only tasks with these `TAGS`", "t"),
 		repeated("skip-tags", "leave out tasks with these `TAGS`"),
 		text("start-at-task", "begin at the task called `NAME`"),
+		toggle("step", "ask before each task"),
 		toggle("check", "change nothing; show what would change", "C"),
 		toggle("diff", "show how files change", "D"),
 		text("forks", fmt.Sprintf("work on `N` hosts at a time (default: %d)", runner.DefaultForks), "f"),
 		toggle("force-handlers", "run notified handlers on failed hosts too"),
 		toggle("allow-quorum-loss", "disrupt a server even if etcd cannot spare it"),
+		text("connection", "reach hosts by `KIND`: ssh or local", "c"),
 		text("user", "log in as `USER`", "u"),
 		text("private-key", "log in with the key in `FILE`", "key-file"),
 		toggle("ask-pass", "ask for the SSH password", "k"),
@@ -35,6 +38,7 @@ func playFlags() []cli.Flag {
 		text("ssh-extra-args", "use these ssh `OPTIONS` too"),
 		toggle("accept-new-host-keys", "trust and save the keys of unknown hosts"),
 		toggle("become", "run tasks with sudo", "b"),
+		text("become-method", "become by `METHOD`, which must be sudo"),
 		text("become-user", "become `USER` instead of root"),
 		toggle("ask-become-pass", "ask for the sudo password", "K"),
 		text("become-password-file", "get the sudo password from `FILE`", "become-pass-file"),
@@ -43,7 +47,11 @@ func playFlags() []cli.Flag {
 		repeated("report", "also write `FILE`: a page (.html) or JUnit (.xml)"),
 		toggle("list-hosts", "list each play's hosts, and run nothing"),
 		toggle("list-tasks", "list each play's tasks, and run nothing"),
+		toggle("list-tags", "list the tags of each play's tasks, and run nothing"),
 		toggle("syntax-check", "check the playbooks, and run nothing"),
+		toggle("flush-cache", "no effect: no facts are kept between runs"),
+		text("scp-extra-args", "no effect: `OPTIONS` for scp, which is not used"),
+		text("sftp-extra-args", "no effect: `OPTIONS` for sftp, which is not used"),
 	}, projectFlags()...)
 }
 
@@ -54,10 +62,18 @@ func playOptions(c *cli.Context) (runner.Options, error) {
 	return options, errors.Join(flagsErr, err)
 }
 
+var connections = []string{"ssh", "local", "smart", "paramiko", "paramiko_ssh"}
+
 func flagOptions(c *cli.Context) (runner.Options, error) {
 	forks, forksErr := positive(c, "forks")
 	seconds, timeoutErr := positive(c, "timeout")
 	errs := []error{forksErr, timeoutErr, oneOf(c, "output", "text", "json")}
+	if c.IsSet("become-method") && strings.TrimPrefix(c.String("become-method"), "ansible.builtin.") != "sudo" {
+		errs = append(errs, oneOf(c, "become-method", "sudo"))
+	}
+	if c.IsSet("connection") && !slices.Contains(connections, strings.TrimPrefix(c.String("connection"), "ansible.builtin.")) {
+		errs = append(errs, diag.Hint(fmt.Errorf("--connection cannot be %q", c.String("connection")), "use ssh or local; check mode is -C"))
+	}
 	// An unset shell variable must not widen a run to every host or task.
 	for name, given := range map[string]string{
 		"limit": c.String("limit"), "tags": strings.Join(tags(c, "tags"), ""), "start-at-task": c.String("start-at-task"),
@@ -72,6 +88,7 @@ func flagOptions(c *cli.Context) (runner.Options, error) {
 		Tags:              tags(c, "tags"),
 		SkipTags:          tags(c, "skip-tags"),
 		StartAtTask:       c.String("start-at-task"),
+		Step:              c.Bool("step"),
 		Check:             c.Bool("check"),
 		ReadOnly:          c.Command.Name == "plan",
 		Diff:              c.Bool("diff"),

@@ -85,6 +85,7 @@ func configure(c *cli.Context, o *runner.Options, config ansiblecfg.Config) {
 	if c.IsSet("ssh-extra-args") {
 		config.SSHExtraArgs = ""
 	}
+	config.Connection = cmp.Or(c.String("connection"), config.Connection)
 	o.Config = config
 	o.Tags, o.SkipTags = slices.Concat(config.Tags, o.Tags), slices.Concat(config.SkipTags, o.SkipTags)
 	o.Forks, o.Verbosity = cmp.Or(o.Forks, config.Forks), o.Verbosity+config.Verbosity
