@@ -33,6 +33,8 @@ const CaptureLimit = 64 << 20
 type Result struct {
 	Stdout, Stderr string
 	Exit           int
+	// Killed says that a signal ended a change, whose number is Exit less 128. Shells do not tell of INT and PIPE.
+	Killed bool
 }
 
 // Become says who runs a command. The zero value is the login user.

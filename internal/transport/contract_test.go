@@ -43,7 +43,10 @@ func checkContract(t *testing.T, s subject) {
 	}
 	t.Run("daemon", func(t *testing.T) { checkDaemon(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
 	t.Run("own group", func(t *testing.T) {
-		if got := s.run(t, false, script("kill -s TERM 0; sleep 60")); got != (Result{Exit: 143}) {
+		if got := s.run(t, false, script("echo Terminated >&2; exit 143")); got != (Result{Stderr: "Terminated\n", Exit: 143}) {
+			t.Errorf("an exit status that looks like a signal gave %+v", got)
+		}
+		if got := s.run(t, false, script("kill -s TERM 0; sleep 60")); got != (Result{Exit: 143, Killed: true}) {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -17,7 +17,7 @@ var errShellEnded = errors.New("the shell on the host ended unexpectedly")
 type exchange struct {
 	*shell
 	jobs     []*job
-	exits    []int
+	results  []Result
 	captured [][2]strings.Builder
 	sent     int
 	at       [2]int
@@ -32,7 +32,7 @@ type exchange struct {
 }
 
 func newExchange(s *shell, jobs []*job) *exchange {
-	return &exchange{shell: s, jobs: jobs, exits: make([]int, len(jobs)), captured: make([][2]strings.Builder, len(jobs))}
+	return &exchange{shell: s, jobs: jobs, results: make([]Result, len(jobs)), captured: make([][2]strings.Builder, len(jobs))}
 }
 
 func (x *exchange) run(ctx context.Context) ([]Result, error) {
@@ -48,11 +48,10 @@ func (x *exchange) run(ctx context.Context) ([]Result, error) {
 			x.flush(ctx)
 		}
 	}
-	results := make([]Result, len(x.jobs))
-	for i := range results {
-		results[i] = Result{Stdout: x.captured[i][stdout].String(), Stderr: x.captured[i][stderr].String(), Exit: x.exits[i]}
+	for i := range x.results {
+		x.results[i].Stdout, x.results[i].Stderr = x.captured[i][stdout].String(), x.captured[i][stderr].String()
 	}
-	return results, nil
+	return x.results, nil
 }
 
 // sendBatch sends jobs up to the next isolated one, which reads from the shell's own input and
@@ -140,6 +139,8 @@ func (x *exchange) take(p piece, last *job) error {
 		return x.output(i, p)
 	case "stderr":
 		x.spooled = true
+	case "killed":
+		x.results[i].Killed = true
 	case "relay", "pid":
 		if !processID.MatchString(p.value) {
 			return fmt.Errorf("the shell on the host gave %q for a process id", p.value)
@@ -159,7 +160,7 @@ func (x *exchange) take(p piece, last *job) error {
 		}
 		if p.stream == stdout {
 			var err error
-			x.exits[i], err = strconv.Atoi(p.value)
+			x.results[i].Exit, err = strconv.Atoi(p.value)
 			return err
 		}
 	}

@@ -278,7 +278,7 @@ func TestRaw(t *testing.T) {
 	remote, _ := overSSH(t, sshtest.Config{})
 	for _, s := range []subject{remote, locallyWith(t, "dash")} {
 		got, err := s.Raw(testContext(t), Become{}, "cat; echo out; echo err >&2; exit 5")
-		if err != nil || got != (Result{"out\n", "err\n", 5}) {
+		if err != nil || got != (Result{Stdout: "out\n", Stderr: "err\n", Exit: 5}) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 	}

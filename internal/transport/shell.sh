@@ -66,15 +66,23 @@ _r_watch() {
 	fi
 }
 
+# $? is the same for a signal as for "exit 143". Only the shell's notice, such as "Terminated", tells
+# them apart, so that goes into a here-document's pipe, which costs no process.
 _r_once() {
+	command exec 8<<END && command exec 2>>/proc/self/fd/8
+notices
+END
 	(
-		exec 2>&4 4>&- 5>&- 6>&- 7<&-
+		exec 2>&4 4>&- 5>&- 6>&- 7<&- 8<&-
 		_r_self
 		_r_say pid "$_r_pid"
 		[ -z "$1" ] || read -r _r_word || exit 125
 		_r_job
 	)
-	_r_end $? 2>&4
+	set -- $?
+	exec 2>/dev/null
+	if [ "$1" -gt 128 ] && { read -r _r_word && read -r _r_word; } <&8; then _r_say killed; fi
+	_r_end "$1" 2>&4
 }
 
 # _r_feed copies counted chunks to the command. If they stop short, it ends the command

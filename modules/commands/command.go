@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,6 +39,7 @@ func (s Streams) run(command runner.Command) func(context.Context, runner.Writer
 }
 
 const execProgram = `case $1 in */*) [ -e "$1" ];; *) command -v -- "$1" >/dev/null;; esac || { printf '\0program%s' "$1" >&2; exit 127; }
+case $1 in */*) [ -x "$1" ] && [ ! -d "$1" ] || { printf '\0denied%s' "$1" >&2; exit 126; };; esac
 exec "$@"`
 
 // program runs argv, through a script of ours only if there is something to prepare or to look for.
@@ -54,7 +56,8 @@ type commandArgs struct {
 	Argv []string `yaml:"argv" split:"false" doc:"The program and its arguments as a list, in place of cmd."`
 	Guards
 	Streams
-	ExpandArgumentVars bool `yaml:"expand_argument_vars" default:"true" doc:"Replace ~ and $NAME in the arguments from the host's environment."`
+	Executable         string `yaml:"executable" doc:"Makes no difference, since no shell is used."`
+	ExpandArgumentVars bool   `yaml:"expand_argument_vars" default:"true" doc:"Replace ~ and $NAME in the arguments from the host's environment."`
 }
 
 func (a commandArgs) Validate() error {
@@ -79,6 +82,9 @@ func planCommand(ctx context.Context, h runner.Reader, a commandArgs) (runner.Pl
 	if err != nil {
 		return runner.Plan{}, err
 	}
+	if a.Executable != "" {
+		h.Warn("command uses no shell, so executable makes no difference; the shell module follows it")
+	}
 	// Quoting again could disguise a secret, so an error has the user's own spelling.
 	what := a.Cmd + strings.Join(a.Argv, " ")
 	return a.plan(ctx, h, &outcome{Cmd: argv}, what, a.run(a.program(a.ExpandArgumentVars, argv...)))
@@ -86,7 +92,7 @@ func planCommand(ctx context.Context, h runner.Reader, a commandArgs) (runner.Pl
 
 type shellArgs struct {
 	Cmd        string `yaml:"cmd" freeform:"true" required:"true" doc:"The text to run."`
-	Executable string `yaml:"executable" default:"/bin/sh" doc:"The shell."`
+	Executable string `yaml:"executable" doc:"The shell. Default: the variable ansible_shell_executable, or /bin/sh."`
 	Guards
 	Streams
 }
@@ -99,7 +105,20 @@ func (a shellArgs) Validate() error {
 }
 
 func planShell(ctx context.Context, h runner.Reader, a shellArgs) (runner.Plan, error) {
+	if a.Executable == "" {
+		var err error
+		if a.Executable, err = hostShell(h); err != nil {
+			return runner.Plan{}, err
+		}
+	}
 	return a.plan(ctx, h, &outcome{Cmd: a.Cmd}, a.Cmd, a.run(a.program(false, a.Executable, "-c", a.Cmd)))
+}
+
+// hostShell is the shell for a user's text.
+func hostShell(h runner.Reader) (string, error) {
+	var shell string
+	_, err := h.Var("ansible_shell_executable", &shell)
+	return cmp.Or(shell, "/bin/sh"), err
 }
 
 type rawArgs struct {

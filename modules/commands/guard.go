@@ -24,7 +24,7 @@ const (
 `
 	expandFolder = hostfs.ExpandFunction + `expand "$1"; shift; set -- "$_expanded" "$@"
 `
-	enterFolder = `[ -z "$1" ] || CDPATH= cd -- "$1" 2>/dev/null || { printf '\0folder%s' "$1" >&2; exit 1; }
+	enterFolder = `[ -z "$1" ] || CDPATH= cd -P -- "$1" 2>/dev/null || { printf '\0folder%s' "$1" >&2; exit 1; }
 shift
 `
 	findMatches = `IFS=

@@ -34,10 +34,11 @@ func (o *outcome) setOutput(stdout, stderr string) {
 const (
 	noFolder  = "\x00folder"
 	noProgram = "\x00program"
+	denied    = "\x00denied"
 )
 
 func neverStarted(result runner.Result) bool {
-	return strings.HasPrefix(result.Stderr, noFolder) || strings.HasPrefix(result.Stderr, noProgram)
+	return strings.HasPrefix(result.Stderr, noFolder) || strings.HasPrefix(result.Stderr, noProgram) || strings.HasPrefix(result.Stderr, denied)
 }
 
 // record notes how a command ended, and returns the task's error.
@@ -55,7 +56,14 @@ func (o *outcome) record(command string, result runner.Result, start time.Time) 
 		return o.fail(runner.Hint(fmt.Errorf("the program %s was not found", program),
 			"install it or give its full path; pipes, redirections and NAME=value need the shell module"))
 	}
+	if program, failed := strings.CutPrefix(result.Stderr, denied); failed {
+		o.RC = 13 // EACCES
+		return o.fail(runner.Hint(fmt.Errorf("%s cannot be executed", program), "check that it is a file with a mode such as 0755"))
+	}
 	o.RC, o.Msg = result.Exit, ""
+	if result.Killed {
+		o.RC = 128 - result.Exit // the signal's number, negated
+	}
 	o.setOutput(result.Stdout, result.Stderr)
 	if result.Exit == 0 {
 		return nil
@@ -63,7 +71,7 @@ func (o *outcome) record(command string, result runner.Result, start time.Time) 
 	o.Msg = "non-zero return code"
 	command = strings.TrimSpace(command)
 	if strings.TrimSpace(result.Stdout+result.Stderr) == "" {
-		return fmt.Errorf("non-zero return code %d from: %s", result.Exit, command)
+		return fmt.Errorf("non-zero return code %d from: %s", o.RC, command)
 	}
 	// As a script, ExitError gives the end of the output and does not quote the command again.
 	return fmt.Errorf("non-zero return code from: %s\n%w", command, runner.ExitError(runner.Command{Script: ":"}, result))

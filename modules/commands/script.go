@@ -14,17 +14,17 @@ import (
 
 type scriptArgs struct {
 	Cmd        string `yaml:"cmd" freeform:"true" required:"true" doc:"The script's path, looked for under files/, and its arguments as for a shell."`
-	Executable string `yaml:"executable" doc:"The interpreter. By default the one in the script's first line, or sh."`
+	Executable string `yaml:"executable" doc:"The interpreter. By default the one in the script's first line, or else the shell of the shell module."`
 	Decrypt    bool   `yaml:"decrypt" default:"true" doc:"Decrypt a script that is a vault."`
 	Guards
 }
 
-// The parameters are the file's name, its interpreter and its arguments; the last two as shell text.
+// The parameters are the file's name, its interpreter and its arguments, both as shell text, and the shell that reads those.
 const runScript = `_folder=$(mktemp -d "${TMPDIR:-/tmp}/runner.XXXXXX") || exit
 trap 'rm -rf -- "$_folder"' EXIT
 trap 'exit 1' HUP INT TERM
 cat >"$_folder/$1" && chmod 700 "$_folder/$1" || exit
-/bin/sh -c "$2 \"\$0\"$3" "$_folder/$1" </dev/null`
+"$4" -c "$2 \"\$0\"$3" "$_folder/$1" </dev/null`
 
 func planScript(ctx context.Context, h runner.Reader, a scriptArgs) (runner.Plan, error) {
 	name, arguments, err := words.Cut(a.Cmd)
@@ -46,10 +46,14 @@ func planScript(ctx context.Context, h runner.Reader, a scriptArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	if a.Executable == "" {
-		a.Executable = transport.Quote(interpreter(script)...)
+	shell, err := hostShell(h)
+	if err != nil {
+		return runner.Plan{}, err
 	}
-	command := a.inFolder(runScript, false, name[strings.LastIndexByte(name, '/')+1:], a.Executable, arguments)
+	if a.Executable == "" {
+		a.Executable = transport.Quote(interpreter(script, shell)...)
+	}
+	command := a.inFolder(runScript, false, name[strings.LastIndexByte(name, '/')+1:], a.Executable, arguments, shell)
 	values := &outcome{}
 	plan, err := a.plan(ctx, h, values, a.Cmd, func(ctx context.Context, h runner.Writer) (runner.Result, error) {
 		command.Stdin = bytes.NewReader(script)
@@ -60,14 +64,14 @@ func planScript(ctx context.Context, h runner.Reader, a scriptArgs) (runner.Plan
 }
 
 // interpreter reads the first line as the kernel would. Naming the interpreter lets a script run from a noexec /tmp.
-func interpreter(script []byte) []string {
+func interpreter(script []byte, shell string) []string {
 	if bytes.HasPrefix(script, []byte("\x7fELF")) {
 		return nil
 	}
 	first, _, _ := bytes.Cut(script, []byte("\n"))
 	line, named := strings.CutPrefix(string(first), "#!")
 	if line = strings.TrimSpace(line); !named || line == "" {
-		return []string{"/bin/sh"}
+		return []string{shell}
 	}
 	if end := strings.IndexAny(line, " \t"); end >= 0 {
 		return []string{line[:end], strings.TrimSpace(line[end:])}

@@ -34,7 +34,7 @@ setsid "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- &
 _r_command=$!
 echo "$_r_command" >"$_r_folder/pid"
 { sleep "$_r_seconds"; echo >"$_r_folder/late"; kill -s KILL -- "-$_r_command"; } &
-wait "$_r_command"
+wait "$_r_command" 2>"$_r_folder/notice"
 echo $? >"$_r_folder/status"
 kill -s KILL 0`
 
@@ -44,7 +44,7 @@ elif [ ! -s "$1/status" ]; then
 	echo >"$1/go" || exit
 	until [ -e "$1/pid" ] || [ ! -d "$1" ]; do sleep 0.05; done
 	echo running
-else cat "$1/status" "$1/out" && cat "$1/err" >&2
+else { [ ! -s "$1/notice" ] || printf 'killed '; } && cat "$1/status" "$1/out" && cat "$1/err" >&2
 fi`
 )
 
@@ -72,6 +72,7 @@ func (j Job) Inspect() transport.Command {
 // Outcome is the command's result, if it has ended.
 func Outcome(inspected transport.Result) (result transport.Result, ended bool, err error) {
 	state, output, _ := strings.Cut(inspected.Stdout, "\n")
+	state, killed := strings.CutPrefix(state, "killed ")
 	switch status, err := strconv.Atoi(state); {
 	case state == "running":
 		return result, false, nil
@@ -80,7 +81,7 @@ func Outcome(inspected transport.Result) (result transport.Result, ended bool, e
 	case err != nil || inspected.Exit != 0:
 		return result, true, errors.New("the job's result is gone from the host, as after a reboot")
 	default:
-		return transport.Result{Stdout: output, Stderr: inspected.Stderr, Exit: status}, true, nil
+		return transport.Result{Stdout: output, Stderr: inspected.Stderr, Exit: status, Killed: killed && status > 128}, true, nil
 	}
 }
 
