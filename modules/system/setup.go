@@ -16,6 +16,7 @@ import (
 type setupArgs struct {
 	GatherSubset  []string      `yaml:"gather_subset" default:"all" doc:"Which facts to gather: all, min, hardware, network, virtual, or a fact's name. A leading ! leaves a subset out; min is gathered unless it is left out."`
 	Filter        []string      `yaml:"filter" doc:"Keep only the facts whose names match one of these shell patterns."`
+	FactPath      string        `yaml:"fact_path" default:"/etc/ansible/facts.d" doc:"The host's folder of *.fact files, for ansible_local."`
 	GatherTimeout time.Duration `yaml:"gather_timeout" doc:"How long gathering may take, logging in included. Default: no limit."`
 }
 
@@ -42,7 +43,7 @@ func planSetup(ctx context.Context, h runner.Reader, a setupArgs) (runner.Plan, 
 		ctx, cancel = context.WithTimeoutCause(ctx, a.GatherTimeout, fmt.Errorf("gathering facts took more than %s", a.GatherTimeout))
 		defer cancel()
 	}
-	found, err := subset.Gather(ctx, h)
+	found, err := subset.Gather(ctx, h, a.FactPath)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -57,6 +58,7 @@ func planSetup(ctx context.Context, h runner.Reader, a setupArgs) (runner.Plan, 
 }
 
 func (a setupArgs) keeps(name string) bool {
+	name = strings.TrimPrefix(name, "ansible_")
 	return len(a.Filter) == 0 || slices.ContainsFunc(a.Filter, func(pattern string) bool {
 		short, _ := path.Match(pattern, name) // Validate has checked the pattern
 		long, _ := path.Match(pattern, "ansible_"+name)

@@ -21,6 +21,13 @@ var distributions = map[string]struct{ name, family string }{
 	"alpine": {"Alpine", "Alpine"}, "flatcar": {"Flatcar", "Flatcar"},
 }
 
+// varieties name the kind of release file: by its path or, for os-release, by the distribution or its family.
+var varieties = map[string]string{
+	"/etc/oracle-release": "OracleLinux", "/etc/centos-release": "CentOS", "/etc/redhat-release": "RedHat",
+	"/etc/alpine-release": "Alpine", "/etc/arch-release": "Archlinux",
+	"Amazon": "Amazon", "Debian": "Debian", "Suse": "SUSE", "Archlinux": "Archlinux", "Flatcar": "Flatcar",
+}
+
 var (
 	inParentheses = regexp.MustCompile(`\(([^)]*)\)`)
 	pointRelease  = regexp.MustCompile(`^\d+\.\d+$`)
@@ -28,8 +35,12 @@ var (
 
 var distribution = collector{
 	names: "distribution distribution_major_version distribution_release distribution_version os_family", minimal: true,
-	files:  "/etc/os-release /etc/debian_version",
-	script: `part system; [ -e /etc/os-release ] || uname -s`,
+	files: "/etc/os-release /etc/debian_version",
+	script: `part system; [ -e /etc/os-release ] || uname -s
+part release
+for file in /etc/oracle-release /etc/centos-release /etc/redhat-release /etc/alpine-release /etc/arch-release; do
+	if [ -e $file ]; then echo $file; break; fi
+done`,
 	collect: func(r reading, facts *runner.Dict) {
 		release := r.pairs("/etc/os-release", "=")
 		known, ok := distributions[release["ID"]]
@@ -48,6 +59,14 @@ var distribution = collector{
 			codename = match[1]
 		}
 		major, _, _ := strings.Cut(version, ".")
+		if _, minor, _ := strings.Cut(version, "."); release["ID"] == "opensuse-leap" || release["ID"] == "sles" {
+			codename = cmp.Or(minor, "0") // the service pack
+		} else if release["NAME"] == "CentOS Stream" {
+			codename = "Stream"
+		}
+		file := cmp.Or(r.text("release"), "/etc/os-release")
+		variety := cmp.Or(varieties[file], varieties[known.name], varieties[known.family], "NA")
+		set(facts, "distribution_file_path", file, "distribution_file_variety", variety, "distribution_file_parsed", len(release) > 0)
 		set(facts, "distribution", known.name, "os_family", cmp.Or(known.family, known.name), "distribution_version", version,
 			"distribution_major_version", major, "distribution_release", cmp.Or(codename, "NA"))
 	},

@@ -4,6 +4,7 @@ package facts
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,13 +25,15 @@ type collector struct {
 
 var collectors = []collector{
 	platform, distribution, lsb, packageManager, serviceManager, security, user, environment, dateTime, dns, cmdline,
-	hardware, network, virtual,
+	chroot, hostKeys, load, systemd, local,
+	hardware, storageNames, network, virtual,
 }
 
+// Lacking are the facts that Ansible gathers on Linux and runner does not.
+var Lacking = []string{"lvm", "selinux_python_present", "system_capabilities", "system_capabilities_enforced"}
+
 // Ansible has these subsets too. Naming one is no error, and excluding one is common.
-const subsetsWithoutFacts = "caps chroot devices facter fibre_channel_wwn is_chroot iscsi loadavg local nvme ohai " +
-	"ssh_host_key_dsa_public ssh_host_key_ecdsa_public ssh_host_key_ed25519_public ssh_host_key_rsa_public " +
-	"ssh_host_pub_keys ssh_pub_keys system_capabilities system_capabilities_enforced systemd"
+const subsetsWithoutFacts = "caps facter ohai system_capabilities system_capabilities_enforced"
 
 // Subset is the collectors that a gather_subset selects.
 type Subset struct {
@@ -73,17 +76,33 @@ func Select(terms []string) (Subset, error) {
 	return subset, nil
 }
 
-// Gather reads the host in one round trip. The facts' names have no "ansible_" prefix.
-func (s Subset) Gather(ctx context.Context, h runner.Reader) (*runner.Dict, error) {
-	result, err := h.Read(ctx, runner.Command{Script: s.script()})
+// Gather reads the host in one round trip. The facts' names have no "ansible_" prefix, but for
+// ansible_local, which comes from the files in localFolder.
+func (s Subset) Gather(ctx context.Context, h runner.Reader, localFolder string) (*runner.Dict, error) {
+	var python string
+	if _, err := h.Var("ansible_python_interpreter", &python); err != nil || !strings.HasPrefix(python, "/") || strings.Contains(python, " ") {
+		python = "python3" // the variable may say "auto", or depend on these very facts
+	}
+	commands := []runner.Command{{Script: s.script(), Args: []string{python}}}
+	if slices.ContainsFunc(s.collectors, func(c collector) bool { return c.names == local.names }) {
+		commands = append(commands, readLocal(localFolder))
+	}
+	results, err := h.ReadAll(ctx, commands...)
 	if err != nil {
 		return nil, err
 	}
-	r := parseReading(result.Stdout)
+	r := parseReading(results[0].Stdout)
 	if _, complete := r["end"]; !complete {
-		return nil, fmt.Errorf("gathering stopped early with exit status %d: %s", result.Exit, strings.TrimSpace(result.Stderr))
+		return nil, fmt.Errorf("gathering stopped early with exit status %d: %s", results[0].Exit, strings.TrimSpace(results[0].Stderr))
 	}
-	return s.collect(r), nil
+	facts := s.collect(r)
+	if len(results) > 1 {
+		if err := runner.ExitError(commands[1], results[1]); err != nil {
+			return nil, fmt.Errorf("read the local facts: %w", err)
+		}
+		facts.Set(localName, parseLocal(results[1], h.Warn))
+	}
+	return facts, nil
 }
 
 func (s Subset) collect(r reading) *runner.Dict {
@@ -96,13 +115,21 @@ func (s Subset) collect(r reading) *runner.Dict {
 
 // Two NUL bytes begin a section: no file that we read has them, and "env -0" prints them singly.
 func (s Subset) script() string {
-	script := `part() { printf '\000\000%s\n' "$1"; }; has() { command -v "$1" >/dev/null; }` + "\n"
+	script := `python=$1; part() { printf '\000\000%s\n' "$1"; }; has() { command -v "$1" >/dev/null; }` + "\n"
 	files := "/dev/null /dev/null" // so that grep always prints names
 	for _, c := range s.collectors {
 		script += c.script + "\n"
 		files += " " + c.files
 	}
 	return script + "part files; grep -s '' " + files + "\npart end"
+}
+
+// within puts a folder before each of the names.
+func within(folder, names string) (patterns string) {
+	for name := range strings.FieldsSeq(names) {
+		patterns += " " + folder + "/" + name
+	}
+	return patterns
 }
 
 // reading has the text of each section by its name, and of each file by its path.
@@ -126,6 +153,25 @@ func parseReading(output string) reading {
 }
 
 func (r reading) text(name string) string { return strings.TrimSpace(r[name]) }
+
+// textOrNil is nil for a file that is missing or blank.
+func (r reading) textOrNil(name string) any {
+	if text := r.text(name); text != "" {
+		return text
+	}
+	return nil
+}
+
+// matching lists the files whose paths fit a shell pattern, sorted.
+func (r reading) matching(pattern string) (files []string) {
+	for file := range r {
+		if fits, _ := path.Match(pattern, file); fits {
+			files = append(files, file)
+		}
+	}
+	slices.Sort(files)
+	return files
+}
 
 // rows splits each line that is not blank into words.
 func (r reading) rows(name string) [][]string {

@@ -11,11 +11,12 @@ import (
 )
 
 var hardware = collector{
-	names: "hardware mounts processor processor_cores processor_count",
-	files: "/proc/meminfo /proc/uptime /proc/self/status /sys/devices/system/cpu/online /sys/class/dmi/id/product_name /sys/class/dmi/id/product_uuid /sys/class/dmi/id/sys_vendor " +
-		"/sys/devices/system/cpu/cpu[0-9]*/topology/physical_package_id /sys/devices/system/cpu/cpu[0-9]*/topology/core_id",
+	names: "hardware devices mounts processor processor_cores processor_count",
+	files: "/proc/meminfo /proc/uptime /proc/self/status /sys/devices/system/cpu/online" +
+		within("/sys/devices/system/cpu/cpu[0-9]*/topology", "physical_package_id core_id") +
+		within(firmwareFolder, firmwareFacts+" sys_vendor chassis_type") + deviceFiles,
 	// Only local disks are measured, because asking a dead NFS server never returns.
-	script: `part nproc; [ -r /proc/self/status ] && [ -r /sys/devices/system/cpu/online ] || nproc
+	script: deviceScript + `part nproc; [ -r /proc/self/status ] && [ -r /sys/devices/system/cpu/online ] || nproc
 part mounts; set --
 if [ -r /proc/mounts ]; then
 	while read -r device point rest; do
@@ -24,16 +25,39 @@ if [ -r /proc/mounts ]; then
 	done </proc/mounts
 fi
 part sizes; if [ $# -gt 0 ]; then stat -f -c '%n %S %b %a %c %d' -- "$@"; fi
-part uuids; if [ -d /dev/disk/by-uuid ]; then ls -l /dev/disk/by-uuid; fi`,
+part cpuinfo; sed -n -e '1,/^$/{/^flags/p;}' -e '/^[Pp]rocessor/p;/^vendor_id/p;/^model name/p;/^cpu[ 	]*:/p' /proc/cpuinfo`,
 	collect: func(r reading, facts *runner.Dict) {
 		collectMemory(r, facts)
 		collectProcessors(r, facts)
 		seconds, _, _ := strings.Cut(r["/proc/uptime"], ".")
-		set(facts, "uptime_seconds", number(seconds), "mounts", mounts(r),
-			"product_name", cmp.Or(r.text("/sys/class/dmi/id/product_name"), "NA"),
-			"product_uuid", cmp.Or(r.text("/sys/class/dmi/id/product_uuid"), "NA"),
-			"system_vendor", cmp.Or(r.text("/sys/class/dmi/id/sys_vendor"), "NA"))
+		set(facts, "uptime_seconds", number(seconds), "mounts", mounts(r))
+		collectFirmware(r, facts)
+		collectDevices(r, facts)
 	},
+}
+
+const (
+	firmwareFolder = "/sys/devices/virtual/dmi/id"
+	// firmwareFacts have the names of their files.
+	firmwareFacts = "bios_date bios_vendor bios_version board_asset_tag board_name board_serial board_vendor board_version " +
+		"chassis_asset_tag chassis_serial chassis_vendor chassis_version product_name product_serial product_uuid product_version"
+)
+
+// formFactors are SMBIOS's chassis types, by number.
+var formFactors = strings.Split("Unknown,Other,Unknown,Desktop,Low Profile Desktop,Pizza Box,Mini Tower,Tower,Portable,Laptop,Notebook,"+
+	"Hand Held,Docking Station,All In One,Sub Notebook,Space-saving,Lunch Box,Main Server Chassis,Expansion Chassis,Sub Chassis,"+
+	"Bus Expansion Chassis,Peripheral Chassis,RAID Chassis,Rack Mount Chassis,Sealed-case PC,Multi-system,CompactPCI,AdvancedTCA,"+
+	"Blade,Blade Enclosure,Tablet,Convertible,Detachable,IoT Gateway,Embedded PC,Mini PC,Stick PC", ",")
+
+func collectFirmware(r reading, facts *runner.Dict) {
+	read := func(name string) string { return cmp.Or(r.text(firmwareFolder+"/"+name), "NA") }
+	for name := range strings.FieldsSeq(firmwareFacts) {
+		facts.Set(name, read(name))
+	}
+	set(facts, "system_vendor", read("sys_vendor"), "form_factor", read("chassis_type"))
+	if kind := number(read("chassis_type")); kind > 0 && kind < len(formFactors) {
+		facts.Set("form_factor", formFactors[kind])
+	}
 }
 
 func collectMemory(r reading, facts *runner.Dict) {
@@ -55,6 +79,15 @@ func collectProcessors(r reading, facts *runner.Dict) {
 			sockets[socket], cores[[2]string{socket, r[folder+"/core_id"]}] = true, true
 		}
 	}
+	names := []any{}
+	for line := range strings.Lines(r["cpuinfo"]) {
+		if key, text, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "flags" {
+			facts.Set("flags", value.From(strings.Fields(text)))
+		} else {
+			names = append(names, strings.TrimSpace(text))
+		}
+	}
+	facts.Set("processor", names)
 	usable := cmp.Or(number(r["nproc"]), usableProcessors(r))
 	set(facts, "processor_nproc", usable, "processor_vcpus", cmp.Or(threads, usable))
 	if threads > 0 {
@@ -80,10 +113,14 @@ func usableProcessors(r reading) (count int) {
 }
 
 func mounts(r reading) []any {
-	sizes, links := r.rows("sizes"), r.rows("uuids")
-	list := []any{}
+	sizes, uuids := r.rows("sizes"), deviceLinks(r)["uuids"]
+	list, mapped := []any{}, map[string]string{}
+	for _, file := range r.matching("/sys/block/*/dm/name") {
+		mapped["/dev/mapper/"+r.text(file)] = strings.Split(file, "/")[3]
+	}
 	for _, m := range fstab.Entries(r["mounts"]) {
-		mount := value.NewDict("mount", m.Path, "device", m.Source, "fstype", m.Type, "options", m.Options, "uuid", "N/A")
+		mount := value.NewDict("mount", m.Path, "device", m.Source, "fstype", m.Type, "options", m.Options,
+			"dump", 0, "passno", 0, "uuid", "N/A")
 		if i := slices.IndexFunc(sizes, func(row []string) bool { return len(row) == 6 && row[0] == m.Path }); i >= 0 {
 			block, blocks, free := number(sizes[i][1]), number(sizes[i][2]), number(sizes[i][3])
 			inodes, freeInodes := number(sizes[i][4]), number(sizes[i][5])
@@ -91,10 +128,8 @@ func mounts(r reading) []any {
 				"block_available", free, "block_used", blocks-free,
 				"inode_total", inodes, "inode_available", freeInodes, "inode_used", inodes-freeInodes)
 		}
-		for _, link := range links {
-			if after(link, "->") == "../../"+strings.TrimPrefix(m.Source, "/dev/") && len(link) > 2 {
-				mount.Set("uuid", link[len(link)-3])
-			}
+		if own := uuids[cmp.Or(mapped[m.Source], strings.TrimPrefix(m.Source, "/dev/"))]; len(own) > 0 {
+			mount.Set("uuid", own[0])
 		}
 		list = append(list, mount)
 	}

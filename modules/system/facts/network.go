@@ -16,17 +16,20 @@ const outside4, outside6 = "8.8.8.8", "2001:4860:4860::8888"
 
 var network = collector{
 	names: "network all_ipv4_addresses all_ipv6_addresses default_ipv4 default_ipv6 interfaces",
-	// One ip answers all four questions, unless it is BusyBox's, which takes no batch.
+	files: within("/sys/class/net/*", "speed bridge/bridge_id bridge/stp_state bonding/mode"),
+	// One ip answers all questions, unless it is BusyBox's, which takes no batch.
 	script: `if has ip; then
 	part ip; said=$(ip -o -force -batch - <<END
 link
 address
+route show table all type local
 route get ` + outside4 + `
 route get ` + outside6 + `
 END
 )
 	if [ "$said" ]; then printf '%s\n' "$said"; else
-		ip -o link; ip -o address; ip -o -4 route get ` + outside4 + `; ip -o -6 route get ` + outside6 + `
+		ip -o link; ip -o address; ip -o -4 route show table local; ip -o -6 route show table local
+		ip -o -4 route get ` + outside4 + `; ip -o -6 route get ` + outside6 + `
 	fi
 fi`,
 	collect: collectNetwork,
@@ -42,7 +45,7 @@ func sortAnswers(rows [][]string) (links, addresses [][]string, routes map[bool]
 			routes[slices.Contains(row[:2], outside4)] = row
 		case strings.HasPrefix(row[2], "<"):
 			links = append(links, row)
-		default:
+		case strings.HasPrefix(row[2], "inet"):
 			addresses = append(addresses, row)
 		}
 	}
@@ -60,6 +63,7 @@ func collectNetwork(r reading, facts *runner.Dict) {
 		names, links[name] = append(names, name), link
 		facts.Set(strings.ReplaceAll(name, "-", "_"), link)
 	}
+	describeLinks(r, linkRows, links)
 	all := map[bool][]any{true: {}, false: {}} // by whether they are IPv4
 	defaults := map[bool]*runner.Dict{true: {}, false: {}}
 	for _, row := range addressRows {
@@ -77,7 +81,41 @@ func collectNetwork(r reading, facts *runner.Dict) {
 		}
 	}
 	set(facts, "interfaces", names, "all_ipv4_addresses", all[true], "all_ipv6_addresses", all[false],
-		"default_ipv4", defaults[true], "default_ipv6", defaults[false])
+		"default_ipv4", defaults[true], "default_ipv6", defaults[false], "locally_reachable_ips", localRoutes(r))
+}
+
+// describeLinks adds what only sysfs tells, and the members of bridges and bonds.
+func describeLinks(r reading, rows [][]string, links map[string]*runner.Dict) {
+	members := map[string][]string{}
+	for _, row := range rows {
+		name, _ := parseLink(row)
+		members[after(row, "master")] = append(members[after(row, "master")], name)
+	}
+	for name, link := range links {
+		folder, own := "/sys/class/net/"+name, value.From(append([]string{}, members[name]...))
+		if speed := r.text(folder + "/speed"); speed != "" {
+			link.Set("speed", number(speed))
+		}
+		if id := r.text(folder + "/bridge/bridge_id"); id != "" {
+			set(link, "type", "bridge", "id", id, "stp", r.text(folder+"/bridge/stp_state") == "1", "interfaces", own)
+		}
+		if mode := strings.Fields(r[folder+"/bonding/mode"]); len(mode) > 0 {
+			set(link, "type", "bonding", "mode", mode[0], "slaves", own)
+		}
+	}
+}
+
+// localRoutes reads lines such as "local 127.0.0.0/8 dev lo table local".
+func localRoutes(r reading) *runner.Dict {
+	found := map[bool][]string{true: {}, false: {}} // by whether they are IPv6
+	for _, row := range r.rows("ip") {
+		if len(row) > 1 && row[0] == "local" && row[1] != outside4 && row[1] != outside6 {
+			if v6 := strings.Contains(row[1], ":"); !slices.Contains(found[v6], row[1]) {
+				found[v6] = append(found[v6], row[1])
+			}
+		}
+	}
+	return value.NewDict("ipv4", value.From(found[false]), "ipv6", value.From(found[true]))
 }
 
 // As in "2: eth0@if7: <BROADCAST,UP> mtu 1500 ... link/ether 02:00:00:00:00:01 brd ...".
@@ -154,12 +192,28 @@ func describeDefault(route []string, link, address *runner.Dict) *runner.Dict {
 var dns = collector{
 	names: "dns", minimal: true, files: "/etc/resolv.conf",
 	collect: func(r reading, facts *runner.Dict) {
-		lists := map[string][]string{}
+		about, servers := &runner.Dict{}, []string{}
 		for _, row := range r.rows("/etc/resolv.conf") {
-			if key := map[string]string{"nameserver": "nameservers", "search": "search"}[row[0]]; key != "" {
-				lists[key] = append(lists[key], row[1:]...)
+			switch row[0] {
+			case "nameserver":
+				servers = append(servers, row[1:]...)
+				about.Set("nameservers", value.From(servers))
+			case "search", "sortlist":
+				about.Set(row[0], value.From(row[1:]))
+			case "domain":
+				about.Set("domain", after(row, "domain"))
+			case "options":
+				options := &runner.Dict{}
+				for _, option := range row[1:] {
+					if name, text, valued := strings.Cut(option, ":"); valued {
+						options.Set(name, text)
+					} else {
+						options.Set(name, true)
+					}
+				}
+				about.Set("options", options)
 			}
 		}
-		facts.Set("dns", value.From(lists))
+		facts.Set("dns", about)
 	},
 }

@@ -3,7 +3,7 @@ package facts
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -30,7 +30,7 @@ in_hosts_file() {
 	return 1
 }
 part fqdn; in_hosts_file 2>/dev/null || if has timeout; then timeout 3 hostname -f; fi
-part python; if has python3; then python3 -V; fi`,
+part python; if command -v "$python"; then "$python" -V 2>&1; fi`,
 	collect: func(r reading, facts *runner.Dict) {
 		uname := strings.Fields(r["uname"])
 		if len(uname) < 4 {
@@ -46,8 +46,9 @@ part python; if has python3; then python3 -V; fi`,
 		}
 		hostname, _, _ := strings.Cut(node, ".")
 		_, domain, _ := strings.Cut(fqdn, ".")
+		_, version, _ := strings.Cut(r.text("uname"), " "+uname[2]+" ")
 		bits := userspaceBits(r, machine)
-		set(facts, "system", uname[0], "kernel", uname[2], "kernel_version", strings.Join(uname[3:len(uname)-1], " "),
+		set(facts, "system", uname[0], "kernel", uname[2], "kernel_version", strings.TrimSpace(strings.TrimSuffix(version, machine)),
 			"machine", machine, "architecture", architecture, "userspace_bits", bits,
 			"nodename", node, "hostname", hostname, "fqdn", fqdn, "domain", domain)
 		if architecture == "x86_64" || architecture == "i386" {
@@ -56,10 +57,22 @@ part python; if has python3; then python3 -V; fi`,
 		if id := r.text("/etc/machine-id"); id != "" {
 			facts.Set("machine_id", id)
 		}
-		if version, ok := strings.CutPrefix(r.text("python"), "Python "); ok {
-			facts.Set("python_version", version)
-		}
+		collectPython(r, facts)
 	},
+}
+
+// The program's path, and then as in "Python 3.13.0rc1".
+var pythonAnswer = regexp.MustCompile(`^(.+)\nPython ((\d+)\.(\d+)\.(\d+)(?:(a|b|rc)(\d+))?)`)
+
+func collectPython(r reading, facts *runner.Dict) {
+	m := pythonAnswer.FindStringSubmatch(r["python"])
+	if m == nil {
+		return
+	}
+	level := map[string]string{"": "final", "a": "alpha", "b": "beta", "rc": "candidate"}[m[6]]
+	major, minor, micro, serial := number(m[3]), number(m[4]), number(m[5]), number(m[7])
+	set(facts, "python_version", m[2], "python", value.NewDict("executable", m[1], "version_info", []any{major, minor, micro, level, serial},
+		"version", value.NewDict("major", major, "minor", minor, "micro", micro, "releaselevel", level, "serial", serial)))
 }
 
 // userspaceBits goes by the address of a program's stack, since a 64-bit kernel may run 32-bit programs.
@@ -139,15 +152,20 @@ var dateTime = collector{
 var cmdline = collector{
 	names: "cmdline", minimal: true, files: "/proc/cmdline",
 	collect: func(r reading, facts *runner.Dict) {
-		options := &runner.Dict{}
+		last, all, seen := &runner.Dict{}, &runner.Dict{}, map[string][]any{}
 		for word := range strings.FieldsSeq(r["/proc/cmdline"]) {
-			if name, text, ok := strings.Cut(word, "="); ok {
-				options.Set(name, text)
-			} else {
-				options.Set(name, true)
+			var v any = true
+			name, text, ok := strings.Cut(word, "=")
+			if ok {
+				v = text
 			}
+			last.Set(name, v)
+			if seen[name] = append(seen[name], v); len(seen[name]) > 1 {
+				v = seen[name]
+			}
+			all.Set(name, v)
 		}
-		facts.Set("cmdline", options)
+		set(facts, "cmdline", last, "proc_cmdline", all)
 	},
 }
 
@@ -164,28 +182,5 @@ var security = collector{
 		}
 		set(facts, "selinux", selinux, "apparmor", value.NewDict("status", r.text("apparmor")),
 			"fips", r.text("/proc/sys/crypto/fips_enabled") == "1")
-	},
-}
-
-var virtual = collector{
-	names: "virtual virtualization_role virtualization_type virtualization_tech_guest virtualization_tech_host",
-	script: `part virtual
-if [ -s /run/systemd/container ] && read -r kind </run/systemd/container; then
-	case $kind in docker | podman | lxc | lxc-libvirt | systemd-nspawn | wsl | openvz | rkt | proot | pouch) echo "$kind" ;; *) echo container-other ;; esac
-elif has systemd-detect-virt; then
-	systemd-detect-virt
-fi
-if [ -e /dev/kvm ]; then echo /dev/kvm; fi`,
-	collect: func(r reading, facts *runner.Dict) {
-		words := strings.Fields(r["virtual"])
-		kind, role := "NA", "NA"
-		if len(words) > 0 && words[0] != "none" && words[0] != "/dev/kvm" {
-			renamed := map[string]string{"container-other": "container", "qemu": "kvm", "amazon": "kvm", "google": "kvm",
-				"oracle": "virtualbox", "vmware": "VMware", "microsoft": "VirtualPC", "lxc-libvirt": "lxc"}
-			kind, role = cmp.Or(renamed[words[0]], words[0]), "guest"
-		} else if slices.Contains(words, "/dev/kvm") {
-			kind, role = "kvm", "host"
-		}
-		set(facts, "virtualization_type", kind, "virtualization_role", role)
 	},
 }

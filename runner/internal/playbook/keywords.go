@@ -28,7 +28,6 @@ var unsupported = map[string]string{
 	"become_flags": "remove it; commands run through plain sudo",
 	"become_exe":   "remove it; commands run through the sudo on PATH",
 	"debugger":     "remove it",
-	"fact_path":    "remove it",
 }
 
 // read gives each pair to its keyword, and returns those that have none.

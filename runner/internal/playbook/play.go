@@ -93,7 +93,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 	play.Vars = nil
 	p.varsFiles(node.Get("vars_files"))
 
-	var hosts, subset, gatherTimeout *Setting
+	var hosts, subset, gatherTimeout, factPath *Setting
 	later := func(*yamlfile.Node) {}
 	k := p.inherited(&play.Context).and(keywords{
 		{"vars", later}, {"vars_files", later},
@@ -104,6 +104,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 		{"gather_facts", setting[bool](p, &play.GatherFacts)},
 		{"gather_subset", setting[[]string](p, &subset)},
 		{"gather_timeout", setting[int](p, &gatherTimeout)},
+		{"fact_path", setting[string](p, &factPath)},
 		{"serial", setting[Serial](p, &play.Serial)},
 		{"max_fail_percentage", setting[float64](p, &play.MaxFailPercentage)},
 		{"order", setting[Order](p, &play.Order)},
@@ -126,7 +127,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 	} else if len(others) == 0 {
 		p.fail(node.Pos, diag.Hint(errors.New("the play names no hosts"), "add \"hosts: all\", or a group"))
 	}
-	play.Gather = p.gatherTask(subset, gatherTimeout)
+	play.Gather = p.gatherTask(subset, gatherTimeout, factPath)
 
 	var roles []*Task
 	for _, entry := range p.list(node.Get("roles"), "roles") {
@@ -172,7 +173,7 @@ func (l *Loader) VarsFile(play *Play, entry Setting, env template.Env) (*value.D
 	return nil, diag.At(entry.Pos, err)
 }
 
-func (p *parser) gatherTask(subset, timeout *Setting) *Task {
+func (p *parser) gatherTask(subset, timeout, factPath *Setting) *Task {
 	play := p.play
 	if play.GatherFacts == nil && p.ExplicitGathering {
 		return nil
@@ -194,6 +195,9 @@ func (p *parser) gatherTask(subset, timeout *Setting) *Task {
 	}
 	if subset != nil {
 		task.Args.Named.Set("gather_subset", subset.Value)
+	}
+	if factPath != nil {
+		task.Args.Named.Set("fact_path", factPath.Value)
 	}
 	if timeout != nil {
 		task.Timeout = timeout

@@ -44,6 +44,7 @@ func playKeywords() properties {
 		"force_handlers":      flag().described("Run notified handlers on failed hosts too."),
 		"gather_facts":        flag().described("Read each host's facts first."),
 		"gather_subset":       oneOrMany().described("Which facts to read."),
+		"fact_path":           text().described("The hosts' folder of local facts."),
 		"gather_timeout":      number().described("Seconds allowed for reading facts."),
 		"handlers":            tasks("Tasks that run when notified."),
 		"hosts":               oneOrMany().described("A pattern of groups and hosts."),
