@@ -15,27 +15,36 @@ import (
 )
 
 type aptArgs struct {
-	Name                    []string      `yaml:"name" aliases:"pkg,package" doc:"Packages: jq, jq=1.6*, jq>=1.6, jq:arm64, or * with state latest."`
-	Deb                     string        `yaml:"deb" doc:"A package file on the host to install."`
-	State                   string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed,fixed" doc:"What must hold for the packages. fixed mends broken dependencies."`
-	Upgrade                 upgradeKind   `yaml:"upgrade" doc:"Upgrade all packages: no, yes or safe (removes nothing), full or dist."`
-	UpdateCache             bool          `yaml:"update_cache" aliases:"update-cache" doc:"Refresh the package index first. Alone, it is a change if the index differs afterwards."`
-	CacheValidTime          time.Duration `yaml:"cache_valid_time" doc:"Refresh the index if it is older than this."`
-	UpdateCacheRetries      int           `yaml:"update_cache_retries" default:"5" doc:"How often to try the refresh."`
-	Autoremove              bool          `yaml:"autoremove" doc:"Remove dependencies that nothing needs any more."`
-	Autoclean               bool          `yaml:"autoclean" doc:"Delete downloaded package files that are out of date."`
-	Clean                   bool          `yaml:"clean" doc:"Delete all downloaded package files."`
-	Purge                   bool          `yaml:"purge" doc:"Remove configuration files too."`
-	InstallRecommends       *bool         `yaml:"install_recommends" aliases:"install-recommends" doc:"Install recommended packages. Default: as the host is configured."`
-	DefaultRelease          string        `yaml:"default_release" aliases:"default-release" doc:"The release to prefer, such as bookworm-backports."`
-	OnlyUpgrade             bool          `yaml:"only_upgrade" doc:"Leave out the packages that are not installed."`
-	AllowDowngrade          bool          `yaml:"allow_downgrade" aliases:"allow-downgrade,allow_downgrades,allow-downgrades" doc:"Allow an older version to replace a newer."`
-	AllowChangeHeldPackages bool          `yaml:"allow_change_held_packages" doc:"Allow changes to packages that are on hold."`
-	AllowUnauthenticated    bool          `yaml:"allow_unauthenticated" aliases:"allow-unauthenticated" doc:"Accept packages whose signature cannot be checked."`
-	FailOnAutoremove        bool          `yaml:"fail_on_autoremove" doc:"Fail rather than remove any package."`
-	DpkgOptions             []string      `yaml:"dpkg_options" default:"force-confdef,force-confold" doc:"Options for dpkg, without their dashes."`
-	LockTimeout             time.Duration `yaml:"lock_timeout" doc:"How long to wait for another program to release dpkg's lock. Default: 120 seconds."`
-	ForceAptGet             bool          `yaml:"force_apt_get" doc:"Makes no difference: apt-get is always used."`
+	Name           []string      `yaml:"name" aliases:"pkg,package" doc:"Packages: jq, jq=1.6*, jq>=1.6, jq:arm64, or * with state latest."`
+	State          string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed,fixed" doc:"What must hold for the packages. fixed mends broken dependencies."`
+	Upgrade        upgradeKind   `yaml:"upgrade" doc:"Upgrade all packages: no, yes or safe (removes nothing), full or dist."`
+	UpdateCache    bool          `yaml:"update_cache" aliases:"update-cache" doc:"Refresh the package index first. Alone, it is a change if the index differs afterwards."`
+	CacheValidTime time.Duration `yaml:"cache_valid_time" doc:"Refresh the index if it is older than this."`
+	Autoremove     bool          `yaml:"autoremove" doc:"Remove dependencies that nothing needs any more."`
+	AllowDowngrade bool          `yaml:"allow_downgrade" aliases:"allow-downgrade,allow_downgrades,allow-downgrades" doc:"Allow an older version to replace a newer."`
+	LockTimeout    time.Duration `yaml:"lock_timeout" doc:"How long to wait for another program to release dpkg's lock. Default: 120 seconds."`
+	Force          bool          `yaml:"force" doc:"Allow what apt-get holds to be dangerous: downgrades, unsigned packages, changing held ones and removing essential ones."`
+	aptOptions
+}
+
+// aptOptions are the arguments that no other package manager has.
+type aptOptions struct {
+	Deb                      string        `yaml:"deb" doc:"A package file on the host to install."`
+	UpdateCacheRetries       int           `yaml:"update_cache_retries" default:"5" doc:"How often to try the refresh."`
+	Autoclean                bool          `yaml:"autoclean" doc:"Delete downloaded package files that are out of date."`
+	Clean                    bool          `yaml:"clean" doc:"Delete all downloaded package files."`
+	Purge                    bool          `yaml:"purge" doc:"Remove configuration files too."`
+	InstallRecommends        *bool         `yaml:"install_recommends" aliases:"install-recommends" doc:"Install recommended packages. Default: as the host is configured."`
+	DefaultRelease           string        `yaml:"default_release" aliases:"default-release" doc:"The release to prefer, such as bookworm-backports."`
+	OnlyUpgrade              bool          `yaml:"only_upgrade" doc:"Leave out the packages that are not installed."`
+	AllowChangeHeldPackages  bool          `yaml:"allow_change_held_packages" doc:"Allow changes to packages that are on hold."`
+	AllowUnauthenticated     bool          `yaml:"allow_unauthenticated" aliases:"allow-unauthenticated" doc:"Accept packages whose signature cannot be checked."`
+	FailOnAutoremove         bool          `yaml:"fail_on_autoremove" doc:"Fail rather than remove any package."`
+	DpkgOptions              []string      `yaml:"dpkg_options" default:"force-confdef,force-confold" doc:"Options for dpkg, without their dashes."`
+	ForceAptGet              bool          `yaml:"force_apt_get" doc:"Makes no difference: apt-get is always used."`
+	UpdateCacheRetryMaxDelay time.Duration `yaml:"update_cache_retry_max_delay" doc:"Makes no difference: runner has its own pauses between tries."`
+	AutoInstallModuleDeps    *bool         `yaml:"auto_install_module_deps" doc:"Makes no difference: Python is not used."`
+	PolicyRCD                *uint8        `yaml:"policy_rc_d" doc:"What policy-rc.d answers during this task. With 101, no package starts or restarts its service."`
 }
 
 // upgradeKind is apt-get's command, or empty. YAML reads a bare yes or no as a boolean.
@@ -87,6 +96,9 @@ func (a aptArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 	}
 	values := &aptValues{CacheUpdateTime: index.refreshed}
 	plan := runner.Plan{Values: values}
+	if index.policyLeft {
+		plan.Add(restorePolicy())
+	}
 	refresh := index.due(a.UpdateCache, a.CacheValidTime)
 	if values.CacheUpdated = refresh; refresh {
 		plan.Add(refreshIndex(max(a.UpdateCacheRetries, 1), len(a.Name) == 0 && a.Deb == "" && a.Upgrade == "", values))
@@ -159,9 +171,10 @@ func (a aptArgs) options() []string {
 		"--purge":                      a.Purge,
 		"--install-recommends":         isTrue(a.InstallRecommends),
 		"--no-install-recommends":      a.InstallRecommends != nil && !*a.InstallRecommends,
-		"--allow-downgrades":           a.AllowDowngrade,
-		"--allow-change-held-packages": a.AllowChangeHeldPackages,
-		"--allow-unauthenticated":      a.AllowUnauthenticated,
+		"--allow-downgrades":           a.AllowDowngrade || a.Force,
+		"--allow-change-held-packages": a.AllowChangeHeldPackages || a.Force,
+		"--allow-unauthenticated":      a.AllowUnauthenticated || a.Force,
+		"--allow-remove-essential":     a.Force,
 		"--no-remove":                  a.FailOnAutoremove,
 
 		"--target-release=" + a.DefaultRelease:                             a.DefaultRelease != "",
@@ -202,7 +215,11 @@ func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runne
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
 		values.managerOutput = managerOutput{}
 		runner.Progress(ctx, "apt-get %s", change.Summary)
-		after, err := transact(ctx, h, packages.Apt.Command(append(a.options(), operation...)...), db, &values.managerOutput)
+		command := packages.Apt.Command(append(a.options(), operation...)...)
+		if a.PolicyRCD != nil {
+			command = withPolicy(command, *a.PolicyRCD)
+		}
+		after, err := transact(ctx, h, command, db, &values.managerOutput)
 		if tooOld := a.checkMinimums(after); tooOld != nil && (err == nil || errors.Is(err, runner.ErrUnchanged)) {
 			return tooOld
 		}

@@ -15,6 +15,8 @@ import (
 // aptIndex has the host's clock and the time of the last refresh, in seconds; zero if there was none.
 type aptIndex struct {
 	now, refreshed int64
+	// policyLeft says that a task with policy_rc_d was cut short.
+	policyLeft bool
 }
 
 func (i aptIndex) due(asked bool, validFor time.Duration) bool {
@@ -26,7 +28,8 @@ func (i aptIndex) due(asked bool, validFor time.Duration) bool {
 
 // Every refresh passes files through "partial". An image's emptied index does not count as fresh.
 // The clock costs a process, so it is read only with an argument.
-const indexTimesScript = `cd /var/lib/apt 2>/dev/null || exit 0
+const indexTimesScript = `if [ -e ` + ownPolicy + ` ]; then echo policy; fi
+cd /var/lib/apt 2>/dev/null || exit 0
 if [ $# = 0 ]; then echo 0; else date +%s; fi
 for list in lists/*_Packages*; do
 	if [ -e "$list" ]; then stat -c %Y lists lists/partial periodic/update-success-stamp 2>/dev/null; fi
@@ -40,10 +43,11 @@ func parseIndexTimes(output string) aptIndex {
 			times = append(times, seconds)
 		}
 	}
-	if len(times) == 0 {
-		return aptIndex{}
+	index := aptIndex{policyLeft: strings.HasPrefix(output, "policy")}
+	if len(times) > 0 {
+		index.now, index.refreshed = times[0], slices.Max(append(times[1:], 0))
 	}
-	return aptIndex{times[0], slices.Max(append(times[1:], 0))}
+	return index
 }
 
 func readPackages(ctx context.Context, h runner.Reader, validFor time.Duration) (packages.Database, aptIndex, error) {

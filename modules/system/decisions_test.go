@@ -1,12 +1,17 @@
 package system
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/modules/internal/units"
@@ -34,7 +39,7 @@ func TestSystemdVerbs(t *testing.T) {
 		{"started", yes, no, "inactive", "masked", "unmask enable start"},
 		{"restarted", nil, nil, "active", "masked", "x is masked"},
 	} {
-		a := systemdArgs{Name: "x", unitArgs: unitArgs{State: c.state, Enabled: c.enabled}, Masked: c.masked}
+		a := systemdArgs{Name: "x", State: c.state, Enabled: c.enabled, Masked: c.masked}
 		verbs, err := a.verbs(units.State{LoadState: "loaded", ActiveState: c.active, UnitFileState: c.file})
 		if err != nil {
 			verbs = append(verbs, err.Error())
@@ -78,7 +83,7 @@ func TestDnfSteps(t *testing.T) {
 		{"jq-1.7,kernel-5.10", dnfArgs{}, "[{install [jq-1.7 kernel-5.10]}]"},
 		{"/same.rpm,/old.rpm,/new.rpm", dnfArgs{}, "[{install [/new.rpm]}]"},
 		{"jq,tree", dnfArgs{State: "latest"}, "[{install [tree]} {upgrade [jq]}]"},
-		{"jq,tree", dnfArgs{State: "latest", UpdateOnly: true}, "[{upgrade [jq]}]"},
+		{"jq,tree", dnfArgs{State: "latest", dnfOptions: dnfOptions{UpdateOnly: true}}, "[{upgrade [jq]}]"},
 		{"*", dnfArgs{State: "latest"}, "[{upgrade [*]}]"},
 		{"tree,vi,vim*,/same.rpm", dnfArgs{State: "removed"}, "[{remove [vim* k3s-selinux-1.6-1.el9.noarch]}]"},
 	} {
@@ -93,18 +98,51 @@ func TestDnfSteps(t *testing.T) {
 }
 
 func TestDnfCommand(t *testing.T) {
-	a := dnfArgs{EnableRepo: []string{"local"}, DisableRepo: []string{"*"}, DisableGPGCheck: true, InstallWeakDeps: new(false)}
+	a := dnfArgs{dnfOptions: dnfOptions{EnableRepo: []string{"local"}, DisableRepo: []string{"*"}, DisableGPGCheck: true, InstallWeakDeps: new(false)}}
 	const want = "dnf -y --disablerepo=* --enablerepo=local install --nogpgcheck --setopt=install_weak_deps=false jq"
 	if got := strings.Join(a.command(rocky(t), "install", "jq").Args, " "); got != want {
 		t.Errorf("got %s", got)
 	}
 }
 
+// An argument that a manager gains must reach it through package too, and no other manager.
+func TestPackagePassesEveryArgumentOn(t *testing.T) {
+	samples := map[reflect.Kind]any{reflect.Bool: true, reflect.Int: 7, reflect.Int64: 7, reflect.Pointer: 1}
+	texts := map[string]string{"state": "latest", "upgrade": "dist", "use_backend": "dnf5"}
+	for manager, schema := range map[string]*args.Schema{"apt": args.For(reflect.TypeFor[aptArgs]()), "dnf": args.For(reflect.TypeFor[dnfArgs]())} {
+		for _, field := range schema.Fields {
+			sample, known := samples[field.Type.Kind()]
+			if !known {
+				sample = cmp.Or(texts[field.Name], "/a.deb")
+			}
+			arguments := value.NewDict("update_cache", true, field.Name, sample)
+			var generic packageArgs
+			direct, err := schema.Decode(arguments)
+			if err := errors.Join(err, args.Into(arguments, &generic)); err != nil {
+				t.Fatalf("%s, %s: %v", manager, field.Name, err)
+			}
+			apt, aptErr := generic.forApt()
+			dnf, dnfErr := generic.forDnf()
+			passed, err, otherErr, other := any(apt), aptErr, dnfErr, reflect.TypeFor[dnfArgs]()
+			if manager == "dnf" {
+				passed, err, otherErr, other = dnf, dnfErr, aptErr, reflect.TypeFor[aptArgs]()
+			}
+			if err != nil || !reflect.DeepEqual(passed, direct.Interface()) {
+				t.Errorf("%s, %s: got %+v, %v", manager, field.Name, passed, err)
+			}
+			foreign := args.For(other).Field(field.Name) == nil && field.Name != "cache_valid_time"
+			if foreign != (otherErr != nil) || foreign && !strings.Contains(otherErr.Error(), "takes no "+field.Name) {
+				t.Errorf("%s of %s, given to the other manager: %v", field.Name, manager, otherErr)
+			}
+		}
+	}
+}
+
 func TestBadArguments(t *testing.T) {
 	for _, a := range []interface{ Validate() error }{
 		aptArgs{Name: []string{"-oDPkg::Pre-Invoke::=x"}}, aptArgs{Name: []string{"*"}, State: "absent"}, aptArgs{Name: []string{"jq"}, Upgrade: "upgrade"},
-		aptArgs{Deb: "https://example.com/a.deb"}, dnfArgs{Name: []string{""}}, dnfArgs{Name: []string{"*"}, State: "absent"},
-		systemdArgs{Name: "x"}, systemdArgs{Name: "k3s*", Masked: new(true)}, systemdArgs{Masked: new(true)}, serviceArgs{Name: "x"},
+		aptArgs{aptOptions: aptOptions{Deb: "a.deb"}}, dnfArgs{Name: []string{""}}, dnfArgs{Name: []string{"*"}, State: "absent"},
+		systemdArgs{}, systemdArgs{Name: "k3s*", Masked: new(true)}, systemdArgs{Masked: new(true)}, serviceArgs{}, packageArgs{},
 		sysctlArgs{Name: "vm.swappiness", State: "present"}, modprobeArgs{Name: "../x"}, modprobeArgs{Name: "x", Params: "a\ninstall x /bin/sh"},
 		mountArgs{Path: "/x", State: "mounted", Opts: "ro"}, mountArgs{Path: "x", State: "absent", Opts: "ro"}, setupArgs{Filter: []string{"["}},
 	} {

@@ -6,29 +6,42 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
 
 type dnfArgs struct {
-	Name            []string `yaml:"name" aliases:"pkg" doc:"Packages: jq, jq-1.6, jq >= 1.6, @group, an .rpm file or URL, or * with state latest."`
-	State           string   `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed" doc:"What must hold for the packages."`
-	UpdateCache     bool     `yaml:"update_cache" aliases:"expire-cache" doc:"Refresh the repositories' metadata. This alone is no change."`
+	Name           []string      `yaml:"name" aliases:"pkg" doc:"Packages: jq, jq-1.6, jq >= 1.6, @group, an .rpm file or URL, or * with state latest."`
+	State          string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed" doc:"What must hold for the packages."`
+	UpdateCache    bool          `yaml:"update_cache" aliases:"expire-cache" doc:"Refresh the repositories' metadata. This alone is no change."`
+	Autoremove     bool          `yaml:"autoremove" doc:"Remove dependencies that nothing needs any more."`
+	AllowDowngrade bool          `yaml:"allow_downgrade" doc:"Install the named version even if a newer one is installed."`
+	LockTimeout    time.Duration `yaml:"lock_timeout" doc:"Makes no difference: dnf waits for its lock."`
+	dnfOptions
+}
+
+// dnfOptions are the arguments that no other package manager has.
+type dnfOptions struct {
 	EnableRepo      []string `yaml:"enablerepo" doc:"Repositories to use for this task only."`
 	DisableRepo     []string `yaml:"disablerepo" doc:"Repositories to leave out for this task only."`
 	Exclude         []string `yaml:"exclude" doc:"Packages to leave alone."`
 	DisableExcludes string   `yaml:"disable_excludes" doc:"Ignore the configured excludes of all, main or one repository."`
 	DisableGPGCheck bool     `yaml:"disable_gpg_check" doc:"Accept packages whose signature cannot be checked."`
-	AllowDowngrade  bool     `yaml:"allow_downgrade" doc:"Install the named version even if a newer one is installed."`
 	AllowErasing    bool     `yaml:"allowerasing" doc:"Remove packages that are in the way."`
-	Autoremove      bool     `yaml:"autoremove" doc:"Remove dependencies that nothing needs any more."`
 	InstallWeakDeps *bool    `yaml:"install_weak_deps" doc:"Install recommended packages. Default: as the host is configured."`
 	NoBest          bool     `yaml:"nobest" doc:"Settle for an older version if the newest cannot be installed."`
 	SkipBroken      bool     `yaml:"skip_broken" doc:"Leave out packages whose dependencies cannot be met."`
 	Security        bool     `yaml:"security" doc:"With state latest, take only security updates."`
 	UseBackend      string   `yaml:"use_backend" default:"auto" choices:"auto,dnf,dnf4,dnf5,yum,yum4" doc:"Makes no difference: the host's dnf is used, or else its yum."`
 	UpdateOnly      bool     `yaml:"update_only" doc:"With state latest, leave out the packages that are not installed."`
+	Bugfix          bool     `yaml:"bugfix" doc:"With state latest, take only updates that fix bugs."`
+	EnablePlugin    []string `yaml:"enable_plugin" doc:"Plugins to use for this task only."`
+	DisablePlugin   []string `yaml:"disable_plugin" doc:"Plugins to leave out for this task only."`
+	ConfFile        string   `yaml:"conf_file" doc:"Another configuration file on the host."`
+	Releasever      string   `yaml:"releasever" doc:"The release to take packages from."`
+	CacheOnly       bool     `yaml:"cacheonly" doc:"Download no metadata."`
 }
 
 func (a dnfArgs) Validate() error {
@@ -176,6 +189,13 @@ func (a dnfArgs) command(db packages.Database, verb string, specs ...string) run
 	for _, spec := range a.Exclude {
 		args = append(args, "--exclude="+spec)
 	}
+	for _, plugin := range a.DisablePlugin {
+		args = append(args, "--disableplugin="+plugin)
+	}
+	for _, plugin := range a.EnablePlugin {
+		args = append(args, "--enableplugin="+plugin)
+	}
+	updates := verb == "upgrade" || verb == "check-update"
 	adds := verb == "install" || verb == "upgrade"
 	args = append(append(args, verb), flags(map[string]bool{
 		"--disableexcludes=" + a.DisableExcludes: a.DisableExcludes != "",
@@ -183,7 +203,11 @@ func (a dnfArgs) command(db packages.Database, verb string, specs ...string) run
 		"--allowerasing":                         adds && a.AllowErasing,
 		"--nobest":                               adds && a.NoBest,
 		"--skip-broken":                          adds && a.SkipBroken,
-		"--security":                             a.Security && (verb == "upgrade" || verb == "check-update"),
+		"--security":                             updates && a.Security,
+		"--bugfix":                               updates && a.Bugfix,
+		"--cacheonly":                            a.CacheOnly,
+		"--config=" + a.ConfFile:                 a.ConfFile != "",
+		"--releasever=" + a.Releasever:           a.Releasever != "",
 
 		fmt.Sprint("--setopt=install_weak_deps=", isTrue(a.InstallWeakDeps)): adds && a.InstallWeakDeps != nil,
 		fmt.Sprint("--setopt=clean_requirements_on_remove=", a.Autoremove):   verb == "remove",

@@ -2,116 +2,110 @@ package system
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
+	"example.com/runner/internal/args"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
 
+// packageArgs are those of all managers, so that a misspelt one is refused before the host's is known.
 type packageArgs struct {
-	Name           []string      `yaml:"name" required:"true" doc:"Packages, written as for the host's package manager."`
-	State          string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed" doc:"What must hold for them."`
-	UpdateCache    bool          `yaml:"update_cache" doc:"Refresh the package index first."`
+	Name           []string      `yaml:"name" aliases:"pkg,package" doc:"Packages, written as for the host's package manager."`
+	State          string        `yaml:"state" default:"present" choices:"present,installed,latest,absent,removed,fixed" doc:"What must hold for them. Only apt has fixed."`
+	Use            string        `yaml:"use" default:"auto" choices:"auto,apt,dnf,dnf5,yum,pacman" doc:"The package manager that the host must have."`
+	UpdateCache    bool          `yaml:"update_cache" aliases:"update-cache,expire-cache" doc:"Refresh the package index first."`
 	CacheValidTime time.Duration `yaml:"cache_valid_time" doc:"With apt, refresh the index if it is older than this."`
-	Use            string        `yaml:"use" default:"auto" choices:"auto,apt,dnf,yum" doc:"The package manager that the host must have."`
+	Upgrade        upgradeKind   `yaml:"upgrade" doc:"As for apt or pacman."`
+	Force          bool          `yaml:"force" doc:"As for apt or pacman."`
+	Autoremove     bool          `yaml:"autoremove" doc:"As for apt or dnf."`
+	AllowDowngrade bool          `yaml:"allow_downgrade" aliases:"allow-downgrade,allow_downgrades,allow-downgrades" doc:"As for apt or dnf."`
+	LockTimeout    time.Duration `yaml:"lock_timeout" doc:"As for apt or dnf."`
+	aptOptions
+	dnfOptions
 }
 
-func (a packageArgs) Validate() error { return checkSpecs(a.Name) }
+func (a packageArgs) Validate() error {
+	if a.Name == nil && a.Deb == "" && a.Upgrade == "" && a.State != "fixed" &&
+		!a.UpdateCache && a.CacheValidTime == 0 && !a.Autoremove && !a.Autoclean && !a.Clean {
+		return errors.New("give name, or something else to do, such as update_cache")
+	}
+	return checkSpecs(a.Name)
+}
 
 func planPackage(ctx context.Context, h runner.Reader, a packageArgs) (runner.Plan, error) {
 	db, index, err := readPackages(ctx, h, a.CacheValidTime)
-	switch {
-	case err != nil:
-		return runner.Plan{}, err
-	case a.Use == "apt", a.Use == "auto" && db.Manager == packages.Apt:
-		apt := aptArgs{Name: a.Name, State: a.State, UpdateCache: a.UpdateCache, CacheValidTime: a.CacheValidTime,
-			DpkgOptions: []string{"force-confdef", "force-confold"}}
-		return apt.plan(ctx, h, db, index)
-	}
-	return dnfArgs{Name: a.Name, State: a.State, UpdateCache: a.UpdateCache}.plan(ctx, h, db)
-}
-
-// checkSpecs keeps a name from being read as an option.
-func checkSpecs(specs []string) error {
-	for _, spec := range specs {
-		if spec = strings.TrimSpace(spec); spec == "" || spec[0] == '-' {
-			return fmt.Errorf("%q is not the name of a package", spec)
-		}
-	}
-	return nil
-}
-
-// wantedState folds the spellings of a package's state into present, latest and absent.
-func wantedState(state string) string {
-	switch state {
-	case "installed", "":
-		return "present"
-	case "removed":
-		return "absent"
-	}
-	return state
-}
-
-func wrongManager(db packages.Database, module string) error {
-	if db.Manager == "" {
-		return packages.ErrNoManager
-	}
-	return runner.Hint(fmt.Errorf("the host's packages are managed by %s, not %s", db.Manager, module), "the package module works with both")
-}
-
-type managerOutput struct {
-	Stdout      string   `yaml:"stdout"`
-	Stderr      string   `yaml:"stderr"`
-	StdoutLines []string `yaml:"stdout_lines"`
-	StderrLines []string `yaml:"stderr_lines"`
-}
-
-func (o *managerOutput) add(result runner.Result) {
-	o.Stdout, o.Stderr = o.Stdout+result.Stdout, o.Stderr+result.Stderr
-	o.StdoutLines, o.StderrLines = value.Lines(o.Stdout), value.Lines(o.Stderr)
-}
-
-// transact runs the package manager and judges it by the database, whatever was predicted.
-func transact(ctx context.Context, h runner.Writer, command runner.Command, before packages.Database, output *managerOutput) (packages.Database, error) {
-	result, err := h.Exec(ctx, command)
 	if err != nil {
-		return before, err
+		return runner.Plan{}, err
 	}
-	output.add(result)
-	if err := runner.ExitError(command, result); err != nil {
-		return before, err
+	switch auto := a.Use == "auto"; {
+	case a.Use == "apt", auto && db.Manager == packages.Apt:
+		apt, err := a.forApt()
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		return apt.plan(ctx, h, db, index)
+	case a.Use == "pacman", auto && db.Manager == "":
+		return a.planWithPacman(ctx, h)
 	}
-	after, err := packages.Read(ctx, h.Reader)
-	if err == nil && reflect.DeepEqual(before, after) {
-		err = runner.ErrUnchanged
+	dnf, err := a.forDnf()
+	if err != nil {
+		return runner.Plan{}, err
 	}
-	return after, err
+	return dnf.plan(ctx, h, db)
 }
 
-// flags lists the options whose condition holds, in a steady order.
-func flags(options map[string]bool) []string {
-	var chosen []string
-	for option, wanted := range options {
-		if wanted {
-			chosen = append(chosen, option)
+func (a packageArgs) forApt() (aptArgs, error) {
+	apt := aptArgs{Name: a.Name, State: a.State, Upgrade: a.Upgrade, UpdateCache: a.UpdateCache, CacheValidTime: a.CacheValidTime,
+		Autoremove: a.Autoremove, AllowDowngrade: a.AllowDowngrade, LockTimeout: a.LockTimeout, Force: a.Force, aptOptions: a.aptOptions}
+	return apt, errors.Join(lacks("apt", given(a.dnfOptions)), apt.Validate())
+}
+
+func (a packageArgs) forDnf() (dnfArgs, error) {
+	dnf := dnfArgs{Name: a.Name, State: a.State, UpdateCache: a.UpdateCache, Autoremove: a.Autoremove, AllowDowngrade: a.AllowDowngrade,
+		LockTimeout: a.LockTimeout, dnfOptions: a.dnfOptions}
+	others := flags(map[string]bool{"upgrade": a.Upgrade != "", "force": a.Force, "state fixed": a.State == "fixed"})
+	return dnf, errors.Join(lacks("dnf", append(others, given(a.aptOptions)...)), dnf.Validate())
+}
+
+func (a packageArgs) planWithPacman(ctx context.Context, h runner.Reader) (runner.Plan, error) {
+	others := flags(map[string]bool{"autoremove": a.Autoremove, "allow_downgrade": a.AllowDowngrade, "state fixed": a.State == "fixed"})
+	if err := lacks("pacman", append(append(others, given(a.aptOptions)...), given(a.dnfOptions)...)); err != nil {
+		return runner.Plan{}, err
+	}
+	pacman := pacmanArgs{Name: a.Name, State: a.State, Force: a.Force, UpdateCache: a.UpdateCache, Upgrade: a.Upgrade != ""}
+	if len(a.Name) > 0 && pacman.Upgrade {
+		return runner.Plan{}, pacman.Validate()
+	}
+	plan, err := planPacman(ctx, h, pacman)
+	if errors.Is(err, errNoPacman) && a.Use == "auto" {
+		err = fmt.Errorf("%w, nor pacman", packages.ErrNoManager)
+	}
+	return plan, err
+}
+
+// given names the arguments that are not at their defaults.
+func given[A any](options A) (names []string) {
+	var defaults A
+	_ = args.Into(&runner.Dict{}, &defaults) // none is required
+	standard := value.From(defaults).(*runner.Dict)
+	for name, v := range value.From(options).(*runner.Dict).All() {
+		if usual, _ := standard.Get(name); !reflect.DeepEqual(v, usual) {
+			names = append(names, value.Text(name))
 		}
 	}
-	slices.Sort(chosen)
-	return chosen
+	return names
 }
 
-func keep(specs []string, wanted func(string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return !wanted(spec) })
-}
-
-func asLines(items []string) string {
-	if len(items) == 0 {
-		return ""
+func lacks(manager string, arguments []string) error {
+	if len(arguments) == 0 {
+		return nil
 	}
-	return strings.Join(items, "\n") + "\n"
+	return runner.Hint(fmt.Errorf("%s, the host's package manager, takes no %s", manager, strings.Join(arguments, " and no ")),
+		"give it only on the hosts that have it, with a condition on ansible_pkg_mgr")
 }

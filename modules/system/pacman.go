@@ -37,6 +37,8 @@ type pacmanValues struct {
 
 var pacman = hostcmd.Line{"pacman", "--noconfirm"}
 
+var errNoPacman = errors.New("the host has no pacman")
+
 // pending asks which packages the task would touch. A name that is not known yet is an unmet error.
 func (a pacmanArgs) pending(ctx context.Context, h runner.Reader) (names []string, unmet, err error) {
 	list := pacman.With("--query", "--quiet").Command()
@@ -48,7 +50,7 @@ func (a pacmanArgs) pending(ctx context.Context, h runner.Reader) (names []strin
 	case err != nil:
 		return nil, nil, err
 	case results[0].Exit == hostcmd.NotInstalled:
-		return nil, nil, errors.New("the host has no pacman")
+		return nil, nil, errNoPacman
 	case strings.Contains(results[0].Stderr, "error:"): // it also fails, silently, when nothing is installed
 		return nil, nil, runner.ExitError(list, results[0])
 	}

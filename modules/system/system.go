@@ -9,7 +9,7 @@ func Modules() []runner.Module {
 		runner.NewModule("setup", "Gathers facts about the host.", planSetup).WithAliases("gather_facts"),
 		runner.NewModule("systemd", "Starts, stops, enables or masks a systemd unit.", planSystemd).WithAliases("systemd_service"),
 		runner.NewModule("service", "Starts, stops or enables a service, through systemd.", planService),
-		runner.NewModule("package", "Installs or removes packages with apt or dnf, whichever the host has.", planPackage),
+		runner.NewModule("package", "Installs or removes packages with apt, dnf or pacman, whichever the host has, and takes its arguments.", planPackage),
 		runner.NewModule("apt", "Installs, upgrades or removes Debian packages.", planApt),
 		runner.NewModule("dnf", "Installs, upgrades or removes RPM packages.", planDnf).WithAliases("yum", "dnf5"),
 		runner.NewModule("sysctl", "Sets a kernel parameter, now and at boot.", planSysctl).WithAliases("ansible.posix.sysctl"),

@@ -11,15 +11,11 @@ import (
 	"example.com/runner/runner"
 )
 
-type unitArgs struct {
+type systemdArgs struct {
+	Name         string `yaml:"name" aliases:"service,unit" doc:"The unit. Without a suffix it is a service. Given alone, its status is returned."`
 	State        string `yaml:"state" choices:"started,stopped,restarted,reloaded" doc:"started and stopped act only if needed; restarted and reloaded always act, and start a unit that is stopped."`
 	Enabled      *bool  `yaml:"enabled" doc:"Whether it starts at boot."`
 	DaemonReload bool   `yaml:"daemon_reload" aliases:"daemon-reload" doc:"Make systemd read its unit files first. This alone is no change."`
-}
-
-type systemdArgs struct {
-	Name string `yaml:"name" aliases:"service,unit" doc:"The unit. Without a suffix it is a service."`
-	unitArgs
 	Masked       *bool  `yaml:"masked" doc:"Whether it is barred from starting."`
 	DaemonReexec bool   `yaml:"daemon_reexec" aliases:"daemon-reexec" doc:"Make systemd execute itself anew first. This alone is no change."`
 	Scope        string `yaml:"scope" default:"system" choices:"system,user,global" doc:"The system's manager, the user's, or the unit files of all users."`
@@ -30,8 +26,8 @@ type systemdArgs struct {
 func (a systemdArgs) Validate() error {
 	acts := a.State != "" || a.Enabled != nil || a.Masked != nil
 	switch {
-	case !acts && !a.DaemonReload && !a.DaemonReexec:
-		return errors.New("give state, enabled, masked, daemon_reload or daemon_reexec")
+	case !acts && a.Name == "" && !a.DaemonReload && !a.DaemonReexec:
+		return errors.New("give name, daemon_reload or daemon_reexec")
 	case acts && a.Name == "":
 		return errors.New("state, enabled and masked need a name")
 	case strings.ContainsAny(a.Name, "*?["):
@@ -45,24 +41,20 @@ func (a systemdArgs) Validate() error {
 }
 
 type serviceArgs struct {
-	Name string `yaml:"name" aliases:"service" required:"true" doc:"The service."`
-	unitArgs
-	Use string `yaml:"use" default:"auto" choices:"auto,systemd" doc:"The service manager. Only systemd is supported."`
-}
-
-func (a serviceArgs) asSystemd() systemdArgs {
-	return systemdArgs{Name: a.Name, unitArgs: a.unitArgs, Scope: "system"}
-}
-
-func (a serviceArgs) Validate() error {
-	if a.State == "" && a.Enabled == nil {
-		return errors.New("give state or enabled")
-	}
-	return a.asSystemd().Validate()
+	systemdArgs
+	Use       string `yaml:"use" default:"auto" choices:"auto,systemd,systemd_service" doc:"The service manager. Only systemd is supported."`
+	Sleep     string `yaml:"sleep" doc:"Makes no difference with systemd."`
+	Pattern   string `yaml:"pattern" doc:"Makes no difference with systemd."`
+	Runlevel  string `yaml:"runlevel" doc:"Makes no difference with systemd."`
+	Arguments string `yaml:"arguments" aliases:"args" doc:"Makes no difference with systemd."`
 }
 
 func planService(ctx context.Context, h runner.Reader, a serviceArgs) (runner.Plan, error) {
-	return planSystemd(ctx, h, a.asSystemd())
+	unused := flags(map[string]bool{"sleep": a.Sleep != "", "pattern": a.Pattern != "", "runlevel": a.Runlevel != "", "arguments": a.Arguments != ""})
+	if len(unused) > 0 {
+		h.Warn("systemd has no use for %s", strings.Join(unused, ", "))
+	}
+	return planSystemd(ctx, h, a.systemdArgs)
 }
 
 type unitValues struct {
