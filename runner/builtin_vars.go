@@ -67,8 +67,9 @@ type includeVarsArgs struct {
 	Depth         int      `yaml:"depth" doc:"How many levels of dir to read; 0 is all."`
 	Extensions    []string `yaml:"extensions" default:"json,yaml,yml" doc:"The endings of the files in dir."`
 	FilesMatching string   `yaml:"files_matching" doc:"Read only the files of dir whose names match this regex."`
-	IgnoreFiles   []string `yaml:"ignore_files" doc:"Names in dir to leave out."`
+	IgnoreFiles   []string `yaml:"ignore_files" doc:"Leave out the files of dir whose names end in a match of one of these regexes."`
 	IgnoreUnknown bool     `yaml:"ignore_unknown_extensions" doc:"Leave out files with other endings instead of failing."`
+	HashBehaviour string   `yaml:"hash_behaviour" choices:"replace,merge" default:"replace" doc:"With merge, a mapping is merged into the variable's present one."`
 }
 
 func (a includeVarsArgs) Validate() error {
@@ -79,7 +80,7 @@ func (a includeVarsArgs) Validate() error {
 }
 
 func planIncludeVars(_ context.Context, h Reader, a includeVarsArgs) (Plan, error) {
-	root, err := h.FindFile("vars", a.File+a.Dir)
+	root, err := h.FindFile("vars", varsFileName(a.File)+a.Dir)
 	files := []string{root}
 	if err == nil && a.Dir != "" {
 		files, err = a.filesIn(root)
@@ -98,30 +99,71 @@ func planIncludeVars(_ context.Context, h Reader, a includeVarsArgs) (Plan, erro
 	if a.Name != "" {
 		vars = value.NewDict(a.Name, vars)
 	}
+	if a.HashBehaviour == "merge" {
+		if vars, err = mergedIntoPresent(h.call.attempt.scope, vars); err != nil {
+			return Plan{}, err
+		}
+	}
 	for _, host := range h.call.attempt.factHosts() {
 		host.includedVars.update(vars)
 	}
 	return Plan{Values: value.NewDict("ansible_facts", vars, "ansible_included_var_files", value.From(files))}, nil
 }
 
+// varsFileName drops the line end that a folded scalar leaves.
+func varsFileName(written string) string { return strings.TrimRight(written, "\n") }
+
+func mergedIntoPresent(s *scope, vars *Dict) (merged *Dict, err error) {
+	merged = vars.Map(func(name, v any) any {
+		present, _ := s.Lookup(value.Text(name))
+		if _, isMapping := v.(*Dict); isMapping && value.TypeName(present) == "str" {
+			var problem error
+			present, problem = s.env().Eval(present)
+			err = errors.Join(err, problem)
+		}
+		return mergedDeeply(present, v)
+	})
+	return merged, err
+}
+
+// mergedDeeply is high, unless both are mappings.
+func mergedDeeply(low, high any) any {
+	lower, lowIsMapping := low.(*Dict)
+	higher, highIsMapping := high.(*Dict)
+	if !lowIsMapping || !highIsMapping {
+		return high
+	}
+	merged := lower.Clone()
+	for key, v := range higher.All() {
+		earlier, _ := merged.Get(key)
+		merged.Set(key, mergedDeeply(earlier, v))
+	}
+	return merged
+}
+
+// filesIn lists the folders in the order of their paths, each with its own files in the order of their names.
 func (a includeVarsArgs) filesIn(root string) (files []string, err error) {
 	matching, err := pyregex.Compile(a.FilesMatching, 0)
 	if err != nil {
 		return nil, err
 	}
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	err = filepath.WalkDir(root+"/", func(path string, entry fs.DirEntry, err error) error { // the slash enters a link
 		if err != nil {
 			return err
 		}
 		if entry.IsDir() {
-			if a.Depth > 0 && strings.Count(path[len(root):], "/") >= a.Depth {
+			if a.Depth > 0 && strings.Count(filepath.Clean(path)[len(root):], "/") >= a.Depth {
 				return filepath.SkipDir
 			}
 			return nil
 		}
 		match, err := matching.Search(entry.Name())
+		if match == nil {
+			return err
+		}
+		ignored, err := a.ignores(entry.Name())
 		switch {
-		case match == nil || slices.Contains(a.IgnoreFiles, entry.Name()):
+		case ignored || err != nil:
 		case slices.Contains(a.Extensions, strings.TrimPrefix(filepath.Ext(path), ".")):
 			files = append(files, path)
 		case !a.IgnoreUnknown:
@@ -129,7 +171,21 @@ func (a includeVarsArgs) filesIn(root string) (files []string, err error) {
 		}
 		return err
 	})
+	slices.SortStableFunc(files, func(a, b string) int { return strings.Compare(filepath.Dir(a), filepath.Dir(b)) })
 	return files, err
+}
+
+func (a includeVarsArgs) ignores(name string) (bool, error) {
+	for _, pattern := range a.IgnoreFiles {
+		ending, err := pyregex.Compile(pattern+"$", 0)
+		if err != nil {
+			return false, fmt.Errorf("ignore_files: %w", err)
+		}
+		if match, err := ending.Search(name); match != nil || err != nil || pattern == name {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 type addHostArgs struct {

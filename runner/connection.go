@@ -9,7 +9,6 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/transport"
-	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -150,22 +149,13 @@ func (a *attempt) access(vars *scope, asRoot bool) (access, error) {
 	if err != nil {
 		return access{}, err
 	}
-	found := access{conn: a.play.network.Conn(target), local: target.Local, environment: map[string]string{}}
+	found := access{conn: a.play.network.Conn(target), local: target.Local}
 	if found.become, err = vars.becomeUser(asRoot); err != nil {
 		return access{}, err
 	}
 	if _, err := vars.variable(&found.stateDir, "runner_state_dir"); err != nil {
 		return access{}, err
 	}
-	for _, setting := range a.task.Environment {
-		var variables *value.Dict
-		// The play's environment may use the very facts that are being gathered.
-		if err := evalSetting(a.scope.env(), &setting, &variables); err != nil && a.task != a.play.play.Gather {
-			return access{}, err
-		}
-		for name, v := range variables.All() {
-			found.environment[value.Text(name)] = value.Text(v)
-		}
-	}
-	return found, nil
+	found.environment, err = a.environment()
+	return found, err
 }

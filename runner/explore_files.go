@@ -161,7 +161,16 @@ func (e *explorer) files(at site, task *playbook.Task, v any, usual string) (pat
 }
 
 func (e *explorer) includeVars(at site, task *playbook.Task) {
-	e.readVars(e.files(at, task, argument(task, "file", "dir"), "vars"))
+	name := argument(task, "file", "dir")
+	switch written := name.(type) {
+	case string:
+		name = varsFileName(written)
+	case *value.Template:
+		if written.Decrypt == nil && !written.Native {
+			name = value.Trust(varsFileName(written.Source), written.Pos)
+		}
+	}
+	e.readVars(e.files(at, task, name, "vars"))
 }
 
 func (e *explorer) readVars(paths []string) {

@@ -40,6 +40,8 @@ func (s *scope) magic(name string) (any, bool) {
 		return r.groups.hostvars.of(r, s.play), true
 	case "vars":
 		return s, s.context != nil
+	case "ansible_delegated_vars":
+		return s.delegatedVars()
 	case "omit":
 		return value.Omit{}, true
 	case "playbook_dir":
@@ -98,6 +100,30 @@ func (s *scope) magic(name string) (any, bool) {
 		}
 	}
 	return nil, false
+}
+
+// delegatedVars has the variables of the task's delegate under its name. As in Ansible, their
+// templates and inventory_hostname stay those of the task's own host.
+func (s *scope) delegatedVars() (any, bool) {
+	if s.context == nil || s.context.DelegateTo == nil || s.host == nil {
+		return nil, false
+	}
+	delegate, context, undelegated := s.delegate, *s.context, *s
+	context.DelegateTo, undelegated.context = nil, &context
+	if delegate == nil { // conditions come before the keywords
+		var name string
+		if evalSetting(undelegated.env(), s.context.DelegateTo, &name) != nil || name == "" {
+			return nil, false
+		}
+		delegate = s.run.host(name)
+	}
+	there, vars := undelegated.on(delegate), &value.Dict{}
+	for _, name := range append(there.Names(), "ansible_host") {
+		v, _ := there.Lookup(name)
+		vars.Set(name, v)
+	}
+	vars.Set("inventory_hostname", s.host.name)
+	return value.NewDict(delegate.name, vars), true
 }
 
 func inventorySources(given []string) []any {

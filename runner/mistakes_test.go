@@ -133,3 +133,11 @@ func TestDamagedPlaybooksNeverPanic(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileOutsideItsRoleIsRefused(t *testing.T) {
+	p, _ := newProject(t)
+	p.Write("roles/a/other.yaml", "- debug: {}")
+	for _, name := range []string{"../other.yaml", "../other", p.Dir + "/roles/a/other.yaml", ".."} {
+		p.Run(play("a", "tasks: [include_role: {name: a, tasks_from: '"+name+"'}]")).WantFailed(`tasks_from: "` + name + `" is outside`)
+	}
+}

@@ -1,9 +1,6 @@
 package args
 
-import (
-	"regexp"
-	"strings"
-)
+import "strings"
 
 // Word is a piece of a string such as `src=a dest="b c" mode={{ m | default(1) }}`.
 type Word struct {
@@ -13,9 +10,8 @@ type Word struct {
 }
 
 var (
-	assignment = regexp.MustCompile(`^([^\s='"{]+|\{\{.*?\}\})=`)
-	escapes    = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\n`, "\n", `\t`, "\t", `\r`, "\r")
-	closers    = map[string]string{"{{": "}}", "{%": "%}", "{#": "#}"}
+	escapes = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`, `\n`, "\n", `\t`, "\t", `\r`, "\r")
+	closers = map[string]string{"{{": "}}", "{%": "%}", "{#": "#}"}
 )
 
 // Words splits text at white space that is outside quotes and template braces.
@@ -28,12 +24,27 @@ func Words(text string) []Word {
 		}
 		word := Word{Start: i, End: wordEnd(text, i)}
 		word.Value = text[word.Start:word.End]
-		if match := assignment.FindStringSubmatch(word.Value); match != nil {
-			word.Name, word.Value = match[1], unquote(word.Value[len(match[0]):])
+		if end := nameEnd(word.Value); end > 0 {
+			word.Name, word.Value = word.Value[:end], unquote(word.Value[end+1:])
 		}
 		words, i = append(words, word), word.End
 	}
 	return words
+}
+
+// nameEnd is the place of the "=" after a word's name, which may hold templates; or 0.
+func nameEnd(word string) int {
+	for i := 0; i < len(word); i++ {
+		switch c := word[i]; {
+		case c == '=':
+			return i
+		case strings.HasPrefix(word[i:], "{{") && bracesLength(word[i:]) > 0:
+			i += bracesLength(word[i:]) - 1
+		case c == '{' || c == '"' || c == '\'' || isSpace(c):
+			return 0
+		}
+	}
+	return 0
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\r' }
@@ -60,12 +71,28 @@ func wordEnd(text string, i int) int {
 
 // bracesLength is the length of the template tag that text starts with, or 0.
 func bracesLength(text string) int {
-	if closer, ok := closers[text[:min(2, len(text))]]; ok {
-		if end := strings.Index(text[2:], closer); end >= 0 {
-			return end + 4
+	closer, ok := closers[text[:min(2, len(text))]]
+	if !ok || !strings.Contains(text[2:], closer) {
+		return 0
+	}
+	// The closer may also stand in a quoted text, or end two mappings.
+	var quote byte
+	for i, depth := 2, 0; i < len(text) && closer != "#}"; i++ {
+		switch c := text[i]; {
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '"' || c == '\'':
+			quote = c
+		case depth == 0 && strings.HasPrefix(text[i:], closer):
+			return i + 2
+		case c == '{':
+			depth++
+		case c == '}':
+			depth--
 		}
 	}
-	return 0
+	return strings.Index(text[2:], closer) + 4
 }
 
 func unquote(text string) string {

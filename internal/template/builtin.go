@@ -39,7 +39,7 @@ func init() {
 	for name := range define(addressFilters, addressTests) {
 		collectionsOf[name] = []string{"ansible.utils.", "ansible.netcommon."}
 	}
-	for _, name := range slices.AppendSeq([]string{"cartesian", "filetree", "flattened", "merge_variables"}, maps.Keys(define(communityFilters))) {
+	for _, name := range slices.AppendSeq([]string{"cartesian", "filetree", "flattened", "merge_variables", "random_string"}, maps.Keys(define(communityFilters))) {
 		collectionsOf[name] = []string{"community.general."}
 	}
 }

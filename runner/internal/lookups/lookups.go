@@ -55,6 +55,7 @@ func All() map[string]Lookup {
 		"merge_variables":     eachTerm(mergeVariables),
 		"filetree":            fileTree,
 		"random_choice":       pure(randomChoice),
+		"random_string":       randomString,
 		"cartesian":           pure(nested),
 		"first_found":         firstFound,
 		"list":                pure(func(terms []any) ([]any, error) { return terms, nil }),

@@ -54,6 +54,8 @@ type Target struct {
 	File string
 	Role RoleTarget
 	tags string // with commas between them
+	// settings tell this use of a role from others: its vars, and its item if duplicates are refused.
+	settings string
 }
 
 // ownKeywords apply to an include itself; any other would look as if it applied to the tasks inside.
@@ -90,13 +92,16 @@ func (p *parser) prepareInclude(task *Task, node *yamlfile.Node, call yamlfile.P
 			p.readAll(common, apply, "apply")
 		}
 	}
-	task.Include = &inner
+	task.Include, task.ownVars = &inner, task.Vars[len(outer.Vars):]
 }
 
 func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
 	if task.Loop != nil || task.Register != "" || task.Until != nil || task.ChangedWhen != nil || task.FailedWhen != nil {
 		p.fail(node.Pos, diag.Hint(fmt.Errorf("%s cannot loop and has no result", task.Module),
 			"use %s", strings.Replace(task.Module, "import", "include", 1)))
+	}
+	if node.Get("vars") != nil {
+		task.ownVars = task.Vars[len(task.Vars)-1:]
 	}
 	target, err := task.Target(p.StaticEnv(p.play, &task.Context))
 	if err != nil {
@@ -106,7 +111,10 @@ func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
 		}
 		return nil
 	}
-	body := p.expand(target, task.Context, node.Pos, true)
+	if _, given := task.Args.Named.Get("public"); !given && !p.PrivateRoleVars {
+		target.Role.Public = true
+	}
+	body := p.expand(target, task.Context, node.Pos)
 	if len(task.Listen) > 0 {
 		Walk(body, func(inner *Task) { inner.Listen = with(inner.Listen, task.Listen...) })
 	}
@@ -116,6 +124,13 @@ func (p *parser) expandImport(task *Task, node *yamlfile.Node) *Task {
 // Target evaluates what an include or import names.
 func (t *Task) Target(env template.Env) (Target, error) {
 	target, err := t.fileOrRole(env)
+	if target.Role.Name != "" {
+		target.settings = sortedText(t.ownVars...)
+		if t.Loop != nil && !target.Role.AllowDuplicates {
+			item, _ := env.Expression(t.Loop.Var, t.Pos) // before the run there may be none
+			target.settings += value.Repr(item)
+		}
+	}
 	if err != nil || t.appliedTags == nil {
 		return target, err
 	}
@@ -149,27 +164,34 @@ func (l *Loader) Include(play *Play, task *Task, target Target) ([]*Task, Additi
 	p := &parser{Loader: l, play: play, additions: &Additions{}}
 	context := *task.Include
 	context.Tags = with(context.Tags, strings.FieldsFunc(target.tags, func(c rune) bool { return c == ',' })...)
-	tasks := p.expand(target, context, task.Pos, target.Role.Public)
+	tasks := p.expand(target, context, task.Pos)
 	return tasks, *p.additions, p.err()
 }
 
-func (p *parser) expand(target Target, context Context, from diag.Pos, public bool) []*Task {
+func (p *parser) expand(target Target, context Context, from diag.Pos) []*Task {
 	if target.Role.Name != "" {
-		return p.role(roleUse{RoleTarget: target.Role, pos: from, public: public}, context)
+		return p.role(roleUse{RoleTarget: target.Role, pos: from, public: target.Role.Public, included: true, settings: target.settings}, context)
 	}
 	if p.tooDeep {
 		return nil
 	}
-	folders := context.SearchPath(p.play, "tasks")
-	if len(context.Files) > 0 {
-		folders = slices.Insert(folders, 0, filepath.Dir(context.Files[len(context.Files)-1]))
-	}
-	path, err := Find(target.File, folders...)
+	path, err := p.findTasks(target.File, &context)
 	if err != nil {
 		p.fail(from, err)
 		return nil
 	}
 	return p.taskFile(path, context, from)
+}
+
+func (p *parser) findTasks(name string, context *Context) (string, error) {
+	var beside []string
+	if len(context.Files) > 0 {
+		beside = []string{filepath.Dir(context.Files[len(context.Files)-1])}
+		if path := filepath.Join(beside[0], name); filepath.IsLocal(ExpandHome(name)) && p.read[path] != nil {
+			return path, nil
+		}
+	}
+	return Find(name, append(beside, context.SearchPath(p.play, "tasks")...)...)
 }
 
 func (p *parser) taskFile(path string, context Context, from diag.Pos) []*Task {

@@ -1,7 +1,6 @@
 package playbook
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +26,7 @@ type Module struct {
 	Args *args.Schema
 }
 
-// Loader reads playbooks, and at run time what they include. It reads each file once.
+// Loader reads playbooks, and at run time what they include. It parses a file again only if it has changed.
 type Loader struct {
 	// Modules are keyed by name and by alias, without the "ansible.builtin." prefix.
 	Modules map[string]Module
@@ -42,22 +41,25 @@ type Loader struct {
 	Root Context
 	// ExplicitGathering gathers facts only for the plays that ask for it.
 	ExplicitGathering bool
+	// PrivateRoleVars keeps a role's defaults and vars from the play, unless it is called with "public".
+	PrivateRoleVars bool
 
-	files sync.Map // path to *yamlfile.Node
+	files sync.Map // path to *document
 	ahead sync.Map // the same, for files that nothing has asked for yet
-	// found has what was learnt of roles' folders, which a playbook asks about again and again.
-	found sync.Map
 }
 
 // remembered calls find once for a key, unless it finds a mistake.
 func remembered[V any](p *parser, key [4]string, find func() V) V {
-	if known, ok := p.found.Load(key); ok {
+	if known, ok := p.found[key]; ok {
 		return known.(V)
 	}
 	before := len(p.problems)
 	found := find()
 	if len(p.problems) == before {
-		p.found.Store(key, found)
+		if p.found == nil {
+			p.found = map[[4]string]any{}
+		}
+		p.found[key] = found
 	}
 	return found
 }
@@ -70,6 +72,10 @@ type parser struct {
 	problems  []error
 	tooDeep   bool // stops all further nesting, which could otherwise branch for ever
 	entries   int  // plays, roles, blocks and tasks so far
+
+	// What it has learnt of files and of roles' folders, which a playbook asks about again and again.
+	read  map[string]*yamlfile.Node
+	found map[[4]string]any
 }
 
 func (p *parser) fail(pos diag.Pos, err error) {
@@ -83,51 +89,6 @@ func (p *parser) failf(pos diag.Pos, format string, args ...any) {
 }
 
 func (p *parser) err() error { return errors.Join(p.problems...) }
-
-// Read returns a YAML file's document.
-func (l *Loader) Read(path string) (*yamlfile.Node, error) {
-	if node, ok := l.files.Load(path); ok {
-		return node.(*yamlfile.Node), nil
-	}
-	if node, ok := l.ahead.Load(path); ok {
-		l.files.Store(path, node)
-		return node.(*yamlfile.Node), nil
-	}
-	node, err := l.Reader.Load(DisplayPath(path))
-	if err == nil {
-		l.files.Store(path, node)
-	}
-	return node, err
-}
-
-// ReadAhead parses a file that Read may be asked for. It has no other effect, so it leaves
-// whatever is encrypted, wrong or worth a warning to Read.
-func (l *Loader) ReadAhead(path string) {
-	if _, read := l.files.Load(path); read {
-		return
-	}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
-		return
-	}
-	text, err := yamlfile.ReadText(path)
-	if err != nil || bytes.Contains(text, []byte("ANSIBLE_VAULT")) {
-		return
-	}
-	warned := false
-	if node, err := yamlfile.Parse(DisplayPath(path), text, func(string) { warned = true }); err == nil && !warned {
-		l.ahead.Store(path, node)
-		_ = template.Check(node.Value()) // only to have its templates compiled
-	}
-}
-
-// ReadVars returns the variables in a file.
-func (l *Loader) ReadVars(path string) (*value.Dict, error) {
-	node, err := l.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return l.Vars(node)
-}
 
 // DisplayPath is path as the user would type it.
 func DisplayPath(path string) string { return diag.ShortPath(path) }

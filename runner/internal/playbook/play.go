@@ -131,7 +131,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 
 	var roles []*Task
 	for _, entry := range p.list(node.Get("roles"), "roles") {
-		roles = append(roles, p.roleEntry(entry, play.Context, true)...)
+		roles = append(roles, p.roleEntry(entry, play.Context, false)...)
 	}
 	play.Sections = [3][]*Task{
 		p.tasks(node.Get("pre_tasks"), play.Context),
@@ -144,6 +144,19 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 
 // StaticVars are the variables of those vars_files whose names need no host.
 func (p *Play) StaticVars() *value.Dict { return p.staticVars }
+
+// RereadVarsFiles brings StaticVars up to date as the play starts: an earlier play may have written them.
+func (l *Loader) RereadVarsFiles(play *Play) error {
+	play.staticVars = &value.Dict{}
+	for _, entry := range play.VarsFiles {
+		vars, err := l.VarsFile(play, entry, l.StaticEnv(play, &play.Context))
+		if err != nil && value.Literal(entry.Value) {
+			return err
+		}
+		play.staticVars.Update(vars)
+	}
+	return nil
+}
 
 func (p *parser) varsFiles(node *yamlfile.Node) {
 	for _, item := range oneOrMany(node) {

@@ -89,6 +89,7 @@ type Task struct {
 	Include *Context
 	// appliedTags are the tags under its "apply", if they have to wait for a host.
 	appliedTags *Setting
+	ownVars     []*value.Dict // those of Vars that an include or import gives itself
 }
 
 // Block is a list of tasks: a block, an import or a role.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,7 +21,7 @@ type RoleTarget struct {
 	VarsFrom        string  `yaml:"vars_from" doc:"The file in vars/ to read instead of main."`
 	DefaultsFrom    string  `yaml:"defaults_from" doc:"The file in defaults/ to read instead of main."`
 	HandlersFrom    string  `yaml:"handlers_from" doc:"The file in handlers/ to read instead of main."`
-	Public          bool    `yaml:"public" doc:"Later tasks of the play see the role's defaults and vars."`
+	Public          bool    `yaml:"public" doc:"The play sees the role's defaults and vars. For import_role that is the default, unless private_role_vars is set."`
 	AllowDuplicates bool    `yaml:"allow_duplicates" default:"true" doc:"Run it even if it has run in this play."`
 	SkipValidation  skipped `yaml:"rolespec_validate" doc:"Check the role's argument_specs; true unless it says otherwise."`
 }
@@ -43,13 +42,36 @@ type roleUse struct {
 	public       bool
 	params       *value.Dict
 	isDependency bool
-	// settings is the text of an entry's parameters and keywords. Uses that differ in it are not duplicates.
+	// included is true for import_role and include_role.
+	included bool
+	// settings is the text of the parameters, vars, tags and conditions that this use gives.
 	settings string
 }
 
+// key is the same for uses that are duplicates. Other keywords, such as become, make no difference.
+func (u roleUse) key(dir string) string {
+	written := ""
+	if strings.Contains(u.Name, "/") {
+		written = u.Name
+	}
+	return fmt.Sprintf("%q %t %s", []string{dir, written, u.TasksFrom, u.VarsFrom, u.DefaultsFrom, u.HandlersFrom}, u.included, u.settings)
+}
+
+// sortedText is the same for mappings that differ only in their order.
+func sortedText(mappings ...*value.Dict) string {
+	var entries []string
+	for _, mapping := range mappings {
+		for name, v := range mapping.All() {
+			entries = append(entries, value.Text(name)+"="+value.Repr(v))
+		}
+	}
+	slices.Sort(entries)
+	return "{" + strings.Join(entries, " ") + "}"
+}
+
 // roleEntry reads an entry of a play's roles or of a role's dependencies.
-func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []*Task {
-	use, name := roleUse{pos: node.Pos, public: public, isDependency: !public}, node
+func (p *parser) roleEntry(node *yamlfile.Node, context Context, isDependency bool) []*Task {
+	use, name, outer := roleUse{pos: node.Pos, public: !isDependency && !p.PrivateRoleVars, isDependency: isDependency}, node, context
 	if node.Kind == yamlfile.Map {
 		if name = node.Get("role"); name == nil {
 			name = node.Get("name")
@@ -64,15 +86,10 @@ func (p *parser) roleEntry(node *yamlfile.Node, context Context, public bool) []
 			params.Set(pair.Name(), pair.Value.Value())
 		}
 		context.Params, use.params = with(context.Params, params), params
-		settings := map[string]string{}
-		for _, pair := range node.Pairs {
-			if pair.Value != name {
-				settings[pair.Name()] = value.Repr(pair.Value.Value())
-			}
-		}
-		for _, key := range slices.Sorted(maps.Keys(settings)) {
-			use.settings += key + "=" + settings[key] + " "
-		}
+	}
+	use.settings = fmt.Sprint(sortedText(use.params), sortedText(context.Vars[len(outer.Vars):]...), context.Tags[len(outer.Tags):])
+	for _, condition := range context.When[len(outer.When):] {
+		use.settings += " when " + value.Repr(condition.Value)
 	}
 	if name.Null() {
 		p.fail(node.Pos, diag.Hint(errors.New("the entry names no role"), "add \"role: NAME\""))
@@ -131,7 +148,7 @@ func (p *parser) role(use roleUse, context Context) []*Task {
 			p.handlers(document, handlerContext)
 		}
 	}
-	block := &Block{RoleKey: fmt.Sprint(dir, " ", use.TasksFrom, " ", use.settings), Once: !meta.allowDuplicates && !use.AllowDuplicates}
+	block := &Block{RoleKey: use.key(dir), Once: !use.AllowDuplicates && (use.included || !meta.allowDuplicates)}
 	if path := p.roleFile(use, dir, "tasks", use.TasksFrom); path != "" {
 		block.Body = p.taskFile(path, context, use.pos)
 	}
@@ -176,7 +193,7 @@ func (p *parser) roleMeta(use roleUse, context *Context) (meta roleMeta) {
 		{"allow_duplicates", func(node *yamlfile.Node) { p.static(node, context, &meta.allowDuplicates) }},
 		{"dependencies", func(node *yamlfile.Node) {
 			for _, entry := range p.list(node, "roles") {
-				meta.dependencies = append(meta.dependencies, p.roleEntry(entry, *context, false)...)
+				meta.dependencies = append(meta.dependencies, p.roleEntry(entry, *context, true)...)
 			}
 		}},
 	}, document, "a role's metadata")
@@ -211,7 +228,16 @@ func (p *parser) findRoleFile(use roleUse, dir, folder, name string) string {
 			return ""
 		}
 	}
-	if path, err := findWithExtension(filepath.Join(dir, folder, base)); path != "" || err != nil {
+	inside := filepath.Join(dir, folder)
+	if !filepath.IsAbs(base) {
+		base = filepath.Join(inside, base)
+	}
+	if !strings.HasPrefix(filepath.Clean(base), inside+string(filepath.Separator)) {
+		p.fail(use.pos, diag.Hint(fmt.Errorf("role %s: %s_from: %q is outside %s", use.Name, folder, name, DisplayPath(inside)),
+			"name a file in that folder; include_tasks and include_vars read files from anywhere"))
+		return ""
+	}
+	if path, err := findWithExtension(base); path != "" || err != nil {
 		p.fail(use.pos, err)
 		return path
 	}
@@ -219,7 +245,7 @@ func (p *parser) findRoleFile(use roleUse, dir, folder, name string) string {
 		if filepath.Ext(name) == "" {
 			name += ".yaml"
 		}
-		_, err := Find(name, filepath.Join(dir, folder))
+		_, err := Find(name, inside)
 		p.fail(use.pos, fmt.Errorf("role %s: %w", use.Name, err))
 	}
 	return ""
