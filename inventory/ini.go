@@ -182,7 +182,7 @@ func (r *iniReader) host(line string, pos diag.Pos) error {
 
 func iniSetting(name string, pos diag.Pos, text string, textPos diag.Pos) Setting {
 	v := iniValue(text, textPos)
-	return Setting{Name: name, Value: v, Pos: pos, Written: &yamlfile.Node{Pos: textPos, Scalar: v, Text: text}}
+	return Setting{Name: name, Value: v, Pos: pos, Written: &yamlfile.Node{Pos: textPos, Scalar: value.Bare(v), Text: text}}
 }
 
 type word struct {

@@ -108,7 +108,7 @@ func (p *literalParser) dictOrSet() any {
 		}
 		if p.take(":") {
 			dict.Set(key, p.value())
-		} else if !slices.Contains(set, key) {
+		} else if !slices.ContainsFunc(set, func(other any) bool { return value.Bare(other) == value.Bare(key) }) {
 			set = append(set, key)
 		}
 		if !p.take(",") {
@@ -160,10 +160,10 @@ func (p *literalParser) number() any {
 	if !based && strings.ContainsAny(digits, ".e") {
 		f, err := strconv.ParseFloat(text, 64)
 		p.failed = p.failed || err != nil
-		return f
+		return value.AsTyped(f, text, p.pos)
 	}
 	// Python has no 0644, so that stays text.
 	n, err := strconv.ParseInt(text, 0, 0)
 	p.failed = p.failed || err != nil || !based && n != 0 && digits[0] == '0'
-	return int(n)
+	return value.AsTyped(int(n), text, p.pos)
 }

@@ -48,7 +48,7 @@ func (g *group) setVar(s Setting) error {
 		g.vars.add(s)
 		return nil
 	}
-	priority, err := strconv.Atoi(value.Text(s.Value))
+	priority, err := strconv.Atoi(value.Text(value.Bare(s.Value)))
 	if err != nil {
 		return diag.Hint(diag.Errorf(s.Pos, "%s is %s, not a whole number", priorityVar, value.Repr(s.Value)),
 			"the default is 1, and the higher number wins")

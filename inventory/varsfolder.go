@@ -44,6 +44,16 @@ func (inv *Inventory) folders() (folders []*varsFolder) {
 	return folders
 }
 
+// VarsFolders lists the group_vars and host_vars that variables may come from. They need not exist.
+func (inv *Inventory) VarsFolders() (paths []string) {
+	inv.mu.Lock()
+	defer inv.mu.Unlock()
+	for _, folder := range inv.folders() {
+		paths = append(paths, filepath.Join(folder.absolute, groupVars), filepath.Join(folder.absolute, hostVars))
+	}
+	return paths
+}
+
 func (inv *Inventory) openVarsFolder(dir string) (*varsFolder, error) {
 	absolute, err := filepath.Abs(dir)
 	if err != nil {

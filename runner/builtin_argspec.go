@@ -9,8 +9,8 @@ import (
 )
 
 type validateArgs struct {
-	Spec     *Dict `yaml:"argument_spec" required:"true" doc:"Each argument's type, required, choices, elements and options, as in a role's argument_specs."`
-	Provided *Dict `yaml:"provided_arguments" doc:"Values to check in place of the variables of those names."`
+	Spec     *Dict `yaml:"argument_spec" numerals:"keep" required:"true" doc:"Each argument's type, required, choices, elements and options, as in a role's argument_specs."`
+	Provided *Dict `yaml:"provided_arguments" numerals:"keep" doc:"Values to check in place of the variables of those names."`
 }
 
 func planValidate(_ context.Context, h Reader, a validateArgs) (Plan, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 type debugArgs struct {
-	Msg       any `yaml:"msg" doc:"What to print."`
+	Msg       any `yaml:"msg" numerals:"keep" doc:"What to print."`
 	Var       any `yaml:"var" lazy:"true" doc:"A variable or expression to print, without braces."`
 	Verbosity int `yaml:"verbosity" doc:"Print only with this many -v."`
 }
@@ -64,8 +64,9 @@ func planDebug(_ context.Context, h Reader, a debugArgs) (Plan, error) {
 }
 
 func readable(v any) string {
-	if text, ok := v.(string); ok {
-		return text
+	switch v.(type) {
+	case string, *value.Numeral:
+		return value.Text(v)
 	}
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
@@ -124,7 +125,7 @@ func joined(message any) string {
 }
 
 type failArgs struct {
-	Msg any `yaml:"msg" default:"Failed as requested from task" doc:"The error."`
+	Msg any `yaml:"msg" numerals:"keep" default:"Failed as requested from task" doc:"The error."`
 }
 
 func planFail(_ context.Context, _ Reader, a failArgs) (Plan, error) {

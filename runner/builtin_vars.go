@@ -39,7 +39,7 @@ func engineModules() []Module {
 }
 
 type setFactArgs struct {
-	Vars      *Dict `yaml:",inline" doc:"The variables to set."`
+	Vars      *Dict `yaml:",inline" numerals:"keep" doc:"The variables to set."`
 	Cacheable bool  `yaml:"cacheable" doc:"Also add them to ansible_facts."`
 }
 
@@ -191,7 +191,7 @@ func (a includeVarsArgs) ignores(name string) (bool, error) {
 type addHostArgs struct {
 	Name   string   `yaml:"name" aliases:"host,hostname" required:"true" doc:"The host, with an optional :port."`
 	Groups []string `yaml:"groups" aliases:"group,groupname" doc:"The groups to put it in."`
-	Vars   *Dict    `yaml:",inline" doc:"Its variables."`
+	Vars   *Dict    `yaml:",inline" numerals:"keep" doc:"Its variables."`
 }
 
 func planAddHost(_ context.Context, h Reader, a addHostArgs) (Plan, error) {

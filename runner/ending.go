@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"example.com/runner/internal/mask"
 )
 
 // Ending is what a run has done, with secrets masked.
@@ -14,15 +16,16 @@ type Ending struct {
 	// Changed are the tasks that altered something, in the order of their first change.
 	Changed []ChangedTask
 	// Failed are the hosts that failed or were unreachable.
-	Failed []string
+	Failed []string `mask:"name"`
 	// CutShort means that the run was interrupted, or that a play could not start.
 	CutShort bool
 }
 
 // ChangedTask is a task, and the hosts on which it altered something.
 type ChangedTask struct {
-	Name, Module string
-	Hosts        []string
+	Name   string
+	Module string   `mask:"-"`
+	Hosts  []string `mask:"name"`
 }
 
 // AtEnd has work called after the last play, however the run ends, while its connections are still
@@ -70,16 +73,9 @@ func (r *run) end(cutShort bool) {
 	if len(r.changes.atEnd) == 0 {
 		return
 	}
-	hide := func(texts []string) (hidden []string) {
-		for _, text := range texts {
-			hidden = append(hidden, r.secrets.Text(text))
-		}
-		return hidden
-	}
-	ending := Ending{Playbooks: hide(r.Playbooks), Tags: hide(r.Tags), SkipTags: hide(r.SkipTags),
-		Limit: r.secrets.Text(r.Limit), Operator: r.secrets.Text(operator()), CutShort: cutShort}
+	ending := Ending{Playbooks: r.Playbooks, Tags: r.Tags, SkipTags: r.SkipTags, Limit: r.Limit, Operator: operator(), CutShort: cutShort}
 	for _, task := range r.changes.tasks {
-		ending.Changed = append(ending.Changed, ChangedTask{r.secrets.Text(task.name), task.module, slices.Sorted(maps.Keys(r.changes.hosts[task]))})
+		ending.Changed = append(ending.Changed, ChangedTask{task.name, task.module, slices.Sorted(maps.Keys(r.changes.hosts[task]))})
 	}
 	for _, totals := range r.summary().Totals {
 		if totals.Failed+totals.Unreachable > 0 {
@@ -87,7 +83,7 @@ func (r *run) end(cutShort bool) {
 		}
 	}
 	for _, work := range r.changes.atEnd {
-		if err := work(r.unstoppable, ending); err != nil {
+		if err := work(r.unstoppable, mask.Fields(r.secrets, ending)); err != nil {
 			r.warn(err.Error())
 		}
 	}

@@ -1,13 +1,12 @@
 package runner
 
 import (
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/value"
 )
 
@@ -16,19 +15,14 @@ func (r *run) emit(e Event) {
 	if r.Events == nil {
 		return
 	}
-	hide := r.secrets.Text
 	e.Time, e.Check = time.Now(), r.Check
-	e.Play, e.Task, e.Item, e.Message = hide(e.Play), hide(e.Task), hide(e.Item), hide(e.Message)
-	e.Changes = slices.Clone(e.Changes)
-	for i := range e.Changes {
-		e.Changes[i].Summary, e.Changes[i].Diff = hide(e.Changes[i].Summary), hide(e.Changes[i].Diff)
-	}
-	for i := range e.Errors {
-		e.Errors[i].Cause, e.Errors[i].Hint = hide(e.Errors[i].Cause), hide(e.Errors[i].Hint)
+	if e.Kind == event.PlayStart {
+		r.secrets.Pin(e.Hosts)
 	}
 	if e.Values != nil {
-		e.Values = r.secrets.Value(e.Values).(*value.Dict)
+		e.Values = value.ReplaceNumerals(r.secrets.Value(e.Values), "", func(_ string, n *value.Numeral) any { return n.Number }).(*value.Dict)
 	}
+	e = mask.Fields(r.secrets, e)
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
 	if e.Kind == event.Warning {
@@ -45,16 +39,7 @@ func (r *run) emit(e Event) {
 func (r *run) warn(message string) { r.emit(Event{Kind: event.Warning, Message: message}) }
 
 // masked is for the errors that leave a run by its return value.
-func (r *run) masked(err error) error {
-	var findings []error
-	for _, finding := range diag.Split(err) {
-		if text := r.secrets.Text(finding.Error()); text != finding.Error() {
-			finding = errors.New(text)
-		}
-		findings = append(findings, finding)
-	}
-	return errors.Join(findings...)
-}
+func (r *run) masked(err error) error { return r.secrets.Error(err) }
 
 // emit adds what the execution's events have in common.
 func (e *execution) emit(particular Event) {

@@ -30,6 +30,7 @@ type explorer struct {
 	roles     map[string]site // by folder
 	folders   map[string]bool
 	listed    map[string][]string // the data files of some folders
+	concealed map[[2]string]bool  // by kind and path
 	guesses   []func()
 }
 
@@ -43,7 +44,7 @@ type site struct {
 
 func newExplorer(r *run) *explorer {
 	e := &explorer{run: r, followed: map[includeKey]bool{}, templates: map[templateKey][]error{},
-		roles: map[string]site{}, folders: map[string]bool{}}
+		roles: map[string]site{}, folders: map[string]bool{}, concealed: map[[2]string]bool{}}
 	e.index.Lookups = lookupTable
 	if file := r.Config.File; file != "" { // its "library" and plugins are usually beside it
 		if dir, err := filepath.Abs(filepath.Dir(file)); err == nil {
@@ -106,6 +107,7 @@ func (e *explorer) plays() {
 		e.handlers(at, play.Handlers)
 	}
 	e.guess()
+	e.concealFolders()
 }
 
 // guess comes last, so that a file is read in the place that is known to use it, if one is.
@@ -150,6 +152,7 @@ func (e *explorer) task(at site, task *playbook.Task) {
 	own := template.Usage{Lookups: lookupTable}
 	own.AddValue(task.Args.Named)
 	e.note(at, own.Problems...)
+	e.concealNamed(at, task)
 	switch {
 	case task.Include != nil:
 		e.include(at, task)

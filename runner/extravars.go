@@ -16,7 +16,7 @@ func parseExtraVars(texts []string, loader *playbook.Loader) (*value.Dict, error
 	for _, text := range texts {
 		vars, err := parseExtraVar(strings.TrimSpace(text), loader)
 		if err != nil {
-			return nil, fmt.Errorf("--extra-vars: %w", err)
+			return nil, loader.Vault.Masker().Error(fmt.Errorf("--extra-vars: %w", err))
 		}
 		all.Update(vars)
 	}

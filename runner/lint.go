@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/lint"
 	"example.com/runner/runner/internal/playbook"
@@ -79,10 +80,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 		doubts = append(doubts, x.Unhandled()...) // the play that uses the role may have the handler
 	}
 	found = slices.Concat(found, event.Findings(event.Fails, errors.Join(discreet(failures...)...)), event.Findings(event.Doubtful, errors.Join(discreet(doubts...)...)))
-	for i, f := range found {
-		found[i].Cause, found[i].Hint = r.secrets.Text(f.Cause), r.secrets.Text(f.Hint)
-	}
-	return event.SortFindings(found), nil
+	return event.SortFindings(mask.Fields(r.secrets, found)), nil
 }
 
 // readEachPlaybookOnce passes over those that an earlier one imported.

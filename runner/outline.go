@@ -3,6 +3,7 @@ package runner
 import (
 	"slices"
 
+	"example.com/runner/internal/mask"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -19,16 +20,20 @@ func Outline(options Options) ([]PlayOutline, error) {
 		if err != nil {
 			pattern = displayName(play.Hosts.Value, r.staticScope(play, &play.Context, nil).env())
 		}
-		outline := PlayOutline{Name: r.playName(play, pattern), Pattern: pattern, Hosts: hosts, Tags: sortedSet(play.Tags)}
+		outline := PlayOutline{Name: r.playName(play, pattern), Pattern: pattern, Tags: sortedSet(play.Tags)}
 		play.Walk(func(task *playbook.Task) {
 			if r.selects(task) {
 				name := taskName(task, r.staticScope(play, &task.Context, nil).env())
 				outline.Tasks = append(outline.Tasks, TaskOutline{Name: name, Tags: sortedSet(task.Tags)})
 			}
 		})
+		outline.Hosts = slices.Clone(hosts)
+		for i, name := range hosts {
+			outline.Hosts[i] = r.secrets.Name(name)
+		}
 		outlines = append(outlines, outline)
 	}
-	return outlines, nil
+	return mask.Fields(r.secrets, outlines), nil
 }
 
 func sortedSet(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }

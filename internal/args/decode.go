@@ -60,7 +60,9 @@ func (s *Schema) Decode(given *value.Dict) (reflect.Value, error) {
 		}
 	}
 	if s.Rest != nil {
-		out.FieldByIndex(s.Rest.index).Set(reflect.ValueOf(rest))
+		if err := s.Rest.read(rest, out.FieldByIndex(s.Rest.index)); err != nil {
+			return out, err
+		}
 	}
 	if v, ok := out.Addr().Interface().(validator); ok {
 		return out, v.Validate()
@@ -82,7 +84,7 @@ func (f *Field) decode(v any, out reflect.Value) error {
 		v = []any{text}
 	}
 	if err == nil {
-		err = decode(value.Copy(v), out) // v may be a variable's own, and a module may change what it gets
+		err = f.read(value.Copy(v), out) // v may be a variable's own, and a module may change what it gets
 	}
 	switch {
 	case err == nil:
@@ -91,6 +93,19 @@ func (f *Field) decode(v any, out reflect.Value) error {
 		return fmt.Errorf("%s: expected text, found %s", f.Name, value.TypeName(v))
 	}
 	return fmt.Errorf("%s: %w", f.Name, err)
+}
+
+func (f *Field) read(v any, out reflect.Value) error {
+	if f.keepsNumerals {
+		return Into(v, out.Addr().Interface())
+	}
+	if out.Kind() == reflect.Interface {
+		var err error
+		if v, err = untyped(v, f.Name); err != nil {
+			return err
+		}
+	}
+	return decode(v, out)
 }
 
 // choose also undoes YAML's reading of a choice such as "yes" or "off" as a boolean.
@@ -102,6 +117,8 @@ func (f *Field) choose(v any) (any, error) {
 		v = value.From(commaList(text))
 	}
 	switch v := v.(type) {
+	case *value.Numeral:
+		return f.choose(v.Number)
 	case []any:
 		for _, item := range v {
 			if _, err := f.choose(item); err != nil {
@@ -120,25 +137,36 @@ func (f *Field) choose(v any) (any, error) {
 		value.Text(v), f.Choices)
 }
 
-// Into reads v into a pointer to any type that an argument can have.
-func Into(v, pointer any) error { return decode(v, reflect.ValueOf(pointer).Elem()) }
+// Into reads v into a pointer to any type that an argument can have. An any, a list of them or a
+// dict keeps its numerals.
+func Into(v, pointer any) error {
+	if v == nil {
+		return nil
+	}
+	if kept, err := keep(v, pointer); kept {
+		return err
+	}
+	return ForModule(v, pointer)
+}
 
-func decode(v any, out reflect.Value) error {
+// ForModule is Into without numerals in the result.
+func ForModule(v, pointer any) error { return decode(v, reflect.ValueOf(pointer).Elem()) }
+
+func decode(v any, out reflect.Value) (err error) {
 	if v == nil {
 		return nil
 	}
 	switch out := out.Addr().Interface().(type) {
 	case decoder:
-		return out.DecodeArg(v)
+		return decodeOwn(v, out)
 	case *any:
-		*out = v
-		return nil
+		*out, err = untyped(v, "")
+		return err
 	case **value.Dict:
-		var err error
-		*out, err = mapping(v)
+		*out, err = untypedMapping(v)
 		return err
 	case *map[string]any:
-		d, err := mapping(v)
+		d, err := untypedMapping(v)
 		*out = value.Plain(d).(map[string]any)
 		return err
 	case *time.Duration:
@@ -164,7 +192,7 @@ func decodeScalar(v any, out reflect.Value) error {
 	if kind := value.TypeName(v); kind == "list" || kind == "dict" {
 		return fmt.Errorf("expected a single value, found a %s", kind)
 	}
-	text := strings.TrimSpace(value.Text(v))
+	text := strings.TrimSpace(value.Text(value.Bare(v)))
 	switch {
 	case out.Kind() == reflect.String:
 		out.SetString(value.Text(v))
@@ -232,7 +260,7 @@ func decodeMapping(d *value.Dict, out reflect.Value) error {
 // mapping also takes JSON text, which is what "-e labels={...}" gives.
 func mapping(v any) (*value.Dict, error) {
 	if text, ok := v.(string); ok {
-		if parsed, err := value.ParseJSON([]byte(text)); err == nil {
+		if parsed, err := value.ParseTypedJSON([]byte(text)); err == nil {
 			v = parsed
 		}
 	}
@@ -243,8 +271,17 @@ func mapping(v any) (*value.Dict, error) {
 	return d, nil
 }
 
+func untypedMapping(v any) (*value.Dict, error) {
+	d, err := mapping(v)
+	if err != nil {
+		return nil, err
+	}
+	settled, err := untyped(d, "")
+	return settled.(*value.Dict), err
+}
+
 func duration(v any, out *time.Duration) error {
-	text := strings.TrimSpace(value.Text(v))
+	text := strings.TrimSpace(value.Text(value.Bare(v)))
 	d, err := time.ParseDuration(text)
 	if seconds, notNumber := strconv.ParseFloat(text, 64); notNumber == nil && math.Abs(seconds) < 9e9 {
 		d, err = time.Duration(seconds*float64(time.Second)), nil

@@ -27,6 +27,8 @@ type Field struct {
 
 	index    []int
 	keepText bool
+	// keepsNumerals is for the engine's own arguments whose values become variables or are only shown.
+	keepsNumerals bool
 }
 
 // Schema lists a struct's arguments.
@@ -66,6 +68,7 @@ func (s *Schema) add(structType reflect.Type, outer []int) {
 			Aliases: commaList(tag.Get("aliases")), Choices: commaList(tag.Get("choices")),
 			Required: tag.Get("required") == "true", Secret: tag.Get("secret") == "true", Lazy: tag.Get("lazy") == "true",
 			Type: member.Type, index: index, keepText: tag.Get("split") == "false",
+			keepsNumerals: tag.Get("numerals") == "keep" || tag.Get("lazy") == "true",
 		}
 		switch {
 		case options == "inline":

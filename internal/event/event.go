@@ -44,12 +44,12 @@ type Event struct {
 	Check    bool      `json:"check,omitempty"`
 	Play     string    `json:"play,omitempty"`
 	Task     string    `json:"task,omitempty"`
-	Module   string    `json:"module,omitempty"`
+	Module   string    `json:"module,omitempty" mask:"-"`
 	Source   string    `json:"source,omitempty"` // the task's file:line:column
 	Handler  bool      `json:"handler,omitempty"`
-	Hosts    []string  `json:"hosts,omitempty"`
-	Host     string    `json:"host,omitempty"`
-	Delegate string    `json:"delegate,omitempty"`
+	Hosts    []string  `json:"hosts,omitempty" mask:"name"`
+	Host     string    `json:"host,omitempty" mask:"name"`
+	Delegate string    `json:"delegate,omitempty" mask:"name"`
 	Item     string    `json:"item,omitempty"`
 	Status   Status    `json:"status,omitempty"`
 	Ignored  bool      `json:"ignored,omitempty"` // failed, and the host goes on
@@ -59,7 +59,7 @@ type Event struct {
 	Errors  []Problem `json:"errors,omitempty"`
 	Changes []Change  `json:"changes,omitempty"`
 	// Values is what register would hold.
-	Values *value.Dict `json:"values,omitempty"`
+	Values *value.Dict `json:"values,omitempty" mask:"-"`
 	Totals []Totals    `json:"totals,omitempty"`
 	// Pending are the handlers that are still owed when the run ends.
 	Pending []Pending `json:"pending,omitempty"`
@@ -68,13 +68,13 @@ type Event struct {
 // Pending is a handler that a change called for and that has not run yet. A record that this
 // version cannot read has only Machine and Clear.
 type Pending struct {
-	Host    string `json:"host,omitempty"`
+	Host    string `json:"host,omitempty" mask:"name"`
 	Role    string `json:"role,omitempty"`
 	Handler string `json:"handler,omitempty"`
 	// Claimed means that a play of this run defines the handler, so running it again finishes the job.
 	Claimed bool `json:"claimed"`
 	// Clear is the command that removes the record from Machine.
-	Machine string `json:"machine"`
+	Machine string `json:"machine" mask:"name"`
 	Clear   string `json:"clear"`
 }
 
@@ -96,7 +96,7 @@ type Change struct {
 
 // Totals counts one host's tasks. As in Ansible, OK includes the changed and the ignored.
 type Totals struct {
-	Host        string `json:"host"`
+	Host        string `json:"host" mask:"name"`
 	OK          int    `json:"ok"`
 	Changed     int    `json:"changed"`
 	Unreachable int    `json:"unreachable"`

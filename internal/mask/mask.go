@@ -2,15 +2,12 @@
 package mask
 
 import (
-	"encoding/base64"
 	"fmt"
-	"maps"
-	"net/url"
-	"regexp"
-	"slices"
+	"runtime"
 	"strings"
 	"sync"
-	"unicode/utf16"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/runner/internal/value"
 )
@@ -18,76 +15,38 @@ import (
 // Hidden stands where a secret was.
 const Hidden = "********"
 
-// A secret shorter than this is hidden only as a whole word, or it would garble all output.
-const shortSecret = 6
-
 // Masker is safe for concurrent use. The zero value hides nothing.
 type Masker struct {
-	mu      sync.Mutex
-	secrets map[string]bool
-	hide    func(string) string // nil when secrets has grown
+	mu       sync.RWMutex
+	secrets  map[string]bool
+	finder   finder
+	expected []func()
+	standIns map[string]string // by name
+	pinned   map[string]bool
+
+	learning sync.Mutex // held while the expected work runs
 }
 
-// Add hides secret from now on: also line by line, in base64, and as lists, JSON, URLs and shells quote it.
+// Add hides secret from now on: also line by line, folded, in base64, and however often it is quoted.
 func (m *Masker) Add(secret string) {
-	secret = strings.TrimSpace(secret)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if secret == "" || m.secrets[secret] {
+	if secret = strings.TrimSpace(secret); secret == "" {
 		return
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.secrets == nil {
 		m.secrets = map[string]bool{}
 	}
-	m.secrets[secret], m.hide = true, nil
-	if len(secret) >= shortSecret {
-		for _, form := range disguises(secret) {
-			if len(form) >= shortSecret {
-				m.secrets[form] = true
-			}
-		}
+	if !m.secrets[secret] {
+		m.secrets[secret] = true
+		m.finder.add(secret)
 	}
 }
 
-func disguises(secret string) []string {
-	repr := value.Repr(secret)
-	escaped := url.QueryEscape(secret)
-	forms := []string{repr[1 : len(repr)-1], jsonEscaped(secret, false), jsonEscaped(secret, true),
-		escaped, strings.NewReplacer("+", "%20", "%2F", "/").Replace(escaped),
-		strings.ReplaceAll(secret, "'", `'"'"'`), strings.ReplaceAll(secret, "'", `'\''`), strings.ReplaceAll(secret, "'", "''")}
-	// Whole groups of three bytes encode the same whatever surrounds them.
-	for skipped := range 3 {
-		rest := secret[skipped:]
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])))
-	}
-	for line := range strings.Lines(secret) {
-		forms = append(forms, strings.TrimSpace(line))
-	}
-	return forms
-}
-
-func jsonEscaped(text string, ascii bool) string {
-	var b strings.Builder
-	for _, c := range text {
-		if i := strings.IndexRune("\"\\\b\f\n\r\t", c); i >= 0 {
-			b.WriteString(`\` + `"\bfnrt`[i:i+1])
-		} else if c < ' ' || c > '~' && ascii {
-			for _, unit := range utf16.AppendRune(nil, c) {
-				fmt.Fprintf(&b, `\u%04x`, unit)
-			}
-		} else {
-			b.WriteRune(c)
-		}
-	}
-	return b.String()
-}
-
-// AddAll hides every string in v.
+// AddAll hides every string and whole number in v.
 func (m *Masker) AddAll(v any) {
 	switch v := v.(type) {
-	case string:
-		m.Add(v)
-	case int:
+	case string, int, *value.Numeral:
 		m.Add(value.Text(v))
 	case []any:
 		for _, item := range v {
@@ -100,92 +59,100 @@ func (m *Masker) AddAll(v any) {
 	}
 }
 
-// Text returns text without secrets.
-func (m *Masker) Text(text string) string {
-	if hide := m.current(); hide != nil && text != "" {
-		return hide(text)
-	}
-	return text
-}
-
-// Value returns v without secrets, leaving v as it is.
-func (m *Masker) Value(v any) any {
-	if hide := m.current(); hide != nil {
-		return hideIn(v, hide)
-	}
-	return v
-}
-
-func hideIn(v any, hide func(string) string) any {
-	switch v := v.(type) {
-	case string:
-		return hide(v)
-	case int, float64:
-		// A short number, such as an exit status, is no secret even if some secret spells it.
-		if text := value.Text(v); len(text) > 3 && hide(text) != text {
-			return Hidden
-		}
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = hideIn(item, hide)
-		}
-		return items
-	case *value.Dict:
-		d := &value.Dict{}
-		for key, item := range v.All() {
-			if text, ok := key.(string); ok && len(text) > shortSecret {
-				key = hide(text)
-			}
-			d.Set(key, hideIn(item, hide))
-		}
-		return d
-	}
-	return v
-}
-
-func (m *Masker) current() func(string) string {
+// Expect has learn run before anything more is masked. It is for secrets that take work to find out,
+// which is then spread over all processors. learn may call Add and Expect, and must not mask.
+func (m *Masker) Expect(learn func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.hide == nil && len(m.secrets) > 0 {
-		m.hide = compile(slices.Collect(maps.Keys(m.secrets)))
-	}
-	return m.hide
+	m.expected = append(m.expected, learn)
 }
 
-func compile(secrets []string) func(string) string {
-	// Longest first, so that a secret that starts with another leaves no tail.
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs, short []string
-	var phrases []phrase
-	for _, secret := range secrets {
-		if words := strings.Fields(secret); len(words) > 1 && len(secret) >= shortSecret && len(secret) <= longestPhrase {
-			phrases = append(phrases, newPhrase(words))
+// ready finishes the expected work, and reports whether there is anything to hide.
+func (m *Masker) ready() bool {
+	m.learning.Lock()
+	defer m.learning.Unlock()
+	for {
+		m.mu.Lock()
+		work, hides := m.expected, len(m.secrets) > 0
+		m.expected = nil
+		m.mu.Unlock()
+		if len(work) == 0 {
+			return hides
 		}
-		if len(secret) >= shortSecret {
-			pairs = append(pairs, secret, Hidden)
-		} else {
-			short = append(short, wholeWord(secret))
+		var all errgroup.Group
+		all.SetLimit(runtime.GOMAXPROCS(0))
+		for _, learn := range work {
+			all.Go(func() error { learn(); return nil })
 		}
+		_ = all.Wait() // none fails
 	}
-	whole := strings.NewReplacer(pairs...)
-	long := func(text string) string { return whole.Replace(hideFolded(text, phrases)) }
-	if len(short) == 0 {
-		return long
-	}
-	words := regexp.MustCompile(strings.Join(short, "|"))
-	return func(text string) string { return words.ReplaceAllLiteralString(long(text), Hidden) }
 }
 
-var startsWord, endsWord = regexp.MustCompile(`^\w`), regexp.MustCompile(`\w$`)
+// Text returns text without secrets.
+func (m *Masker) Text(text string) string {
+	if !m.ready() {
+		return text
+	}
+	return m.hide(text)
+}
 
-func wholeWord(secret string) string {
-	pattern := regexp.QuoteMeta(strings.ToValidUTF8(secret, "\uFFFD"))
-	if startsWord.MatchString(secret) {
-		pattern = `\b` + pattern
+func (m *Masker) find(text string) []span {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.finder.find(text)
+}
+
+func (m *Masker) hide(text string) string { return blot(text, 0, m.find(text)) }
+
+// blot replaces what the spans cover of a text that starts at offset.
+func blot(text string, offset int, spans []span) string {
+	var b strings.Builder
+	done := 0
+	for _, s := range spans {
+		if s.from >= offset+len(text) {
+			break
+		}
+		b.WriteString(text[done:max(s.from-offset, 0)])
+		b.WriteString(Hidden)
+		done = min(s.to-offset, len(text))
 	}
-	if endsWord.MatchString(secret) {
-		pattern += `\b`
+	if done == 0 {
+		return text
 	}
-	return pattern
+	return b.String() + text[done:]
+}
+
+// Name is Text for the name of a host or group. Names that differ still do, by a number after them.
+func (m *Masker) Name(name string) string {
+	hidden := m.Text(name)
+	if hidden == name {
+		return name
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.pinned[name] {
+		return name
+	}
+	if m.standIns == nil {
+		m.standIns = map[string]string{}
+	}
+	if m.standIns[name] == "" {
+		m.standIns[name] = fmt.Sprintf("#%d", len(m.standIns)+1)
+	}
+	return hidden + m.standIns[name]
+}
+
+// Pin keeps Name from hiding those of the names that hold no secret so far. They are about to be shown,
+// and a report follows a host by its name.
+func (m *Masker) Pin(names []string) {
+	for _, name := range names {
+		if m.Text(name) == name {
+			m.mu.Lock()
+			if m.pinned == nil {
+				m.pinned = map[string]bool{}
+			}
+			m.pinned[name] = true
+			m.mu.Unlock()
+		}
+	}
 }

@@ -19,7 +19,10 @@ func TestText(t *testing.T) {
 		"a secret-and-more.":  "a #.",
 		"xsecretx":            "x#x",
 		`['two\nlines here']`: "['#']",
-		"c2VjcmV0Cg==":        "#Cg==",
+		"c2VjcmV0Cg==":        "#",
+		"se cret, sec-ret":    "se cret, sec-ret",
+		`a\npw\n`:             `a\n#\n`,
+		"DOMAIN\\secret":      "DOMAIN\\#",
 	} {
 		if got := strings.ReplaceAll(m.Text(text), Hidden, "#"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -61,7 +64,7 @@ func TestSecretsInDisguise(t *testing.T) {
 	}
 	for _, before := range []string{"", "u", "u:"} {
 		encoded := base64.StdEncoding.EncodeToString([]byte(before + `it's "é" & more`))
-		if left := strings.ReplaceAll(m.Text(encoded), Hidden, ""); len(left) > 8 {
+		if left := strings.ReplaceAll(m.Text(encoded), Hidden, ""); left != "" {
 			t.Errorf("%s leaves %s", encoded, left)
 		}
 	}

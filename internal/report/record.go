@@ -43,8 +43,8 @@ type recordedResult struct {
 }
 
 // NewRecord begins the record of a run.
-func NewRecord(title string) *Record {
-	return &Record{title: title, started: time.Now(), items: map[string][]event.Event{}, failures: map[string][]*recordedResult{}}
+func NewRecord() *Record {
+	return &Record{started: time.Now(), items: map[string][]event.Event{}, failures: map[string][]*recordedResult{}}
 }
 
 // Event keeps what the reports show of e.
@@ -111,7 +111,9 @@ func (r *Record) taskOf(e event.Event) *recordedTask {
 }
 
 // End closes the record. err is why the run could not start or go on, if it could not.
-func (r *Record) End(err error) { r.ended, r.problems = time.Now(), problemsOf(err) }
+func (r *Record) End(title string, err error) {
+	r.title, r.ended, r.problems = title, time.Now(), problemsOf(err)
+}
 
 // outcome is the status, or what became of a failure.
 func (r *recordedResult) outcome() string {

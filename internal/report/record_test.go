@@ -16,7 +16,7 @@ import (
 
 // recordOf is a failed run with text in every place that a user or a host fills.
 func recordOf(text string) *Record {
-	r := NewRecord(text)
+	r := NewRecord()
 	e := event.Event{Time: time.Now(), Play: text, Task: text, Source: text, Host: text, Delegate: text + "d", Item: text, Message: text,
 		Status: event.Failed, Errors: []event.Problem{{Source: text, Cause: text, Hint: text}},
 		Changes: []event.Change{{Summary: text, Disrupts: text + "!", Diff: "@@ -1 +1 @@\n+" + text}},
@@ -25,7 +25,7 @@ func recordOf(text string) *Record {
 	for _, e.Kind = range []event.Kind{event.PlayStart, event.TaskStart, event.ItemResult, event.HostResult, event.Warning, event.Recap} {
 		r.Event(e)
 	}
-	r.End(errors.New(text))
+	r.End(text, errors.New(text))
 	return r
 }
 
@@ -79,7 +79,7 @@ func TestTextStaysTextInReports(t *testing.T) {
 }
 
 func TestTimelinePlacesTasksInTheRun(t *testing.T) {
-	r := NewRecord("run")
+	r := NewRecord()
 	at := func(seconds time.Duration) time.Time { return r.started.Add(seconds * time.Second) }
 	r.Event(event.Event{Kind: event.PlayStart, Time: at(0)})
 	r.Event(event.Event{Kind: event.TaskStart, Task: "slow"})

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/runner/internal/value"
 )
 
 // member is both a.b and a[b]. An entry wins over a method of the same name, so that d.items reads
@@ -103,7 +105,7 @@ func methodsOf(holder any) builtins {
 		return listMethods
 	case *dict:
 		return dictMethods
-	case int, float64:
+	case int, float64, *value.Numeral:
 		return numberMethods
 	case *loop:
 		return loopMethods
@@ -192,7 +194,7 @@ func asInt(v any) (int, bool) {
 	if v == true {
 		return 1, true
 	}
-	n, ok := v.(int)
+	n, ok := value.Bare(v).(int)
 	return n, ok || v == false
 }
 
@@ -200,7 +202,7 @@ func asFloat(v any) (float64, bool) {
 	if n, ok := asInt(v); ok {
 		return float64(n), true
 	}
-	f, ok := v.(float64)
+	f, ok := value.Bare(v).(float64)
 	return f, ok
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/ipaddr"
+	"example.com/runner/internal/value"
 )
 
 // address is what the ipaddr filter was given.
@@ -21,7 +22,7 @@ type address struct {
 }
 
 func readAddress(v any) (address, bool) {
-	switch v := defined(v).(type) {
+	switch v := value.Bare(defined(v)).(type) {
 	case string, int:
 		parsed, ok := ipaddr.Parse(text(v))
 		return address{parsed, strings.Contains(text(v), "/"), v}, ok

@@ -21,7 +21,7 @@ func newDict(pairs ...any) *dict {
 
 func dictKey(key any) any {
 	switch key := defined(key).(type) {
-	case nil, bool, int, float64, string:
+	case nil, bool, int, float64, string, *value.Numeral:
 		return key
 	}
 	fail("a %s cannot be the key of a dict", typeName(key))
@@ -30,7 +30,7 @@ func dictKey(key any) any {
 
 // entry finds a key's value without evaluating it.
 func (d *dict) entry(key any) (any, bool) {
-	if f, ok := key.(float64); ok && f == float64(int(f)) {
+	if f, ok := value.Bare(key).(float64); ok && f == float64(int(f)) {
 		if v, found := d.entry(int(f)); found {
 			return v, true
 		}

@@ -110,7 +110,7 @@ func untouched(v any) any {
 func (e *exporter) countPlain(stored any, depth int) bool {
 	e.count(itemSize, depth)
 	switch stored := stored.(type) {
-	case nil, bool, int, float64:
+	case nil, bool, int, float64, *value.Numeral:
 	case string:
 		e.count(len(stored), depth)
 	case []any:
@@ -170,7 +170,7 @@ func repr(v any) string {
 
 func describe(v any) string {
 	switch v := defined(force(v)).(type) {
-	case value.Omit:
+	case value.Omit, *value.Numeral:
 		return text(v)
 	case *dict:
 		return "{" + join(v.pairs(), ", ", func(pair any) string { return join(pair.(*list).raw, ": ", describe) }) + "}"

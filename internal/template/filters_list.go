@@ -128,6 +128,7 @@ type containerKey string
 // identity is a Go map key that is the same for equal solid values.
 func identity(v any) any {
 	part := func(v any) string { return fmt.Sprintf("%T %#[1]v", identity(v)) }
+	v = value.Bare(v)
 	switch v := v.(type) {
 	case bool:
 		return toInt(v)

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"example.com/runner/internal/value"
 )
 
 var numberFilters = table{
@@ -142,7 +144,7 @@ func humanReadable(c *call) any {
 var sizeSyntax = regexp.MustCompile(`^(\d*\.?\d+)\s*([A-Za-z]*)\s*$`)
 
 func humanToBytes(c *call) any {
-	m := sizeSyntax.FindStringSubmatch(text(c.input))
+	m := sizeSyntax.FindStringSubmatch(text(value.Bare(c.input)))
 	if m == nil {
 		fail("expected a size such as 10M or 1.5 GB")
 	}

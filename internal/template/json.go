@@ -70,7 +70,7 @@ func (w *jsonWriter) write(v any, depth int) {
 	case value.Omit:
 		fail("omit cannot be written")
 	default:
-		w.add(jsonScalar(v))
+		w.add(jsonScalar(value.Bare(v)))
 	}
 }
 

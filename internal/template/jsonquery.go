@@ -25,6 +25,7 @@ type jsonQuery struct {
 	originals map[unsafe.Pointer]*value.Dict // by the map that stands for each
 	rank      map[string]int                 // of keys in maps that the query builds
 	wide      map[float64]int                // integers that a float cannot hold
+	spelled   map[float64]any                // the numeral that a number came from; nil if it came in several ways
 }
 
 const valuesInOrder = "values in order" // no query can spell it
@@ -42,9 +43,12 @@ func quoteBareLiteral(literal string) string {
 
 func queryJSON(c *call) any {
 	tree := must(parsing.NewParser().Parse(literalSyntax.ReplaceAllStringFunc(toString(c.arg("expr")), quoteBareLiteral)))
-	q := jsonQuery{map[unsafe.Pointer]*value.Dict{}, map[string]int{}, map[float64]int{}}
+	q := jsonQuery{map[unsafe.Pointer]*value.Dict{}, map[string]int{}, map[float64]int{}, map[float64]any{}}
 	q.prepare(&tree)
 	data := q.toLibrary(plain(c.input))
+	if strings.Contains(toString(c.arg("expr")), "(") { // a function may work out the same number
+		clear(q.spelled)
+	}
 	object, anything := []functions.ArgSpec{{Types: []functions.JpType{functions.JpObject}}}, []functions.ArgSpec{{Types: []functions.JpType{functions.JpAny}}}
 	caller := interpreter.NewFunctionCaller(append(functions.GetDefaultFunctions(),
 		functions.FunctionEntry{Name: "keys", Arguments: object, Handler: q.listing(func(key string, _ any) any { return key })},
@@ -106,6 +110,15 @@ func (q jsonQuery) merge(objects []any) (any, error) {
 }
 
 func (q jsonQuery) toLibrary(v any) any {
+	if f, isNumber := asFloat(v); isNumber && typeName(v) != "bool" {
+		numeral, _ := v.(*value.Numeral)
+		if earlier, seen := q.spelled[f]; numeral == nil || seen && (earlier == nil || text(earlier) != numeral.Typed) {
+			q.spelled[f] = nil
+		} else {
+			q.spelled[f] = numeral
+		}
+	}
+	v = value.Bare(v)
 	switch v := v.(type) {
 	case int:
 		if int(float64(v)) != v {
@@ -129,6 +142,9 @@ func (q jsonQuery) toLibrary(v any) any {
 func (q jsonQuery) fromLibrary(v any) any {
 	switch v := v.(type) {
 	case float64:
+		if numeral := q.spelled[v]; numeral != nil {
+			return numeral
+		}
 		if v == math.Trunc(v) && math.Abs(v) < math.MaxInt64 {
 			return cmp.Or(q.wide[v], int(v))
 		}

@@ -47,7 +47,7 @@ func (o *origin) postpone(stored any, parent *lazy, key any) any {
 
 func isScalar(stored any) bool {
 	switch stored.(type) {
-	case nil, bool, int, float64, string, value.Omit:
+	case nil, bool, int, float64, string, value.Omit, *value.Numeral:
 		return true
 	}
 	return false

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
 )
 
 var (
@@ -17,7 +18,7 @@ var (
 )
 
 func signed(sign string, v any) any {
-	if f, ok := v.(float64); ok && sign == "-" {
+	if f, ok := value.Bare(v).(float64); ok && sign == "-" {
 		return -f
 	}
 	toFloat(v)

@@ -24,7 +24,7 @@ var valueTests = table{
 	"escaped":              func(*call) any { return false }, // nothing is escaped automatically, so nothing is marked
 	"true":                 func(c *call) any { return c.input == true },
 	"false":                func(c *call) any { return c.input == false },
-	"sameas(other)":        func(c *call) any { return c.input == c.arg("other") },
+	"sameas(other)":        func(c *call) any { return value.Bare(c.input) == value.Bare(c.arg("other")) },
 	"eq|equalto|==(other)": comparesAs("=="),
 	"ne|!=(other)":         comparesAs("!="),
 	"lt|lessthan|<(other)": comparesAs("<"),

@@ -5,12 +5,14 @@ import (
 	"crypto/sha512"
 	"math/big"
 	"math/bits"
+
+	"example.com/runner/internal/value"
 )
 
 var randomFilters = table{
 	"random(start?, step?, seed?)": func(c *call) any {
 		below := chooser(c.arg("seed"))
-		if stop, ok := c.input.(int); ok {
+		if stop, ok := value.Bare(c.input).(int); ok {
 			start, step := c.intOr("start", 0), c.intOr("step", 1)
 			return start + step*below(rangeLength(start, stop, step))
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // While a template runs, a value is nil, bool, int, float64, string, value.Omit, time.Time,
-// time.Duration, or a pointer to one of list, dict, object, function, loop and undefined.
+// time.Duration, or a pointer to one of list, dict, object, function, loop, undefined and value.Numeral.
 // Lists and dicts are the rendering's own shallow copies, so changing one changes no variable.
 
 // object has attributes and nothing else: a namespace or a cycler.
@@ -68,7 +68,7 @@ func length(v any) int {
 }
 
 func truthy(v any) bool {
-	switch v := defined(v).(type) {
+	switch v := value.Bare(defined(v)).(type) {
 	case nil:
 		return false
 	case bool:

@@ -43,7 +43,12 @@ func (w *yamlWriter) scalar(v any, at spot) {
 }
 
 func yamlLiteral(v any) string {
-	s := text(v)
+	if n, ok := v.(*value.Numeral); ok {
+		if read, _ := yamlfile.PlainScalar(n.Typed); read == n.Number { // an INI inventory has other spellings
+			return n.Typed
+		}
+	}
+	s := text(value.Bare(v))
 	switch {
 	case v == value.Omit{}:
 		fail("omit cannot be written")

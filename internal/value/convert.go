@@ -25,7 +25,7 @@ func from(v reflect.Value) any {
 				return &Dict{}
 			}
 			return data
-		case *Template, Omit:
+		case *Template, *Numeral, Omit:
 			return data
 		case []byte:
 			return string(data)
@@ -107,5 +107,5 @@ func Plain(v any) any {
 	case *Template:
 		return v.Source
 	}
-	return v
+	return Bare(v)
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Dict is a mapping that keeps its keys in the order they were added. Keys are scalars.
-// A nil *Dict reads as empty.
+// Dict is a mapping that keeps its keys in the order they were added. Keys are scalars, and a
+// Numeral is found by its number. A nil *Dict reads as empty.
 type Dict struct {
 	entries []entry
 	// index has the place of each key. Most dicts are small, and have none.
@@ -48,13 +48,13 @@ func (d *Dict) find(key any) (int, bool) {
 	if _, unhashable := key.([]any); unhashable || d == nil {
 		return 0, false
 	}
-	if d.index != nil {
+	if key = Bare(key); d.index != nil {
 		i, found := d.index[key]
 		return i, found
 	}
 	name, isText := key.(string)
 	for i := range d.entries {
-		if other, ok := d.entries[i].key.(string); ok == isText && (ok && other == name || !ok && d.entries[i].key == key) {
+		if other, ok := d.entries[i].key.(string); ok == isText && (ok && other == name || !ok && Bare(d.entries[i].key) == key) {
 			return i, true
 		}
 	}
@@ -94,7 +94,7 @@ func (d *Dict) indexFrom(first int) {
 		d.index, first = make(map[any]int, cap(d.entries)), 0
 	}
 	for i := first; i < len(d.entries); i++ {
-		d.index[d.entries[i].key] = i
+		d.index[Bare(d.entries[i].key)] = i
 	}
 }
 
@@ -107,7 +107,7 @@ func (d *Dict) Delete(key any) {
 	if _, is := key.(*Template); is {
 		d.templateKeys--
 	}
-	delete(d.index, key)
+	delete(d.index, Bare(key))
 	d.entries = slices.Concat(d.entries[:i], d.entries[i+1:]) // a copy, since All may be going through them
 	d.indexFrom(i)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"math"
+
+	"example.com/runner/internal/diag"
 )
 
 // MarshalJSON writes the entries in order.
@@ -49,17 +51,22 @@ func appendJSON(out []byte, v any) ([]byte, error) {
 }
 
 // ParseJSON reads one JSON document, keeping the order of keys and whole numbers whole.
-func ParseJSON(data []byte) (any, error) {
+func ParseJSON(data []byte) (any, error) { return parseJSON(data, false) }
+
+// ParseTypedJSON is ParseJSON for what a user typed, in which 1.10 is a Numeral.
+func ParseTypedJSON(data []byte) (any, error) { return parseJSON(data, true) }
+
+func parseJSON(data []byte, typed bool) (any, error) {
 	// Checked first, for the standard messages and the limit on nesting.
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	return readJSON(decoder)
+	return readJSON(decoder, typed)
 }
 
-func readJSON(decoder *json.Decoder) (any, error) {
+func readJSON(decoder *json.Decoder, typed bool) (any, error) {
 	token, err := decoder.Token()
 	if errors.Is(err, io.EOF) {
 		return nil, io.ErrUnexpectedEOF
@@ -71,11 +78,15 @@ func readJSON(decoder *json.Decoder) (any, error) {
 		if n, err := token.Int64(); err == nil {
 			return int(n), nil
 		}
-		return token.Float64()
+		f, err := token.Float64()
+		if typed {
+			return AsTyped(f, token.String(), diag.Pos{}), err
+		}
+		return f, err
 	case json.Delim:
 		items := []any{}
 		for decoder.More() {
-			item, err := readJSON(decoder)
+			item, err := readJSON(decoder, typed)
 			if err != nil {
 				return nil, err
 			}

@@ -8,20 +8,22 @@ import (
 	"unicode"
 )
 
-// Text is Python's str(v). A template gives its source.
+// Text is Python's str(v). A template gives its source, and a numeral what was typed.
 func Text(v any) string {
 	switch v := v.(type) {
 	case string:
 		return v
 	case *Template:
 		return v.Source
+	case *Numeral:
+		return v.Typed
 	}
 	return Repr(v)
 }
 
 // Repr is Python's repr(v).
 func Repr(v any) string {
-	switch v := v.(type) {
+	switch v := Bare(v).(type) {
 	case nil:
 		return "None"
 	case bool:

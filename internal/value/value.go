@@ -1,8 +1,8 @@
 // Package value defines playbook values and gives them Python's meaning.
 //
 // A value is nil, bool, int, float64, string, []any or *Dict. One read from a user's
-// file may also hold a *Template. A plain string is never evaluated, which is what keeps
-// text from a host from becoming code.
+// file may also hold a *Template or a *Numeral. A plain string is never evaluated, which is
+// what keeps text from a host from becoming code.
 package value
 
 import (
@@ -52,7 +52,7 @@ func Literal(v any) bool {
 
 // TypeName is the name of v's type as Ansible prints it.
 func TypeName(v any) string {
-	switch v.(type) {
+	switch Bare(v).(type) {
 	case nil:
 		return "NoneType"
 	case bool:
@@ -73,7 +73,7 @@ func TypeName(v any) string {
 
 // Bool reads the spellings that Ansible accepts for a boolean argument.
 func Bool(v any) (bool, error) {
-	switch strings.ToLower(strings.TrimSpace(Text(v))) {
+	switch strings.ToLower(strings.TrimSpace(Text(Bare(v)))) {
 	case "true", "yes", "on", "y", "t", "1", "1.0":
 		return true, nil
 	case "false", "no", "off", "n", "f", "0", "0.0":
@@ -84,6 +84,7 @@ func Bool(v any) (bool, error) {
 
 // Equal compares as Python does: 1 equals 1.0, and the order of a dict's keys does not count.
 func Equal(a, b any) bool {
+	a, b = Bare(a), Bare(b)
 	if x, ok := number(a); ok {
 		i, aIsInt := a.(int)
 		if j, bIsInt := b.(int); aIsInt && bIsInt {

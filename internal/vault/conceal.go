@@ -15,6 +15,8 @@ const (
 	shortestNumber, shortestPiece = 4, 6
 	// A larger file is not shown in a diff either.
 	largestMaskedFile = 1 << 20
+	// LargestMaskedVault is the size of such a file when it is encrypted, which is in hexadecimal twice over.
+	LargestMaskedVault = 5 * largestMaskedFile
 )
 
 var (
@@ -30,6 +32,10 @@ func (k *Keyring) Conceal(v any) {
 	case int, float64:
 		if text := value.Text(v); len(text) >= shortestNumber {
 			k.Masker().Add(text)
+		}
+	case *value.Numeral:
+		if k.Conceal(v.Number); len(v.Typed) >= shortestNumber {
+			k.Masker().Add(v.Typed)
 		}
 	case *value.Template:
 		if v.Decrypt == nil {

@@ -83,8 +83,12 @@ type keys struct {
 	macKey []byte
 }
 
-func derive(password string, salt []byte) (keys, error) {
-	material, err := pbkdf2.Key(sha256.New, password, salt, iterations, 2*keySize+aes.BlockSize)
+// stretch is the slow step, which takes milliseconds.
+func stretch(password string, salt []byte) ([]byte, error) {
+	return pbkdf2.Key(sha256.New, password, salt, iterations, 2*keySize+aes.BlockSize)
+}
+
+func keysOf(material []byte, err error) (keys, error) {
 	if err != nil {
 		return keys{}, err
 	}
@@ -103,11 +107,7 @@ func (k keys) sign(ciphertext []byte) []byte {
 
 var errWrongPassword = errors.New("wrong password")
 
-func (e envelope) open(password string) ([]byte, error) {
-	k, err := derive(password, e.salt)
-	if err != nil {
-		return nil, err
-	}
+func (e envelope) open(k keys) ([]byte, error) {
 	if !hmac.Equal(k.sign(e.ciphertext), e.mac) {
 		return nil, errWrongPassword
 	}
@@ -132,7 +132,7 @@ func Encrypt(plaintext []byte, secret Secret, salt []byte) ([]byte, error) {
 		salt = make([]byte, keySize)
 		rand.Read(salt)
 	}
-	k, err := derive(secret.Password, salt)
+	k, err := keysOf(stretch(secret.Password, salt))
 	if err != nil {
 		return nil, err
 	}

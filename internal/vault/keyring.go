@@ -1,11 +1,13 @@
 package vault
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/mask"
@@ -18,7 +20,11 @@ type Keyring struct {
 
 	secrets  []Secret
 	masker   mask.Masker
-	revealed sync.Map // the plaintexts of !vault values
+	revealed sync.Map // the plaintexts of the !vault values that have been read
+	// stretched has a function for each password and salt, so that all hosts' uses of a vault cost one.
+	stretched sync.Map
+	concealed sync.Map               // the files that are masked already, by a hash of their content
+	worked    atomic.Pointer[string] // the password that opened the last vault
 }
 
 // Add gives the keyring a password. It must not be called once the keyring is in use.
@@ -54,15 +60,14 @@ func (k *Keyring) Open(data []byte) ([]byte, Secret, error) {
 		return nil, Secret{}, diag.Hint(errors.New("it is encrypted, and no vault password is given"),
 			"add --ask-vault-pass, --vault-password-file FILE or --vault-id ID@FILE")
 	}
-	for _, secret := range k.secrets {
-		if k.MatchIDs && secret.ID != e.id {
-			continue
+	for _, password := range k.passwordsFor(e.id) {
+		derived, err := k.derive(password, e.salt)
+		if err != nil {
+			return nil, Secret{}, err
 		}
-		// To ansible-vault a file's byte order mark is part of the password, so either may be meant.
-		for _, password := range slices.Compact([]string{secret.Password, AsTyped(secret.Password)}) {
-			if plaintext, err := e.open(password); !errors.Is(err, errWrongPassword) {
-				return plaintext, Secret{e.id, password}, err
-			}
+		if plaintext, err := e.open(derived); !errors.Is(err, errWrongPassword) {
+			k.worked.Store(&password)
+			return plaintext, Secret{e.id, password}, err
 		}
 	}
 	err = errors.New("none of the vault passwords decrypts it")
@@ -72,17 +77,52 @@ func (k *Keyring) Open(data []byte) ([]byte, Secret, error) {
 	return nil, Secret{}, diag.Hint(err, "check the password; if it is right, the encrypted text has been altered")
 }
 
-// Value returns what decrypts a !vault value when it is first read, so that a run needs only the
-// passwords of the values that it uses.
+// passwordsFor puts the likeliest first, since a wrong one costs as much as the right one.
+func (k *Keyring) passwordsFor(id string) []string {
+	var labelled, others []string
+	for _, secret := range k.secrets {
+		// To ansible-vault a file's byte order mark is part of the password, so either may be meant.
+		spellings := slices.Compact([]string{secret.Password, AsTyped(secret.Password)})
+		if secret.ID == id {
+			labelled = append(labelled, spellings...)
+		} else if !k.MatchIDs {
+			others = append(others, spellings...)
+		}
+	}
+	for _, passwords := range [][]string{labelled, others} {
+		if worked := k.worked.Load(); worked != nil && slices.Contains(passwords, *worked) {
+			passwords[slices.Index(passwords, *worked)], passwords[0] = passwords[0], *worked
+		}
+	}
+	return append(labelled, others...)
+}
+
+func (k *Keyring) derive(password string, salt []byte) (keys, error) {
+	material, _ := k.stretched.LoadOrStore([2]string{password, string(salt)},
+		sync.OnceValues(func() ([]byte, error) { return stretch(password, salt) }))
+	return keysOf(material.(func() ([]byte, error))())
+}
+
+// Value returns what decrypts a !vault value. The value is masked from now on if a password opens it.
+// If none does, only reading it is an error, so that a run needs only the passwords of what it uses.
 func (k *Keyring) Value(ciphertext string) func() (string, error) {
-	return sync.OnceValues(func() (string, error) {
+	decrypt := sync.OnceValues(func() (string, error) {
 		plaintext, _, err := k.Open([]byte(ciphertext))
 		if err != nil {
 			return "", fmt.Errorf("cannot read this !vault value: %w", err)
 		}
 		k.Conceal(string(plaintext))
-		k.revealed.Store(string(plaintext), true)
 		return string(plaintext), nil
+	})
+	if len(k.Secrets()) > 0 {
+		k.masker.Expect(func() { _, _ = decrypt() })
+	}
+	return sync.OnceValues(func() (string, error) {
+		plaintext, err := decrypt()
+		if err == nil {
+			k.revealed.Store(plaintext, true)
+		}
+		return plaintext, err
 	})
 }
 
@@ -107,7 +147,8 @@ func (k *Keyring) DecryptFile(path string) (plaintext []byte, encrypted bool, er
 	if err != nil {
 		return nil, true, fmt.Errorf("%s: %w", path, err)
 	}
-	k.concealFile(plaintext)
+	conceal, _ := k.concealed.LoadOrStore(sha256.Sum256(plaintext), new(sync.Once))
+	conceal.(*sync.Once).Do(func() { k.concealFile(plaintext) })
 	return plaintext, true, nil
 }
 

@@ -81,7 +81,8 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 	case n.Kind == yaml.ScalarNode && tag == "!vault" && b.ownFile:
 		node.Text, node.Scalar = n.Value, &value.Template{Source: n.Value, Pos: node.Pos, Decrypt: b.Vault.Value(n.Value)}
 	case n.Kind == yaml.ScalarNode:
-		node.Text = n.Value
+		// .inf and .nan are words, which print as other words.
+		node.Text, node.spelled = n.Value, b.ownFile && tag == "" && !strings.ContainsAny(n.Value, "nN")
 		node.Scalar, err = scalar(n, tag, trusted, node.Pos)
 	case tag != "" && tag != "!!seq" && tag != "!!map":
 		err = unknownTag(tag)

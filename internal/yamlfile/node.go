@@ -26,6 +26,8 @@ type Node struct {
 	Pairs  []Pair
 	// Encrypted marks what was read from a vault file.
 	Encrypted bool
+	// spelled marks a scalar whose Text counts if it is a number: the user typed it, and gave it no tag.
+	spelled bool
 }
 
 // Pair is one entry of a map.
@@ -51,7 +53,7 @@ func (n *Node) Get(name string) *Node {
 	return nil
 }
 
-// Value drops the positions, apart from those that templates keep.
+// Value drops the positions, apart from those that templates and numerals keep.
 func (n *Node) Value() any {
 	switch {
 	case n == nil:
@@ -64,10 +66,13 @@ func (n *Node) Value() any {
 		return items
 	case n.Kind == Map:
 		d := &value.Dict{}
+		d.Grow(len(n.Pairs))
 		for _, pair := range n.Pairs {
-			d.Set(pair.Key.Scalar, pair.Value.Value())
+			d.Set(pair.Key.Value(), pair.Value.Value())
 		}
 		return d
+	case n.spelled:
+		return value.AsTyped(n.Scalar, n.Text, n.Pos)
 	}
 	return n.Scalar
 }

@@ -107,7 +107,7 @@ func TestRefusalsLeaveNodesAlone(t *testing.T) {
 	for _, c := range [][3]string{
 		{"node_labels", "labels: {'a b': c}", `"a b" cannot be a label's key`},
 		{"node_labels", "labels: {a: 'b c'}", `"b c" cannot be the value of label a`},
-		{"node_labels", "labels: {a: 1.20}", "quote the value"},
+		{"node_labels", "labels: {a: 1.2}", "quote the value"},
 		{"node_labels", "labels: {a: b}, node_name: absent", "the cluster has no node absent"},
 		{"node_taints", "taints: ['a=b:NoSchedul']", "NoSchedule"},
 		{"node_taints", "taints: ['a=b:NoSchedule', 'a=c:NoSchedule']", "given twice"},

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/report"
 	"example.com/runner/modules/addons"
 	"example.com/runner/modules/cni"
@@ -200,7 +201,9 @@ func TestSecretsAreMaskedInWhatHostsSay(t *testing.T) {
 	s.hosts[1].Unit.ActiveState, s.hosts[1].evidence.LastWords = "failed", "bad token hunter2"
 	s.pending = []event.Pending{{Host: "h2", Handler: "use hunter2"}}
 	st, _ := s.conclude(t)
-	st.mask(strings.NewReplacer("hunter2", "***").Replace)
+	var masker mask.Masker
+	masker.Add("hunter2")
+	st = mask.Fields(&masker, st)
 	if encoded, _ := json.Marshal(st); strings.Contains(string(encoded), "hunter2") || !strings.Contains(string(encoded), "bad token ***") {
 		t.Errorf("got %s", encoded)
 	}

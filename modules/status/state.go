@@ -20,7 +20,7 @@ type state struct {
 	Distribution cluster.Distribution `json:"distribution"`
 	Nodes        []nodeState          `json:"nodes"`
 	// Unread are the hosts whose certificates, snapshots and pending handlers are left out.
-	Unread      []string          `json:"unread"`
+	Unread      []string          `json:"unread" mask:"name"`
 	API         apiState          `json:"api"`
 	Etcd        *etcdState        `json:"etcd"`
 	CNI         *cniState         `json:"cni"`
@@ -45,7 +45,7 @@ const (
 
 type nodeState struct {
 	// Host is empty for a Node that is not in the inventory.
-	Host        string             `json:"host,omitempty"`
+	Host        string             `json:"host,omitempty" mask:"name"`
 	Name        string             `json:"name"`
 	Role        cluster.Role       `json:"role,omitempty"`
 	ServerRole  cluster.ServerRole `json:"server_role,omitempty"`
@@ -58,9 +58,9 @@ type nodeState struct {
 }
 
 type apiState struct {
-	Ready    []string `json:"ready"`
-	NotReady []string `json:"not_ready"`
-	Unknown  []string `json:"unknown"`
+	Ready    []string `json:"ready" mask:"name"`
+	NotReady []string `json:"not_ready" mask:"name"`
+	Unknown  []string `json:"unknown" mask:"name"`
 }
 
 type etcdState struct {
@@ -73,7 +73,7 @@ type etcdState struct {
 
 type memberState struct {
 	Name    string `json:"name"`
-	Host    string `json:"host,omitempty"`
+	Host    string `json:"host,omitempty" mask:"name"`
 	Learner bool   `json:"learner,omitempty"`
 	Voting  *bool  `json:"voting"`
 }
@@ -100,20 +100,20 @@ type addonState struct {
 }
 
 type certificateState struct {
-	Host     string    `json:"host,omitempty"`
+	Host     string    `json:"host,omitempty" mask:"name"`
 	Path     string    `json:"path,omitempty"`
 	Expires  time.Time `json:"expires,omitzero"`
 	DaysLeft *int      `json:"days_left,omitempty"`
 }
 
 type snapshotState struct {
-	Host string    `json:"host,omitempty"`
+	Host string    `json:"host,omitempty" mask:"name"`
 	Path string    `json:"path,omitempty"`
 	Made time.Time `json:"made,omitzero"`
 }
 
 type pendingState struct {
-	Host    string `json:"host"`
+	Host    string `json:"host" mask:"name"`
 	Role    string `json:"role,omitempty"`
 	Handler string `json:"handler,omitempty"`
 }
@@ -121,7 +121,7 @@ type pendingState struct {
 type problem struct {
 	Level  report.Level `json:"level"`
 	Kind   string       `json:"kind"`
-	Host   string       `json:"host,omitempty"`
+	Host   string       `json:"host,omitempty" mask:"name"`
 	Cause  string       `json:"cause"`
 	Remedy string       `json:"remedy,omitempty"`
 }
@@ -136,14 +136,4 @@ func (s *state) known(kind, host string, err error) bool {
 		s.note(report.Unknown, kind, host, err.Error(), diag.HintOf(err))
 	}
 	return err == nil
-}
-
-// mask hides secrets in all that is free text, before any of it is cut short.
-func (s *state) mask(hide func(string) string) {
-	for i, p := range s.Problems {
-		s.Problems[i].Cause, s.Problems[i].Remedy = hide(p.Cause), hide(p.Remedy)
-	}
-	for i, p := range s.Pending {
-		s.Pending[i].Handler = hide(p.Handler)
-	}
 }

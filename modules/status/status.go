@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/report"
 	"example.com/runner/runner"
 )
@@ -34,8 +35,8 @@ func Show(ctx context.Context, w io.Writer, options runner.Options, request Requ
 	if err != nil {
 		return 0, err
 	}
-	state := seen.judge(time.Now(), request.SnapshotAge)
-	state.mask(options.Vault.Masker().Text)
+	// Masked before any of it is cut short.
+	state := mask.Fields(options.Vault.Masker(), seen.judge(time.Now(), request.SnapshotAge))
 	if request.JSON {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")

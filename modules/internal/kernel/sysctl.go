@@ -17,6 +17,9 @@ type Value string
 // NewValue evens out white space, as the kernel prints tabs where people write spaces.
 func NewValue(text string) Value { return Value(strings.Join(strings.Fields(text), " ")) }
 
+// TakesNumbers has 0x1F or 262_144 given as its number, which is how the kernel prints it.
+func (*Value) TakesNumbers() {}
+
 // DecodeArg takes text, a number, or a boolean as 1 or 0.
 func (v *Value) DecodeArg(arg any) error {
 	switch arg.(type) {

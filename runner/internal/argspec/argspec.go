@@ -19,11 +19,11 @@ import (
 type Option struct {
 	Type     string      `yaml:"type" default:"str" doc:"str, int, float, bool, list, dict, path, raw, json, bytes or bits."`
 	Required bool        `yaml:"required" doc:"It must be given."`
-	Default  any         `yaml:"default" doc:"For the reader; it sets no variable."`
-	Choices  any         `yaml:"choices" doc:"The values that it may have."`
+	Default  any         `yaml:"default" numerals:"keep" doc:"For the reader; it sets no variable."`
+	Choices  any         `yaml:"choices" numerals:"keep" doc:"The values that it may have."`
 	Elements string      `yaml:"elements" doc:"The type of a list's items."`
 	Aliases  []string    `yaml:"aliases" doc:"Other names."`
-	Options  *value.Dict `yaml:"options" doc:"What a dict, or each dict of a list, holds."`
+	Options  *value.Dict `yaml:"options" numerals:"keep" doc:"What a dict, or each dict of a list, holds."`
 	NoLog    bool        `yaml:"no_log" doc:"Mask its value."`
 
 	Exclusive [][]string          `yaml:"mutually_exclusive" doc:"Lists of options of which at most one is given."`
@@ -32,7 +32,7 @@ type Option struct {
 	If        [][]any             `yaml:"required_if" doc:"Each an option, a value, the options that it then needs, and true if one will do."`
 	By        map[string][]string `yaml:"required_by" doc:"The options that an option needs."`
 
-	Remarks *value.Dict `yaml:",inline" doc:"Such as description."`
+	Remarks *value.Dict `yaml:",inline" numerals:"keep" doc:"Such as description."`
 }
 
 // Checker collects what is wrong. Its messages name no value but a refused choice.

@@ -36,7 +36,7 @@ func file(task Task, name string, options fileOptions) ([]any, error) {
 }
 
 type templateOptions struct {
-	Vars          *value.Dict `yaml:"template_vars"`
+	Vars          *value.Dict `yaml:"template_vars" numerals:"keep"`
 	TrimBlocks    bool        `yaml:"trim_blocks" default:"true"`
 	VariableStart string      `yaml:"variable_start_string"`
 	VariableEnd   string      `yaml:"variable_end_string"`

@@ -130,7 +130,7 @@ func pure(arrange func(terms []any) ([]any, error)) Lookup {
 }
 
 type defaultOption struct {
-	Default any `yaml:"default"`
+	Default any `yaml:"default" numerals:"keep"`
 }
 
 func environment(_ Task, name string, options defaultOption) ([]any, error) {

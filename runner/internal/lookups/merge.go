@@ -14,7 +14,7 @@ import (
 
 type mergeOptions struct {
 	PatternType string   `yaml:"pattern_type" choices:"regex,prefix,suffix"`
-	Initial     any      `yaml:"initial_value"`
+	Initial     any      `yaml:"initial_value" numerals:"keep"`
 	Override    string   `yaml:"override" choices:"error,warn,ignore" default:"error"`
 	Groups      []string `yaml:"groups"`
 }

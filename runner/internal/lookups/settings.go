@@ -26,7 +26,7 @@ type iniOptions struct {
 	Section       string `yaml:"section" default:"global"`
 	Type          string `yaml:"type" choices:"ini,properties"`
 	Pattern       bool   `yaml:"re"`
-	Default       any    `yaml:"default"`
+	Default       any    `yaml:"default" numerals:"keep"`
 	Encoding      string `yaml:"encoding" choices:"utf-8"`
 	CaseSensitive bool   `yaml:"case_sensitive"`
 	BareKeys      bool   `yaml:"allow_no_value" aliases:"allow_none"`
@@ -123,7 +123,7 @@ type csvOptions struct {
 	Delimiter string `yaml:"delimiter" default:"TAB"`
 	Column    uint16 `yaml:"col" default:"1"`
 	KeyColumn uint16 `yaml:"keycol"`
-	Default   any    `yaml:"default"`
+	Default   any    `yaml:"default" numerals:"keep"`
 	Encoding  string `yaml:"encoding" choices:"utf-8"`
 }
 

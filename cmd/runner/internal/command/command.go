@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/runner/internal/report"
+	"example.com/runner/internal/vault"
 	"example.com/runner/runner"
 )
 
@@ -41,6 +42,7 @@ type program struct {
 	Parts
 	console *console
 	status  int
+	keys    *vault.Keyring // nil until the vault passwords are known
 }
 
 // Main runs the command that args name and returns the exit status.
@@ -60,7 +62,7 @@ func Main(args []string, parts Parts) int {
 		err = app.RunContext(ctx, append([]string{app.Name}, args...))
 	}
 	if err != nil {
-		report.Errors(os.Stderr, err, colorful(os.Stderr))
+		report.Errors(os.Stderr, p.keys.Masker().Error(err), colorful(os.Stderr))
 		return statusNotRun
 	}
 	return p.status

@@ -61,7 +61,7 @@ func newReporter(c *cli.Context) report.Reporter {
 }
 
 func (p *program) play(c *cli.Context, reporter report.Reporter) error {
-	return withReports(c, reporter, func(events func(runner.Event)) error { return p.run(c, reporter, events) })
+	return p.withReports(c, reporter, func(events func(runner.Event)) error { return p.run(c, reporter, events) })
 }
 
 func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runner.Event)) error {
@@ -157,6 +157,6 @@ func list(c *cli.Context, options runner.Options, reporter report.Reporter) erro
 	if c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags") {
 		return report.Outline(os.Stdout, plays, colorful(os.Stdout))
 	}
-	_, err = fmt.Printf("%s: no problems found\n", report.Printable(strings.Join(options.Playbooks, ", ")))
+	_, err = fmt.Printf("%s: no problems found\n", report.Printable(options.Vault.Masker().Text(strings.Join(options.Playbooks, ", "))))
 	return err
 }

@@ -54,7 +54,7 @@ func (p *program) loadProject(c *cli.Context, options *runner.Options) error {
 		return err
 	}
 	options.Inventory, err = inventoryLoader(*options).Load(options.Config.Inventory...)
-	return err
+	return options.Vault.Masker().Error(err)
 }
 
 func inventoryLoader(o runner.Options) inventory.Loader {
@@ -120,6 +120,7 @@ func (p *program) keyring(c *cli.Context, config ansiblecfg.Config, encrypting b
 			keys.Add(secret)
 		}
 	}
+	p.keys = keys
 	return keys, nil
 }
 

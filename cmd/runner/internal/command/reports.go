@@ -24,7 +24,7 @@ var reportFormats = map[string]func(*report.Record, io.Writer) error{
 
 // withReports calls run, and then writes what --report asks for. It does so after an error too,
 // so that an older report is never taken for this run's.
-func withReports(c *cli.Context, reporter report.Reporter, run func(events func(runner.Event)) error) error {
+func (p *program) withReports(c *cli.Context, reporter report.Reporter, run func(events func(runner.Event)) error) error {
 	paths := c.StringSlice("report")
 	if len(paths) == 0 {
 		return run(reporter.Event)
@@ -37,12 +37,13 @@ func withReports(c *cli.Context, reporter report.Reporter, run func(events func(
 			return err
 		}
 	}
-	record := report.NewRecord(strings.Join(append([]string{"runner", c.Command.Name}, c.Args().Slice()...), " "))
+	record := report.NewRecord()
 	err := run(func(e event.Event) {
 		record.Event(e)
 		reporter.Event(e)
 	})
-	record.End(err)
+	title := strings.Join(append([]string{"runner", c.Command.Name}, c.Args().Slice()...), " ")
+	record.End(p.keys.Masker().Text(title), err)
 	for _, path := range paths {
 		var content bytes.Buffer
 		problem := reportFormats[strings.ToLower(filepath.Ext(path))](record, &content)

@@ -61,6 +61,11 @@ func (w *writer) node(v any, secret bool) *yaml.Node {
 		} else if v.Native {
 			node.Tag = "!expr"
 		}
+	case *value.Numeral:
+		if secret || w.keys.Masker().Text(v.Typed) != v.Typed {
+			return w.node(v.Typed, secret)
+		}
+		node.Kind, node.Value = yaml.ScalarNode, v.Typed
 	case string:
 		secrets := w.keys.Secrets()
 		if name, _, isFlag := strings.Cut(v, "="); isFlag && secretName.MatchString(name) {

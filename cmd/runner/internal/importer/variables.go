@@ -66,7 +66,8 @@ func (h hostVariables) evaluated(name string) any {
 		h.omit(name, name, "its template is malformed, or needs a fact, a lookup, a vault password or a variable that the inventory lacks; set it by hand")
 		return nil
 	}
-	return v
+	// Ansible built the cluster with the number, however it was typed.
+	return value.ReplaceNumerals(v, "", func(_ string, n *value.Numeral) any { return n.Number })
 }
 
 func (h hostVariables) text(name string) string { return scalarText(h.evaluated(name)) }

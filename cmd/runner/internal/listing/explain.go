@@ -41,7 +41,7 @@ func (l Listing) Explain(variable, pattern string) (string, error) {
 		return "", err
 	}
 	for i, story := range stories {
-		stories[i] = fmt.Sprintf("%s on %s\n%s", variable, strings.Join(hostsOf[story], ", "), story)
+		stories[i] = fmt.Sprintf("%s on %s\n%s", variable, strings.Join(l.secrets.names(hostsOf[story]), ", "), story)
 	}
 	return report.Printable(strings.Join(stories, "\n")), nil
 }
@@ -55,9 +55,9 @@ func (l Listing) story(variable, host string) string {
 	var b strings.Builder
 	verb := "is"
 	for _, s := range slices.Backward(settings) {
-		place := cmp.Or(s.Pos.String(), "no file")
+		place := cmp.Or(l.secrets.vault.Text(s.Pos.String()), "no file")
 		if s.Group != "" {
-			place += ", for the group " + s.Group
+			place += ", for the group " + l.secrets.vault.Name(s.Group)
 		} else {
 			place += ", for the host"
 		}

@@ -19,7 +19,7 @@ type Listing struct {
 	secrets   *secrets
 }
 
-// New adds the inventory's own secrets to masker.
+// New hides what masker does, and the inventory's own secrets.
 func New(inv *inventory.Inventory, masker *mask.Masker) Listing {
 	return Listing{inv, newSecrets(inv.AllSettings(), masker)}
 }
@@ -41,12 +41,12 @@ func (l Listing) draw(b *strings.Builder, group string, depth int) {
 		}
 		b.WriteString(text + "\n")
 	}
-	line(depth, "@"+group+":")
+	line(depth, "@"+l.secrets.vault.Name(group)+":")
 	children, hosts := l.inventory.Members(group)
 	for _, child := range children {
 		l.draw(b, child, depth+1)
 	}
-	for _, host := range hosts {
+	for _, host := range l.secrets.names(hosts) {
 		line(depth+1, host)
 	}
 }
@@ -56,7 +56,7 @@ func (l Listing) List() (string, error) {
 	hostvars := &value.Dict{}
 	for _, host := range l.inventory.Hosts("all") {
 		if vars := l.vars(host); vars.Len() > 0 {
-			hostvars.Set(host, vars)
+			hostvars.Set(l.secrets.vault.Name(host), vars)
 		}
 	}
 	all := value.NewDict("_meta", value.NewDict("hostvars", hostvars))
@@ -64,13 +64,13 @@ func (l Listing) List() (string, error) {
 		children, hosts := l.inventory.Members(group)
 		members := &value.Dict{}
 		if len(children) > 0 {
-			members.Set("children", value.From(children))
+			members.Set("children", value.From(l.secrets.names(children)))
 		}
 		if len(hosts) > 0 {
-			members.Set("hosts", value.From(hosts))
+			members.Set("hosts", value.From(l.secrets.names(hosts)))
 		}
 		if members.Len() > 0 {
-			all.Set(group, members)
+			all.Set(l.secrets.vault.Name(group), members)
 		}
 	}
 	return report.IndentedJSON(all)
@@ -92,7 +92,7 @@ func (l Listing) vars(host string) *value.Dict {
 	}
 	vars := &value.Dict{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		vars.Set(name, l.secrets.shown(last[name]))
+		vars.Set(l.secrets.vault.Key(name), l.secrets.shown(last[name]))
 	}
 	return vars
 }

@@ -23,13 +23,15 @@ func namesSecret(name string) bool {
 }
 
 type secrets struct {
-	masker    *mask.Masker
+	// vault knows what is surely secret. guessed has what only a variable's name makes one, and spares hosts and groups.
+	vault     *mask.Masker
+	guessed   mask.Masker
 	encrypted map[string]bool // by file
 }
 
 // newSecrets first learns them all, to hide one also where another variable repeats it.
 func newSecrets(settings []inventory.Setting, masker *mask.Masker) *secrets {
-	s := &secrets{masker, map[string]bool{}}
+	s := &secrets{vault: masker, encrypted: map[string]bool{}}
 	for _, setting := range settings {
 		s.learn(setting.Value, namesSecret(setting.Name))
 	}
@@ -40,12 +42,14 @@ func (s *secrets) learn(v any, secret bool) {
 	switch v := v.(type) {
 	case *value.Template:
 		s.learn(v.Source, false)
+	case *value.Numeral:
+		s.learn(v.Typed, secret)
 	case string:
 		if secret {
-			s.masker.Add(v)
+			s.guessed.Add(v)
 		}
 		for _, match := range urlPassword.FindAllStringSubmatch(v, -1) {
-			s.masker.Add(match[1])
+			s.guessed.Add(match[1])
 		}
 	case []any:
 		for _, item := range v {
@@ -77,7 +81,7 @@ func (s *secrets) hide(v any, secret bool) any {
 		return v
 	case *value.Template:
 		if v.Decrypt == nil && (!secret || oneVariable.MatchString(v.Source)) {
-			return s.masker.Text(v.Source)
+			return s.masked(v.Source)
 		}
 		return mask.Hidden
 	case []any:
@@ -89,7 +93,8 @@ func (s *secrets) hide(v any, secret bool) any {
 	case *value.Dict:
 		entries := &value.Dict{}
 		for key, item := range v.All() {
-			entries.Set(key, s.hide(item, namesSecret(value.Text(key)) || secret && !aboutSecret.MatchString(value.Text(key))))
+			name := value.Text(key)
+			entries.Set(s.vault.Key(name), s.hide(item, namesSecret(name) || secret && !aboutSecret.MatchString(name)))
 		}
 		return entries
 	}
@@ -98,7 +103,18 @@ func (s *secrets) hide(v any, secret bool) any {
 	case secret && v != "":
 		return mask.Hidden
 	case isText && !value.Literal(value.Trust(text, diag.Pos{})):
-		return value.NewDict("__ansible_unsafe", s.masker.Text(text)) // or it would be read back as a template
+		return value.NewDict("__ansible_unsafe", s.masked(text)) // or it would be read back as a template
 	}
-	return s.masker.Value(v)
+	return s.masked(v)
+}
+
+func (s *secrets) masked(v any) any { return s.guessed.Value(s.vault.Value(v)) }
+
+// names is a list of hosts or groups without secrets.
+func (s *secrets) names(names []string) []string {
+	hidden := make([]string, len(names))
+	for i, name := range names {
+		hidden[i] = s.vault.Name(name)
+	}
+	return hidden
 }

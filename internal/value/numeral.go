@@ -1,0 +1,63 @@
+package value
+
+import "example.com/runner/internal/diag"
+
+// Numeral is a number from a user's file that does not print back as it was typed, such as 010, 1.10 or
+// 12:30. It is that number wherever a number is wanted, and what was typed wherever text is.
+type Numeral struct {
+	Number any // an int or a float64
+	Typed  string
+	Pos    diag.Pos
+}
+
+// AsTyped gives a Numeral if v is a number that would lose its spelling, and otherwise v.
+func AsTyped(v any, typed string, pos diag.Pos) any {
+	switch v.(type) {
+	case int, float64:
+		if Repr(v) != typed {
+			return &Numeral{v, typed, pos}
+		}
+	}
+	return v
+}
+
+// Bare gives a Numeral's number, and any other value as it is.
+func Bare(v any) any {
+	if n, ok := v.(*Numeral); ok {
+		return n.Number
+	}
+	return v
+}
+
+// MarshalJSON writes the number, since JSON has no other spellings.
+func (n *Numeral) MarshalJSON() ([]byte, error) { return appendJSON(nil, n.Number) }
+
+func (n *Numeral) String() string { return n.Typed }
+
+// ReplaceNumerals gives v with what replace makes of each Numeral at any depth, and shares the rest.
+// name is the key that the Numeral is under. One that is itself a key becomes what was typed.
+func ReplaceNumerals(v any, name string, replace func(name string, n *Numeral) any) any {
+	keyAsTyped := func(key any) (any, bool) {
+		if n, ok := key.(*Numeral); ok {
+			return n.Typed, true
+		}
+		return key, false
+	}
+	var visit func(name string, v any) (any, bool)
+	visit = func(name string, v any) (any, bool) {
+		switch v := v.(type) {
+		case *Numeral:
+			return replace(name, v), true
+		case []any, *Dict:
+			return Replace(v, keyAsTyped, func(key, item any) (any, bool) {
+				if key == nil {
+					return visit(name, item)
+				}
+				return visit(Text(key), item)
+			})
+		}
+		return v, false
+	}
+	v, _ = visit(name, v)
+	return v
+}
