@@ -42,7 +42,7 @@ const unawaitedGrace = 10 * time.Second
 
 var errLeftRunning = errors.New("left running")
 
-// perform is callModule, as a job if the task has async. Check mode predicts a job as any other task.
+// perform is invoke, as a job if the task has async. Check mode predicts a job as any other task.
 func (a *attempt) perform(ctx context.Context, module Module) *outcome {
 	var limit time.Duration
 	poll := time.Second
@@ -50,12 +50,12 @@ func (a *attempt) perform(ctx context.Context, module Module) *outcome {
 		poll = 0
 	}
 	if a.task.Async == nil || a.check || module.steers {
-		return a.callModule(ctx, module)
+		return a.invoke(ctx, module)
 	}
 	if err := errors.Join(evalSetting(a.scope.env(), a.task.Async, &limit), evalSetting(a.scope.env(), a.task.Poll, &poll)); err != nil {
 		return failure(err)
 	} else if limit == 0 {
-		return a.callModule(ctx, module)
+		return a.invoke(ctx, module)
 	}
 	j := &job{id: "j" + strings.ToLower(rand.Text()[:12]), limit: limit, awaited: poll > 0, detaches: module.name == "command" || module.name == "shell",
 		begun: make(chan struct{}), done: make(chan struct{}), asked: make(chan chan error)}
@@ -78,7 +78,7 @@ func (a *attempt) runJob(ctx context.Context, module Module) *outcome {
 		defer cancel()
 	}
 	start := time.Now()
-	o := a.callModule(ctx, module)
+	o := a.invoke(ctx, module)
 	if errors.Is(o.err, detach.ErrLate) || o.err != nil && !j.detaches && time.Since(start) >= j.limit {
 		o = &outcome{}
 		o.fail(Hint(fmt.Errorf("async task did not complete within the requested time - %gs", j.limit.Seconds()), "raise the task's \"async\" if it needs longer"))

@@ -58,11 +58,11 @@ func newExplorer(r *run) *explorer {
 func (r *run) nameWhatIsLacking() error {
 	e := newExplorer(r)
 	e.plays()
-	if err := distinct(discreet(e.certain...)...); err != nil {
+	if err := distinct(discreet(r.unsupplied(e.certain)...)...); err != nil {
 		return err
 	}
 	e.indexWhatWasRead()
-	for _, problem := range discreet(slices.Concat(e.possible, e.index.Problems)...) {
+	for _, problem := range discreet(r.unsupplied(e.possible, e.index.Problems)...) {
 		r.warn(problem.Error() + "; a task that reaches this will fail")
 	}
 	for _, finding := range discreet(slices.Concat(e.python(), e.index.LostZeros())...) {
@@ -278,7 +278,7 @@ func (e *explorer) indexWhatWasRead() {
 
 func (e *explorer) python() (findings []error) {
 	for _, dir := range sortedKeys(e.folders) {
-		findings = append(findings, lint.Python(playbook.DisplayPath(dir))...)
+		findings = append(findings, lint.Python(playbook.DisplayPath(dir), e.run.isBuiltIn)...)
 	}
 	return findings
 }

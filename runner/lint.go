@@ -45,6 +45,10 @@ func Lint(options LintOptions) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
+	var lacks, notes []error
+	r.loader.Lack = func(problem error) { lacks = append(lacks, problem) }
+	r.loader.Note = func(pos diag.Pos, text string) { notes = append(notes, diag.Errorf(pos, "%s", text)) }
+	defer r.loader.Catalog.Close()
 	listed := make(chan map[string][]string, 1)
 	go func() { listed <- readAhead(r.loader, options.Playbooks, options.Roles) }()
 	// Without a task that could not be read, a play may seem to lack a handler.
@@ -68,9 +72,17 @@ func Lint(options LintOptions) ([]Finding, error) {
 	for _, name := range slices.Concat(magicNames, engineVariables) {
 		x.Define(name)
 	}
-	failures := slices.Concat([]error{err}, e.certain, e.possible, x.Problems)
-	doubts := slices.Concat(e.missing, e.python(), x.LostZeros(),
-		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), []string{"runner_state_dir"}), options.MoreRead))
+	failures := append([]error{err}, r.unsupplied(e.certain, x.Problems)...)
+	var excused []error
+	for _, problem := range r.unsupplied(lacks, e.possible) {
+		if playbook.Excused(problem) {
+			excused = append(excused, diag.Hint(fmt.Errorf("%w%s", problem, failsIfReached), "%s", diag.HintOf(problem)))
+		} else {
+			failures = append(failures, problem)
+		}
+	}
+	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(),
+		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"}), options.MoreRead))
 	if !e.varsUnread {
 		doubts = append(doubts, x.Undefined()...)
 	}
@@ -80,6 +92,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 		doubts = append(doubts, x.Unhandled()...) // the play that uses the role may have the handler
 	}
 	found = slices.Concat(found, event.Findings(event.Fails, errors.Join(discreet(failures...)...)), event.Findings(event.Doubtful, errors.Join(discreet(doubts...)...)))
+	found = append(found, event.Findings(event.Note, errors.Join(notes...))...)
 	return event.SortFindings(mask.Fields(r.secrets, found)), nil
 }
 

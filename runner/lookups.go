@@ -84,7 +84,11 @@ func withItems(s *scope, loop *playbook.Loop) ([]any, error) {
 	if !isList {
 		list = []any{terms}
 	}
-	items, err := lookupTable[loop.Lookup](s.env(), list, nil)
+	var items []any
+	lookup, err := s.env().FindLookup(loop.Lookup)
+	if err == nil {
+		items, err = lookup(s.env(), list, nil)
+	}
 	if err != nil {
 		return nil, diag.At(loop.Items.Pos, fmt.Errorf("with_%s: %w", loop.Lookup, err))
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/bridge"
 )
 
 // batchVars are the host lists that a play's tasks see. They are replaced when a host is lost.
@@ -140,7 +141,7 @@ func inventorySources(given []string) []any {
 // localPython is for the playbooks that name it as localhost's interpreter, which runner does not use.
 var localPython = sync.OnceValue(func() string {
 	path, _ := exec.LookPath("python3")
-	return cmp.Or(path, "python3")
+	return cmp.Or(bridge.PlaybookPython(), path, "python3")
 })
 
 // implied finds the variables that a task has unless something sets them: how its host is reached.

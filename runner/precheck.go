@@ -61,12 +61,13 @@ func (c *playCheck) visit(task *playbook.Task) {
 	if task.Notify != nil {
 		c.notifiers = append(c.notifiers, task)
 	}
+	c.checkBridgeIsOn(task)
 	if task.Include == nil {
 		return
 	}
 	literal := value.Literal(task.Args.Named) && len(task.Args.Whole) == 0
 	if literal {
-		c.follow(task, nil, len(task.When) == 0 && task.Loop == nil)
+		c.follow(task, nil, unconditional(task) && task.Loop == nil)
 		return
 	}
 	// The inventory usually decides a templated name already. Later tasks may decide otherwise.
@@ -106,8 +107,55 @@ func (c *playCheck) checkNotifications() {
 		if !value.Literal(task.Notify.Value) || evalSetting(template.Env{}, task.Notify, &topics) != nil {
 			continue
 		}
-		_, err := table.resolve(texts(topics))
-		c.problems = append(c.problems, diag.At(task.Notify.Pos, err))
+		handlers, err := table.resolve(texts(topics))
+		for _, handler := range handlers {
+			if unconditional(task) && len(handler.task.When) == 0 {
+				c.problems = append(c.problems, handler.task.Lacks)
+			}
+		}
+		if err = diag.At(task.Notify.Pos, err); err == nil || unconditional(task) || table.nearlyHas(texts(topics)) {
+			c.problems = append(c.problems, err)
+		} else {
+			c.run.loader.Lack(err)
+		}
+	}
+}
+
+// nearlyHas reports whether a topic that nothing listens to is one slip from a handler's name.
+func (t *handlerTable) nearlyHas(topics []string) bool {
+	var known []string
+	for _, h := range t.list {
+		known = slices.Concat(known, h.names, h.task.Listen)
+	}
+	return slices.ContainsFunc(topics, func(topic string) bool { return !slices.Contains(known, topic) && diag.Typo(topic, known) != "" })
+}
+
+func unconditional(task *playbook.Task) bool { return len(task.When) == 0 && !task.Conditional }
+
+func (c *playCheck) checkBridgeIsOn(task *playbook.Task) {
+	if task.Call == nil || task.Call.Bridged == nil {
+		return
+	}
+	for _, name := range c.hosts {
+		// What cannot be evaluated yet is asked again by the task.
+		if on, err := c.run.staticScope(c.play, &task.Context, c.run.host(name)).bridgeIsOn(); err != nil || on {
+			continue
+		}
+		if unconditional(task) {
+			c.problems = append(c.problems, bridgeIsOff(task))
+		} else {
+			c.run.loader.Lack(bridgeIsOff(task))
+		}
+		return
+	}
+}
+
+const failsIfReached = "; a task that reaches this will fail"
+
+// warnOfLack is for what a task behind a condition lacks.
+func (r *run) warnOfLack(problem error) {
+	for _, finding := range discreet(problem) {
+		r.warn(finding.Error() + failsIfReached)
 	}
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -9,11 +10,17 @@ import (
 
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
+	"example.com/runner/runner/internal/bridge"
 )
 
 // Reference describes modules and their arguments in Markdown: those named, or else all of
 // modules and the engine's own.
 func Reference(modules []Module, names ...string) (string, error) {
+	return ReferenceWith(Config{}, modules, names...)
+}
+
+// ReferenceWith also finds a module that is not built in where config says, and in the current folder's library.
+func ReferenceWith(config Config, modules []Module, names ...string) (string, error) {
 	modules = slices.Concat(engineModules(), modules)
 	slices.SortFunc(modules, func(a, b Module) int { return strings.Compare(a.name, b.name) })
 	known := make([]string, len(modules))
@@ -27,10 +34,23 @@ func Reference(modules []Module, names ...string) (string, error) {
 	for _, name := range names {
 		short := strings.TrimPrefix(name, "ansible.builtin.")
 		i := slices.IndexFunc(modules, func(m Module) bool { return m.name == short || slices.Contains(m.aliases, short) })
-		if i < 0 {
-			return "", diag.Suggest(fmt.Errorf("unknown module %q", name), short, known)
+		if i >= 0 {
+			sections = append(sections, modules[i].reference())
+			continue
 		}
-		sections = append(sections, modules[i].reference())
+		catalog := newCatalog(config)
+		catalog.AddCollections("collections")
+		found, err := catalog.Module(name, bridge.Site{Folders: []string{"."}})
+		if unknown, ok := errors.AsType[*bridge.Unknown](err); ok {
+			err = diag.Suggest(err, short, append(known, unknown.Near...))
+			if unknown.Cause != nil && diag.HintOf(err) == "" {
+				err = diag.Hint(err, "it is not built in, and %v; %s", unknown.Cause, diag.HintOf(unknown.Cause))
+			}
+		}
+		if err != nil {
+			return "", err
+		}
+		sections = append(sections, found.Reference())
 	}
 	return strings.Join(sections, "\n"), nil
 }

@@ -42,6 +42,7 @@ type run struct {
 	jobs      jobTable
 	changes   changeLog
 	passwords lookups.Passwords
+	bridged   sync.Map // the positions of the tasks that are known to go through the bridge
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
 
@@ -58,6 +59,9 @@ type run struct {
 // in it, or that ctx ended. Hosts that fail are in the summary.
 func Run(ctx context.Context, options Options) (Summary, error) {
 	r, err := load(options)
+	if r != nil {
+		defer r.loader.Catalog.Close()
+	}
 	if err == nil {
 		err = r.checkPrompts()
 	}
@@ -175,7 +179,8 @@ func newRun(options Options) (*run, error) {
 	r.secrets.Add(options.BecomePassword)
 	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(),
 		Reader: yamlfile.Reader{Warn: r.warn, Vault: r.Vault}, Root: configuredKeywords(r.Config),
-		RolesPath: r.Config.RolesPath, CollectionsPath: r.Config.CollectionsPath, ExplicitGathering: r.Config.Gathering == "explicit",
+		Catalog: newCatalog(r.Config), Lack: r.warnOfLack,
+		RolesPath: r.Config.RolesPath, ExplicitGathering: r.Config.Gathering == "explicit",
 		StaticEnv: func(play *playbook.Play, context *playbook.Context) template.Env {
 			return r.staticScope(play, context, nil).env()
 		}}

@@ -50,7 +50,8 @@ func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
 }
 
 func (s *scope) env() template.Env {
-	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault, Templates: s.templates()}
+	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault, Templates: s.templates(),
+		Plugins: s.plugin}
 }
 
 // with adds local variables.

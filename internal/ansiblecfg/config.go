@@ -25,6 +25,10 @@ type Config struct {
 	Inventory, IgnoreExtensions, IgnorePatterns []string
 	RolesPath, CollectionsPath                  []string
 
+	// Where modules and plugins that are not built in are, and the hosts' Python for them.
+	Library, ModuleUtils, FilterPlugins, TestPlugins, LookupPlugins []string
+	Python                                                          string
+
 	Forks, Verbosity, TaskTimeout              int
 	Tags, SkipTags                             []string
 	Strategy, Gathering, Managed               string
@@ -61,6 +65,10 @@ func Load() (Config, error) {
 	}
 	c.RolesPath = []string{filepath.Join(home, "roles"), "/usr/share/ansible/roles", "/etc/ansible/roles"}
 	c.CollectionsPath = []string{filepath.Join(home, "collections"), "/usr/share/ansible/collections"}
+	for folder, into := range map[string]*[]string{"modules": &c.Library, "module_utils": &c.ModuleUtils,
+		"filter": &c.FilterPlugins, "test": &c.TestPlugins, "lookup": &c.LookupPlugins} {
+		*into = []string{filepath.Join(home, "plugins", folder), "/usr/share/ansible/plugins/" + folder}
+	}
 	if _, err := os.Stat(systemInventory); err == nil {
 		c.Inventory = []string{systemInventory}
 	}

@@ -32,6 +32,12 @@ func (c *Config) settings() []setting {
 		{"inventory_ignore_patterns inventory.ignore_patterns", "INVENTORY_IGNORE_REGEX", list(&c.IgnorePatterns)},
 		{"roles_path", "ROLES_PATH", paths(&c.RolesPath, ":")},
 		{"collections_path", "COLLECTIONS_PATH", paths(&c.CollectionsPath, ":")},
+		{"library", "LIBRARY", paths(&c.Library, ":")},
+		{"module_utils", "MODULE_UTILS", paths(&c.ModuleUtils, ":")},
+		{"filter_plugins", "FILTER_PLUGINS", paths(&c.FilterPlugins, ":")},
+		{"test_plugins", "TEST_PLUGINS", paths(&c.TestPlugins, ":")},
+		{"lookup_plugins", "LOOKUP_PLUGINS", paths(&c.LookupPlugins, ":")},
+		{"interpreter_python", "PYTHON_INTERPRETER", text(&c.Python)},
 
 		{"forks", "FORKS", number(&c.Forks, 1)},
 		{"verbosity", "VERBOSITY", number(&c.Verbosity, 0)},
@@ -134,12 +140,12 @@ func shell(g given) error {
 
 // harmless keys tune Ansible's output, its Python or its ssh, or are about things that are refused
 // by name when a playbook uses them.
-const harmless = `home library module_utils action_warnings deprecation_warnings devel_warning system_warnings command_warnings
+const harmless = `home action_warnings deprecation_warnings devel_warning system_warnings command_warnings
 	localhost_warning nocows nocolor force_color cowpath cow_selection cowsay_enabled_stencils debug
 	stdout_callback bin_ansible_callbacks callbacks_enabled result_format show_custom_stats show_per_host_start
 	show_task_path_on_failure check_mode_markers verbose_to_stderr max_diff_size diff.context pager docsite_root_url
 	log_filter log_verbosity no_target_syslog syslog_facility target_log_info retry_files_save_path
-	interpreter_python local_tmp remote_tmp system_tmpdirs async_dir keep_remote_files allow_world_readable_tmpfiles
+	local_tmp remote_tmp system_tmpdirs async_dir keep_remote_files allow_world_readable_tmpfiles
 	common_remote_group admin_users internal_poll_interval python_module_rlimit_nofile old_plugin_cache_clear
 	plugin_filters_cfg run_vars_plugins playbook_dir network_group_modules use_persistent_connections
 	validate_action_group_metadata win_async_startup_timeout task_debugger_ignore_errors

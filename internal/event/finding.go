@@ -17,6 +17,7 @@ type Severity string
 const (
 	Fails    Severity = "error"   // a run that reaches it fails
 	Doubtful Severity = "warning" // a run may do something else than was meant
+	Note     Severity = "note"    // nothing is wrong
 )
 
 // Finding is a problem that lint found. Line and Column are 0 if it is about a whole file.

@@ -25,6 +25,8 @@ func Findings(w io.Writer, findings []event.Finding, totals LintTotals, color bo
 		style := alarm
 		if f.Severity == event.Doubtful {
 			style = caution
+		} else if f.Severity == event.Note {
+			style = aside
 		}
 		b.WriteString(p.labelled(style, string(f.Severity), prefix(f.Pos().String())+f.Cause))
 		if f.Hint != "" {
@@ -38,8 +40,10 @@ func Findings(w io.Writer, findings []event.Finding, totals LintTotals, color bo
 		}
 	}
 	verdict := "no problems found"
-	if len(findings) > 0 {
+	if totals.Errors+totals.Warnings > 0 {
 		verdict = count(totals.Errors, "error") + ", " + count(totals.Warnings, "warning")
+	}
+	if len(findings) > 0 {
 		b.WriteString("\n")
 	}
 	_, err := fmt.Fprintf(w, "%s%s: %s\n", b.String(), strings.Join(read, ", "), verdict)

@@ -95,11 +95,10 @@ func findPlugin(kind nodeKind, name string) (*builtin, error) {
 	if b, ok := known[shortName(name)]; ok {
 		return b, nil
 	}
-	err := fmt.Errorf("unknown %s '%s'", kind, name)
 	if _, ok := others[shortName(name)]; ok {
-		return nil, diag.Hint(err, otherUse, name)
+		return nil, diag.Hint(&Unknown{string(kind), name, true}, otherUse, name)
 	}
-	return nil, diag.Suggest(err, shortName(name), slices.Collect(maps.Keys(known)))
+	return nil, unknownPlugin(string(kind), name, slices.Collect(maps.Keys(known)))
 }
 
 type arguments struct {

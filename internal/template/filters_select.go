@@ -37,7 +37,7 @@ func candidates(c *call) []any {
 
 // inner is the filter or test that the further arguments name, with the rest of them.
 func inner(c *call, kind nodeKind) func(any) any {
-	plugin := must(findPlugin(kind, toString(c.rest[0])))
+	plugin := c.plugin(kind, toString(c.rest[0]))
 	return func(item any) any {
 		defer c.run.descend()()
 		return c.run.charge(plugin.apply(c.frame, item, arguments{c.rest[1:], c.options}))

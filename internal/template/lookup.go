@@ -3,8 +3,6 @@ package template
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,10 +12,7 @@ import (
 
 func lookupFunction(c *call) any {
 	name := toString(c.arg("name"))
-	plugin, ok := c.Lookups[shortName(name)]
-	if !ok {
-		panic(diag.Suggest(fmt.Errorf("unknown lookup '%s'", name), shortName(name), slices.Collect(maps.Keys(c.Lookups))))
-	}
+	plugin := must(c.FindLookup(name))
 	for _, own := range []string{"wantlist", "errors"} {
 		c.given[own], _ = c.options.Get(own)
 		c.options.Delete(own)

@@ -140,7 +140,7 @@ func init() {
 }
 
 func applyPlugin(f *frame, n *node, args []any) any {
-	return must(findPlugin(n.kind, n.name)).apply(f, args[0], gather(n.labels, args[1:]))
+	return f.plugin(n.kind, n.name).apply(f, args[0], gather(n.labels, args[1:]))
 }
 
 var machines = sync.Pool{New: func() any { return &vm.VM{} }}

@@ -33,6 +33,8 @@ type Env struct {
 	Scope   Scope
 	Lookups map[string]Lookup    // by short name
 	Warn    func(message string) // gets what a lookup with errors='warn' passed over; may be nil
+	// Plugins finds a "filter", "test" or "lookup" that is not built in, or gives nil. It may be nil.
+	Plugins func(kind, name string) Plugin
 	// Templates finds the file of an include, import or extends. A miss is an fs.ErrNotExist.
 	Templates func(name string) (path, source string, err error)
 	Vault     *vault.Keyring // may be nil

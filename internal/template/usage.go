@@ -252,7 +252,7 @@ func (w *usageWalk) lookup(n *node) {
 		return
 	}
 	if w.Lookups[shortName(name)] == nil {
-		w.problem(n, diag.Suggest(fmt.Errorf("unknown lookup '%s'", name), shortName(name), slices.Collect(maps.Keys(w.Lookups))))
+		w.problem(n, unknownPlugin("lookup", name, slices.Collect(maps.Keys(w.Lookups))))
 	}
 	if shortName(name) != "template" {
 		return

@@ -14,9 +14,10 @@ import (
 	"example.com/runner/internal/yamlfile"
 )
 
-// arguments reads a module's arguments in any of Ansible's forms, and checks what is literal.
+// arguments reads a module's arguments in any of Ansible's forms, and checks their templates.
 func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.Node, defaults []Setting) Args {
-	a := Args{Schema: module.Args, Named: &value.Dict{}, Defaults: defaults, positions: map[string]diag.Pos{}}
+	a := Args{Schema: module.Args, Named: &value.Dict{}, Defaults: defaults,
+		positions: map[string]diag.Pos{}, keys: map[string]diag.Pos{}}
 	before := len(p.problems)
 	fail := func(pos diag.Pos, err error) { p.fail(pos, about(module.Name, err)) }
 	for _, node := range []*yamlfile.Node{extra, call.Value} {
@@ -41,30 +42,17 @@ func (p *parser) arguments(module Module, call yamlfile.Pair, extra *yamlfile.No
 		for _, pair := range pairs {
 			v := pair.Value.Value()
 			a.Named.Set(pair.Key.Scalar, v)
-			a.positions[pair.Name()] = pair.Value.Pos
-			if value.Literal(pair.Key.Scalar) {
-				fail(pair.Key.Pos, module.Args.CheckName(pair.Name()))
-			}
+			a.positions[pair.Name()], a.keys[pair.Name()] = pair.Value.Pos, pair.Key.Pos
 			field := module.Args.Field(pair.Name())
 			switch {
 			case field != nil && field.Lazy && field.Name == "that":
 				p.conditions(new([]Setting))(pair.Value)
 			case !value.Literal(v):
 				p.fail(pair.Value.Pos, template.Check(v))
-			case field != nil:
-				fail(pair.Value.Pos, field.Check(v))
 			}
 		}
 	}
-	switch {
-	case len(p.problems) > before || len(a.Whole) > 0:
-	case len(defaults) > 0: // they may supply what is missing
-	case value.Literal(a.Named):
-		_, err := a.Decode(a.Named)
-		fail(call.Key.Pos, err)
-	default:
-		fail(call.Key.Pos, module.Args.Missing(func(name string) bool { _, given := a.positions[name]; return given }))
-	}
+	a.unreadable = len(p.problems) > before
 	return a
 }
 

@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// A collection's roles and playbooks are YAML, so they can be used even though its plugins cannot.
+	"example.com/runner/internal/diag"
+)
 
 var (
 	qualifiedName    = regexp.MustCompile(`^(\w+)\.(\w+)\.([\w.-]+)$`)
@@ -24,21 +24,16 @@ func collectionOf(path string) string {
 }
 
 // inCollection finds "namespace.collection.name" under that collection's folder; "" if it is not there.
-func (l *Loader) inCollection(name, folder, playbookDir string) string {
+func inCollection(name, folder string, find func(collection string) string) string {
 	m := qualifiedName.FindStringSubmatch(name)
 	if m == nil {
 		return ""
 	}
-	roots := slices.Concat([]string{filepath.Join(playbookDir, "collections")}, l.CollectionsPath)
-	if at := insideCollection.FindStringIndex(playbookDir); at != nil {
-		roots = slices.Insert(roots, 0, playbookDir[:at[0]])
-	}
-	for _, root := range roots {
-		base := filepath.Join(strings.TrimSuffix(root, "/ansible_collections"), "ansible_collections", m[1], m[2], folder, strings.ReplaceAll(m[3], ".", "/"))
-		for _, extension := range []string{"", ".yml", ".yaml"} {
-			if info, err := os.Stat(base + extension); err == nil && info.IsDir() == (folder == "roles") {
-				return base + extension
-			}
+	dir := find(m[1] + "." + m[2])
+	base := filepath.Join(dir, folder, strings.ReplaceAll(m[3], ".", "/"))
+	for _, extension := range []string{"", ".yml", ".yaml"} {
+		if info, err := os.Stat(base + extension); dir != "" && err == nil && info.IsDir() == (folder == "roles") {
+			return base + extension
 		}
 	}
 	return ""
@@ -46,13 +41,29 @@ func (l *Loader) inCollection(name, folder, playbookDir string) string {
 
 func (l *Loader) findPlaybook(name, dir string) (string, error) {
 	path, err := Find(name, dir)
-	if found := l.inCollection(name, "playbooks", dir); err != nil && found != "" {
-		return found, nil
+	if err != nil {
+		l.Catalog.AddCollections(filepath.Join(dir, "collections"))
+		if path = inCollection(name, "playbooks", l.Catalog.Collection); path == "" {
+			return "", err
+		}
 	}
-	return path, err
+	if absolute, err := filepath.Abs(path); err == nil {
+		l.announce(filepath.Dir(absolute))
+	}
+	return path, nil
 }
 
+// findRole also makes the role's modules and plugins known.
 func (p *parser) findRole(name string, context Context) (string, error) {
+	p.announce(p.play.Dir)
+	dir, err := p.roleFolder(name, context)
+	if err == nil {
+		p.Catalog.AddFolder(dir)
+	}
+	return dir, err
+}
+
+func (p *parser) roleFolder(name string, context Context) (string, error) {
 	candidates, folders := []string{name}, []string{filepath.Join(p.play.Dir, "roles")}
 	collections := with([]string{collectionOf(p.play.Dir)}, context.Collections...)
 	if context.Role != nil {
@@ -61,10 +72,28 @@ func (p *parser) findRole(name string, context Context) (string, error) {
 	for _, collection := range collections {
 		candidates = append(candidates, collection+"."+name)
 	}
-	for _, candidate := range candidates {
-		if dir := p.inCollection(candidate, "roles", p.play.Dir); dir != "" {
+	among := func(find func(collection string) string) string {
+		for _, candidate := range candidates {
+			if dir := inCollection(candidate, "roles", find); dir != "" {
+				return dir
+			}
+		}
+		return ""
+	}
+	if dir := among(p.Catalog.OwnCollection); dir != "" {
+		return dir, nil
+	}
+	dir, err := Find(name, slices.Concat(folders, p.RolesPath, []string{p.play.Dir})...)
+	if err != nil { // only now, so that a project's own roles cost no search for Ansible
+		if dir = among(p.Catalog.Collection); dir != "" {
 			return dir, nil
 		}
 	}
-	return Find(name, slices.Concat(folders, p.RolesPath, []string{p.play.Dir})...)
+	if m := qualifiedName.FindStringSubmatch(name); err != nil && m != nil && p.Catalog.Collection(m[1]+"."+m[2]) == "" {
+		err = diag.Hint(err, "its collection is not installed; run \"ansible-galaxy collection install %s.%s\"", m[1], m[2])
+		if context.Conditional {
+			err = excused{err}
+		}
+	}
+	return dir, err
 }

@@ -1,6 +1,7 @@
 package playbook
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/runner/internal/bridge"
 )
 
 // actionGroups are the groups whose modules runner has.
@@ -18,9 +20,6 @@ var actionGroups = map[string][]string{
 	"group/kubernetes.core.k8s":  {"k8s", "k8s_info", "k8s_scale", "k8s_drain"},
 	"group/kubernetes.core.helm": {"helm"},
 }
-
-// otherManagers get defaults in roles that serve many systems through package and service.
-var otherManagers = []string{"apk", "homebrew", "openbsd_pkg", "pkgng", "portage", "sysvinit", "zypper"}
 
 // moduleDefaults replaces, module by module, the defaults from further out.
 func (p *parser) moduleDefaults(c *Context) func(*yamlfile.Node) {
@@ -36,33 +35,75 @@ func (p *parser) moduleDefaults(c *Context) func(*yamlfile.Node) {
 				if setting[*value.Dict](p, &given)(pair.Value); given == nil {
 					given = &Setting{Value: &value.Dict{}}
 				}
-				defaults[p.defaultsKey(pair)] = *given
+				defaults[p.defaultsKey(c, pair)] = *given
 			}
 		}
 		c.ModuleDefaults = defaults
 	}
 }
 
-func (p *parser) defaultsKey(pair yamlfile.Pair) string {
+func (p *parser) defaultsKey(c *Context, pair yamlfile.Pair) string {
 	name := shortName(pair.Name())
-	if name == "gather_facts" {
-		name = "setup"
-	}
-	module, known := p.module(name)
-	switch modules := slices.Collect(maps.Keys(p.Modules)); {
-	case known && module.Name == name:
-		for _, argument := range pair.Value.Pairs {
-			p.fail(argument.Key.Pos, about(name, module.Args.CheckName(argument.Name())))
+	module, builtIn := p.module(name)
+	if group, isGroup := strings.CutPrefix(name, "group/"); isGroup {
+		if actionGroups[name] == nil && !p.Catalog.HasGroup(group) {
+			p.Warn(fmt.Sprintf("%s: runner has no %s, so its defaults have no effect", pair.Key.Pos, name))
 		}
-	case known:
-		return module.Name
-	case actionGroups[name] != nil:
-	case strings.ContainsAny(name, "./") || slices.Contains(otherManagers, name):
-		p.Warn(fmt.Sprintf("%s: runner has no %s, so its defaults have no effect", pair.Key.Pos, pair.Name()))
-	default:
-		p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", pair.Name()), name, modules))
+		return name
 	}
-	return name
+	if builtIn && module.Name == name || name == "gather_facts" {
+		p.checkDefaults(c, module, pair)
+	}
+	if builtIn {
+		return module.Name
+	}
+	found, err := p.Catalog.Module(pair.Name(), p.site(c, true))
+	if err != nil {
+		// A task that uses a module which is lacking says so itself.
+		if err = p.unknownModule(pair.Name(), err); !errors.As(err, new(lack)) {
+			p.fail(pair.Key.Pos, err)
+		} else if !slices.Contains(otherManagers, name) {
+			p.Warn(fmt.Sprintf("%s: %v, so its defaults have no effect", pair.Key.Pos, err))
+		}
+		return name
+	}
+	if module, builtIn = p.module(found.Name); found.Path == "" && builtIn {
+		return module.Name
+	}
+	return found.Name
+}
+
+// otherManagers get defaults in roles that serve many systems through package and service.
+var otherManagers = []string{"apk", "homebrew", "openbsd_pkg", "pkgng", "portage", "sysvinit", "zypper"}
+
+// checkDefaults refuses a misspelt argument. Any other that the module lacks only matters to a task that runs.
+func (p *parser) checkDefaults(c *Context, module Module, pair yamlfile.Pair) {
+	for _, argument := range pair.Value.Pairs {
+		name := argument.Name()
+		err := module.Args.CheckName(name)
+		if err == nil {
+			continue
+		}
+		probe := &Task{Context: *c, Module: module.Name, Args: Args{Schema: module.Args}, Call: &Call{name: pair.Name()}}
+		if found, _ := p.counterpart(probe, value.NewDict(name, argument.Value.Value()), template.Env{}); found != nil {
+			continue
+		}
+		if err = diag.At(argument.Key.Pos, about(module.Name, err)); diag.Typo(name, argumentNames(module.Args)) != "" {
+			p.fail(argument.Key.Pos, err)
+		} else if p.Lack != nil {
+			p.Lack(excused{err})
+		}
+	}
+}
+
+// defaultsOf lists the defaults of a bridged module, the weakest first.
+func (c *Context) defaultsOf(module *bridge.Module) (all []Setting) {
+	for _, name := range append(module.Groups(), module.Name) {
+		if given, set := c.ModuleDefaults[name]; set {
+			all = append(all, given)
+		}
+	}
+	return all
 }
 
 // defaultsFor lists the defaults of a module, the weakest first.

@@ -15,6 +15,7 @@ import (
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/runner/internal/bridge"
 )
 
 // maxNesting bounds imports, includes and roles inside one another.
@@ -32,11 +33,16 @@ type Loader struct {
 	Modules map[string]Module
 	// Lookups are the names that may follow "with_".
 	Lookups []string
+	// Catalog finds the modules and plugins that are not built in.
+	Catalog *bridge.Catalog
+	// Lack, if set, is told what a task behind a condition lacks, and Note which tasks go through the bridge.
+	Lack func(problem error)
+	Note func(pos diag.Pos, text string)
 	// StaticEnv evaluates what must be known before there is a host, such as an import's file.
 	StaticEnv func(play *Play, context *Context) template.Env
 	yamlfile.Reader
-	// RolesPath and CollectionsPath are searched after the playbook's own folders.
-	RolesPath, CollectionsPath []string
+	// RolesPath is searched after the playbook's own folders.
+	RolesPath []string
 	// Root has the keywords that every play starts with.
 	Root Context
 	// ExplicitGathering gathers facts only for the plays that ask for it.
@@ -80,7 +86,9 @@ type parser struct {
 
 func (p *parser) fail(pos diag.Pos, err error) {
 	for _, problem := range diag.Split(err) {
-		p.problems = append(p.problems, diag.At(pos, problem))
+		if supplied, problem := p.Supplied(problem); !supplied {
+			p.problems = append(p.problems, diag.At(pos, problem))
+		}
 	}
 }
 

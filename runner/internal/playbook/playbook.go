@@ -31,6 +31,9 @@ type Context struct {
 	// ModuleDefaults are by module or group. The map is shared, and replaced to change it.
 	ModuleDefaults map[string]Setting
 
+	// Conditional says that something other than When may pass the task over: an include's condition, or a notify.
+	Conditional bool
+
 	Role *Role
 	// Files are the task files that lead here, outermost first.
 	Files []string
@@ -77,7 +80,10 @@ type Task struct {
 
 	Module string // the short name
 	Args   Args
+	Call   *Call
 	Loop   *Loop
+	// Lacks is what would have refused the run, if the task were not behind a condition.
+	Lacks error
 
 	Register                       string
 	Until, ChangedWhen, FailedWhen []Setting
@@ -111,7 +117,8 @@ type Args struct {
 	// Defaults are mappings from module_defaults, the weakest first.
 	Defaults []Setting
 
-	positions map[string]diag.Pos
+	positions, keys map[string]diag.Pos // of each value, and of its name
+	unreadable      bool                // a mistake in them is reported already
 }
 
 // Loop is loop or with_*, and loop_control.

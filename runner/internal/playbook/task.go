@@ -13,6 +13,7 @@ import (
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/runner/internal/bridge"
 )
 
 func (p *parser) tasks(node *yamlfile.Node, outer Context) []*Task {
@@ -36,17 +37,18 @@ func (p *parser) tasks(node *yamlfile.Node, outer Context) []*Task {
 // handlers keeps the keywords around them but not the conditions and tags, which the task that
 // notifies has already passed.
 func (p *parser) handlers(node *yamlfile.Node, outer Context) {
-	outer.When, outer.Tags, outer.Notify = nil, nil, nil
+	outer.When, outer.Tags, outer.Notify, outer.Conditional = nil, nil, nil, true
 	Walk(p.tasks(node, outer), func(handler *Task) { p.additions.Handlers = append(p.additions.Handlers, handler) })
 }
 
 func (p *parser) block(node *yamlfile.Node, outer Context) *Task {
 	task := &Task{Context: outer, Pos: node.Pos, Block: &Block{}}
-	later := func(*yamlfile.Node) {}
+	later, before := func(*yamlfile.Node) {}, len(p.problems)
 	p.readAll(p.belowPlay(&task.Context).and(keywords{
 		{"name", later}, {"block", later}, {"rescue", later}, {"always", later},
 		{"keep_going", func(node *yamlfile.Node) { p.static(node, &outer, &task.Block.KeepGoing) }},
 	}), node, "a block")
+	p.excuse(task, before)
 	if node.Get("block") == nil {
 		p.failf(node.Pos, "\"rescue\" and \"always\" need a \"block\" beside them")
 	}
@@ -58,7 +60,7 @@ func (p *parser) block(node *yamlfile.Node, outer Context) *Task {
 
 func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 	task := &Task{Context: outer, Pos: node.Pos}
-	loop := &Loop{Var: "item"}
+	loop, before := &Loop{Var: "item"}, len(p.problems)
 	var calls []yamlfile.Pair
 	k := p.belowPlay(&task.Context).and(keywords{
 		{"name", func(node *yamlfile.Node) {
@@ -96,62 +98,91 @@ func (p *parser) task(node *yamlfile.Node, outer Context) *Task {
 		}
 	}
 	for _, pair := range node.Pairs {
-		if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && slices.Contains(p.Lookups, template.ShortName(lookup)) {
+		if lookup, isLoop := strings.CutPrefix(pair.Name(), "with_"); isLoop && p.hasLookup(lookup) {
 			k = append(k, keyword{pair.Name(), p.loopItems(task, loop, template.ShortName(lookup))})
 		}
 	}
 	calls = append(k.read(node), calls...)
-	call, module, ok := p.oneModule(node, calls, k)
+	call, ok := p.oneModule(task, node, calls, k)
 	if !ok {
 		return nil
 	}
-	task.Module = module.Name
-	task.Args = p.arguments(module, call, node.Get("args"), task.defaultsFor(module.Name))
-	switch module.Name {
+	p.call(task, call, node.Get("args"))
+	if task.Module != "import_tasks" && task.Module != "import_role" {
+		p.excuse(task, before)
+	}
+	switch task.Module {
 	case "import_tasks", "import_role":
 		return p.expandImport(task, node)
 	case IncludeTasks, IncludeRole:
 		p.prepareInclude(task, node, call, outer)
+		task.Include.Conditional = task.Conditional || len(task.When) > len(task.Include.When)
 	}
 	return task
 }
 
+func (p *parser) hasLookup(name string) bool {
+	if slices.Contains(p.Lookups, template.ShortName(name)) {
+		return true
+	}
+	has, _ := p.Catalog.HasPlugin(bridge.Lookup, name)
+	return has
+}
+
 // oneModule picks the module among the keys of a task that are no keywords.
-func (p *parser) oneModule(node *yamlfile.Node, calls []yamlfile.Pair, k keywords) (call yamlfile.Pair, module Module, ok bool) {
-	var unknown []yamlfile.Pair
-	for _, pair := range calls {
-		found, known := p.module(pair.Name())
-		switch {
-		case !known:
-			unknown = append(unknown, pair)
-		case ok:
-			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("a task runs one module, but this has %q and %q", call.Name(), pair.Name()),
-				"start a new task with \"- \", or indent an argument under its module"))
-		default:
-			call, module, ok = pair, found, true
-		}
-	}
-	for _, pair := range unknown {
-		modules := slices.Concat(slices.Collect(maps.Keys(p.Modules)), slices.Collect(maps.Keys(directives)))
-		name := pair.Name()
-		switch {
-		case ok && module.Args.Field(name) != nil:
-			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("%q is not a keyword of a task", name),
-				"it is an argument of %s: indent it under %q", module.Name, call.Name()+":"))
-		case ok || unsupported[name] != "" || strings.HasPrefix(name, "with_") ||
-			len(unknown) > 1 && diag.Nearest(name, k.names()) != "" && diag.Nearest(name, modules) == "":
-			p.unknownKeyword(pair, "a task", k.names())
-		case diag.Nearest(shortName(name), modules) != "":
-			p.fail(pair.Key.Pos, diag.Suggest(fmt.Errorf("unknown module %q", name), shortName(name), modules))
-		default:
-			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("unknown module %q", name),
-				"only runner's own modules run, not Python ones; \"runner doc\" lists them"))
-		}
-	}
+func (p *parser) oneModule(task *Task, node *yamlfile.Node, calls []yamlfile.Pair, k keywords) (call yamlfile.Pair, ok bool) {
 	if len(calls) == 0 {
 		p.fail(node.Pos, diag.Hint(errors.New("the task names no module"), "add one, such as \"command: uptime\""))
+		return call, false
 	}
-	return call, module, ok
+	chosen, best := 0, -1
+	for i, pair := range calls {
+		if len(calls) == 1 && unsupported[pair.Name()] == "" && !strings.HasPrefix(pair.Name(), "with_") {
+			return pair, true
+		}
+		if likelihood := p.likelihood(task, pair, k); likelihood > best {
+			chosen, best = i, likelihood
+		}
+	}
+	call, ok = calls[chosen], best > 0
+	module, builtIn := p.module(call.Name())
+	for i, pair := range calls {
+		name, before := pair.Name(), len(p.problems)
+		_, isModule := p.module(name)
+		switch lookup, isLoop := strings.CutPrefix(name, "with_"); {
+		case ok && i == chosen:
+		case isModule:
+			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("a task runs one module, but this has %q and %q", call.Name(), name),
+				"start a new task with \"- \", or indent an argument under its module"))
+		case builtIn && module.Args.Field(name) != nil:
+			p.fail(pair.Key.Pos, diag.Hint(fmt.Errorf("%q is not a keyword of a task", name),
+				"it is an argument of %s: indent it under %q", module.Name, call.Name()+":"))
+		default:
+			p.unknownKeyword(pair, "a task", k.names())
+			if ok && (unsupported[name] != "" || isLoop && diag.Typo(lookup, p.Lookups) == "") {
+				p.problems[before] = refusal{p.problems[before]}
+			}
+		}
+	}
+	return call, ok
+}
+
+// likelihood ranks a key as the task's module. At 0 it is more likely a keyword.
+func (p *parser) likelihood(task *Task, pair yamlfile.Pair, k keywords) int {
+	name := pair.Name()
+	if _, builtIn := p.module(name); builtIn || !value.Literal(pair.Key.Scalar) {
+		return 3
+	}
+	if unsupported[name] != "" || strings.HasPrefix(name, "with_") {
+		return 0
+	}
+	if _, err := p.Catalog.Module(name, p.site(&task.Context, true)); err == nil || strings.Contains(name, ".") {
+		return 2
+	}
+	if diag.Nearest(name, k.names()) != "" && diag.Nearest(name, slices.Collect(maps.Keys(p.Modules))) == "" {
+		return 0
+	}
+	return 1
 }
 
 func (p *parser) module(name string) (Module, bool) {
@@ -174,8 +205,11 @@ func actionCall(node *yamlfile.Node) yamlfile.Pair {
 		rest.Pairs = slices.DeleteFunc(slices.Clone(node.Pairs), func(pair yamlfile.Pair) bool { return pair.Name() == "module" })
 		return yamlfile.Pair{Key: node.Get("module"), Value: &rest}
 	}
-	name, rest, _ := strings.Cut(strings.TrimSpace(node.Text), " ")
-	return yamlfile.Pair{Key: textNode(name, node), Value: textNode(rest, node)}
+	end := 0
+	if words := args.Words(node.Text); len(words) > 0 {
+		end = words[0].End
+	}
+	return yamlfile.Pair{Key: textNode(strings.TrimSpace(node.Text[:end]), node), Value: textNode(strings.TrimSpace(node.Text[end:]), node)}
 }
 
 // textNode is a part of the scalar from, as much a template as that was.

@@ -35,6 +35,8 @@ func Tasks(modules []Module, lookups []string) *Schema {
 	return s
 }
 
+const fromCollection = `^\w+\.\w+\.[\w.]+$`
+
 func taskDefinitions(modules []Module, lookups []string) properties {
 	definitions, call := common(), merged(inheritedKeywords(), belowPlayKeywords(), taskKeywords())
 	for _, lookup := range lookups {
@@ -50,10 +52,12 @@ func taskDefinitions(modules []Module, lookups []string) properties {
 			}
 		}
 	}
+	task := closed(call)
+	task.PatternProperties = properties{fromCollection: {Description: "A collection's module, which runs through the bridge."}}
 	definitions["task"] = &Schema{
 		If:   &Schema{Required: []string{"block"}},
 		Then: closed(merged(inheritedKeywords(), belowPlayKeywords(), blockKeywords())),
-		Else: closed(call),
+		Else: task,
 	}
 	return definitions
 }

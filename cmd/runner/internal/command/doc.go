@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/runner"
 )
 
@@ -15,7 +16,8 @@ func (p *program) docCommand() *cli.Command {
 		UsageText:       "runner doc [MODULE...]",
 		HideHelpCommand: true,
 		Action: func(c *cli.Context) error {
-			text, err := runner.Reference(p.Modules, c.Args().Slice()...)
+			config, _ := ansiblecfg.Load() // a setting that would stop a run does not matter here
+			text, err := runner.ReferenceWith(config, p.Modules, c.Args().Slice()...)
 			if err == nil {
 				_, err = fmt.Print(text)
 			}

@@ -75,7 +75,7 @@ func (p *program) lint(c *cli.Context) error {
 	for _, finding := range findings {
 		if finding.Severity == event.Fails {
 			totals.Errors, p.status = totals.Errors+1, statusNotRun
-		} else {
+		} else if finding.Severity == event.Doubtful {
 			totals.Warnings, p.status = totals.Warnings+1, max(p.status, statusDoubts)
 		}
 	}
