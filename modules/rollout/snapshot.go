@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,9 +60,12 @@ type store interface {
 	// list fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
 	list(ctx context.Context, h runner.Reader) ([]string, error)
 	save(ctx context.Context, h runner.Writer, name string) error
-	remove(ctx context.Context, h runner.Writer, path string) error
-	// functions is the same three for the timer's script, as shell functions.
-	functions() string
+	// nodeName is what follows the name in this server's files.
+	nodeName() string
+	// shared reports whether other programs save there too, under any name.
+	shared() bool
+	// functions gives the timer's script list, save and $node.
+	functions(ctx context.Context, h runner.Reader) (string, error)
 }
 
 // startPatience lets a server come up that an interrupted run has just restarted.
@@ -76,9 +81,10 @@ func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (stor
 	case !installed[0].Active:
 		return nil, errors.New("its service is stopped")
 	case installed[0].Distribution == cluster.Kubeadm:
-		return kubeadmStore{}, nil
+		hostname, err := server.Output(ctx, "uname", "-n")
+		return kubeadmStore{hostname}, err
 	}
-	return rancherStore{installed[0].Binary, a.DataDir}, nil
+	return openRancherStore(ctx, server, installed[0], a.DataDir)
 }
 
 // pick finds the first server that can save. It waits only while one may be starting.
@@ -130,21 +136,16 @@ func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.
 func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
 	a.Name = cmp.Or(a.Name, "on-demand")
 	values := &snapshotValues{Host: server.Name()}
-	findNewest := func(ctx context.Context) (made time.Time, err error) {
-		paths, err := s.list(ctx, server)
-		values.Path, made = newest(paths, a.Name)
-		return made, err
-	}
 	if a.MaxAge > 0 {
-		made, err := findNewest(ctx)
+		paths, err := s.list(ctx, server)
 		if err != nil {
 			return runner.Plan{}, err
 		}
-		now, err := clock(ctx, server)
-		if err != nil || now.Sub(made).Abs() < a.MaxAge {
+		file, made := newest(named(paths, a.Name, s.nodeName()))
+		if now, err := clock(ctx, server); err != nil || now.Sub(made).Abs() < a.MaxAge {
+			values.Path = file
 			return runner.Plan{Values: values}, err
 		}
-		values.Path = ""
 	}
 	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, server.Name()),
 		Apply: func(ctx context.Context, h runner.Writer) error {
@@ -152,16 +153,36 @@ func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s stor
 			defer cancel()
 			target, err := h.Peer(server.Name())
 			if err == nil {
-				err = s.save(ctx, target, a.Name)
-			}
-			if err == nil {
-				_, err = findNewest(ctx)
-			}
-			if err == nil && values.Path == "" {
-				return fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
+				values.Path, err = a.save(ctx, target, s)
 			}
 			return err
 		}}}}, nil
+}
+
+// save returns the path of the new snapshot.
+func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s store) (string, error) {
+	began, err := clock(ctx, server.Reader)
+	if err != nil {
+		return "", err
+	}
+	if err := s.save(ctx, server, a.Name); err != nil {
+		return "", err
+	}
+	paths, err := s.list(ctx, server.Reader)
+	if err != nil {
+		return "", err
+	}
+	// By its time, since a server without a kubelet has no certificate that would tell its node's name.
+	file, made := newest(slices.DeleteFunc(named(paths, "", ""), func(found snapshot) bool {
+		return !strings.HasPrefix(path.Base(found.path), a.Name+"-") || found.made.After(began.Add(a.Timeout))
+	}))
+	if made.Before(began) {
+		return "", fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
+	}
+	if !s.shared() {
+		return file, nil
+	}
+	return file, noteSaved(ctx, server, a.Name, file, paths)
 }
 
 // clock is the server's, which also names its snapshots.
@@ -174,9 +195,9 @@ func clock(ctx context.Context, server runner.Reader) (time.Time, error) {
 	return time.Unix(seconds, 0), err
 }
 
-func newest(paths []string, name string) (file string, made time.Time) {
-	if all := named(paths, name); len(all) > 0 {
-		return all[0].path, all[0].made
+func newest(all []snapshot) (file string, made time.Time) {
+	if len(all) == 0 {
+		return "", time.Time{}
 	}
-	return "", time.Time{}
+	return all[0].path, all[0].made
 }

@@ -23,6 +23,6 @@ func NewestSnapshot(ctx context.Context, server runner.Reader, folder string) (p
 	if err != nil {
 		return "", time.Time{}, fmt.Errorf("list the snapshots: %w", err)
 	}
-	path, made = newest(strings.Split(result.Stdout, "\x00"), "")
+	path, made = newest(named(strings.Split(result.Stdout, "\x00"), "", ""))
 	return path, made, nil
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/runner/runner"
@@ -20,10 +19,11 @@ type snapshot struct {
 
 var snapshotTime = regexp.MustCompile(`-(\d{9,12})(\.zip|\.db)?$`)
 
-// named picks the files called NAME-NODE-TIME, newest first. An empty name stands for any.
-func named(paths []string, name string) (found []snapshot) {
+// named picks the files called NAME-NODE-TIME, newest first. An empty name stands for any, on any node.
+// Names and nodes may both hold dashes, so nothing less than the whole tells them apart.
+func named(paths []string, name, node string) (found []snapshot) {
 	for _, file := range paths {
-		if match := snapshotTime.FindStringSubmatch(file); match != nil && (name == "" || strings.HasPrefix(path.Base(file), name+"-")) {
+		if match := snapshotTime.FindStringSubmatch(file); match != nil && (name == "" || path.Base(file) == name+"-"+node+match[0]) {
 			seconds, _ := strconv.ParseInt(match[1], 10, 64) // the pattern leaves only a number
 			found = append(found, snapshot{file, time.Unix(seconds, 0)})
 		}
@@ -53,15 +53,20 @@ func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s sto
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	all := named(paths, a.Name)
+	all := named(paths, a.Name, s.nodeName())
 	var old []snapshot
 	if a.State == "pruned" {
 		now, err := clock(ctx, server)
 		if err != nil {
 			return runner.Plan{}, err
 		}
-		all = named(paths, cmp.Or(a.Name, "on-demand"))
-		old = expired(all, *cmp.Or(a.Keep, new(1)), a.KeepFor, now)
+		name := cmp.Or(a.Name, "on-demand")
+		all = named(paths, name, s.nodeName())
+		own, err := withoutOthers(ctx, server, s, name, all)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		old = expired(own, *cmp.Or(a.Keep, new(1)), a.KeepFor, now)
 	}
 	values := &listValues{Host: server.Name()}
 	plan := runner.Plan{Values: values}
@@ -75,7 +80,7 @@ func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s sto
 			if err != nil {
 				return err
 			}
-			return s.remove(ctx, target, file.path)
+			return target.Run(ctx, "rm", "-f", "--", file.path)
 		}})
 	}
 	return plan, nil

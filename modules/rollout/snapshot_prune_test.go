@@ -11,7 +11,8 @@ import (
 func TestPruningKeepsWhatEitherRuleKeeps(t *testing.T) {
 	random, now := rand.New(rand.NewPCG(1, 1)), time.Unix(1_800_000_000, 0)
 	for range 1000 {
-		paths := []string{"/s/nightly-cp1", "/s/nightly2-cp1-1000000000", "/nightly-/other-cp1-1000000000.db"}
+		paths := []string{"/s/nightly-cp1", "/s/nightly2-cp1-1000000000", "/nightly-/other-cp1-1000000000.db",
+			"/s/nightly-x-cp1-1000000000", "/s/nightly-cp1-cp1-1000000000", "/s/nightly-cp2-1000000000", "/s/nightly-cp1-1000000000-1000000000"}
 		ages := random.Perm(100)[:random.IntN(8)]
 		for _, age := range ages {
 			paths = append(paths, fmt.Sprintf("/s/nightly-cp1-%d%s", now.Unix()-int64(age)*3600, []string{"", ".db", ".zip"}[age%3]))
@@ -23,7 +24,7 @@ func TestPruningKeepsWhatEitherRuleKeeps(t *testing.T) {
 				want = append(want, age)
 			}
 		}
-		for _, s := range expired(named(paths, "nightly"), keep, time.Duration(hours)*time.Hour, now) {
+		for _, s := range expired(named(paths, "nightly", "cp1"), keep, time.Duration(hours)*time.Hour, now) {
 			got = append(got, int(now.Sub(s.made).Hours()))
 		}
 		if !slices.Equal(got, want) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
+	"strconv"
 	"time"
 
 	"example.com/runner/modules/internal/hostfs"
@@ -22,11 +24,11 @@ const (
 const saveAndPrune = `began=$(date +%s)
 save "$name" || exit
 list | while read -r file; do
-	made=${file##*-}
-	made=${made%%.*}
-	case ${file##*/} in "$name"-*) ;; *) continue ;; esac
+	made=${file##*/}
+	case $made in "$name-$node-"*) made=${made#"$name-$node-"} ;; *) continue ;; esac
+	made=${made%.db} && made=${made%.zip}
 	case $made in '' | *[!0-9]*) continue ;; esac
-	[ $((began - made)) -lt "$keep_for" ] || remove "$file" </dev/null || exit
+	[ "$made" -le "$spare_until" ] || [ $((began - made)) -lt "$keep_for" ] || rm -f -- "$file" || exit
 done
 `
 
@@ -56,7 +58,17 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store
 	if a.Every == 24*time.Hour {
 		calendar = "daily"
 	}
-	script := fmt.Sprintf("name=%s keep_for=%d\n", cmp.Or(a.Name, "scheduled"), max(1, cmp.Or(a.KeepFor, 72*time.Hour)/time.Second)) + s.functions() + saveAndPrune
+	name := cmp.Or(a.Name, "scheduled")
+	functions, err := s.functions(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	spareUntil, err := newestBeforeTimer(ctx, h, s, name)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	script := fmt.Sprintf("name=%s keep_for=%d spare_until=%s\n", name, max(1, cmp.Or(a.KeepFor, 72*time.Hour)/time.Second), spareUntil) +
+		functions + saveAndPrune
 	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(scheduleScript, scheduleHeading+script, "0644"),
 		hostfs.TextFile(scheduleUnits+".service", scheduleHeading+fmt.Sprintf(scheduleService, a.Timeout/time.Second), "0644"),
 		hostfs.TextFile(scheduleUnits+".timer", scheduleHeading+fmt.Sprintf(scheduleTimerText, calendar), "0644"))
@@ -70,6 +82,22 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store
 		}})
 	}
 	return runner.Plan{Changes: changes}, err
+}
+
+var scheduleSettings = regexp.MustCompile(`(?m)^name=(\S+) keep_for=\d+(?: spare_until=(\d+))?$`)
+
+// newestBeforeTimer is the Unix time of the last snapshot that had the name before the timer took it. Those are not the timer's.
+func newestBeforeTimer(ctx context.Context, h runner.Reader, s store, name string) (string, error) {
+	script, err := hostfs.Read(scheduleScript).Ask(ctx, h)
+	if err != nil {
+		return "", err
+	}
+	if settings := scheduleSettings.FindStringSubmatch(script.Content); settings != nil && settings[1] == name {
+		return cmp.Or(settings[2], "0"), nil
+	}
+	paths, err := s.list(ctx, h)
+	_, made := newest(named(paths, name, s.nodeName()))
+	return strconv.FormatInt(max(0, made.Unix()), 10), err
 }
 
 func planUnscheduled(ctx context.Context, h runner.Reader) (plan runner.Plan, err error) {

@@ -22,6 +22,7 @@ func etcdSnapshot(p product, args []string) error {
 	}
 	flags := flag.NewFlagSet("etcd-snapshot", flag.ContinueOnError)
 	name, dataDir := flags.String("name", "on-demand", ""), flags.String("data-dir", settings.text("data-dir", "/var/lib/rancher/"+p.Product), "")
+	flags.Bool("etcd-s3", false, "") // there is no bucket
 	if len(args) == 0 || args[0] != "save" && args[0] != "ls" && args[0] != "delete" {
 		return fmt.Errorf("the stand-in has no command etcd-snapshot %q", args)
 	} else if err := flags.Parse(args[1:]); err != nil {

@@ -1,0 +1,51 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+// readSaved reads the server's list of the snapshots that etcd_snapshot has saved under a name. An operator can
+// give "k3s etcd-snapshot save" the same name, and nothing in the file would tell.
+func readSaved(ctx context.Context, server runner.Reader, name string) (hostfs.Info, []string, error) {
+	folder := "/var/lib/runner"
+	if _, err := server.Var("runner_state_dir", &folder); err != nil {
+		return hostfs.Info{}, nil, err
+	}
+	list, err := hostfs.Read(path.Join(folder, "snapshots", name)).Ask(ctx, server)
+	files, known := strings.CutPrefix(list.Content, scheduleHeading)
+	if list.Exists() && !known {
+		err = runner.Hint(fmt.Errorf("%s has a format that this runner does not know", list.Path), "use the newer runner that wrote it")
+	}
+	return list, strings.Split(files, "\n"), err
+}
+
+// noteSaved adds a file to the list, and drops those that are no longer present.
+func noteSaved(ctx context.Context, server runner.Writer, name, file string, present []string) error {
+	list, saved, err := readSaved(ctx, server.Reader, name)
+	if err != nil {
+		return err
+	}
+	saved = append(slices.DeleteFunc(saved, func(old string) bool { return !slices.Contains(present, old) }), file)
+	changes, err := hostfs.Ensure(ctx, server.Reader, hostfs.TextFile(list.Path, scheduleHeading+strings.Join(saved, "\n")+"\n", "0644"))
+	if err != nil {
+		return err
+	}
+	return hostfs.ApplyAll(ctx, server, changes)
+}
+
+// withoutOthers leaves out what somebody else saved under a name that etcd_snapshot uses too. If it
+// never used the name, the task can only mean those of another program.
+func withoutOthers(ctx context.Context, server runner.Reader, s store, name string, all []snapshot) ([]snapshot, error) {
+	if !s.shared() {
+		return all, nil
+	}
+	list, saved, err := readSaved(ctx, server, name)
+	return slices.DeleteFunc(slices.Clone(all), func(found snapshot) bool { return list.Exists() && !slices.Contains(saved, found.path) }), err
+}
