@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/modules/internal/versions"
 )
 
@@ -55,9 +56,9 @@ func parseAccount(p product, text string) *account {
 		return nil
 	}
 	const where = "its Node"
-	started := host{product: p, launch: launch{command: words, commandFile: where, environment: map[string]variable{}}}
+	started := host{product: p, launch: launch{units.Launch{Command: words, CommandFile: where, Environment: map[string]units.Variable{}}}}
 	for name, value := range variables {
-		started.launch.environment[name] = variable{value, where}
+		started.launch.Environment[name] = units.Variable{Value: value, File: where}
 	}
 	version, _ := versions.Find(lines[0]) // zero until the kubelet has reported
 	return &account{started.settingsWith(nil), version}
@@ -101,8 +102,8 @@ func (n *node) vouchedFor() []string {
 
 // setsOtherVariables reports whether a file has variables that no account shows, such as a proxy's.
 func (o *host) setsOtherVariables(path string) bool {
-	for name, v := range o.launch.environment {
-		if v.file == path && name != "HOME" && !strings.HasPrefix(name, o.product.variable("")) {
+	for name, v := range o.launch.Environment {
+		if v.File == path && name != "HOME" && !strings.HasPrefix(name, o.product.variable("")) {
 			return true
 		}
 	}

@@ -54,13 +54,13 @@ func (n *node) withoutImpliedNames(wanted wishes) wishes {
 
 // settingsIn names the flags and variables that these files give the service.
 func (l launch) settingsIn(files ...string) (names []string) {
-	if slices.Contains(files, l.commandFile) {
+	if slices.Contains(files, l.CommandFile) {
 		for _, flag := range l.flags().entries {
 			names = append(names, "--"+flag.key)
 		}
 	}
-	for name, v := range l.environment {
-		if slices.Contains(files, v.file) {
+	for name, v := range l.Environment {
+		if slices.Contains(files, v.File) {
 			names = append(names, name)
 		}
 	}

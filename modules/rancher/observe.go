@@ -178,13 +178,13 @@ func (o *host) takeUnit(wanted cluster.Role, server, agent units.State, files []
 		o.files[file.path] = file.content
 	}
 	o.launch = parseLaunch(unitFiles, environments)
-	if len(o.launch.command) > 0 {
-		if o.binary = o.launch.command[0]; path.Base(o.binary) != o.product.name() || !path.IsAbs(o.binary) {
-			return runner.Hint(fmt.Errorf("%s starts %s, so the settings of %s cannot be read", o.launch.commandFile, o.binary, o.product.name()),
+	if len(o.launch.Command) > 0 {
+		if o.binary = o.launch.Command[0]; path.Base(o.binary) != o.product.name() || !path.IsAbs(o.binary) {
+			return runner.Hint(fmt.Errorf("%s starts %s, so the settings of %s cannot be read", o.launch.CommandFile, o.binary, o.product.name()),
 				"make ExecStart run %s itself, by its full path", o.product.name())
 		}
 	}
-	o.configFile = cmp.Or(o.launch.environment[o.product.variable("CONFIG_FILE")].value,
+	o.configFile = cmp.Or(o.launch.Environment[o.product.variable("CONFIG_FILE")].Value,
 		merge(nil, o.launch.flags()).text("config"), o.product.defaultConfigFile())
 	return nil
 }

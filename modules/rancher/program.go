@@ -44,7 +44,7 @@ WantedBy=multi-user.target
 // needsRelease is false for a host that has the wanted version, however it came there.
 func (n *node) needsRelease() bool {
 	bringsUnit := n.product.packaged || n.InstallMethod == "script"
-	return n.host.onDisk != n.version || bringsUnit && len(n.host.launch.command) == 0
+	return n.host.onDisk != n.version || bringsUnit && len(n.host.launch.Command) == 0
 }
 
 // planProgram plans the binary and its unit.
@@ -68,7 +68,7 @@ func (n *node) planProgram(ctx context.Context) error {
 		}
 	}
 	unit := n.infos[n.unitPath()]
-	if n.product.packaged || n.InstallMethod == "script" || len(n.host.launch.command) > 0 && !isOurs(unit.Content) {
+	if n.product.packaged || n.InstallMethod == "script" || len(n.host.launch.Command) > 0 && !isOurs(unit.Content) {
 		return nil
 	}
 	if !n.host.established() {

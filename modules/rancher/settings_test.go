@@ -49,8 +49,8 @@ func TestSettingsComeFromEverySource(t *testing.T) {
 func TestADropInReplacesExecStart(t *testing.T) {
 	o := hostWith(t, "s1", map[string]string{unitFile: vendorUnit,
 		unitFile + ".d/override.conf": "[Service]\nExecStart=\nExecStart=/opt/bin/k3s --debug agent --server=https://a:6443\n"})
-	if o.launch.command[0] != "/opt/bin/k3s" || o.settings.text("debug") != "true" || o.settings.text("cluster-cidr") != "10.42.0.0/16" {
-		t.Errorf("got %q, %v", o.launch.command, o.settings)
+	if o.launch.Command[0] != "/opt/bin/k3s" || o.settings.text("debug") != "true" || o.settings.text("cluster-cidr") != "10.42.0.0/16" {
+		t.Errorf("got %q, %v", o.launch.Command, o.settings)
 	}
 }
 

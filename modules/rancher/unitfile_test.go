@@ -36,8 +36,8 @@ func TestUnitsAreReadAsSystemdReadsThem(t *testing.T) {
 	t.Cleanup(func() { h.Run(t, `rm "$1"parsed-*; systemctl daemon-reload`, dir) })
 	h.Run(t, `cd "$1"; systemctl daemon-reload; systemctl start parsed-*.service`, dir)
 	for n, l := range cases {
-		got := append([]string{l.environment["A"].value, l.environment["B"].value, l.environment["C"].value}, l.command[2:]...)
-		if want := strings.Split(strings.TrimSuffix(h.Read(t, l.command[2]), "\x00"), "\x00"); !slices.Equal(got, want) {
+		got := append([]string{l.Environment["A"].Value, l.Environment["B"].Value, l.Environment["C"].Value}, l.Command[2:]...)
+		if want := strings.Split(strings.TrimSuffix(h.Read(t, l.Command[2]), "\x00"), "\x00"); !slices.Equal(got, want) {
 			t.Errorf("got %q, and systemd %q, from:\n%s", got, want, texts[n])
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"example.com/runner/internal/cmdline"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -25,6 +26,9 @@ type layout struct {
 	// Each of these exists only on a server that has the thing.
 	etcdSign, apiSign, sqlite string
 	withoutAPI                bool
+	// unread is why a configuration file was left out. The guard goes on without it, since the file may be
+	// what a restart is for, and a wrong guess is caught by the missing certificates.
+	unread error
 }
 
 var kubeadmLayout = layout{
@@ -44,10 +48,9 @@ func rancherLayout(dataDir string, withoutAPI bool) layout {
 	}
 }
 
-// configScript prints a variable's lines in the environment files, then each configuration file after a NUL.
-const configScript = `config=$1 variable=$2; shift 2
-grep -hs "^$variable=" /dev/null "$@"
-for file in "$config" "$config".d/*.[yY][aA][mM][lL] "$config".d/*.[yY][mM][lL]; do
+// configScript prints each configuration file after a NUL.
+const configScript = `for file in "$1" "$1".d/* "$1".d/.[!.]*; do
+	case $file in "$1" | *.[yY][aA][mM][lL] | *.[yY][mM][lL]) ;; *) continue ;; esac
 	if [ -f "$file" ]; then printf '\0%s\n' "$file"; cat "$file" || exit; fi
 done`
 
@@ -55,13 +58,12 @@ func findLayout(ctx context.Context, h runner.Reader, d cluster.Distribution, un
 	if d == cluster.Kubeadm {
 		return kubeadmLayout, nil
 	}
-	prefix := strings.ToUpper(string(d))
-	config := cmp.Or(assigned(unit.Properties["Environment"], prefix+"_CONFIG_FILE"), flag(unit, "config", "c"), d.Layout().ConfigDir+"/config.yaml")
-	command := runner.Command{Script: configScript, Args: []string{config, prefix + "_DATA_DIR"}}
-	for line := range strings.Lines(unit.Properties["EnvironmentFiles"]) {
-		file, _, _ := strings.Cut(line, " (ignore_errors=")
-		command.Args = append(command.Args, file)
+	launch, err := units.ReadLaunch(ctx, h, unit)
+	if err != nil {
+		return layout{}, err
 	}
+	config := cmp.Or(variable(d, launch, "CONFIG_FILE"), flag(launch, "config", "c"), d.Layout().ConfigDir+"/config.yaml")
+	command := runner.Command{Script: configScript, Args: []string{config}}
 	result, err := h.Read(ctx, command)
 	if err == nil {
 		err = runner.ExitError(command, result)
@@ -69,56 +71,49 @@ func findLayout(ctx context.Context, h runner.Reader, d cluster.Distribution, un
 	if err != nil {
 		return layout{}, fmt.Errorf("read %s: %w", config, err)
 	}
-	return configuredLayout(d, unit, result.Stdout), nil
+	return configuredLayout(d, launch, result.Stdout), nil
 }
 
 // configuredLayout follows upstream's order: the command line, then the last file, then the environment.
-func configuredLayout(d cluster.Distribution, unit units.State, printed string) layout {
+func configuredLayout(d cluster.Distribution, launch units.Launch, printed string) layout {
 	var config struct {
 		DataDir    string `yaml:"data-dir"`
-		WithoutAPI bool   `yaml:"disable-apiserver"`
+		WithoutAPI string `yaml:"disable-apiserver"`
 	}
-	parts := strings.Split(printed, "\x00")
-	for _, file := range slices.Sorted(slices.Values(parts[1:])) {
-		_, text, _ := strings.Cut(file, "\n")
-		// A broken file may be what the restart is for, and a wrong guess is caught by the missing certificates.
-		_ = yaml.Unmarshal([]byte(text), &config)
+	var unread error
+	for _, file := range slices.Sorted(slices.Values(strings.Split(printed, "\x00")[1:])) {
+		name, text, _ := strings.Cut(file, "\n")
+		// Upstream takes the last of a key that is given twice, which decoding the whole into a struct would refuse.
+		var document yaml.Node
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+			unread = fmt.Errorf("read %s: %w", name, err)
+		}
+		for _, top := range document.Content {
+			for pair := range slices.Chunk(top.Content, 2) {
+				if len(pair) == 2 {
+					_ = (&yaml.Node{Kind: yaml.MappingNode, Content: pair}).Decode(&config) // upstream does not start with a value of another shape
+				}
+			}
+		}
 	}
-	fromEnvironment := assigned(unit.Properties["Environment"]+" "+parts[0], strings.ToUpper(string(d))+"_DATA_DIR")
-	withoutAPI := config.WithoutAPI || slices.ContainsFunc(commandLine(unit), func(word string) bool {
-		return word == "--disable-apiserver" || word == "--disable-apiserver=true"
-	})
-	return rancherLayout(cmp.Or(flag(unit, "data-dir", "d"), config.DataDir, fromEnvironment, d.Layout().DataDir), withoutAPI)
-}
-
-func commandLine(unit units.State) []string {
-	_, line, _ := strings.Cut(unit.Properties["ExecStart"], "argv[]=")
-	line, _, _ = strings.Cut(line, " ; ")
-	return strings.Fields(line)
+	withoutAPI := strings.ToLower(cmp.Or(flag(launch, "disable-apiserver"), config.WithoutAPI, "false"))
+	l := rancherLayout(cmp.Or(flag(launch, "data-dir", "d"), config.DataDir, variable(d, launch, "DATA_DIR"), d.Layout().DataDir),
+		!slices.Contains([]string{"false", "f", "0", "no", "n", "off"}, withoutAPI))
+	l.unread = unread
+	return l
 }
 
 // flag is the last value that the unit's command gives the option.
-func flag(unit units.State, names ...string) (value string) {
-	words := commandLine(unit)
-	for i, word := range words {
-		name, attached, hasValue := strings.Cut(strings.TrimLeft(word, "-"), "=")
-		switch {
-		case word[0] != '-' || !slices.Contains(names, name):
-		case hasValue:
-			value = attached
-		case i+1 < len(words):
-			value = words[i+1]
+func flag(launch units.Launch, names ...string) (value string) {
+	given, _ := cmdline.Flags(launch.Command, func(name string) bool { return strings.HasSuffix(name, "-arg") })
+	for _, found := range given {
+		if slices.Contains(names, found.Name) {
+			value = found.Value
 		}
 	}
 	return value
 }
 
-// assigned is the last value that words such as NAME=value give the variable.
-func assigned(text, variable string) (value string) {
-	for word := range strings.FieldsSeq(text) {
-		if rest, found := strings.CutPrefix(word, variable+"="); found {
-			value = strings.Trim(rest, `"'`)
-		}
-	}
-	return value
+func variable(d cluster.Distribution, launch units.Launch, suffix string) string {
+	return launch.Environment[strings.ToUpper(string(d))+"_"+suffix].Value
 }

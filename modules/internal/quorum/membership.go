@@ -34,6 +34,9 @@ func DataDir(ctx context.Context, h runner.Reader, in cluster.Installation) (str
 		return "", err
 	}
 	l, err := findLayout(ctx, h, in.Distribution, unit)
+	if l.unread != nil {
+		return "", runner.Hint(fmt.Errorf("cannot tell where %s keeps its data: %w", name, l.unread), "correct that file")
+	}
 	dir := strings.TrimSuffix(l.sqlite, "/server/db/state.db")
 	if err == nil && !strings.HasPrefix(dir, "/") {
 		return "", runner.Hint(fmt.Errorf("the data-dir of %s is no absolute path of a folder of its own", name), "correct it in config.yaml")
@@ -74,6 +77,9 @@ type Membership struct {
 	Members []Member
 	via     *server
 }
+
+// Own is the member of the server that was asked.
+func (m Membership) Own() Member { return m.Members[len(m.Members)-1] }
 
 // ReadMembership asks a server's own member, and then each of the others.
 func ReadMembership(ctx context.Context, h runner.Reader) (Membership, error) {

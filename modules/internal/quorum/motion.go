@@ -2,6 +2,7 @@ package quorum
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"example.com/runner/runner"
@@ -47,4 +48,14 @@ func starting(printed string) bool {
 		return uptimeErr == nil && sinceErr == nil && uptime-since < young
 	}
 	return false
+}
+
+// assigned is the last value that words such as NAME=value give the name.
+func assigned(text, name string) (value string) {
+	for word := range strings.FieldsSeq(text) {
+		if rest, found := strings.CutPrefix(word, name+"="); found {
+			value = rest
+		}
+	}
+	return value
 }
