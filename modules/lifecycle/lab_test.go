@@ -78,14 +78,14 @@ func TestResetTakesTheClusterAndSparesTheRest(t *testing.T) {
 	after := h.Run(t, stateScript) + "\n"
 	for _, ours := range []string{"cil_from_netdev", "/sys/fs/bpf/cilium", "cilium_lxc", "cilium_host", "cilium_net", "lxc0123", "lxc_health", "cni0", "cni-1234", "xdpgeneric", "192.0.2.50",
 		"-N CILIUM_INPUT", "OLD_CILIUM", "cilium-feeder", "KUBE-SERVICES", "CNI-DN-POD\n", "lookup 2004", "lookup 2005", "100:\t", "sleep 7001", "sleep 7002", "sleep 7003",
-		"/run/cilium", "/var/lib/kubelet/", "data/server", "storage/local", "05-cilium", "cilium_bak", "/etc/rancher/k3s", "bin/k3s", "bin/kubectl", "k3s.service.env", "system/k3s.service"} {
+		"/run/cilium", "/var/lib/kubelet/", "data/server", "storage/pvc-1", "data/0123456789abcdef", "05-cilium", "cilium_bak", "/etc/rancher/k3s", "bin/k3s", "bin/kubectl", "k3s.service.env", "system/k3s.service"} {
 		if !strings.Contains(before+"\n", ours) || strings.Contains(after, ours) {
 			t.Errorf("%q was not seeded, or is left", ours)
 		}
 	}
 	for theirs, count := range map[string]int{"mine, not": 3, "-j CNI-DN-PODMAN": 3, "lookup 77": 1, "0:\tfrom all lookup local": 2, "name monitor": 1, "/sys/fs/bpf/monitor": 1,
 		"other_map": 1, "192.0.2.51": 1, "lxcbr0": 1, "sleep 7004": 1, "/srv/disk/precious": 1, "my disk/precious": 1, "photos/precious": 1, "/srv/volume/precious": 1, "inner/precious": 1,
-		"87-podman.conflist\n": 1, "bin/crictl": 1, "/etc/default/k3s": 1, "/vendor-script-ran": 0} {
+		"/theirs\n": 4, "87-podman.conflist\n": 1, "bin/crictl": 1, "/etc/default/k3s": 1, "/vendor-script-ran": 0} {
 		if got := strings.Count(after, theirs); got != count {
 			t.Errorf("%q is there %d times, want %d", theirs, got, count)
 		}

@@ -22,10 +22,12 @@ var (
 	networkFunctions string
 	//go:embed scripts/trust.sh
 	trustFunctions string
+	//go:embed scripts/datadir.sh
+	dataDirFunctions string
 	//go:embed scripts/uninstall.sh
 	uninstallFunctions string
 
-	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + uninstallFunctions
+	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + dataDirFunctions + uninstallFunctions
 )
 
 type uninstallArgs struct {
@@ -54,6 +56,9 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 		return runner.Plan{}, err
 	}
 	if vars["state_dir"], err = stateDir(h); err != nil {
+		return runner.Plan{}, err
+	}
+	if vars["etcd_dir"], err = n.etcdFolderToDelete(ctx, h); err != nil {
 		return runner.Plan{}, err
 	}
 	found, err := survey(ctx, h, vars)

@@ -50,7 +50,10 @@ const storeScript = `for store in /usr/local/share/ca-certificates:update-ca-cer
 	/etc/pki/trust/anchors:update-ca-certificates /etc/ca-certificates/trust-source/anchors:update-ca-trust; do
 	command -v "${store#*:}" >/dev/null && cd "${store%:*}" 2>/dev/null || continue
 	echo "${store%:*}" "${store#*:}"
-	for file in runner-ca-*.crt ` + pendingName + `; do [ ! -f "$file" ] || echo "$file"; done
+	for file in runner-ca-*.crt ` + pendingName + `; do
+		case $file in runner-ca-*[!0-9a-f]*.crt) continue ;; esac
+		[ ! -f "$file" ] || echo "$file"
+	done
 	break
 done`
 

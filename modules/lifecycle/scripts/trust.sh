@@ -3,7 +3,10 @@ trust_stores='/usr/local/share/ca-certificates:update-ca-certificates /etc/pki/c
 	/etc/pki/trust/anchors:update-ca-certificates /etc/ca-certificates/trust-source/anchors:update-ca-trust'
 
 authorities_in() { # FOLDER
-	for file in "$1"/runner-ca-*.crt "$1/.runner-pending"; do [ ! -f "$file" ] || echo "$file"; done
+	for file in "$1"/runner-ca-*.crt "$1/.runner-pending"; do
+		case ${file##*/} in runner-ca-*[!0-9a-f]*.crt) continue ;; esac
+		[ ! -f "$file" ] || echo "$file"
+	done
 }
 
 authorities() { for store in $trust_stores; do authorities_in "${store%:*}"; done; }
@@ -13,6 +16,6 @@ remove_authorities() {
 	for store in $trust_stores; do
 		folder=${store%:*}
 		[ -n "$(authorities_in "$folder")" ] || continue
-		touch "$folder/.runner-pending" && rm -f "$folder"/runner-ca-*.crt && "${store#*:}" >/dev/null && rm "$folder/.runner-pending"
+		touch "$folder/.runner-pending" && rm -f $(authorities_in "$folder" | grep '\.crt$') && "${store#*:}" >/dev/null && rm "$folder/.runner-pending"
 	done
 }

@@ -1,4 +1,4 @@
-# survey prints what uninstall would take away, as "KIND text". Needs $data_dir and $state_dir.
+# survey prints what uninstall would take away, as "KIND text". Needs $data_dir, $state_dir and $etcd_dir.
 export LC_ALL=C
 # k3s brings an iptables for hosts that have none.
 PATH=$PATH:/usr/sbin:/sbin
@@ -26,9 +26,7 @@ with_network_files() { # COMMAND
 
 # The data goes before the files that say where it is, so that a second job finds what a first one left.
 with_kubeadm_files() { # COMMAND
-	if [ -e /etc/kubernetes/manifests/etcd.yaml ] || [ -e /var/lib/kubelet/runner.json ]; then
-		systemctl cat etcd.service >/dev/null 2>&1 || "$@" /var/lib/etcd/member
-	fi
+	[ -z "$etcd_dir" ] || "$@" "$etcd_dir/member" "$etcd_dir/.snapshot"
 	"$@" "$containerd_egress" /var/lib/kubelet /etc/kubernetes "$unit_dir/kubelet.service.d/10-kubeadm.conf" "$unit_dir/kubelet.service.d/90-runner.conf" \
 		"$unit_dir/kubelet.service" "$unit_dir/pod-routes.service" /usr/local/bin/kubeadm /usr/local/bin/kubelet
 	! grep -qs '  /usr/local/bin/kubectl$' "$state_dir"/artifacts/* || "$@" /usr/local/bin/kubectl
@@ -38,8 +36,6 @@ with_kubeadm_files() { # COMMAND
 is_untouched() { ! grep -qsvE '^((K3S|RKE2|CONTAINERD)_[A-Za-z0-9_]*=|(NO|HTTPS?|no|https?)_(PROXY|proxy)=|$)' "$1"; }
 
 with_rancher_files() { # COMMAND
-	# A data_dir of the user's choice may hold other things too.
-	[ "$data_dir" = "/var/lib/rancher/$distribution" ] || for name in server agent storage data bin; do "$@" "$data_dir/$name"; done
 	"$@" "/var/lib/rancher/$distribution" /var/lib/kubelet /run/k3s "/etc/rancher/$distribution"
 	[ "$distribution" = k3s ] || "$@" /etc/rancher/node /etc/fapolicyd/rules.d/80-rke2.rules /usr/local/share/rke2 /opt/rke2/share/rke2
 	for unit in $units; do
@@ -93,6 +89,7 @@ survey() {
 	report mount printf %s "${pod_mounts:+$pod_mounts$nl}"
 	ip_rules | awk '{ print "ip-rule", $2, "(IPv" substr($1, 2) ", table " $3 ")" }'
 	with_network_files report_paths
+	! has_own_data_dir || { with_own_data_dir report_paths; report_own_data_dir; }
 	with_node_files report_paths
 	report path authorities
 	[ "$distribution" != kubeadm ] || [ ! -d /var/log/kubernetes/audit ] || echo 'kept the audit log in /var/log/kubernetes/audit'
@@ -105,6 +102,8 @@ survey() {
 # containerd stays, with its images and with the containers of other users.
 forget_containers() {
 	systemctl is-active --quiet containerd || return 0
+	# One that no node has used is somebody else's.
+	any_exists "$unit_dir/containerd.service.d/90-runner.conf" /var/lib/kubelet/config.yaml || return 0
 	for id in $(ctr --namespace k8s.io containers list --quiet); do
 		ctr --namespace k8s.io tasks delete --force "$id" 2>/dev/null
 		ctr --namespace k8s.io containers delete "$id"
@@ -144,6 +143,7 @@ uninstall() {
 	remove_authorities
 	# containerd drops the proxy and the authorities at this restart.
 	[ "$distribution" != kubeadm ] || { remove "$containerd_egress"; forget_containers; }
+	! has_own_data_dir || remove_own_data_dir
 	with_node_files remove
 	for unit in $units; do
 		rmdir "$unit_dir/$unit.service.d" 2>/dev/null

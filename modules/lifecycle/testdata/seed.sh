@@ -10,7 +10,8 @@ echo mine >/usr/local/bin/crictl
 # Stopping it cuts the run's connection, as the loss of a network can.
 cat >/etc/systemd/system/k3s.service <<END
 [Service]
-ExecStart=/usr/local/bin/k3s server
+Environment="K3S_OPTS=--data-dir '/srv/k3s data'"
+ExecStart=/usr/local/bin/k3s server \$K3S_OPTS
 ExecStop=-loginctl kill-user --signal=KILL ops
 KillMode=process
 [Install]
@@ -31,9 +32,11 @@ mkdir -p /var/lib/kubelet
 mount -t tmpfs tmpfs /var/lib/kubelet
 mkdir -p /etc/rancher/k3s /etc/cni/net.d '/srv/k3s data/server/db' '/srv/k3s data/storage/my disk' '/srv/k3s data/photos' \
 	/srv/disk /srv/volume/inner /var/lib/kubelet/pods/a/volume /var/lib/kubelet/plugins /run/cilium/cgroupv2
-echo 'data-dir: /srv/k3s data' >/etc/rancher/k3s/config.yaml
-touch '/srv/k3s data/server/db/state.db' '/srv/k3s data/storage/local' '/srv/k3s data/photos/precious' /srv/disk/precious /srv/volume/precious \
+touch '/srv/k3s data/server/db/state.db' '/srv/k3s data/storage/pvc-1_shop_db' '/srv/k3s data/photos/precious' /srv/disk/precious /srv/volume/precious \
 	/etc/cni/net.d/05-cilium.conflist /etc/cni/net.d/87-podman.conflist.cilium_bak
+for file in bin/theirs storage/theirs data/theirs agent/etc/theirs data/0123456789abcdef/bin/k3s; do
+	mkdir -p "/srv/k3s data/${file%/*}" && touch "/srv/k3s data/$file"
+done
 mount --bind /srv/disk '/srv/k3s data/storage/my disk'
 mount -t tmpfs tmpfs /srv/volume/inner
 touch /srv/volume/inner/precious

@@ -1,0 +1,47 @@
+package lifecycle_test
+
+import (
+	"strings"
+	"testing"
+
+	"example.com/runner/testdata/playtest"
+)
+
+func TestResetTakesOnlyTheDistributionsOwnData(t *testing.T) {
+	h := hosts.Get(t).Hosts[0]
+	const (
+		manifest = `{spec: {containers: [{name: etcd, command: [etcd, --data-dir=/data], volumeMounts: [{name: d, mountPath: /data}]}],
+  volumes: [{name: d, hostPath: {path: /srv/shared/etcd}}]}}`
+		record  = "/var/lib/kubelet/runner.json"
+		unpack  = "/srv/shared/data/v1.33.4-rke2r1-0123456789ab/bin"
+		anchors = "/usr/local/share/ca-certificates/"
+	)
+	for name, c := range map[string]struct{ distribution, file, text, ours, theirs string }{
+		"RKE2 in a folder with other things": {"rke2", "/etc/rancher/rke2/config.yaml", "data-dir: /srv/shared",
+			"/srv/shared/agent/client-kubelet.crt /srv/shared/agent/etc/config " + unpack + "/kubectl",
+			"/srv/shared/storage/pvc-1_a_b /srv/shared/bin/tool /srv/shared/data/report /srv/shared/server/db/shop /srv/shared/agent/mine " +
+				anchors + "runner-ca-gitlab.crt"},
+		"etcd where the manifest says": {"kubeadm", "/etc/kubernetes/manifests/etcd.yaml", manifest,
+			"/srv/shared/etcd/member/snap/db", "/var/lib/etcd/member/snap/db /srv/shared/etcd/notes"},
+		"etcd where the record says": {"kubeadm", record,
+			`{"role": "server", "cluster": {"cluster_config": {"etcd": {"local": {"dataDir": "/srv/shared/etcd"}}}}}`,
+			"/srv/shared/etcd/member/snap/db", "/var/lib/etcd/member/snap/db"},
+		"etcd in its usual place": {"kubeadm", record, `{"role": "server"}`, "/var/lib/etcd/member/snap/db", "/srv/shared/etcd/member/snap/db"},
+		"an external etcd": {"kubeadm", record, `{"role": "server", "cluster": {"cluster_config": {"etcd": {"external": {}}}}}`,
+			"/var/lib/kubelet/config.yaml", "/var/lib/etcd/member/snap/db"},
+		"another etcd on an agent": {"kubeadm", record, `{"role": "agent"}`, "/var/lib/kubelet/config.yaml", "/var/lib/etcd/member/snap/db"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer h.Run(t, `rm -rf /srv/shared /var/lib/etcd $1`, c.theirs)
+			h.Run(t, `for file in $1 $2 $3 /usr/local/bin/$4; do mkdir -p "${file%/*}"; touch "$file"; done`,
+				c.ours, c.theirs, c.file, strings.Replace(c.distribution, "kubeadm", "kubelet", 1))
+			h.Write(t, c.file, c.text)
+			p, _ := shipped(t, "")
+			p.Run(playtest.Tasks("- {node_uninstall: {distribution: " + c.distribution + ", confirm: lab, force: true}, become: true}")).WantChanged()
+			left := h.Run(t, `for file in $1 $2; do [ ! -e "$file" ] || echo "$file"; done | paste -sd' '`, c.ours, c.theirs)
+			if left != c.theirs {
+				t.Errorf("left: %s\nwant: %s", left, c.theirs)
+			}
+		})
+	}
+}
