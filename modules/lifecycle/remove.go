@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/internal/cluster"
@@ -29,29 +28,27 @@ type removeValues struct {
 	Ready bool   `yaml:"ready"`
 }
 
-// leaver is the node to remove.
-type leaver struct {
-	name string
-	// host is empty for a Node that the inventory does not have.
-	host      string
-	reachable bool
-	installed node
-	addresses []string
-	// object is nil if the cluster has no such Node.
-	object *corev1.Node
-}
-
 func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan, error) {
 	l, err := findLeaver(ctx, h, a.Node)
 	if err != nil {
 		return runner.Plan{}, err
 	}
+	return planLeaving(ctx, h, a, l)
+}
+
+func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) (runner.Plan, error) {
 	server, api, err := l.findRemainingServer(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	defer api.Close()
-	if err := l.findObject(ctx, api); err != nil {
+	if err := l.findObject(ctx, h, api); err != nil {
+		return runner.Plan{}, err
+	}
+	if server.Name() == l.host { // only the Node has told which host it is
+		return planLeaving(ctx, h, a, l)
+	}
+	if err := l.refuseOtherCluster(ctx, server); err != nil {
 		return runner.Plan{}, err
 	}
 	if err := l.refuseEndpoint(ctx, server, api); err != nil {
@@ -68,8 +65,10 @@ func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	if l.object == nil && len(secrets)+len(leave) == 0 && l.host == "" {
-		return runner.Plan{}, runner.Hint(fmt.Errorf("neither the inventory nor the cluster has a node %s", a.Node), "check the name")
+	if l.object == nil && len(secrets)+len(leave) == 0 {
+		if err := l.checkGone(); err != nil {
+			return runner.Plan{}, err
+		}
 	}
 	if l.reachable {
 		values.Host = l.host
@@ -92,45 +91,6 @@ func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan
 		}})
 	}
 	return a.confirmed(h, plan, &values.losses)
-}
-
-func findLeaver(ctx context.Context, h runner.Reader, given string) (*leaver, error) {
-	l := &leaver{name: given}
-	hosts := slices.Concat(h.Group(cluster.Servers), h.Group(cluster.Agents))
-	var peer runner.Reader
-	for _, host := range hosts {
-		candidate, err := h.Peer(host)
-		if err != nil {
-			return nil, err
-		}
-		name, err := nodeName(candidate)
-		if err != nil {
-			return nil, aboutPeer(candidate, err)
-		}
-		if host != given && name != given || host == l.host {
-			continue
-		}
-		if l.host != "" {
-			return nil, runner.Hint(fmt.Errorf("%s could mean the host %s or the host %s", given, l.host, host), "use a name that only one of them has")
-		}
-		l.name, l.host, peer = name, host, candidate.AsRoot()
-	}
-	if l.host == "" {
-		_, err := cluster.NodeName(given, "")
-		return l, err
-	}
-	var err error
-	if l.installed, err = findNode(ctx, peer); errors.Is(err, runner.ErrUnreachable) {
-		return l, nil
-	} else if err != nil {
-		return nil, aboutPeer(peer, err)
-	}
-	self, err := cluster.PeerNode(ctx, peer, l.host)
-	for _, address := range self.Addresses {
-		l.addresses = append(l.addresses, address.String())
-	}
-	l.reachable = true
-	return l, aboutPeer(peer, err)
 }
 
 // electionPatience is for a server that died while it led etcd: the others are unready until they have a new leader.
@@ -167,23 +127,6 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 			return h, nil, context.Cause(ctx)
 		}
 	}
-}
-
-func (l *leaver) findObject(ctx context.Context, api *kubeapi.Client) error {
-	nodes, err := api.Nodes(ctx)
-	if err != nil {
-		return kubeapi.Explain(err, "list the nodes")
-	}
-	if l.object = nodes[l.name]; l.object != nil {
-		l.addresses = append(l.addresses, internalAddresses(l.object)...)
-		return nil
-	}
-	for name, other := range nodes {
-		if slices.ContainsFunc(internalAddresses(other), func(address string) bool { return slices.Contains(l.addresses, address) }) {
-			return runner.Hint(fmt.Errorf("the cluster has no Node %s, and knows this host's address as %s", l.name, name), "set the host's node_name to %s", name)
-		}
-	}
-	return nil
 }
 
 // refuseEndpoint keeps the server whose own address the other nodes reach the API at.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/runner/modules/internal/cluster"
@@ -12,9 +13,59 @@ import (
 	"example.com/runner/runner"
 )
 
-func (l *leaver) isMember(m quorum.Member) bool {
-	// A member has no name until it has started. One that has may have been given a dead node's address.
-	return m.IsNode(l.name) || m.Name == "" && slices.ContainsFunc(l.addresses, m.IsAt)
+// claim says how sure it is that a member is this machine's. Zero is not at all. An address counts least,
+// because a new machine may have been given a dead one's.
+func (i identity) claim(m quorum.Member) int {
+	switch {
+	case m.Name != "" && (m.Name == i.member || m.Name == i.name):
+		return 3
+	case m.IsNode(i.name):
+		return 2
+	case i.isAt(m.Addresses):
+		return 1
+	}
+	return 0
+}
+
+// findMember is nil only if the leaver is known to have no member: it is no server, or each member is another machine's.
+func (l *leaver) findMember(members []quorum.Member, isServer bool) (*quorum.Member, error) {
+	var own []quorum.Member
+	var unknown []string
+	for _, m := range members {
+		rival := 0
+		for _, other := range slices.Concat(l.otherNodes, l.otherHosts) {
+			rival = max(rival, other.claim(m))
+		}
+		switch claim := l.claim(m); {
+		case claim > rival, claim > 0 && m.Name == "", l.name == m.String():
+			own = append(own, m)
+		case claim == rival:
+			unknown = append(unknown, m.String())
+		}
+	}
+	switch {
+	case len(own) == 1:
+		return &own[0], nil
+	case len(own) > 1:
+		return nil, runner.Hint(fmt.Errorf("etcd has several members that could be %s: %v", l.name, own),
+			"remove the one that is left over first, with -e node=MEMBER")
+	case isServer && len(unknown) > 0:
+		return nil, runner.Hint(fmt.Errorf("no etcd member is known to be %s, and it may be one of these: %s", l.name, strings.Join(unknown, ", ")),
+			"remove its member first, with -e node=MEMBER")
+	}
+	return nil, nil
+}
+
+// askOwnMember takes the name of the member from the leaver's own etcd, which is sure. One that does not answer leaves the other signs.
+func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
+	if !l.reachable || l.installed.Role != cluster.Server {
+		return
+	}
+	if peer, err := h.Peer(l.host); err == nil {
+		if seen, err := quorum.ReadMembership(ctx, peer.AsRoot()); err == nil {
+			l.member = seen.Own().Name
+		}
+	}
 }
 
 // readMembership asks the server whose API answered. If that has no etcd, and the leaver may have, it asks the others.
@@ -53,11 +104,12 @@ func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, t
 	} else if err != nil {
 		return nil, err
 	}
-	at := slices.IndexFunc(membership.Members, l.isMember)
-	if at < 0 {
-		return nil, nil
+	l.askOwnMember(ctx, h)
+	isServer := l.object != nil && isServer(l.object) || l.installed.Role == cluster.Server || slices.Contains(h.Group(cluster.Servers), l.host)
+	member, err := l.findMember(membership.Members, isServer)
+	if member == nil {
+		return nil, err
 	}
-	member := membership.Members[at]
 	if err := quorum.CheckDeparture(membership.Members, member.ID); err != nil {
 		return nil, err
 	}
