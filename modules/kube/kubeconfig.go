@@ -19,7 +19,7 @@ import (
 type kubeconfigArgs struct {
 	Path        string `yaml:"path" aliases:"dest" required:"true" doc:"Where to save it on the operator's machine. A relative path starts at the playbook's folder."`
 	Context     string `yaml:"context" doc:"The name of the context, and of its cluster and user. Default: the distribution's name."`
-	Merge       bool   `yaml:"merge" doc:"Keep the other entries of an existing file, and its current context."`
+	Merge       bool   `yaml:"merge" doc:"Add the cluster to a file that holds others, and keep its current context."`
 	APIEndpoint string `yaml:"api_endpoint" doc:"The name or address to point at, with a port if that is not 6443. Default: api_vip, else a server's address that the operator's machine can reach."`
 	APIVIP      string `yaml:"api_vip" doc:"The API's floating address."`
 }
@@ -53,13 +53,37 @@ func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (run
 	if err != nil {
 		return runner.Plan{}, err
 	}
+	e := entry{name: a.Context, merge: a.Merge, isAt: func(host string) bool { return a.isClusterAddress(ctx, h, host) }}
 	chosen, err := a.choose(ctx, h, file)
+	if errors.Is(err, kubeapi.ErrNoCluster) { // so that preflight refuses, and not the end of the install
+		var distribution string
+		_, unread := h.Var("distribution", &distribution)
+		e.name = cmp.Or(e.name, distribution)
+		err = cmp.Or(unread, file.checkRoom(e), err)
+	}
 	if err != nil {
 		return kubeapi.Defer(err)
 	}
-	name := cmp.Or(a.Context, string(chosen.Distribution))
-	changes, err := file.save(name, &clientcmdapi.Cluster{Server: chosen.url(), TLSServerName: chosen.tlsName, CertificateAuthorityData: chosen.CA}, chosen.User, a.Merge)
-	return runner.Plan{Changes: changes, Values: kubeconfigValues{file.path, name, chosen.url()}}, err
+	e.name, e.user = cmp.Or(e.name, string(chosen.Distribution)), chosen.User
+	e.cluster = &clientcmdapi.Cluster{Server: chosen.url(), TLSServerName: chosen.tlsName, CertificateAuthorityData: chosen.CA}
+	changes, err := file.save(e)
+	return runner.Plan{Changes: changes, Values: kubeconfigValues{file.path, e.name, chosen.url()}}, err
+}
+
+// isClusterAddress knows each address that choose could have saved. One that cannot be read is not known to be the cluster's.
+func (a kubeconfigArgs) isClusterAddress(ctx context.Context, h runner.Reader, host string) bool {
+	is := func(text string) bool {
+		endpoint, err := cluster.ParseEndpoint(text)
+		return err == nil && endpoint.Host == host
+	}
+	servers, _ := kubeapi.Servers(ctx, h)
+	return is(a.APIEndpoint) || is(a.APIVIP) || slices.ContainsFunc(servers, func(server runner.Reader) bool {
+		if address, port, err := server.Endpoint(ctx); err == nil && port != 0 && is(address) {
+			return true
+		}
+		node, err := cluster.PeerNode(ctx, h, server.Name())
+		return err == nil && is(node.Address().String())
+	})
 }
 
 // choose takes the first server that has credentials and an address which works from here.

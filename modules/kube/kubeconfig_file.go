@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -50,13 +51,13 @@ func readKubeconfigFile(path string) (kubeconfigFile, error) {
 	return f, nil
 }
 
-func (f kubeconfigFile) pointsAt(url string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(f.config.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == url })
+func (f kubeconfigFile) pointsAt(address string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.config.Clusters)), func(c *clientcmdapi.Cluster) bool { return c.Server == address })
 }
 
 // save plans the file with a context, a cluster and a user under one name.
-func (f kubeconfigFile) save(name string, target *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, merge bool) ([]runner.Change, error) {
-	config, err := f.with(name, target, user, merge)
+func (f kubeconfigFile) save(e entry) ([]runner.Change, error) {
+	config, err := f.with(e)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ func (f kubeconfigFile) save(name string, target *clientcmdapi.Cluster, user *cl
 		return nil, err
 	}
 	return []runner.Change{{Summary: "save the kubeconfig at " + f.path, Path: f.path,
-		Before: outline(f.config, name, f.mode), After: outline(config, name, 0o600),
+		Before: outline(f.config, e.name, f.mode), After: outline(config, e.name, 0o600),
 		Apply: func(context.Context, runner.Writer) error {
 			// Other hosts' tasks may be merging into the same file.
 			kubeconfigWrites.Lock()
@@ -79,7 +80,7 @@ func (f kubeconfigFile) save(name string, target *clientcmdapi.Cluster, user *cl
 			if err != nil {
 				return err
 			}
-			config, err := now.with(name, target, user, merge)
+			config, err := now.with(e)
 			if err != nil {
 				return err
 			}
@@ -93,26 +94,63 @@ func (f kubeconfigFile) save(name string, target *clientcmdapi.Cluster, user *cl
 
 var kubeconfigWrites sync.Mutex
 
-func (f kubeconfigFile) with(name string, target *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, merge bool) (*clientcmdapi.Config, error) {
-	config := f.config.DeepCopy()
-	if !merge {
-		for _, other := range slices.Sorted(maps.Keys(config.Clusters)) {
-			// The only entry may be this cluster before it was rebuilt, under an earlier name.
-			c := config.Clusters[other]
-			rebuilt := len(config.Clusters) == 1 && c.Server == target.Server
-			if other != name && !rebuilt && !bytes.Equal(c.CertificateAuthorityData, target.CertificateAuthorityData) {
-				return nil, runner.Hint(fmt.Errorf("%s holds another cluster, %q", f.path, other), "set merge (kubeconfig_merge in the inventory) to add this one beside it, or choose another path")
-			}
+// entry is a context, a cluster and a user under one name.
+type entry struct {
+	name  string
+	merge bool
+	// cluster and user are nil until the cluster exists.
+	cluster *clientcmdapi.Cluster
+	user    *clientcmdapi.AuthInfo
+	// isAt reports whether a host name or address is one of the cluster's.
+	isAt func(host string) bool
+}
+
+// isOwn is true also for a cluster that ran at the same address before it was rebuilt.
+func (e entry) isOwn(c *clientcmdapi.Cluster) bool {
+	if e.cluster != nil && (c.Server == e.cluster.Server || bytes.Equal(c.CertificateAuthorityData, e.cluster.CertificateAuthorityData)) {
+		return true
+	}
+	address, err := url.Parse(c.Server)
+	return err == nil && e.isAt(address.Hostname())
+}
+
+// checkRoom refuses to replace any part of the way into another cluster.
+func (f kubeconfigFile) checkRoom(e entry) error {
+	for _, other := range slices.Sorted(maps.Keys(f.config.Clusters)) {
+		takesName := other == e.name
+		for name, c := range f.config.Contexts {
+			takesName = takesName || c.Cluster == other && (name == e.name || c.AuthInfo == e.name)
 		}
+		if e.merge && !takesName || e.isOwn(f.config.Clusters[other]) {
+			continue
+		}
+		remedy := "set merge (kubeconfig_merge in the inventory) to add this one beside it, or choose another path"
+		if takesName {
+			remedy = "choose another path (kubeconfig_file in the inventory), or another context (kubeconfig_context) and merge; " +
+				"if that cluster is gone, remove it from the file"
+		}
+		return runner.Hint(fmt.Errorf("%s holds another cluster, %q at %s", f.path, other, f.config.Clusters[other].Server), "%s", remedy)
+	}
+	return nil
+}
+
+func (f kubeconfigFile) with(e entry) (*clientcmdapi.Config, error) {
+	if err := f.checkRoom(e); err != nil {
+		return nil, err
+	}
+	config := f.config.DeepCopy()
+	// Without merge, a file that has nothing but an earlier name of ours gets the new one. What somebody added stays.
+	if earlier := config.CurrentContext; !e.merge && len(config.Contexts) == 1 && len(config.AuthInfos) == 1 && len(config.Clusters) == 1 &&
+		config.Clusters[earlier] != nil && config.AuthInfos[earlier] != nil {
 		config = clientcmdapi.NewConfig()
 	}
-	entry := &clientcmdapi.Context{Cluster: name, AuthInfo: name}
-	if earlier := f.config.Contexts[name]; earlier != nil {
-		entry.Namespace = earlier.Namespace
+	own := &clientcmdapi.Context{Cluster: e.name, AuthInfo: e.name}
+	if earlier := f.config.Contexts[e.name]; earlier != nil {
+		own.Namespace = earlier.Namespace
 	}
-	config.Clusters[name], config.AuthInfos[name], config.Contexts[name] = target, user, entry
-	if config.CurrentContext == "" {
-		config.CurrentContext = name
+	config.Clusters[e.name], config.AuthInfos[e.name], config.Contexts[e.name] = e.cluster, e.user, own
+	if config.CurrentContext == "" || !e.merge {
+		config.CurrentContext = e.name
 	}
 	return config, nil
 }

@@ -121,3 +121,34 @@ func TestRoleVerify(t *testing.T) {
 	p.Options.ExtraVars = []string{"cni=none"}
 	p.Run(play).WantUnchanged()
 }
+
+func TestAnotherClusterIsNeverReplaced(t *testing.T) {
+	l, _ := twoServers(t)
+	p := playtest.New(t, l.ClusterInventory(2, "distribution: k3s\n"), Modules()...)
+	sameName := strings.ReplaceAll(otherCluster, "other", "k3s")
+	sameUser := strings.NewReplacer("user: other", "user: k3s", "users: [{name: other", "users: [{name: k3s").Replace(otherCluster)
+	for _, text := range []string{sameName, sameUser} {
+		p.Write("config", text)
+		p.Run(saving("path: config")).WantFailed("holds another cluster", "192.0.2.99", "kubeconfig_context")
+		p.Run(saving("path: config, merge: true")).WantFailed("holds another cluster")
+		if p.Read("config") != text {
+			t.Fatal("a refusal changed the file")
+		}
+	}
+
+	t.Log("the same cluster, rebuilt, is replaced, and a user that somebody added stays")
+	rebuilt := strings.Replace(sameName, "192.0.2.99", l.Hosts[1].Address, 1)
+	p.Write("config", strings.Replace(rebuilt, "users: [", "users: [{name: dev, user: {token: devs-token}}, ", 1))
+	p.Converge(saving("path: config"))
+	if got := p.Read("config"); strings.Contains(got, "someone-elses-token") || !strings.Contains(got, "devs-token") {
+		t.Errorf("got:\n%s", got)
+	}
+
+	t.Log("blank hosts are judged before the install")
+	for _, server := range l.Hosts[:2] {
+		server.Run(t, "rm "+adminFile)
+	}
+	p.Check(saving("path: config")).WantOK()
+	p.Write("config", sameName)
+	p.Check(saving("path: config")).WantFailed("holds another cluster")
+}

@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"context"
 	"errors"
 	"path"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
 )
 
 // plannedFile is a file to write, with the texts that its diff shows if it is secret.
@@ -116,8 +118,11 @@ func (n *node) planTemplates() error {
 		if !isStubTemplate(template.content) {
 			continue
 		}
-		n.h.Warn("%s holds only imports and version = 2, which hides all of the containerd settings of %s; it is removed from %s",
+		n.h.Warn("%s holds only imports and version = 2, which hides all of the containerd settings of %s; it is removed from %s, and kept there as %[1]s.before-runner",
 			path.Base(template.path), n.product.name(), path.Dir(template.path))
+		n.changes = append(n.changes, runner.Change{Summary: "keep a copy of " + template.path, Apply: func(ctx context.Context, h runner.Writer) error {
+			return h.Run(ctx, "cp", "-p", "--", template.path, template.path+".before-runner")
+		}})
 		if err := n.remove(hostfs.Info{Path: template.path, Kind: hostfs.Regular}, template.content); err != nil {
 			return err
 		}

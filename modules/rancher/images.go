@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,13 +68,17 @@ func (n *node) planImages(ctx context.Context) error {
 	return nil
 }
 
+var ownArchive = regexp.MustCompile(`^runner-[0-9a-f]{12}-`)
+
 // listArchives gives the size of each of ours, by name.
 func listArchives(ctx context.Context, h runner.Reader, folder string) (map[string]string, error) {
 	listing, err := h.Output(ctx, "sh", "-c", listArchivesScript, "sh", folder)
 	sizes := map[string]string{}
 	for line := range strings.Lines(listing) {
 		size, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		sizes[name] = size
+		if ownArchive.MatchString(name) {
+			sizes[name] = size
+		}
 	}
 	return sizes, err
 }
