@@ -18,7 +18,7 @@ type waitArgs struct {
 	nodeArgs
 	State   string        `yaml:"state" default:"ready" choices:"ready,registered" doc:"Whether a node must be Ready, which needs a CNI, or only exist."`
 	Version string        `yaml:"version" doc:"The exact version that the kubelet must report."`
-	BootID  string        `yaml:"boot_id" doc:"The host's boot id, which the kubelet must report. It tells the state after a reboot from the one before."`
+	BootID  string        `yaml:"boot_id" doc:"The boot id that the kubelet must report. The host's present one is required anyway, unless kubeconfig is given."`
 	Timeout time.Duration `yaml:"timeout" default:"300" doc:"How long to wait, in seconds."`
 }
 
@@ -45,29 +45,44 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	}
 	return runner.Plan{Changes: []runner.Change{{Summary: "wait for " + what, Passive: true,
 		Apply: func(ctx context.Context, _ runner.Writer) error {
-			if err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names) }); err != nil {
+			live := a.newLiveness(ctx, targets)
+			if err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names, live) }); err != nil {
 				return err
 			}
 			return runner.ErrUnchanged
 		}}}}, nil
 }
 
-func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string) error {
+func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, live map[string]*liveness) error {
 	client, err := a.Connect(ctx, h)
 	if err != nil {
 		return err
 	}
+	var beats map[string]time.Time
 	nodes, err := client.Nodes(ctx, names...)
+	if err = kubeapi.Explain(err, "list the nodes"); err == nil && a.State == "ready" {
+		beats, err = readHeartbeats(ctx, client, names)
+	}
 	// This wait follows restarts, so it outlasts a lost connection, though not a refusal.
-	if err = kubeapi.Explain(err, "list the nodes"); kubeapi.Refused(err) {
+	if kubeapi.Refused(err) {
 		return runner.Permanent(err)
 	} else if err != nil {
 		return err
 	}
+	lacks, unproven := map[string]string{}, map[string]*liveness{}
+	for _, name := range names {
+		if lacks[name] = a.lack(nodes[name]); lacks[name] == "" {
+			unproven[name] = live[name]
+		}
+	}
+	readHosts(ctx, unproven)
 	var behind []string
 	for _, name := range names {
-		if lack := a.lack(nodes[name]); lack != "" {
-			behind = append(behind, name+" "+lack)
+		if lacks[name] == "" {
+			lacks[name] = live[name].lack(nodes[name], beats[name])
+		}
+		if lacks[name] != "" {
+			behind = append(behind, name+" "+lacks[name])
 		}
 	}
 	const shown = 10
