@@ -174,7 +174,7 @@ func (s situation) checkedValues(ctx context.Context, h runner.Reader, table ver
 	var rangesErr error
 	w.added, w.inUse, rangesErr = s.checkPodRanges(values)
 	w.mtu, _ = strconv.Atoi(fmt.Sprint(values["MTU"])) // the chart's schema refuses what is no number
-	findings := []error{valuesErr, rangesErr}
+	findings := []error{valuesErr, rangesErr, s.checkKubeProxy(values, o)}
 	for _, n := range surveyNodes(ctx, h, o.nodes) {
 		warnings, err := w.check(n)
 		warn(h, warnings)

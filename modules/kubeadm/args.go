@@ -97,6 +97,9 @@ func (a installArgs) Validate() error {
 	if _, err := containerdConfig(2, "", a.NVIDIARuntime, a.ContainerdConfig); err != nil {
 		findings = append(findings, err)
 	}
+	if a.Role == cluster.Server && !a.KubeProxy && (a.CNI == builtinCNI || a.CNI == "calico") {
+		findings = append(findings, runner.Hint(fmt.Errorf(cluster.NoProxyProblem, a.CNI), cluster.NoProxyRemedy))
+	}
 	if a.Timeout <= 0 {
 		findings = append(findings, errors.New("timeout must be more than zero"))
 	}

@@ -91,6 +91,7 @@ func (a args) validate(p product) error {
 	refuse(!slices.Contains([]string{"builtin", "none", "cilium", "calico"}, a.CNI), "set cni to cilium, calico, builtin or none", "cni %q is not supported", a.CNI)
 	refuse(a.DataDir != "" && (!path.IsAbs(a.DataDir) || path.Clean(a.DataDir) == "/" || strings.Contains(a.DataDir, "\n")),
 		"give an absolute path, such as /srv/"+p.name(), "data_dir %q is not a folder of its own", a.DataDir)
+	refuse(a.isServer() && a.KubeProxy != nil && !*a.KubeProxy && !a.mayReplaceKubeProxy(p), cluster.NoProxyRemedy, cluster.NoProxyProblem, a.CNI)
 	refuse(a.Wait <= 0, "give it in seconds", "wait must be more than zero")
 	refuse(!p.choosesStore && a.SecretsEncryption != nil && !*a.SecretsEncryption, "remove secrets_encryption", "%s always encrypts Secrets", p.name())
 	for gate := range a.FeatureGates {
@@ -106,6 +107,13 @@ func (a args) validate(p product) error {
 			"server_config sets %s, but cni is %s", key, a.CNI)
 	}
 	return errors.Join(findings...)
+}
+
+// mayReplaceKubeProxy is true also for a network of the user's choice, and for RKE2's own Cilium and Calico, which their charts can set up so.
+func (a args) mayReplaceKubeProxy(p product) bool {
+	chosen := merge(nil, source{entries: a.askedInConfig()}).items(p.cniKey)
+	return a.CNI == "cilium" || a.CNI == "none" || a.CNI == "builtin" &&
+		slices.ContainsFunc(chosen, func(name string) bool { return name == "none" || name == "cilium" || name == "calico" })
 }
 
 func isFlagValue(v any) bool {

@@ -81,3 +81,9 @@ func (d Distribution) Unit(role Role) string {
 	}
 	return d.Layout().AgentUnit
 }
+
+// The refusal of a cluster in which nothing would serve Services. The problem takes the CNI's name.
+const (
+	NoProxyProblem = "kube-proxy is turned off, but cni %s does not replace it, so no Service would work"
+	NoProxyRemedy  = "leave out cilium_kube_proxy_replacement (the module's kube_proxy) for this cluster, or set cni to cilium"
+)
