@@ -39,7 +39,23 @@
   become: true
   gather_facts: false
   any_errors_fatal: true
+  vars:
+    prepare_drains_members: true
   roles: [prepare, {role: gpu, tags: gpu}]
+
+- name: Reboot members for the memory cgroup
+  hosts: servers:agents:&prepare_reboot_due
+  tags: prepare
+  serial: 1
+  become: true
+  gather_facts: false
+  any_errors_fatal: true
+  vars:
+    prepare_drains_members: true
+    rollout_reboots: true
+  tasks:
+    - import_role: {name: rollout, tasks_from: reboot}
+    - import_role: {name: prepare, tasks_from: rebooted}
 
 - name: Ports
   hosts: servers:agents

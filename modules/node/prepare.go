@@ -36,6 +36,8 @@ type prepareArgs struct {
 	Btrfs        bool `yaml:"btrfs" doc:"Longhorn's data is going to be on Btrfs, which earns a warning."`
 	DockerSocket bool `yaml:"docker_socket" doc:"Link /run/docker.sock to containerd's socket."`
 
+	DrainedReboot bool `yaml:"drained_reboot" doc:"The playbook drains a cluster member before it reboots for the memory cgroup. Otherwise the variable prepare_reboot_members is refused."`
+
 	firewallArgs
 }
 
@@ -126,6 +128,9 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	d, rebootNeeded := a.decide(host)
+	if rebootNeeded && host.member() && !a.DrainedReboot {
+		d.take(nil, refuseUndrainedReboot(h))
+	}
 	// A package's source may need the authorities.
 	settings, err := egress.Read(ctx, h)
 	if d.take(nil, err); len(settings.Authorities) > 0 {
@@ -140,4 +145,13 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		}
 	}
 	return d.plan(h, prepareValues{rebootNeeded, host.member()})
+}
+
+func refuseUndrainedReboot(h runner.Reader) error {
+	var requested bool
+	if _, err := h.Var("prepare_reboot_members", &requested); err != nil || !requested {
+		return err
+	}
+	return runner.Hint(errors.New("prepare_reboot_members is set, but this playbook would reboot the node without a drain"),
+		"leave that variable out, and afterwards run reboot.yaml --limit %s; or update site.yaml and its roles", h.Name())
 }

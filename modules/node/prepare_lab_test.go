@@ -88,11 +88,14 @@ func TestPiBootOptions(t *testing.T) {
 	}
 	p.Run(role("all", "prepare")).WantUnchanged()
 
+	// The cluster tests have site.yaml, which drains the member first.
+	project(t, l, "distribution: k3s\nprepare_reboot_members: true").Run(role("all", "prepare")).WantFailed("without a drain")
+	want(t, member, bootID, boots[0])
+
+	member.Run(t, "systemctl stop k3s; mv /etc/systemd/system/k3s.service /srv/; systemctl daemon-reload")
+	defer member.Run(t, "mv /srv/k3s.service /etc/systemd/system/; systemctl daemon-reload")
 	blank.Run(t, "mount -o remount,rw /sys/fs/cgroup; echo cpu >/sys/fs/cgroup/cgroup.controllers")
-	both := project(t, l, "distribution: k3s\nprepare_reboot_members: true").Run(role("all", "prepare")).WantChanged()
-	if member.Run(t, bootID) == boots[0] {
-		t.Error("the member was not rebooted on request")
-	}
+	both := p.Run(role("all", "prepare")).WantChanged()
 	var order []event.Kind
 	for _, e := range both.Events {
 		if strings.Contains(e.Task, "Reboot for") && (e.Kind == event.HostStart || e.Kind == event.HostResult) {

@@ -2,6 +2,11 @@
   node_prepare: "{{ prepare_arguments }}"
   register: prepared
 
+- name: Give a cluster member a turn to reboot
+  group_by: {key: prepare_reboot_due}
+  changed_when: false
+  when: prepared.reboot_needed | default(false) and prepared.member and prepare_reboot_members | default(false) | bool
+
 - name: Ask for a reboot
   debug:
     msg: The memory cgroup needs a reboot.
@@ -12,8 +17,5 @@
 - name: Reboot before Kubernetes is installed
   meta: flush_handlers
 
-- name: See that the reboot helped
-  node_prepare: "{{ prepare_arguments }}"
-  when: prepare_reboots and not ansible_check_mode
-  register: rebooted
-  failed_when: rebooted is failed or rebooted.reboot_needed
+- import_tasks: rebooted.yaml
+  when: prepare_reboots

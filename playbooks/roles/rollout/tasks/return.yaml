@@ -8,7 +8,7 @@
   node_wait:
     state: "{{ 'ready' if was_ready or is_networked and rollout_unfinished else 'registered' }}"
     # RKE2's kubelet may keep an earlier build number, so its installer judges the version.
-    version: "{{ omit if distribution | default('') == 'rke2' else kubernetes_survey.version | default(omit) }}"
+    version: "{{ omit if rollout_reboots | default(false) or distribution | default('') == 'rke2' else kubernetes_survey.version | default(omit) }}"
     timeout: "{{ node_ready_timeout | default(omit) }}"
   vars:
     is_networked: "{{ cni | default('cilium') != 'none' }}"
