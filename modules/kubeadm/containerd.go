@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -71,10 +72,42 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 	if err != nil {
 		return nil, err
 	}
-	// Overrides may hold a registry's password.
 	file := hostfs.SecretFile(containerdConfigFile, text)
-	file.Secret = strings.Contains(text, ".auth]")
-	return hostfs.Ensure(ctx, h, file)
+	info, err := file.Query().Ask(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := file.Changes(info)
+	if err == nil && !file.Holds(info) {
+		changes[0].Before, changes[0].After = containerdView(info.Content), containerdView(text)
+	}
+	return changes, err
+}
+
+// containerdView is config.toml for a diff: without a registry's credentials and headers, or a plugin's environment.
+func containerdView(text string) string {
+	var config object
+	var view strings.Builder
+	_, err := toml.Decode(text, &config)
+	if hideCredentials(config); err == nil {
+		encoder := toml.NewEncoder(&view)
+		encoder.Indent = ""
+		err = encoder.Encode(config)
+	}
+	if err != nil {
+		return "(not TOML)\n"
+	}
+	return view.String()
+}
+
+func hideCredentials(table object) {
+	for key, v := range table {
+		if slices.Contains([]string{"auth", "auths", "header", "headers", "env"}, strings.ToLower(key)) {
+			table[key] = "(hidden)"
+		} else if inner, isTable := v.(object); isTable {
+			hideCredentials(inner)
+		}
+	}
 }
 
 // containerdMajor reads "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7".

@@ -5,15 +5,18 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/internal/redact"
 )
 
 // Comparable writes two sets of objects as texts for a diff. Secrets show which keys they have and
-// which of those change, and never their data.
+// which of those change, and never their data. Nor is a credential shown in another kind of object.
 func Comparable(before, after []*Object) (beforeText, afterText string, err error) {
 	if beforeText, err = withoutSecrets(before, nil); err != nil {
 		return "", "", err
 	}
 	afterText, err = withoutSecrets(after, before)
+	beforeText, afterText = redact.Diff(beforeText, afterText)
 	return beforeText, afterText, err
 }
 
