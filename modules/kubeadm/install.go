@@ -10,6 +10,7 @@ import (
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/egress"
+	"example.com/runner/modules/internal/redact"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -74,8 +75,11 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 	} else {
 		plan, err = n.planNewcomer(ctx, h, software)
 	}
-	plan.Values, plan.Deferred = values, cmp.Or(n.deferred, plan.Deferred)
-	return plan, err
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	plan.Changes, plan.Values, plan.Deferred = redact.Changes(plan.Changes), values, cmp.Or(n.deferred, plan.Deferred)
+	return plan, nil
 }
 
 // examine reads the host and the servers, and refuses whatever is wrong with them.
@@ -93,6 +97,11 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	}
 	if n.have.foreign != "" {
 		return nil, runner.Hint(fmt.Errorf("the host has %s", n.have.foreign), "remove that first (kubeadm reset, or its uninstall script), or take the host out of the inventory")
+	}
+	if n.have.record == nil {
+		if err := refuseForeignContainerd(ctx, h, a.ContainerdSource); err != nil {
+			return nil, err
+		}
 	}
 	servers, err := surveyServers(ctx, h, a.Role, n.have)
 	if err != nil {

@@ -15,7 +15,10 @@ import (
 	"example.com/runner/runner"
 )
 
-const cniBinDir = "/opt/cni/bin"
+const (
+	cniBinDir        = "/opt/cni/bin"
+	crictlConfigFile = "/etc/crictl.yaml"
+)
 
 // software is the changes that put programs and their files on a host, and start nothing.
 type software struct {
@@ -41,11 +44,16 @@ const presentScript = `for program; do if command -v "$program" >/dev/null; then
 
 func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, error) {
 	programs := []string{"ip", "iptables", "conntrack", "flock", packagedContainerd}
+	foreignTools, err := foreignToolsCommand(h)
+	if err != nil {
+		return nil, err
+	}
 	for _, component := range componentNames {
 		programs = append(programs, componentRelease(component, versions.Version{}, platform{}).program)
 	}
 	results, err := h.ReadAll(ctx, runner.Command{Args: []string{"uname", "-m"}}, runner.Command{Args: []string{"getconf", "GNU_LIBC_VERSION"}},
-		runner.Command{Script: presentScript, Args: programs}, units.Show(containerd, kubelet), runner.Command{Args: []string{"test", "-e", egressFile}})
+		runner.Command{Script: presentScript, Args: programs}, units.Show(containerd, kubelet), runner.Command{Args: []string{"test", "-e", egressFile}},
+		foreignTools, runner.Command{Args: []string{"test", "-e", crictlConfigFile}})
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +78,10 @@ func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, er
 	if err := n.planTrust(ctx, h, s, results[4].Exit == 0); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present)); err != nil {
+	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present, strings.Fields(results[5].Stdout))); err != nil {
 		return nil, err
 	}
-	if err := n.planServiceFiles(ctx, h, s, present); err != nil {
+	if err := n.planServiceFiles(ctx, h, s, present, results[6].Exit == 0); err != nil {
 		return nil, err
 	}
 	if len(s.touched) > 0 || states[0].NeedsReload || states[1].NeedsReload {
@@ -119,7 +127,7 @@ func (n *node) planPackages(ctx context.Context, h runner.Reader, s *software, p
 	return err
 }
 
-func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, host platform, present []string) error {
+func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, host platform, present, foreign []string) error {
 	var findings []error
 	install := func(name string, r release) (inPlace bool) {
 		var changes []runner.Change
@@ -142,6 +150,9 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		return err == nil && len(changes) == 0
 	}
 	for _, r := range n.releases(host) {
+		if n.leavesForeign(r, foreign) {
+			continue
+		}
 		if !slices.Contains(componentNames, r.name) || !n.keeps(r.name, present) {
 			inPlace := install(r.name, r.release)
 			s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && inPlace
@@ -190,7 +201,7 @@ func (n *node) componentVersion(component string) versions.Version {
 	return v
 }
 
-func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string) error {
+func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string, hasCrictlConfig bool) error {
 	configure := func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		return n.planContainerdConfig(ctx, h, n.keeps("containerd", present))
 	}
@@ -209,8 +220,8 @@ func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *softwar
 		return err
 	}
 	var tools []hostfs.Want
-	if n.args.Crictl {
-		tools = append(tools, hostfs.TextFile("/etc/crictl.yaml", "runtime-endpoint: "+criSocket+"\n", "0644"))
+	if n.args.Crictl && !hasCrictlConfig {
+		tools = append(tools, hostfs.TextFile(crictlConfigFile, "runtime-endpoint: "+criSocket+"\n", "0644"))
 	}
 	for _, files := range []struct {
 		service string
