@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -63,6 +64,7 @@ const mostPlans = 10
 
 // converge plans once, and predicts or applies that plan.
 func (a *attempt) converge(ctx context.Context, c *call, module Module, arguments reflect.Value, o *outcome) (Plan, error) {
+	defer c.visit.endTurn()
 	plan, err := a.plan(ctx, c, module, arguments)
 	switch {
 	case err != nil:
@@ -92,19 +94,31 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 	return a.task.Args.Decode(given)
 }
 
-// plan has the module plan again once the host is locked, since another run may just have changed it.
-// Nor does a change ever rest on a reused answer.
+// plan has the module plan again once it has the lock and its turn, if another run or task may just have
+// changed the machine. Nor does a change ever rest on a reused answer.
 func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
-	mayBeOld := a.reads().Watch()
+	mayBeOld, began := a.reads().Watch(), time.Now()
 	plan, err := module.plan(ctx, Reader{c}, arguments)
+	if a.outdated.Swap(false) {
+		plan, err = module.plan(ctx, Reader{c}, arguments)
+	}
 	if err != nil || a.check || plan.Deferred != nil || len(plan.Changes) == 0 || module.steers {
 		return plan, err
 	}
 	a.reads().End()
-	if !plan.alters() || !c.touched.Load() {
+	if !plan.alters() {
 		return plan, nil
 	}
-	if taken, err := c.lock(ctx); err != nil || !taken && !mayBeOld() {
+	if inBackground := a.job != nil && !a.job.awaited; plan.takesTurn() && !inBackground {
+		c.visit.askForTurn()
+	}
+	var locked, changed time.Time
+	if c.visit.touched.Load() {
+		if locked, err = c.lock(ctx); err == nil {
+			changed, err = c.takeTurn(ctx)
+		}
+	}
+	if stale := mayBeOld() || locked.After(began) || changed.After(began); err != nil || !stale {
 		return plan, err
 	}
 	return module.plan(ctx, Reader{c}, arguments)
@@ -144,6 +158,12 @@ func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) e
 func (a *attempt) applySafely(ctx context.Context, c *call, plan Plan, o *outcome) (err error) {
 	finishing, cancel := a.play.outlastInterrupt(ctx)
 	defer cancel()
+	if a.interruptsServices(plan) {
+		if err := (Writer{Reader{c}}).Lock(ctx); err != nil {
+			o.unjudged = true
+			return err
+		}
+	}
 	if disruptions := a.disruptions(plan); len(disruptions) > 0 {
 		release, refusal := a.play.Guard.Acquire(ctx, Writer{Reader{c}}, disruptions)
 		if refusal != nil {

@@ -62,7 +62,7 @@ func (a *attempt) perform(ctx context.Context, module Module) *outcome {
 	j.begin = sync.OnceFunc(func() { close(j.begun) })
 	worker := *a
 	worker.job = j
-	defer func() { a.promised = worker.promised }() // which are made before the job begins
+	defer func() { a.recorded, a.promised = worker.recorded, worker.promised }() // which are made before the job begins
 	if j.awaited {
 		return worker.runJob(ctx, module)
 	}

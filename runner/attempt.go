@@ -26,8 +26,9 @@ type attempt struct {
 	disruptive    bool
 	// onlyReads is the playbook's word, by "changed_when: false", that the task changes nothing.
 	onlyReads bool
-	// promised are the pending handlers that this task was the first to record.
-	promised []pending.Record
+	// recorded says that its handlers are on record, and promised are the records that it was the first to write.
+	recorded bool
+	promised []*pending.Entry
 	job      *job // for async
 }
 

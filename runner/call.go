@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/transport"
+	"example.com/runner/runner/internal/lease"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -20,8 +20,7 @@ type call struct {
 	vars *scope
 	// access is worked out on first use, because many tasks never touch their host.
 	access func() (access, error)
-	// touched says that the module has sent the host a command.
-	touched atomic.Bool
+	visit  *visit
 	// message is what an engine module wants shown.
 	message string
 	// destination is the task's "dest", which a template may print.
@@ -38,7 +37,8 @@ func (a *attempt) newCall() *call {
 }
 
 func (a *attempt) callOn(vars *scope, asRoot bool) *call {
-	return &call{attempt: a, vars: vars, access: sync.OnceValues(func() (access, error) { return a.access(vars, asRoot) })}
+	return &call{attempt: a, vars: vars, visit: &visit{},
+		access: sync.OnceValues(func() (access, error) { return a.access(vars, asRoot) })}
 }
 
 func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]Result, error) {
@@ -51,8 +51,10 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 			return nil, err
 		}
 	}
-	c.touched.Store(true)
-	c.attempt.host.contacted.Store(true)
+	if _, err := c.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	c.visit.touched.Store(true)
 	commands = slices.Clone(commands)
 	for i := range commands {
 		command := &commands[i]
@@ -66,36 +68,10 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 		}
 	}
 	request := transport.Request{Become: access.become, Commands: commands, ReadOnly: readOnly}
+	if !readOnly {
+		request.Label = lease.Label(c.vars.run.id)
+	}
 	return c.attempt.reads().Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
-}
-
-// send reads the machine's pending handlers along with the first request to it.
-func (c *call) send(ctx context.Context, access access, request transport.Request) ([]Result, error) {
-	owed := &c.vars.run.owed
-	store := owed.store(c.vars.host.name, access)
-	read, unread := store.ReadCommand()
-	switch {
-	case !unread && len(request.Commands) == 0:
-		return nil, nil
-	case !unread:
-		return access.conn.Run(ctx, request)
-	case access.keeper() != request.Become:
-		defer owed.index(store)
-		if err := store.Read(ctx); err != nil {
-			return nil, err
-		}
-		return c.send(ctx, access, request)
-	}
-	request.Commands = slices.Insert(request.Commands, 0, read)
-	results, err := access.conn.Run(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	if err := store.Accept(results[0]); err != nil {
-		c.warn(err.Error())
-	}
-	owed.index(store)
-	return results[1:], nil
 }
 
 func (c *call) conn() (transport.Conn, error) {

@@ -63,9 +63,13 @@ func (p *playRun) runInclude(ctx context.Context, task *playbook.Task, hosts []*
 			target := passes[waiting[0]][round].target
 			group := hostsWhere(waiting, func(h *host) bool { return passes[h][round].target == target })
 			waiting = hostsWhere(waiting, func(h *host) bool { return passes[h][round].target != target })
-			p.adopt(loaded[target].additions)
+			added := p.adopt(loaded[target].additions)
+			p.noteNotifiers(loaded[target].tasks)
 			for _, h := range group {
 				h.includeVars = slices.Concat(h.includeVars, []*value.Dict{passes[h][round].vars})
+				for _, handler := range added {
+					h.handlerVars[handler.key] = h.includeVars
+				}
 			}
 			p.runTasks(ctx, loaded[target].tasks, group, f)
 			for _, h := range group {
@@ -76,8 +80,8 @@ func (p *playRun) runInclude(ctx context.Context, task *playbook.Task, hosts []*
 }
 
 // adopt gives the play an included role's handlers and, if it is public, its variables.
-func (p *playRun) adopt(additions playbook.Additions) {
-	p.handlers.add(p.run, p.play, additions.Handlers)
+func (p *playRun) adopt(additions playbook.Additions) []*handler {
+	added := p.handlers.add(p.run, p.play, additions.Handlers)
 	for _, role := range additions.Used {
 		if !slices.ContainsFunc(p.roles, func(known *playbook.Role) bool { return known.Dir == role.Dir }) {
 			p.roles = append(slices.Clip(p.roles), role)
@@ -87,6 +91,7 @@ func (p *playRun) adopt(additions playbook.Additions) {
 		known := &playbook.Role{Defaults: p.roleDefaults, Vars: p.roleVars}
 		p.roleDefaults, p.roleVars = roleLayers(append([]*playbook.Role{known}, additions.Roles...))
 	}
+	return added
 }
 
 func (p *playRun) runMeta(ctx context.Context, task *playbook.Task, hosts []*host, f frame) {
@@ -120,6 +125,11 @@ func (p *playRun) runMeta(ctx context.Context, task *playbook.Task, hosts []*hos
 	})
 	if len(chosen) == 0 {
 		return
+	}
+	if f.handler != nil {
+		for _, h := range chosen {
+			h.paying.ran = true
+		}
 	}
 	switch meta.Action {
 	case "flush_handlers":

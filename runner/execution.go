@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/recent"
 	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/pending"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -26,6 +28,11 @@ type execution struct {
 	started time.Time
 	// loopReads is nil but in a loop that does not pause.
 	loopReads *recent.Reads
+	// outdated says that a read was answered while a killed run's command was still at work.
+	outdated atomic.Bool
+	// rescuable says that a failure leads to a rescue. kept are the records that its items have left.
+	rescuable bool
+	kept      []*pending.Entry
 }
 
 func (e *execution) reads() *recent.Reads { return cmp.Or(e.loopReads, &e.play.recent) }
@@ -45,6 +52,7 @@ func (e *execution) run(ctx context.Context, work action) *outcome {
 	} else {
 		o = e.runLoop(ctx, s, work)
 	}
+	e.withdrawAfterFailure(ctx, o)
 	e.register(o)
 	e.report(event.HostResult, o, "")
 	return o
@@ -74,7 +82,7 @@ func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome
 		o.notifies, o.couldNotify, o.delegate = a.notifies, a.notifies, a.delegate
 	}
 	e.finish(s, o)
-	a.withdraw(o)
+	a.reconcile(o)
 	a.logChange(o)
 	if o.err != nil && !o.changed && ctx.Err() != nil && (errors.Is(o.err, context.Canceled) || errors.Is(o.err, ErrInterrupted)) {
 		return interrupted()

@@ -29,6 +29,14 @@ func (a *attempt) disruptions(plan Plan) []Disruption {
 	return all
 }
 
+// interruptsServices reports whether the plan needs the host's lock whatever changed_when says.
+func (a *attempt) interruptsServices(plan Plan) bool {
+	return slices.ContainsFunc(plan.Changes, func(change Change) bool {
+		action := a.disruption(change).Action
+		return action != "" && action != Drain
+	})
+}
+
 func (a *attempt) disruption(change Change) Disruption {
 	if a.disruptive && !change.Passive && change.Disrupts == (Disruption{}) {
 		return Disruption{Action: Disrupt}

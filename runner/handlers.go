@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -22,7 +24,8 @@ type handlerTable struct {
 	list []*handler
 }
 
-func (t *handlerTable) add(r *run, play *playbook.Play, tasks []*playbook.Task) {
+// add returns the handlers that it made. Of two with one name, the first counts within a file, and else the later.
+func (t *handlerTable) add(r *run, play *playbook.Play, tasks []*playbook.Task) (made []*handler) {
 	unnamed, seen := map[string]int{}, map[diag.Pos]bool{}
 	for _, task := range tasks {
 		if task.Name == nil && seen[task.Pos] {
@@ -44,12 +47,35 @@ func (t *handlerTable) add(r *run, play *playbook.Play, tasks []*playbook.Task) 
 			}
 		}
 		added.key = added.role + " : " + added.name
-		if i := slices.IndexFunc(t.list, func(known *handler) bool { return known.key == added.key }); i >= 0 {
-			t.list[i] = added
-		} else {
+		i := slices.IndexFunc(t.list, func(known *handler) bool { return known.key == added.key })
+		switch {
+		case i < 0:
 			t.list = append(t.list, added)
+		case t.list[i].task.Pos.File == task.Pos.File && t.list[i].task.Pos != task.Pos:
+			continue
+		default:
+			t.list[i] = added
 		}
+		made = append(made, added)
 	}
+	return made
+}
+
+func (t *handlerTable) tasks() []*playbook.Task {
+	tasks := make([]*playbook.Task, len(t.list))
+	for i, h := range t.list {
+		tasks[i] = h.task
+	}
+	return tasks
+}
+
+// listensTo takes a topic with or without the handler's role before it.
+func (h *handler) listensTo(topic string) bool {
+	bare := topic
+	if role := h.task.Role; role != nil {
+		bare = strings.TrimPrefix(strings.TrimPrefix(topic, role.FullName()+" : "), role.Name+" : ")
+	}
+	return slices.Contains(h.task.Listen, topic) || slices.Contains(h.task.Listen, bare)
 }
 
 // resolve finds, for each topic, the last handler of that name and all that listen to it.
@@ -60,7 +86,7 @@ func (t *handlerTable) resolve(topics []string) ([]*handler, error) {
 		var known []string
 		for _, h := range slices.Backward(t.list) {
 			isNamed := !named && slices.Contains(h.names, topic)
-			if isNamed || slices.Contains(h.task.Listen, topic) {
+			if isNamed || h.listensTo(topic) {
 				found, named = append(found, h), named || isNamed
 			}
 			known = append(append(known, h.names[:min(1, len(h.names))]...), h.task.Listen...)
@@ -90,24 +116,28 @@ func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
 				continue
 			}
 			for _, h := range due {
-				delete(h.notified, handler.key)
-				done[turn{h, handler.key}], h.handled[handler.key] = true, true
+				done[turn{h, handler.key}] = true
 			}
 			f.handler = handler
-			p.runTask(ctx, handler.task, due, f)
-			// A module's own hosts are cleared as each succeeds; this is for includes and run_once.
-			for _, h := range due {
-				if !h.failing && !h.unreachable && ctx.Err() == nil && !p.onlyChecks(handler.task, h) {
-					p.clear(handler.record(h))
-				}
-			}
+			p.runHandler(ctx, due, f)
 			again = true
 		}
 	}
 }
 
-// onlyChecks reports whether the task asks for check mode, in which a handler pays no debt.
-func (p *playRun) onlyChecks(task *playbook.Task, h *host) bool {
-	var check bool
-	return evalSetting(p.scope(&task.Context, h).env(), task.CheckMode, &check) != nil || check
+func (p *playRun) runHandler(ctx context.Context, hosts []*host, f frame) {
+	depths := make([]int, len(hosts))
+	for i, h := range hosts {
+		p.beginPayment(f.handler, h)
+		depths[i] = len(h.includeVars)
+		h.includeVars = slices.Concat(h.includeVars, h.handlerVars[f.handler.key], []*value.Dict{p.replay(h, h.paying.entries)})
+	}
+	p.runTask(ctx, f.handler.task, hosts, f)
+	for i, h := range hosts {
+		// A module's own hosts are settled as each succeeds; this is for includes and run_once.
+		if !h.failing && !h.unreachable && ctx.Err() == nil {
+			p.settle(f.handler, h)
+		}
+		h.includeVars = h.includeVars[:depths[i]]
+	}
 }

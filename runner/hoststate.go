@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/pending"
 )
 
 // host is what a run remembers of one host.
@@ -19,8 +20,6 @@ type host struct {
 	// lost means that nothing can rescue it: it takes no part in later plays.
 	lost, unreachable bool
 	gathered          bool // some play has gathered its facts
-	// contacted says that one of its tasks in this play reached a machine.
-	contacted atomic.Bool
 	hostPlayState
 }
 
@@ -31,10 +30,13 @@ type hostPlayState struct {
 	fileVars  *value.Dict
 	// includeVars are the loop variables of the includes that the host is inside.
 	includeVars []*value.Dict
-	// notified handlers are due, and handled ones have had a turn; both by key.
-	notified, handled map[string]bool
-	rolesRun          map[string]bool
-	tasksRun          int
+	// notified handlers are due, and handlerVars are the includeVars that they were included with; both by key.
+	notified    map[string]bool
+	handlerVars map[string][]*value.Dict
+	debts       map[*pending.Entry]debt
+	paying      *payment // while a handler runs
+	rolesRun    map[string]bool
+	tasksRun    int
 }
 
 func (h *host) active() bool { return !h.failing && !h.unreachable && !h.ended && !h.endedRole }

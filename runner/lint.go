@@ -34,7 +34,7 @@ type Finding = event.Finding
 // engineVariables exist wherever they make sense, besides magicNames and those that start with "ansible_".
 var engineVariables = []string{"hostvars", "vars", "omit", "item", "play_hosts", "group_names", "inventory_hostname",
 	"inventory_hostname_short", "inventory_dir", "inventory_file", "template_path", "template_fullpath",
-	"template_destpath", "template_host", "template_uid", "template_mtime", "template_run_date", "environment"}
+	"template_destpath", "template_host", "template_uid", "template_mtime", "template_run_date", "environment", resumedVariable}
 
 // Lint reads all that a run might read, contacts no host, and returns every finding in the order of
 // the files. An error means that it could not begin.

@@ -9,39 +9,87 @@ import (
 	"sync"
 	"time"
 
+	"example.com/runner/internal/event"
 	"example.com/runner/runner/internal/lease"
 )
 
-// Lock takes the run's lock on the host, or fails naming the run that has it. The engine does
-// this by itself before it changes a host.
+// Lock takes the run's lock on the host, or fails naming the run that has it or why it cannot be
+// had. The engine does this by itself before it changes a host.
 func (h Writer) Lock(ctx context.Context) error {
-	_, err := h.call.lock(ctx)
+	_, err := h.call.takeLock(ctx)
+	if errors.Is(err, lease.ErrCannotLock) {
+		return Hint(fmt.Errorf("other runs cannot be kept off %s: %w", h.Name(), err),
+			"free some space there, or set runner_state_dir to a folder that can be written")
+	}
 	return err
 }
 
-// lock reports whether the lock had to be taken, in which case what was read before may be stale.
-func (c *call) lock(ctx context.Context) (taken bool, err error) {
-	access, err := c.access()
-	// An operator's own machine serves all their clusters, so plain local work does not lock it.
-	if err != nil || c.attempt.onlyReads || access.local && access.become.User == "" && access.stateDir == "" {
-		return false, err
+// lock is Lock for a change that disrupts nothing. What was read before since may be stale.
+func (c *call) lock(ctx context.Context) (since time.Time, err error) {
+	if c.attempt.onlyReads {
+		return time.Time{}, nil
 	}
+	if since, err = c.takeLock(ctx); errors.Is(err, lease.ErrCannotLock) {
+		// Refusing would rule out the very playbook that frees a full disk.
+		c.warn(fmt.Sprintf("other runs are not kept off this host: %v", err))
+		return time.Time{}, nil
+	}
+	return since, err
+}
+
+func (c *call) takeLock(ctx context.Context) (since time.Time, err error) {
+	access, err := c.access()
+	if err != nil || !access.locks() {
+		return time.Time{}, err
+	}
+	since, err = c.lease(access).Take(ctx, c.waiting())
+	return since, c.namingHost(err)
+}
+
+// awaitDeadRuns keeps a module from judging a machine on which a killed run's command is still at work.
+func (c *call) awaitDeadRuns(ctx context.Context, access access) error {
+	if !access.locks() {
+		return nil
+	}
+	waited, err := c.lease(access).Settle(ctx, c.waiting())
+	if waited {
+		c.attempt.reads().End()
+		c.attempt.outdated.Store(true)
+	}
+	return c.namingHost(err)
+}
+
+// locks is false for plain local work, since an operator's own machine serves all their clusters.
+func (a access) locks() bool { return !a.local || a.become.User != "" || a.stateDir != "" }
+
+func (c *call) lease(access access) *lease.Lease {
 	r := c.vars.run
 	held, known := r.leases.Load(access.conn)
 	if !known {
 		held, _ = r.leases.LoadOrStore(access.conn,
 			lease.New(access.conn, access.keeper(), lease.Holder{RunID: r.id, Operator: operator()}, access.stateDir))
 	}
-	taken, err = held.(*lease.Lease).Take(ctx)
-	if errors.Is(err, lease.ErrCannotLock) {
-		// Refusing would rule out the very playbook that frees a full disk.
-		c.warn(fmt.Sprintf("other runs are not kept off this host: %v", err))
-		return false, nil
+	return held.(*lease.Lease)
+}
+
+// waiting says once what the task waits for, and lets an interrupt end the wait.
+func (c *call) waiting() lease.Waiting {
+	said := false
+	return func(other *lease.HeldError) error {
+		if !said {
+			said = true
+			c.attempt.emit(Event{Kind: event.Notice, Message: fmt.Sprintf("waiting for a command that run %s of %s has running on %s",
+				other.RunID, other.Operator, c.vars.host.name)})
+		}
+		return context.Cause(c.vars.run.jobs.ctx)
 	}
-	if lockedOut(err) {
-		err = fmt.Errorf("%s is %w", c.vars.host.name, err)
+}
+
+func (c *call) namingHost(err error) error {
+	if _, held := errors.AsType[*lease.HeldError](err); held {
+		return fmt.Errorf("%s is %w", c.vars.host.name, err)
 	}
-	return taken, err
+	return err
 }
 
 func lockedOut(err error) bool {

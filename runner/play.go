@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
+	"example.com/runner/runner/internal/pending"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -22,6 +24,9 @@ type playRun struct {
 	vars       *batchVars
 	handlers   handlerTable
 	lastTask   string
+	// playID and notifiers are for pending handlers.
+	playID    string
+	notifiers []*playbook.Task
 
 	roleDefaults, roleVars       *value.Dict
 	maxFailPercentage            *float64
@@ -61,11 +66,12 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	}
 	p.roleDefaults, p.roleVars = roleLayers(play.Roles)
 	p.handlers.add(r, play, play.Handlers)
+	p.playID = r.playID(play)
+	p.noteNotifiers(slices.Concat(play.Sections[:]...))
 	for _, name := range names {
 		h := r.host(name)
-		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, handled: map[string]bool{},
-			rolesRun: map[string]bool{}}
-		h.contacted.Store(false)
+		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, rolesRun: map[string]bool{},
+			handlerVars: map[string][]*value.Dict{}, debts: map[*pending.Entry]debt{}}
 		p.all = append(p.all, h)
 	}
 	waiting := hostsWhere(p.all, (*host).active)
@@ -103,7 +109,7 @@ func (p *playRun) runBatch(ctx context.Context) {
 		p.despiteFailure(p.batch, func() { p.flushHandlers(ctx, p.batch, frame{}) })
 	}
 	for _, h := range p.batch {
-		p.resume(h, p.handlers.list) // so that the recap knows whose they are, if the host failed early
+		p.resume(h, p.handlers.list, debtUnseen) // so that the recap knows whose they are, if the host failed early
 	}
 	if unfinished := hostsWhere(p.batch, (*host).active); ctx.Err() != nil && len(unfinished) > 0 {
 		p.notice("%s is unfinished on %s; the last task started was %q", p.name, listed(hostNames(unfinished)), p.lastTask)

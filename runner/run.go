@@ -18,6 +18,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/lookups"
+	"example.com/runner/runner/internal/pending"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -38,7 +39,8 @@ type run struct {
 	hosts     sync.Map // name to *host
 	groups    groupsCache
 	leases    sync.Map // transport.Conn to *lease.Lease
-	owed      owedHandlers
+	machines  machineTable
+	owed      pending.Ledger
 	jobs      jobTable
 	changes   changeLog
 	passwords lookups.Passwords
@@ -93,12 +95,13 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	}
 	r.finishJobs()
 	r.end(err != nil || ctx.Err() != nil)
+	r.sweepRecords()
 	r.releaseLocks()
 	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
 	}
 	summary := r.summary()
-	r.emit(Event{Kind: event.Recap, Totals: summary.Totals, Pending: r.owed.remaining()})
+	r.emit(Event{Kind: event.Recap, Totals: summary.Totals, Pending: r.stillOwed()})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

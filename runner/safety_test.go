@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -78,7 +79,8 @@ func TestRecordIsOnTheHostBeforeTheChange(t *testing.T) {
 	p.Write("roles/r/tasks/main.yaml", "- {look: , notify: h}")
 	p.Write("roles/r/handlers/main.yaml", "- {name: h, note: h}")
 	wantPending(t, p.Run(play("a", "roles: [r]")).WantUnchanged(), "")
-	if want := `{"version":1,"host":"a","role":"r","handler":"h"}` + "\n"; string(stored) != want {
+	const want = `^{"version":2,"key":"\w+","host":"a","role":"r","handler":"h","play":"\w+","params":"\w+","body":"\w+","run":"\w+"}\n$`
+	if !regexp.MustCompile(want).Match(stored) {
 		t.Errorf("stored %s, want %s", stored, want)
 	}
 }
@@ -109,6 +111,8 @@ func TestSecondRunIsRefusedWhileTheFirstHoldsTheLock(t *testing.T) {
 	first, _ := newProject(t, write, hook("meanwhile", func(_ context.Context, h runner.Writer) error {
 		second.Check(play("a", "tasks: [write: ]")).WantChanged()
 		second.Run(play("a", "tasks: [{write: , changed_when: false}]")).WantOK()
+		second.Run(play("a", "tasks: [{write: , changed_when: false, disruptive: true}]")).WantFailed("a is locked by run")
+		second.Run(play("a", "tasks: [{note: {text: x, restarts: k3s}, changed_when: false}]")).WantFailed("a is locked by run")
 		second.Run(play("a", "tasks: [{write: , failed_when: false}]")).WantFailed("a is locked by run "+h.RunID(), fmt.Sprint("process ", os.Getpid()))
 		return nil
 	}))
@@ -140,6 +144,15 @@ func TestLockOfADeadOrSilentRunIsFree(t *testing.T) {
 	entry(string(boot), os.Getpid(), now-61).WantOK()
 	entry(string(boot), 1<<30, now).WantOK()
 	entry("an-earlier-boot", os.Getpid(), now).WantOK()
+}
+
+func TestADisruptionIsRefusedWhereNoLockCanBeTaken(t *testing.T) {
+	p, j := newProject(t, hook("write", func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, "true") }))
+	p.Write("state", "a file, where a folder should be")
+	p.Run(play("a", "tasks: [write: ]")).WantChanged("other runs are not kept off this host")
+	p.Run(play("a", "tasks: [{note: {text: x, restarts: k3s}, failed_when: false}]")).WantFailed("other runs cannot be kept off a")
+	p.Run(play("a", "tasks: [{note: y, disruptive: true}]")).WantFailed("other runs cannot be kept off a")
+	j.want(t, "")
 }
 
 func TestModulePlansAgainOnceItHasTheLock(t *testing.T) {

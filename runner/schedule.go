@@ -141,13 +141,13 @@ func (p *playRun) runModule(ctx context.Context, task *playbook.Task, hosts []*h
 		}
 		group.Go(func() error {
 			if !halt.Load() && ctx.Err() == nil {
-				e := &execution{play: p, task: task, host: h, recipients: recipients, event: base}
+				e := &execution{play: p, task: task, host: h, recipients: recipients, event: base, rescuable: f.rescuable}
 				outcomes[i] = e.run(ctx, func(ctx context.Context, a *attempt) *outcome { return a.perform(ctx, module) })
 				if throttle > 0 && fatal && !f.keepGoing && outcomes[i].stopsHost() {
 					halt.Store(true)
 				}
-				if f.handler != nil && f.handler.task == task && outcomes[i].finished() && !p.onlyChecks(task, h) {
-					p.clear(f.handler.record(h))
+				if f.handler != nil {
+					p.notePayment(f.handler, task, recipients, outcomes[i])
 				}
 			}
 			return nil
@@ -234,7 +234,7 @@ func (p *playRun) record(task *playbook.Task, h *host, o *outcome, f frame) {
 			h.notified[handler.key] = true
 		}
 	}
-	p.resume(h, o.couldNotify)
+	p.resume(h, o.couldNotify, debtSkipped)
 }
 
 // judgeFailures stops all hosts if any_errors_fatal or max_fail_percentage says so.

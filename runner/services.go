@@ -29,7 +29,11 @@ func (h Reader) Peer(name string) (Reader, error) {
 }
 
 // AsRoot is the same host through sudo, whatever the task's become says.
-func (h Reader) AsRoot() Reader { return Reader{h.call.attempt.callOn(h.call.vars, true)} }
+func (h Reader) AsRoot() Reader {
+	root := h.call.attempt.callOn(h.call.vars, true)
+	root.visit = h.call.visit
+	return Reader{root}
+}
 
 // Var reads the host's variable, as this task sees it, into a pointer to any type that an
 // argument can have. It reports false for one that is not set or is null.

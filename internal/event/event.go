@@ -73,6 +73,8 @@ type Pending struct {
 	Handler string `json:"handler,omitempty"`
 	// Claimed means that a play of this run defines the handler, so running it again finishes the job.
 	Claimed bool `json:"claimed"`
+	// Reason says why this run did not run it, if it came up.
+	Reason string `json:"reason,omitempty"`
 	// Clear is the command that removes the record from Machine.
 	Machine string `json:"machine" mask:"name"`
 	Clear   string `json:"clear"`

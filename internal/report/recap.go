@@ -128,6 +128,9 @@ func (p palette) pending(owed []event.Pending) string {
 		switch {
 		case o.Handler == "":
 			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s has a record that this version cannot read; to drop it, run there: %s", o.Machine, o.Clear)))
+		case o.Reason != "":
+			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s: the handler %q has yet to run: %s; to drop it, run on %s: %s",
+				o.Host, name, o.Reason, o.Machine, o.Clear)))
 		case o.Claimed:
 			b.WriteString(p.labelled(caution, "pending", fmt.Sprintf("%s: the handler %q has yet to run; the next run of this playbook runs it", o.Host, name)))
 		default:

@@ -49,6 +49,8 @@ type Request struct {
 	Commands []Command
 	// ReadOnly commands are sent again after a lost connection. Others never are.
 	ReadOnly bool
+	// Label, if set, is the process name of the shell while it waits for a command, on Linux.
+	Label string
 }
 
 // ErrUnreachable is in the chain of every error that means the host could not be reached or logged in to.

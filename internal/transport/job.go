@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 type job struct {
 	Command
 	input *input
+	label string
 	// isolated jobs get pipes and a session of their own. The others leave nothing running,
 	// and so can use the shell's at no cost.
 	isolated bool
@@ -33,7 +35,8 @@ func newJobs(ctx context.Context, request Request) ([]*job, error) {
 		if err != nil {
 			return nil, err
 		}
-		jobs[i] = &job{Command: command, input: input, isolated: !request.ReadOnly && !command.Contained || input.streams()}
+		jobs[i] = &job{Command: command, input: input, label: request.Label,
+			isolated: !request.ReadOnly && !command.Contained || input.streams()}
 	}
 	return jobs, nil
 }
@@ -78,11 +81,16 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		fmt.Fprintf(text, "_r_input() { printf '%s' 2>/dev/null; }; ", printfFormat(j.input.head))
 	}
 	if j.isolated {
-		fmt.Fprintf(text, "_r_job() { %s; }; _r_isolate %s; }\n", body, source)
+		fmt.Fprintf(text, "_r_job() { %s; }; _r_label=%s; _r_isolate %s; }\n", body, Quote(cmp.Or(j.label, "sh")), source)
 		return
 	}
+	end := "_r_end $?"
+	if j.label != "" {
+		fmt.Fprintf(text, "_r_name %s; ", Quote(j.label))
+		end = "_r_status=$?; _r_name sh; _r_end $_r_status"
+	}
 	if s.runsInPlace(j) {
-		fmt.Fprintf(text, "%s </dev/null; _r_end $?; }\n", body)
+		fmt.Fprintf(text, "%s </dev/null; %s; }\n", body, end)
 		return
 	}
 	if s.terminal {
@@ -90,9 +98,9 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		body = "exec 2>&6; " + body
 	}
 	if source == "inline" {
-		fmt.Fprintf(text, "_r_input | (%s); _r_end $?; }\n", body)
+		fmt.Fprintf(text, "_r_input | (%s); %s; }\n", body, end)
 	} else {
-		fmt.Fprintf(text, "(%s) </dev/null; _r_end $?; }\n", body)
+		fmt.Fprintf(text, "(%s) </dev/null; %s; }\n", body, end)
 	}
 }
 

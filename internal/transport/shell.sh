@@ -11,6 +11,9 @@ _r_self() { set -- /proc/self/task/*; _r_pid=${1##*/}; }
 _r_self
 [ "$_r_pid" = $$ ] || _r_self() { _r_pid=$(exec SHELL_PATH -c 'echo $PPID'); }
 
+# _r_name sets the calling shell's name in the process list.
+_r_name() { { printf %s "$1" >/proc/self/comm; } 2>/dev/null; }
+
 _r_widen() {
 	for _r_dir in /usr/local/sbin /usr/local/bin /usr/sbin /usr/bin /sbin /bin; do
 		case :$PATH: in *:$_r_dir:*) ;; *) PATH=${PATH:+$PATH:}$_r_dir ;; esac
@@ -49,7 +52,8 @@ _r_isolate() {
 	{ _r_watch "$1" 2>&1 >&3 3>&- | _r_relay >&2 3>&-; } 3>&1 | _r_relay
 	_r_begin
 }
-_r_relay() { _r_self; _r_say relay "$_r_pid"; export LC_ALL=C; exec cat; }
+# Unlike cat, tee reads on when the connection is gone, so that printing does not kill the command.
+_r_relay() { trap '' HUP PIPE; _r_self; _r_say relay "$_r_pid"; export LC_ALL=C; exec tee /dev/null; }
 
 _r_watch() {
 	exec 4>&2 5>&1 2>/dev/null
@@ -69,6 +73,7 @@ _r_watch() {
 # $? is the same for a signal as for "exit 143". Only the shell's notice, such as "Terminated", tells
 # them apart, so that goes into a here-document's pipe, which costs no process.
 _r_once() {
+	_r_name "$_r_label"
 	command exec 8<<END && command exec 2>>/proc/self/fd/8
 notices
 END
@@ -81,6 +86,7 @@ END
 	)
 	set -- $?
 	exec 2>/dev/null
+	_r_name sh
 	if [ "$1" -gt 128 ] && { read -r _r_word && read -r _r_word; } <&8; then _r_say killed; fi
 	_r_end "$1" 2>&4
 }

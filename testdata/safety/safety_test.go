@@ -2,9 +2,14 @@
 package safety
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,7 +31,9 @@ func newOperator(t *testing.T, login, playbook string) operator {
 	l := hosts.Get(t)
 	o := operator{l.Init(t, l.Inventory(login)), l.Hosts[0]}
 	o.Write(t, "own.yaml", "- hosts: all\n  gather_facts: false\n"+playbook)
-	t.Cleanup(func() { o.host.Run(t, "rm -rf /var/tmp/work /var/lib/runner /home/ops/.local") })
+	t.Cleanup(func() {
+		o.host.Run(t, "rm -rf /var/tmp/work /var/lib/runner /home/*/.local /var/tmp/runner-pending.* /run/lock/runner-lock.*")
+	})
 	o.host.Run(t, "install -d -m 777 /var/tmp/work")
 	return o
 }
@@ -92,7 +99,93 @@ func TestTheLockOutlivesARebootButNotItsRun(t *testing.T) {
 	running := first.startUntilGate(t)
 	wantRefusedFor(t, second, running)
 	kill(t, running)
+	first.host.Run(t, "touch /var/tmp/work/go-on")
 	second.play(t).WantChanged()
+}
+
+func TestTheLockHoldsUnderAnyUmask(t *testing.T) {
+	first, second := newOperator(t, "ops", "  tasks: ["+gate+"]\n"), newOperator(t, "pw", writeNote)
+	first.host.Run(t, "cp /etc/pam.d/sshd /root/sshd.pam; echo 'session optional pam_umask.so umask=077' >>/etc/pam.d/sshd")
+	defer first.host.Run(t, "cp /root/sshd.pam /etc/pam.d/sshd")
+	running := first.startUntilGate(t)
+	wantRefusedFor(t, second, running)
+	first.host.Run(t, "touch /var/tmp/work/go-on")
+	if err := running.Wait(); err != nil {
+		t.Fatalf("the first run: %v", err)
+	}
+}
+
+// job prints as it goes, and has made the folder that "creates" looks for long before it is done.
+const job = `{shell: 'mkdir job; touch waiting; until [ -e go-on ]; do echo; sleep 0.2; done; echo; echo >&2; sleep 1; touch job/done',
+    args: {chdir: /var/tmp/work, creates: job}}`
+
+func TestTheNextRunWaitsForAKilledRunsCommand(t *testing.T) {
+	for name, tasks := range map[string]string{
+		"before it reads":   job + ", {stat: {path: /var/tmp/work/job/done}, register: s}, assert: {that: s.stat.exists}",
+		"before it changes": "command: test -e /var/tmp/work/job/done",
+	} {
+		t.Run(name, func(t *testing.T) {
+			first, next := newOperator(t, "ops", "  tasks: ["+job+"]\n"), newOperator(t, "root", "  tasks: ["+tasks+"]\n")
+			kill(t, first.startUntilGate(t, "--become", "--become-user", "daemon"))
+			run, lines := next.startWithOutput(t)
+			for !strings.Contains(lines.Text(), "waiting for a command that run") {
+				if !lines.Scan() {
+					t.Fatal("the run did not say that it waits")
+				}
+			}
+			next.host.Run(t, "touch /var/tmp/work/go-on")
+			rest := ""
+			for lines.Scan() {
+				rest += lines.Text() + "\n"
+			}
+			if err := run.Wait(); err != nil {
+				t.Fatalf("%v\n%s", err, rest)
+			}
+		})
+	}
+}
+
+func (o operator) startWithOutput(t *testing.T) (*exec.Cmd, *bufio.Scanner) {
+	t.Helper()
+	run := o.Command(t, playArgs...)
+	output, err := run.StdoutPipe()
+	if err == nil {
+		err = run.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run, bufio.NewScanner(output)
+}
+
+func TestAHangUpOrAClosedOutputActsLikeCtrlC(t *testing.T) {
+	for _, how := range []string{"hang-up", "closed output"} {
+		t.Run(how, func(t *testing.T) {
+			o := newOperator(t, "ops", "  tasks: ["+job+", command: touch /var/tmp/work/next]\n")
+			run := o.Command(t, append(playArgs, "--report", "run.html")...)
+			output, err := run.StdoutPipe()
+			if err = errors.Join(err, run.Start()); err != nil {
+				t.Fatal(err)
+			}
+			o.host.Eventually(t, 5*time.Minute, "rm /var/tmp/work/waiting")
+			if how == "hang-up" {
+				err = errors.Join(run.Process.Signal(syscall.SIGHUP), run.Process.Signal(syscall.SIGHUP))
+			} else {
+				err = output.Close()
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			o.host.Run(t, "touch /var/tmp/work/go-on")
+			if err := run.Wait(); run.ProcessState.ExitCode() != 4 {
+				t.Errorf("the run ended with %v, want status 4", err)
+			}
+			o.host.Run(t, "test -e /var/tmp/work/job/done; test ! -e /var/tmp/work/next")
+			if _, err := os.Stat(filepath.Join(o.Dir, "run.html")); err != nil {
+				t.Error(err)
+			}
+		})
+	}
 }
 
 func bouncing(between string) string {
@@ -137,4 +230,50 @@ func TestAKilledRunsHandlerSurvivesARebootAndAnotherLogin(t *testing.T) {
 	kill(t, first.startUntilGate(t, "--become"))
 	first.host.Reboot(t)
 	wantOneBounce(t, "root", bouncing(gate))
+}
+
+func TestAPendingHandlerIsFoundWhoeverLogsIn(t *testing.T) {
+	playbook := bouncing("command: test -e /var/tmp/work/go-on")
+	for _, c := range []struct{ first, flags, second string }{
+		{"ops", "", "pw"},
+		{"ops", "", "root"},
+		{"ops", "--become --become-user daemon", "pw"},
+		{"root", "", "ops"},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			first := newOperator(t, c.first, playbook)
+			first.host.Run(t, "chmod 700 /home/ops")
+			wantPending(t, first.play(t, strings.Fields(c.flags)...).WantFailed())
+			wantOneBounce(t, c.second, playbook, "-e", "ansible_become_password=pw")
+
+			// The first operator does not take it for owed either, and tidies up.
+			first.play(t, strings.Fields(c.flags)...).WantOK()
+			if left := first.host.Run(t, "cat /var/tmp/work/bounces; find /var/tmp /home /var/lib -path '*pending*' -name '*.json'"); left != "x" {
+				t.Errorf("want one bounce and no record, got %q", left)
+			}
+		})
+	}
+}
+
+func TestARootTasksHandlerIsFoundWhenThatTaskIsSkipped(t *testing.T) {
+	const playbook = `  tasks:
+    - {stat: {path: /var/tmp/work/demo.conf}, register: s}
+    - {copy: {dest: /var/tmp/work/demo.conf, content: two}, become: true, when: not s.stat.exists, notify: bounce}
+    - command: test -e /var/tmp/work/go-on
+  handlers:
+    - {name: bounce, shell: echo x >> /var/tmp/work/bounces}
+`
+	first := newOperator(t, "ops", playbook)
+	first.host.Run(t, "install -d -m 700 /var/lib/runner")
+	wantPending(t, first.play(t).WantFailed())
+	wantOneBounce(t, "ops", playbook)
+}
+
+func TestAUsersRecordDoesNotStartAHandlerOfAPlayThatRunsAsRoot(t *testing.T) {
+	playbook := bouncing("command: test -e /var/tmp/work/go-on")
+	newOperator(t, "pw", playbook).play(t).WantFailed()
+	root := newOperator(t, "ops", "  become: true\n"+playbook)
+	root.host.Run(t, "touch /var/tmp/work/go-on")
+	root.play(t).WantOK("another user recorded it")
+	root.host.Run(t, "test ! -e /var/tmp/work/bounces")
 }

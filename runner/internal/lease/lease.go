@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -20,41 +19,15 @@ import (
 )
 
 const (
-	formatVersion = "1"
-	renewEvery    = 5 * time.Second
+	renewEvery = 5 * time.Second
 	// silentAfter frees the lock of a run whose shell lives on behind a dead network.
 	silentAfter = 60 * time.Second
 	// attempts outlast the shell of a run that was just killed, and a tie with a run that just started.
 	attempts = 8
+	// longestWait is for the command of a run that has died.
+	longestWait = 30 * time.Minute
+	pollEvery   = 500 * time.Millisecond
 )
-
-// An entry is one line: format version, run id, boot id, the shell's PID, the host's uptime at
-// the last renewal, and the operator. Uptime is immune to a clock that gets set.
-const script = `
-name=$1 run=$2 operator=$3
-if [ -n "$4" ]; then [ -d "$4" ] || mkdir -p "$4"; set -- "$4"; else set -- /run/lock /tmp; fi
-{ read -r boot </proc/sys/kernel/random/boot_id; read -r now rest </proc/uptime; } 2>/dev/null || now=$(date +%s)
-echo "${boot:=none} ${now%.*}"
-for dir; do
-	new=$dir/.$name.$$.$now
-	(set -C; printf '` + formatVersion + ` %s %s %s %s %s\n' "$run" "$boot" $$ "${now%.*}" "$operator" >"$new") &&
-		mv -f "$new" "$dir/$name" && written=yes && break
-	rm -f "$new"
-done
-[ "$written" ] || exit 1
-for dir; do
-	for entry in "$dir"/runner-lock.*; do
-		[ -f "$entry" ] && read -r version id booted pid renewed who <"$entry" || continue
-		if [ "$booted" = "$boot" ] && { [ -d "/proc/$pid" ] || [ ! -d /proc/1 ]; }; then
-			printf '%s\n' "$version $id $booted $pid $renewed $who"
-		elif [ "$version" = ` + formatVersion + ` ]; then
-			rm -f "$entry" 2>/dev/null
-		fi
-	done
-done
-true`
-
-const releaseScript = `if [ -n "$2" ]; then rm -f "$2/$1"; else rm -f "/run/lock/$1" "/tmp/$1"; fi`
 
 // Holder says who takes a lock.
 type Holder struct {
@@ -65,6 +38,10 @@ type Holder struct {
 type HeldError struct {
 	Holder
 	Renewed time.Duration // how long ago
+	// Process is the id of the shell on the host that waits for one of its commands; 0 if none does.
+	Process int
+	// stamp is the host's uptime at the renewal.
+	stamp int
 }
 
 func (e *HeldError) Error() string {
@@ -84,42 +61,112 @@ type Lease struct {
 
 	mu      sync.Mutex
 	renewed time.Time // zero unless it is held
+	since   time.Time
 	written bool
+	// stamps are other runs' renewals as they were first seen. One that has moved on shows a live run.
+	stamps  map[string]int
 	stop    context.CancelFunc
 	renewer sync.WaitGroup
 }
 
+// Waiting is called again and again while another run's command is waited for. An error ends the wait.
+type Waiting func(other *HeldError) error
+
 // New takes nothing yet. An empty dir means the machine's own folder for locks.
 func New(conn transport.Conn, become transport.Become, holder Holder, dir string) *Lease {
 	holder.Operator = strings.Join(strings.Fields(holder.Operator), " ")
-	return &Lease{conn: conn, become: become, holder: holder, dir: dir,
+	return &Lease{conn: conn, become: become, holder: holder, dir: dir, stamps: map[string]int{},
 		name: fmt.Sprintf("runner-lock.%s.%08x", holder.RunID, rand.Uint32())}
 }
 
-// Take makes sure that the lock is held, and reports whether that needed a word with the host.
-func (l *Lease) Take(ctx context.Context) (taken bool, err error) {
+// Take makes sure that the lock is held, and says since when: what was read before that may be stale.
+func (l *Lease) Take(ctx context.Context, waiting Waiting) (since time.Time, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if time.Since(l.renewed) < silentAfter/2 {
-		return false, nil
+		return l.since, nil
 	}
 	for attempt := 1; ; attempt++ {
 		err = l.renew(ctx)
-		if _, held := errors.AsType[*HeldError](err); !held || attempt == attempts {
+		other, held := errors.AsType[*HeldError](err)
+		if !held || attempt == attempts {
 			break
 		}
-		select {
-		case <-time.After(100*time.Millisecond + rand.N(300*time.Millisecond)):
-		case <-ctx.Done():
-			return false, context.Cause(ctx)
+		if other.Process != 0 {
+			_, err = l.outwait(ctx, waiting)
+		} else {
+			err = sleep(ctx, 100*time.Millisecond+rand.N(300*time.Millisecond))
+		}
+		if err != nil {
+			break
 		}
 	}
-	if err == nil && l.stop == nil {
+	if err != nil {
+		return time.Time{}, err
+	}
+	if l.since = time.Now(); l.stop == nil {
 		var life context.Context
 		life, l.stop = context.WithCancel(context.Background())
 		l.renewer.Go(func() { l.keep(life) })
 	}
-	return err == nil, err
+	return l.since, nil
+}
+
+// Settle waits for the commands that dead runs have left running, and reports whether there were any.
+// It writes nothing, and a live run is no reason to wait.
+func (l *Lease) Settle(ctx context.Context, waiting Waiting) (waited bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	waited, err = l.outwait(ctx, waiting)
+	if other, held := errors.AsType[*HeldError](err); held && l.lives(other) {
+		return false, nil
+	}
+	return waited, err
+}
+
+// outwait returns when no other run has a command running. It fails once such a run proves to be alive.
+func (l *Lease) outwait(ctx context.Context, waiting Waiting) (waited bool, err error) {
+	for deadline := time.Now().Add(longestWait); ; waited = true {
+		result, err := l.run(ctx, lookScript, l.name, l.holder.RunID, l.holder.Operator, l.dir)
+		if err != nil {
+			return waited, err
+		}
+		other := otherHolder(result.Stdout)
+		switch {
+		case other == nil || other.Process == 0:
+			return waited, nil
+		case l.lives(other):
+			return waited, refusal(other)
+		case time.Now().After(deadline):
+			return waited, diag.Hint(other, "its last command still runs, under the process %d; let that finish, or end it", other.Process)
+		}
+		if err := waiting(other); err != nil {
+			return waited, fmt.Errorf("%w: %w", other, err)
+		}
+		if err := sleep(ctx, pollEvery); err != nil {
+			return waited, fmt.Errorf("%w: %w", other, err)
+		}
+	}
+}
+
+func (l *Lease) lives(other *HeldError) bool {
+	if _, known := l.stamps[other.RunID]; !known {
+		l.stamps[other.RunID] = other.stamp
+	}
+	return l.stamps[other.RunID] != other.stamp && other.Renewed < 3*renewEvery
+}
+
+func refusal(other *HeldError) error {
+	return diag.Hint(other, "wait for that run to end; its lock lapses when it dies or has been silent for %s", silentAfter)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 // Doubt makes the next Take ask the host, as is needed after a reboot or a new login.
@@ -146,41 +193,26 @@ func (l *Lease) keep(life context.Context) {
 }
 
 func (l *Lease) renew(ctx context.Context) error {
+	holding := ""
+	if !l.renewed.IsZero() {
+		holding = fmt.Sprint(silentAfter.Seconds())
+	}
 	l.renewed, l.written = time.Time{}, true
 	asked := time.Now()
-	result, err := l.run(ctx, script, l.name, l.holder.RunID, l.holder.Operator, l.dir)
+	result, err := l.run(ctx, takeScript, l.name, l.holder.RunID, l.holder.Operator, l.dir, holding)
 	if err != nil {
 		return err
+	}
+	if other := otherHolder(result.Stdout); other != nil {
+		if err := l.remove(ctx); err != nil {
+			return err
+		}
+		return refusal(other)
 	}
 	if result.Exit != 0 {
 		return fmt.Errorf("%w: %s", ErrCannotLock, strings.TrimSpace(result.Stderr))
 	}
-	if other := otherHolder(result.Stdout, l.holder.RunID); other != nil {
-		if err := l.remove(ctx); err != nil {
-			return err
-		}
-		return diag.Hint(other, "wait for that run to end; its lock lapses when it dies or has been silent for %s", silentAfter)
-	}
 	l.renewed = asked
-	return nil
-}
-
-// otherHolder reads the script's output: the boot id and uptime, then the entries whose shells live.
-func otherHolder(output, runID string) *HeldError {
-	lines := strings.Split(strings.TrimSpace(output), "\n")
-	_, nowText, _ := strings.Cut(lines[0], " ")
-	now, _ := strconv.Atoi(nowText)
-	for _, line := range lines[1:] {
-		fields := strings.SplitN(line, " ", 6)
-		if len(fields) < 6 || fields[1] == runID {
-			continue
-		}
-		renewed, err := strconv.Atoi(fields[4])
-		// An entry may be newer than the uptime that was read just before it.
-		if age := time.Duration(now-renewed) * time.Second; err == nil && age < silentAfter && age > -silentAfter {
-			return &HeldError{Holder{fields[1], fields[5]}, max(age, 0)}
-		}
-	}
 	return nil
 }
 

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -49,9 +47,10 @@ type program struct {
 func Main(args []string, parts Parts) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	go cancelOnSignal(ctx, cancel, notifyOfStop())
+	interrupt := func() { cancel(errInterrupted) }
+	interruptOnSignal(ctx, interrupt)
 
-	p := &program{Parts: parts, console: &console{interrupt: func() { cancel(errInterrupted) }}}
+	p := &program{Parts: parts, console: &console{interrupt: interrupt}}
 	app := p.app()
 	if len(args) > 0 && args[0] == completeWord {
 		p.complete(app, args[1:])
@@ -66,22 +65,6 @@ func Main(args []string, parts Parts) int {
 		return statusNotRun
 	}
 	return p.status
-}
-
-func notifyOfStop() chan os.Signal {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	return signals
-}
-
-// cancelOnSignal handles one signal only, so that a second ends the process at once.
-func cancelOnSignal(ctx context.Context, cancel context.CancelCauseFunc, signals chan os.Signal) {
-	select {
-	case <-signals:
-	case <-ctx.Done():
-	}
-	signal.Stop(signals)
-	cancel(errInterrupted)
 }
 
 func (p *program) app() *cli.App {

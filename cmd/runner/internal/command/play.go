@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func (p *program) playAndReport(c *cli.Context) error {
 		_, err := fmt.Println(version())
 		return err
 	}
-	reporter := newReporter(c)
+	reporter := newReporter(c, runOutput(p.console.interrupt))
 	err := p.play(c, reporter)
 	if lines, ok := reporter.(*report.JSON); ok && err != nil {
 		lines.Error(err)
@@ -46,10 +47,10 @@ func listsOnly(c *cli.Context) bool {
 	return c.Bool("list-hosts") || c.Bool("list-tasks") || c.Bool("list-tags") || c.Bool("syntax-check")
 }
 
-func newReporter(c *cli.Context) report.Reporter {
+func newReporter(c *cli.Context, output io.Writer) report.Reporter {
 	switch {
 	case c.String("output") == "json":
-		return report.NewJSON(os.Stdout)
+		return report.NewJSON(output)
 	case listsOnly(c): // only warnings are left to report, and they are no part of the list
 		return report.NewText(os.Stderr, report.Options{Color: colorful(os.Stderr)})
 	}
@@ -57,7 +58,7 @@ func newReporter(c *cli.Context) report.Reporter {
 	if drawable(os.Stdout) {
 		options.Size = windowSize
 	}
-	return report.NewText(os.Stdout, options)
+	return report.NewText(output, options)
 }
 
 func (p *program) play(c *cli.Context, reporter report.Reporter) error {
