@@ -144,7 +144,7 @@ func (c *playCheck) checkBridgeIsOn(task *playbook.Task) {
 		if unconditional(task) {
 			c.problems = append(c.problems, bridgeIsOff(task))
 		} else {
-			c.run.loader.Lack(bridgeIsOff(task))
+			c.run.loader.Lack(playbook.Excuse(bridgeIsOff(task)))
 		}
 		return
 	}

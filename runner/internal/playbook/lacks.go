@@ -29,6 +29,9 @@ type excused struct{ error }
 
 func (e excused) Unwrap() error { return e.error }
 
+// Excuse marks a problem as something that is lacking behind a condition.
+func Excuse(problem error) error { return excused{problem} }
+
 // Excused reports whether a problem is something that is lacking behind a condition, and no mistake.
 func Excused(problem error) bool { return errors.As(problem, new(excused)) }
 
