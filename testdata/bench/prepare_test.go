@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -36,18 +37,17 @@ func BenchmarkPrepare(b *testing.B) {
 			h.Run(b, "rm -r /etc/bench")
 		}
 	}}
-	race("node-prep.yaml on 10 hosts", 9, append([]contender{floor(b, l), rerun(b, "runner", p), first}, ansibles(b, p)...)...)
+	race("node-prep.yaml on 10 hosts", 9, append([]contender{floor(b, l), rerun(b, "runner", p), first}, ansibles(b, p, "node-prep.yaml")...)...)
 }
 
-// ansibles are the peers that are at hand: ansible-playbook on the PATH, and Mitogen's strategy folder in MITOGEN_STRATEGY.
-func ansibles(b *testing.B, p *lab.Project) (peers []contender) {
-	if _, err := exec.LookPath("ansible-playbook"); err != nil {
-		fmt.Println("\nAnsible is left out: ansible-playbook is not on the PATH.")
-		return nil
-	}
+func pathWithAnsible(b *testing.B) string { return lab.Ansible(b) + ":" + os.Getenv("PATH") }
+
+// ansibles are the peers: the lab's Ansible, and the same with Mitogen if MITOGEN_STRATEGY names its strategy folder.
+func ansibles(b *testing.B, p *lab.Project, playbook string) (peers []contender) {
+	program := filepath.Join(lab.Ansible(b), "ansible-playbook")
 	add := func(name string, environment ...string) {
 		peers = append(peers, contender{name: name, rounds: 1, run: func() {
-			command := exec.Command("ansible-playbook", "node-prep.yaml", "-i", "inventory.yaml", "--forks=10")
+			command := exec.Command(program, playbook, "-i", "inventory.yaml", "--forks=10")
 			command.Dir = p.Dir
 			command.Env = append(os.Environ(), "HOME="+p.Home, "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3")
 			command.Env = append(command.Env, environment...)

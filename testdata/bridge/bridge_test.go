@@ -66,11 +66,19 @@ func (p project) ansible(args ...string) string {
 	p.t.Helper()
 	command := exec.CommandContext(p.t.Context(), filepath.Join(lab.Ansible(p.t), "ansible-playbook"), args...)
 	command.Dir = p.Dir
-	command.Env = []string{"HOME=" + p.Home, "PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1",
-		"ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=5s", "ANSIBLE_SSH_CONTROL_PATH_DIR=" + hosts.Get(p.t).TempDir(p.t)}
-	output, err := command.CombinedOutput()
+	sockets, err := os.MkdirTemp("", "") // a test's own folder has too long a name for one
 	if err != nil {
-		p.t.Fatalf("ansible-playbook: %v\n%s", err, output)
+		p.t.Fatal(err)
+	}
+	defer os.RemoveAll(sockets)
+	command.Env = []string{"ANSIBLE_SSH_CONTROL_PATH_DIR=" + sockets, "HOME=" + p.Home,
+		"PATH=" + os.Getenv("PATH"), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1",
+		"ANSIBLE_STDOUT_CALLBACK=ansible.posix.json", "ANSIBLE_SSH_ARGS=-o ControlMaster=auto -o ControlPersist=3s"}
+	var complaints strings.Builder
+	command.Stderr = &complaints
+	output, err := command.Output()
+	if err != nil {
+		p.t.Fatalf("ansible-playbook: %v\n%s\n%s", err, &complaints, output[max(0, len(output)-4000):])
 	}
 	return string(output)
 }

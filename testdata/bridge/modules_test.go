@@ -1,11 +1,16 @@
 package bridge
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
+	"example.com/runner/modules/system"
+	"example.com/runner/runner"
 	"example.com/runner/testdata/lab"
+	"example.com/runner/testdata/playtest"
 )
 
 const folderOfOps = "/var/tmp/.runner-modules.$(id -u ops)"
@@ -109,6 +114,41 @@ func TestAnsiblesModuleTakesWhatOursLacks(t *testing.T) {
 	p.Env = []string{"PATH=" + withoutAnsible(t)}
 	want(t, p.play("- command: touch /tmp/early\n- "+find), 4, `unknown argument "mode"`)
 	host.Run(t, "test ! -e /tmp/early")
+}
+
+// refuser is a guard that lets nothing through.
+type refuser struct{}
+
+func (refuser) Check(_ context.Context, _ runner.Reader, disruptions []runner.Disruption) error {
+	return fmt.Errorf("refused %v", disruptions)
+}
+
+func (r refuser) Acquire(ctx context.Context, h runner.Writer, all []runner.Disruption) (func(context.Context, error) error, error) {
+	return nil, r.Check(ctx, h.Reader, all)
+}
+
+func TestTheGuardSeesWhatABridgedModuleInterrupts(t *testing.T) {
+	t.Setenv("PATH", withAnsible(t))
+	l := hosts.Get(t)
+	host := l.Hosts[0]
+	p := playtest.New(t, l.Inventory("root", host), system.Modules()...)
+	p.Options.Guard = refuser{}
+	// A stand-in, for a systemd module that takes an argument which ours lacks.
+	p.Write("library/systemd.sh", "#!/bin/sh\n# takes 'colour', and knows _ansible_check_mode\necho '{\"changed\": true}'\n")
+	host.Write(t, "/etc/init.d/old", "#!/bin/sh\necho $1 >>/tmp/old\n[ $1 != status ] || echo running\n")
+	host.Run(t, "chmod +x /etc/init.d/old")
+	for task, refusal := range map[string]string{
+		"sysvinit: {name: old, state: restarted}":                     "refused [restart old]",
+		"sysvinit: {service: old, state: \"{{ 'stopped' }}\"}":        "refused [stop old]",
+		"systemd: {unit: old.service, state: restarted, colour: red}": "refused [restart old]",
+		"sysvinit: {name: old, state: restarted}, failed_when: false": "refused [restart old]",
+		"debconf: {name: tzdata}, disruptive: true":                   "refused [disruptive task]",
+	} {
+		p.Run(playtest.Tasks("- {" + task + "}")).WantFailed(refusal)
+	}
+	p.Check(playtest.Tasks("- systemd: {name: old, state: stopped, colour: red}")).WantFailed("refused [stop old]")
+	host.Run(t, "test ! -e /tmp/old")
+	p.Run(playtest.Tasks("- sysvinit: {name: old, state: started}")).WantUnchanged()
 }
 
 func TestNothingShippedNeedsPython(t *testing.T) {

@@ -29,7 +29,7 @@ const (
 
 const jsonMark = "<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"
 
-var importsAnsible = regexp.MustCompile(`(?m)^[ \t]*(from|import) +(ansible(_collections\.[\w.]+)?|\.+)\.?module_utils|` +
+var importsAnsible = regexp.MustCompile(`(?m)^[ \t]*(from|import) +(ansible(_collections\.[\w.]+)?|\.[\w.]*)\.?module_utils|` +
 	`^[ \t]*from +ansible(_collections\.[\w.]+)? +import +module_utils`)
 
 func styleOf(data []byte) style {

@@ -14,7 +14,7 @@ func TestItsClusterIsAdoptedWithItsImportedInventory(t *testing.T) {
 	if checkout == "" {
 		t.Skip("set RUNNER_K3S_ANSIBLE to a checkout of k3s-io/k3s-ansible")
 	}
-	w := newTwin(t, checkout, runnerResults, []string{lab.Runner(t), "play", "--output", "json"}, lab.WithoutPython())
+	w := newTwin(t, checkout, lab.RunnerResults, []string{lab.Runner(t), "play", "--output", "json"}, lab.WithoutPython())
 	p := &lab.Project{Dir: w.home, Home: w.home}
 	p.Write(t, "group_vars/all.yml", "k3s_version: "+standin.K3s+`
 extra_server_args: --disable traefik --cluster-cidr=10.50.0.0/16 --kubelet-arg 'eviction-hard=memory.available<5%'

@@ -28,8 +28,8 @@ func TestK3sAnsibleDoesTheSameWithEitherTool(t *testing.T) {
 	if checkout == "" {
 		t.Skip("set RUNNER_K3S_ANSIBLE to a checkout of k3s-io/k3s-ansible; the test also needs ansible-playbook and its collections")
 	}
-	ansible := newTwin(t, checkout, ansibleResults, []string{"ansible-playbook"}, lab.WithoutPython())
-	runner := newTwin(t, checkout, runnerResults, []string{lab.Runner(t), "play", "--output", "json"}, lab.WithoutPython("node1", "node2"))
+	ansible := newTwin(t, checkout, lab.AnsibleResults, []string{"ansible-playbook"}, lab.WithoutPython())
+	runner := newTwin(t, checkout, lab.RunnerResults, []string{lab.Runner(t), "play", "--output", "json"}, lab.WithoutPython("node1", "node2"))
 	source := standin.Source(t, runner.lab, standin.K3s, standin.K3sNext)
 
 	for _, run := range []struct{ name, playbook, version, running string }{

@@ -1,4 +1,4 @@
-package k3sansible
+package lab
 
 import (
 	"bytes"
@@ -25,7 +25,8 @@ func (b byHost) String() (text string) {
 
 type totals struct{ OK, Changed, Skipped, Ignored, Rescued int }
 
-func ansibleResults(output []byte) (string, error) {
+// AnsibleResults turns what the callback ansible.posix.json printed into a line for each task on each host.
+func AnsibleResults(output []byte) (string, error) {
 	var report struct {
 		Plays []struct {
 			Tasks []struct {
@@ -64,7 +65,8 @@ func ansibleResults(output []byte) (string, error) {
 	return results.String(), err
 }
 
-func runnerResults(output []byte) (string, error) {
+// RunnerResults is AnsibleResults for "--output json".
+func RunnerResults(output []byte) (string, error) {
 	results := byHost{}
 	for line := range bytes.Lines(output) {
 		var e struct {
