@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/bridge"
 	"example.com/runner/runner/internal/playbook"
@@ -29,9 +30,14 @@ func newCatalog(config Config) *bridge.Catalog {
 		bridge.Filter: config.FilterPlugins, bridge.Test: config.TestPlugins, bridge.Lookup: config.LookupPlugins}}
 }
 
-func (r *run) isBuiltIn(module string) bool {
-	_, has := r.loader.Modules[module]
-	return has
+func (r *run) isBuiltIn(kind, name string) bool {
+	switch kind {
+	case "module":
+		return r.loader.Modules[name].Args != nil
+	case "lookup":
+		return lookupTable[name] != nil
+	}
+	return template.IsBuiltIn(kind, name)
 }
 
 func (s *scope) bridgeIsOn() (bool, error) {
@@ -209,12 +215,9 @@ func (b *bridgedCall) keepModuleFacts(returned *value.Dict, o *outcome) {
 	for key, fact := range returned.All() {
 		name, hasPrefix := strings.CutPrefix(value.Text(key), "ansible_")
 		switch {
-		case steersTheRun(name) || steersTheRun("ansible_"+name):
-			if hasPrefix || steersTheRun(name) {
-				b.emit(Event{Kind: event.Warning, Message: fmt.Sprintf("a module may not set %s, so that fact is left out", key)})
-			} else {
-				b.keepBare(value.NewDict(name, fact))
-			}
+		// Every fact is also a variable with the prefix, where only those of the connection are passed over.
+		case steersTheRun(value.Text(key)), steersTheRun("ansible_"+name) && !connectionVariables["ansible_"+name]:
+			b.emit(Event{Kind: event.Warning, Message: fmt.Sprintf("a module may not set %s, so that fact is left out", key)})
 		case hasPrefix:
 			prefixed.Set(name, fact)
 		default:
@@ -224,12 +227,6 @@ func (b *bridgedCall) keepModuleFacts(returned *value.Dict, o *outcome) {
 	b.keepFacts(prefixed, false, o)
 	b.keepFacts(bare, true, o)
 	o.set("ansible_facts", returned)
-}
-
-func (b *bridgedCall) keepBare(facts *value.Dict) {
-	for _, h := range b.factHosts() {
-		h.bareFacts.update(facts)
-	}
 }
 
 func steersTheRun(variable string) bool {

@@ -26,6 +26,12 @@ func unknownPlugin(kind, name string, known []string) error {
 	return diag.Suggest(&Unknown{kind, name, diag.Typo(shortName(name), known) != ""}, shortName(name), known)
 }
 
+// IsBuiltIn reports whether there is a "filter" or a "test" of that name.
+func IsBuiltIn(kind, name string) bool {
+	_, err := findPlugin(nodeKind(kind), name)
+	return err == nil
+}
+
 func (e Env) outside(kind, name string) Plugin {
 	if e.Plugins == nil {
 		return nil

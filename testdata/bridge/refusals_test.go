@@ -1,8 +1,11 @@
 package bridge
 
 import (
+	"os"
 	"strings"
 	"testing"
+
+	"example.com/runner/testdata/lab"
 )
 
 const thisMachine = "all: {hosts: {here: {ansible_connection: local}}}"
@@ -16,6 +19,7 @@ func TestWhatIsSaidBeforeARun(t *testing.T) {
 	}{
 		{path: with, task: "comand: x", says: `did you mean "command"`, misspelt: true},
 		{path: without, task: "comand: x", says: `did you mean "command"`, misspelt: true},
+		{path: without, task: "blok: [ping: ]", says: `did you mean "block"`, misspelt: true},
 		{path: without, task: "noet: {}", says: `did you mean "note"`, misspelt: true},
 		{path: with, task: "debconff: {}", says: `did you mean "debconf"`, misspelt: true},
 		{path: with, task: "community.general.zyper: {}", says: `did you mean "zypper"`, misspelt: true},
@@ -96,6 +100,22 @@ func TestLintAndDocNameTheBridge(t *testing.T) {
 	want(t, p.Run(t, "doc", "note", "zypper", "synchronize"), 0, "Keep a text in a file. It is not built in, and runs through the bridge from library/note.py",
 		"- `path` (str; required): The `file`.", "## community.general.zypper", "needs an action plugin")
 	want(t, p.Run(t, "doc", "zyper"), 4, `did you mean "zypper"`)
+}
+
+func TestWhatABuiltInHidesIsNamed(t *testing.T) {
+	p := newProject(t, thisMachine, withoutAnsible(t))
+	p.Write(t, "library/ping.sh", "")
+	p.Write(t, "lookup_plugins/env.py", "")
+	p.Write(t, "filter_plugins/more.py", "X = {'list': 1}\nclass FilterModule:\n    def filters(self):\n        return {'flatten': len}\n")
+	want(t, p.play("- ping:"), 0, `built-in module "ping" runs in`, `built-in lookup "env" runs in`, `built-in filter "flatten" runs in`, `!"list"`)
+}
+
+func TestAnsibleIsFoundBehindAWrapper(t *testing.T) {
+	wrappers := &lab.Project{Dir: t.TempDir()}
+	if err := os.Chmod(wrappers.Write(t, "ansible-playbook", "#!/bin/sh\nexec "+lab.Ansible(t)+"/ansible-playbook \"$@\"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	newProject(t, thisMachine, wrappers.Dir).play(`- debug: {msg: "{{ 'a,b' | community.general.from_csv(fieldnames=['x', 'y']) }}"}`).WantOK(`"y": "b"`)
 }
 
 func TestPluginsShareOneProcess(t *testing.T) {

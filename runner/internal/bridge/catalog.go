@@ -57,6 +57,7 @@ type Catalog struct {
 	sources  memo[string, *source]
 	modules  memo[string, *Module]
 	words    memo[string, map[string]bool]
+	plugins  sync.Map // those that were found
 	process  *process // under mu; nil until a plugin is called
 }
 

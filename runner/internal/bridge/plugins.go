@@ -9,8 +9,20 @@ import (
 )
 
 // HasPlugin reports whether a filter, test or lookup can be had, or else what is not installed. It runs
-// no code, so that lint does not: a name that a plugin's file has in quotes is taken to be defined there.
+// no code, so that lint does not: a name that a plugin's file has in quotes, or as a function, is taken to be defined there.
 func (c *Catalog) HasPlugin(kind Kind, name string) (bool, error) {
+	key := string(kind) + " " + name
+	if _, found := c.plugins.Load(key); found {
+		return true, nil
+	}
+	has, err := c.findPlugin(kind, name) // a miss is not remembered, since a later role may bring it
+	if has {
+		c.plugins.Store(key, true)
+	}
+	return has, err
+}
+
+func (c *Catalog) findPlugin(kind Kind, name string) (bool, error) {
 	collection, short := splitName(name)
 	if !validName.MatchString(name) {
 		return false, nil
@@ -49,7 +61,7 @@ func (c *Catalog) canRunPlugins() (bool, error) {
 	return true, nil
 }
 
-var quotedWord = regexp.MustCompile(`['"](\w+)['"]|(\w+)=\w`)
+var possibleName = regexp.MustCompile(`['"](\w+)['"]|(\w+)=\w|def (\w+)`)
 
 func (c *Catalog) defines(dir string, kind Kind, name string) bool {
 	words, _ := c.words.get(dir, func() (map[string]bool, error) {
@@ -60,8 +72,8 @@ func (c *Catalog) defines(dir string, kind Kind, name string) bool {
 			} else if kind == Lookup {
 				words[filepath.Base(stem)], words[strings.ReplaceAll(stem, "/", ".")] = true, true
 			} else if source, err := c.read(filepath.Join(dir, file)); err == nil {
-				for _, m := range quotedWord.FindAllSubmatch(source.data, -1) {
-					words[string(m[1])+string(m[2])] = true
+				for _, m := range possibleName.FindAllSubmatch(source.data, -1) {
+					words[string(slices.Concat(m[1:]...))] = true
 				}
 			}
 		}

@@ -107,7 +107,7 @@ func (p *parser) unknownModule(name string, err error) error {
 	}
 	short := name[strings.LastIndexByte(name, '.')+1:]
 	ours := slices.Concat(slices.Collect(maps.Keys(p.Modules)), slices.Collect(maps.Keys(directives)))
-	meant := diag.Typo(shortName(name), ours)
+	meant := diag.Typo(shortName(name), append(ours, "block"))
 	if meant == "" {
 		meant = diag.Typo(short, unknown.Near)
 	}

@@ -15,16 +15,24 @@ import (
 // checkBuiltIn checks the literal arguments of a built-in module, or finds Ansible's module that takes
 // them. It reports whether the built-in module is sure to be the one that runs.
 func (p *parser) checkBuiltIn(task *Task, c *Call, call yamlfile.Pair) (settled bool) {
-	a, isDirective := task.Args, directives[task.Module] != nil
-	if !isDirective {
-		probe := *task
-		probe.Call = c
-		if c.Bridged, c.Lacked = p.counterpart(&probe, a.Named, template.Env{}); c.Bridged != nil {
-			p.checkBridged(task, c.Bridged, call)
-			p.note(call.Key.Pos, c.Describe(task.Module))
-			return false
-		}
+	before := len(p.problems)
+	if settled = p.checkArguments(task, call); len(p.problems) == before || directives[task.Module] != nil {
+		return settled
 	}
+	probe := *task
+	probe.Call = c
+	if c.Bridged, c.Lacked = p.counterpart(&probe, task.Args.Named, template.Env{}); c.Bridged == nil {
+		return settled
+	}
+	p.problems = p.problems[:before]
+	p.checkBridged(task, c.Bridged, call)
+	p.note(call.Key.Pos, c.Describe(task.Module))
+	return false
+}
+
+// checkArguments reports whether all that could call for another module is known.
+func (p *parser) checkArguments(task *Task, call yamlfile.Pair) (settled bool) {
+	a, isDirective := task.Args, directives[task.Module] != nil
 	before := len(p.problems)
 	fail := func(pos diag.Pos, err error, misspelt bool) {
 		for _, problem := range diag.Split(about(task.Module, err)) {
