@@ -4,10 +4,12 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]  # the working folder holds no libraries
 
 import collections.abc
+import contextlib
 import datetime
 import json
 import os
 import queue
+import re
 import signal
 import threading
 
@@ -66,17 +68,9 @@ def send(number, verb, value):
         answers.flush()
 
 
-class Variables(collections.ChainMap):
+class Variables(collections.abc.Mapping):
     """The task's variables, each fetched when it is first read."""
 
-    def __init__(self, *maps, number=None):
-        super().__init__(*maps, *([] if number is None else [{}, Remote(number)]))
-
-    def __deepcopy__(self, memo):
-        return self.copy()
-
-
-class Remote(collections.abc.Mapping):
     def __init__(self, number):
         self.number, self.known = number, {}
 
@@ -105,6 +99,34 @@ class Remote(collections.abc.Mapping):
     def __bool__(self):
         return True
 
+    def __deepcopy__(self, memo):
+        return self
+
+
+def with_named_variables(method):
+    """Templar takes only a real dict, so for each text it gets one of the variables that the text names."""
+
+    def evaluate(templar, source, *args, **options):
+        variables, named, text = templar.available_variables, {}, re.sub(r"\\.", " ", repr(source))
+        if not isinstance(variables, collections.ChainMap):
+            return method(templar, source, *args, **options)
+        if method.__name__ != "template" or "{{" in text or "{%" in text:
+            for name in set(re.findall(r"[A-Za-z_]\w*", text)):
+                with contextlib.suppress(KeyError, ValueError):  # if the text does read it, it is undefined
+                    named[name] = variables[name]
+        templar.available_variables = named
+        try:
+            return method(templar, source, *args, **options)
+        finally:
+            templar.available_variables = variables
+
+    return evaluate
+
+
+for name in ("template", "evaluate_expression", "evaluate_conditional", "resolve_variable_expression"):
+    if hasattr(ansible.template.Templar, name):
+        setattr(ansible.template.Templar, name, with_named_variables(getattr(ansible.template.Templar, name)))
+
 
 def call(number, kind, name, args, options, playbook_dir, search):
     finder = getattr(loader, kind + "_loader")
@@ -112,7 +134,7 @@ def call(number, kind, name, args, options, playbook_dir, search):
         if folder not in folders and os.path.isdir(folder):
             folders.add(folder)
             finder.add_directory(folder)
-    variables, args, options = Variables(number=number), as_data(args), as_data(options)
+    variables, args, options = collections.ChainMap({}, Variables(number)), as_data(args), as_data(options)
     if kind == "lookup":
         files = DataLoader()
         files.set_basedir(playbook_dir or ".")
