@@ -32,3 +32,16 @@
   any_errors_fatal: true
   tasks:
     - import_role: {name: rollout, tasks_from: reboot}
+
+# Without the survey no host gets a turn, and the run would end well with nothing done.
+- name: Verify
+  hosts: servers:agents
+  tags: [servers, agents]
+  gather_facts: false
+  tasks:
+    - name: Check that the survey ran
+      assert:
+        that: rollout_node is defined and rollout_reboots is defined
+        fail_msg: nothing was rebooted, since --start-at-task or --skip-tags left the survey out; --limit chooses hosts
+        quiet: true
+      run_once: true

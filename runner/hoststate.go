@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"example.com/runner/internal/value"
@@ -12,6 +13,8 @@ type host struct {
 	name string
 	// Other hosts' tasks read these through hostvars while they change.
 	facts, bareFacts, includedVars, setVars sharedDict
+	// leftOut has each taskKind whose last task the run's flags kept from the host.
+	leftOut sync.Map
 
 	// The rest belongs to the scheduler, or to the host's own task while it runs.
 	totals Totals

@@ -93,6 +93,9 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		}
 		err = r.runPlay(ctx, play)
 	}
+	if !r.started && err == nil {
+		err = fmt.Errorf("nothing was run: no host came to the task %q of --start-at-task", r.StartAtTask)
+	}
 	r.finishJobs()
 	r.end(err != nil || ctx.Err() != nil)
 	r.sweepRecords()

@@ -30,11 +30,15 @@ func (p *playRun) runTasks(ctx context.Context, tasks []*playbook.Task, hosts []
 		case task.Block != nil:
 			p.runBlock(ctx, task, hosts, f)
 		case f.handler == nil && !p.selects(task):
+			noteSelection(task, hosts, false)
 		case p.started || p.startsAt(task, p.scope(&task.Context, hosts[0]).env()):
 			p.started = true
-			if p.confirmed(ctx, task, hosts, f) {
+			confirmed := p.confirmed(ctx, task, hosts, f)
+			if noteSelection(task, hosts, confirmed); confirmed {
 				p.runTask(ctx, task, hosts, f)
 			}
+		default:
+			noteSelection(task, hosts, false)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"time"
 
 	"example.com/runner/modules/internal/cluster"
@@ -28,6 +29,14 @@ type checkValues struct {
 }
 
 func planFleetCheck(ctx context.Context, h runner.Reader, a checkArgs) (runner.Plan, error) {
+	// The tag is on the includes that lead to the install, so skipping it would skip all of that, and end well.
+	var skipped []string
+	if _, err := h.Var("ansible_skip_tags", &skipped); err != nil {
+		return runner.Plan{}, err
+	} else if slices.Contains(skipped, "registries") {
+		return runner.Plan{}, runner.Hint(errors.New("--skip-tags registries would leave out the whole install"),
+			"leave the flag out; registries.yaml changes only if the variable registries does")
+	}
 	var all nodes
 	for _, m := range a.members(h) {
 		all = append(all, &node{member: m})

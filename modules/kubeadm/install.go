@@ -79,7 +79,8 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	plan.Changes, plan.Values, plan.Deferred = redact.Changes(plan.Changes), values, cmp.Or(n.deferred, plan.Deferred)
-	return plan, nil
+	restarts := values.RestartNeeded || slices.ContainsFunc(plan.Changes, func(c runner.Change) bool { return c.Disrupts.Action != "" })
+	return plan, cluster.Install{Role: a.Role, Restarts: restarts, Upgrades: n.upgrading()}.RequireSafeguards(h)
 }
 
 // examine reads the host and the servers, and refuses whatever is wrong with them.

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/redact"
 	"example.com/runner/modules/internal/versions"
 	"example.com/runner/runner"
 )
@@ -85,7 +86,14 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 	if previous := cmp.Or(n.running, n.host.onDisk); n.host.established() && !previous.IsZero() {
 		n.result.PreviousVersion, n.result.DrainNeeded = previous.String(), n.host.serving() && previous != n.version
 	}
-	return runner.Plan{Changes: n.changes, Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
+	if a.Only != "images" {
+		install := cluster.Install{Role: n.role(), Restarts: n.host.serving() && len(n.result.RestartReasons) > 0,
+			Upgrades: a.Only == "" && n.result.PreviousVersion != "" && n.result.PreviousVersion != n.result.Version}
+		if err := install.RequireSafeguards(h); err != nil {
+			return runner.Plan{}, err
+		}
+	}
+	return runner.Plan{Changes: redact.Changes(n.changes), Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
 }
 
 // look reads this host and the servers.

@@ -97,6 +97,9 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs) (pla
 	values := &controllerValues{Behind: nodeNames(behind)}
 	plan.Values = values
 	if len(behind) > 0 {
+		if err := requireSafeguards(h, "upgrade the cluster"); err != nil {
+			return plan, err
+		}
 		if plan.Changes, err = o.planWrites(ctx, h, now, behind); err != nil {
 			return plan, err
 		}

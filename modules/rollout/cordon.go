@@ -92,8 +92,10 @@ func (f found) cordon(ctx context.Context, h runner.Writer) error {
 
 func planUncordon(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, error) {
 	f, err := a.find(ctx, h)
-	if err != nil || f.node == nil {
+	if err != nil {
 		return kubeapi.Defer(err)
+	} else if f.node == nil {
+		return f.missing(), nil
 	}
 	ours := ownCordon(f.node)
 	if f.node.Spec.Unschedulable && !ours {

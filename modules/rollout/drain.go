@@ -51,11 +51,14 @@ type drainer struct {
 }
 
 func planDrain(ctx context.Context, h runner.Reader, a drainArgs) (runner.Plan, error) {
+	if err := requireSafeguards(h, "drain the node"); err != nil {
+		return runner.Plan{}, err
+	}
 	f, err := a.find(ctx, h)
 	if err != nil {
 		return kubeapi.Defer(err)
 	} else if f.node == nil {
-		return runner.Plan{Deferred: runner.Hint(fmt.Errorf("the cluster has no node %s", f.name), "set node_name to the name that it has")}, nil
+		return f.missing(), nil
 	}
 	d := drainer{f, a}
 	pods, err := d.podsToEvict(ctx)

@@ -2,6 +2,8 @@ package rollout
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,6 +50,10 @@ func (a nodeArgs) find(ctx context.Context, h runner.Reader) (f found, err error
 	}
 	f.node, err = kubeapi.Found(f.client.CoreV1().Nodes().Get(ctx, f.name, metav1.GetOptions{}))
 	return f, explainOutage(err, "read node %s", f.name)
+}
+
+func (f found) missing() runner.Plan {
+	return runner.Plan{Deferred: runner.Hint(fmt.Errorf("the cluster has no node %s", f.name), "set node_name to the name that it has")}
 }
 
 // readiness is Unknown once the kubelet has fallen silent, and empty before its first report.
@@ -99,4 +105,13 @@ func planInfo(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, er
 		info.LoneControlPlane = len(all.Items) == 1
 	}
 	return runner.Plan{Values: info}, nil
+}
+
+// requireSafeguards is for the first step of a turn, so that a node is not drained for work that will be refused.
+func requireSafeguards(h runner.Reader, work string) error {
+	needed := []cluster.Safeguard{cluster.Preflight, cluster.Survey}
+	if slices.Contains(h.Group(cluster.Servers), h.Name()) {
+		needed = append(needed, cluster.Snapshot)
+	}
+	return cluster.Require(h, work, needed...)
 }
