@@ -8,6 +8,7 @@ import (
 	"example.com/runner/modules/commands"
 	"example.com/runner/modules/files"
 	"example.com/runner/modules/firewall"
+	"example.com/runner/modules/git"
 	"example.com/runner/modules/repositories"
 	"example.com/runner/modules/system"
 	"example.com/runner/modules/web"
@@ -20,6 +21,7 @@ func Modules() []runner.Module {
 		commands.Modules(),
 		files.Modules(),
 		web.Modules(),
+		git.Modules(),
 		system.Modules(),
 		accounts.Modules(),
 		repositories.Modules(),
