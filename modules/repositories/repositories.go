@@ -8,6 +8,7 @@ func Modules() []runner.Module {
 	return []runner.Module{
 		runner.NewModule("apt_repository", "Keeps a line in apt's one-line source lists, or out of them.", planAptRepository),
 		runner.NewModule("deb822_repository", "Keeps a .sources file for apt, and its key. Returns dest, repo and key_filename.", planDeb822),
+		runner.NewModule("apt_key", "Adds a signing key to apt's keyrings, or removes it. It needs neither gpg nor apt-key.", planAptKey),
 		runner.NewModule("yum_repository", "Keeps a repository in a .repo file for dnf, or out of it.", planYumRepository),
 		runner.NewModule("rpm_key", "Imports a signing key into rpm's database, or removes it.", planRPMKey),
 	}

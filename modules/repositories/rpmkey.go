@@ -3,15 +3,9 @@ package repositories
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/ProtonMail/go-crypto/openpgp/armor"
-	"github.com/ProtonMail/go-crypto/openpgp/packet"
 
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/hostcmd"
@@ -24,51 +18,6 @@ type rpmKeyArgs struct {
 	State         string   `yaml:"state" default:"present" choices:"present,absent" doc:"Whether rpm trusts it."`
 	Fingerprint   []string `yaml:"fingerprint" doc:"The fingerprints to accept. Every key in the file must have one of them."`
 	ValidateCerts bool     `yaml:"validate_certs" default:"true" doc:"Check the certificate of an https URL."`
-}
-
-var keyID = regexp.MustCompile(`^(?i)(0x)?([0-9a-f]{8}|[0-9a-f]{16}|[0-9a-f]{40})$`)
-
-func plainHex(text string) string {
-	return strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(text, " ", "")), "0x")
-}
-
-// fingerprints are those of the primary keys in a file, which may be armored.
-func fingerprints(text string) (found []string, err error) {
-	blocks := strings.Split(text, armoredKey)
-	if len(blocks) > 1 {
-		blocks = blocks[1:]
-	}
-	for _, block := range blocks {
-		var body io.Reader = strings.NewReader(block)
-		if block != text {
-			decoded, err := armor.Decode(strings.NewReader(armoredKey + block))
-			if err != nil {
-				return nil, fmt.Errorf("it is not an OpenPGP key: %w", err)
-			}
-			body = decoded.Body
-		}
-		for packets := packet.NewOpaqueReader(body); ; {
-			const primaryKey = 6
-			next, err := packets.Next()
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			var parsed packet.Packet
-			if err == nil && next.Tag == primaryKey {
-				parsed, err = next.Parse()
-			}
-			if err != nil {
-				return nil, fmt.Errorf("it is not an OpenPGP key: %w", err)
-			}
-			if key, ok := parsed.(*packet.PublicKey); ok {
-				found = append(found, fmt.Sprintf("%x", key.Fingerprint))
-			}
-		}
-	}
-	if len(found) == 0 {
-		return nil, errors.New("it is not an OpenPGP key")
-	}
-	return found, nil
 }
 
 // An import that is given a file also works with the versions of rpm that cannot read a pipe.
