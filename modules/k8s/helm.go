@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"sigs.k8s.io/yaml"
 
-	"example.com/runner/internal/value"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/charts"
 	"example.com/runner/modules/internal/helm"
 	"example.com/runner/modules/internal/kubeapi"
@@ -21,29 +17,18 @@ import (
 
 type releaseArgs struct {
 	kubeapi.Args
-	Name            string        `yaml:"name" aliases:"release_name" required:"true" doc:"The release."`
-	Namespace       string        `yaml:"namespace" aliases:"release_namespace" required:"true" doc:"The release's namespace."`
-	State           string        `yaml:"state" aliases:"release_state" default:"present" choices:"present,absent" doc:"Whether the release is there."`
-	ChartRef        string        `yaml:"chart_ref" doc:"A name in chart_repo_url, an oci:// reference, an archive's URL, or a folder or archive on the operator's machine."`
-	ChartRepoURL    string        `yaml:"chart_repo_url" doc:"The chart repository."`
-	ChartVersion    string        `yaml:"chart_version" doc:"An exact version, or a range such as ^1.2. A deployed version that fits stays. Default: the deployed one, else the newest."`
-	RepoUsername    string        `yaml:"repo_username" doc:"For the repository or registry."`
-	RepoPassword    string        `yaml:"repo_password" secret:"true" doc:"For the repository or registry."`
-	PlainHTTP       bool          `yaml:"plain_http" doc:"Reach an OCI registry without TLS."`
-	ArtifactSource  string        `yaml:"artifact_source" doc:"A URL or folder that replaces the repository or registry, laid out as CHART/VERSION/CHART-VERSION.tgz."`
-	Values          *runner.Dict  `yaml:"values" aliases:"release_values" doc:"The chart's values, merged over values_files."`
-	ValuesFiles     []string      `yaml:"values_files" split:"false" doc:"YAML files on the operator's machine. Later ones win."`
-	CreateNamespace bool          `yaml:"create_namespace" doc:"Create the namespace if it is missing."`
-	TakeOwnership   bool          `yaml:"take_ownership" doc:"Adopt objects that exist outside the release."`
-	Wait            bool          `yaml:"wait" doc:"Wait until the release's objects are ready."`
-	WaitTimeout     time.Duration `yaml:"wait_timeout" aliases:"timeout" default:"300" doc:"How many seconds to wait."`
-	BinaryPath      string        `yaml:"binary_path" doc:"Accepted for Ansible's sake. Helm is built in."`
-	UpdateRepoCache bool          `yaml:"update_repo_cache" doc:"Accepted for Ansible's sake. There is no cache that could be out of date."`
-}
-
-func (a releaseArgs) source() charts.Source {
-	return charts.Source{Ref: a.ChartRef, Repository: a.ChartRepoURL, Version: a.ChartVersion, Username: a.RepoUsername, Password: a.RepoPassword,
-		PlainHTTP: a.PlainHTTP, Artifacts: artifact.Args{ArtifactSource: a.ArtifactSource}}
+	Name      string `yaml:"name" aliases:"release_name" required:"true" doc:"The release."`
+	Namespace string `yaml:"namespace" aliases:"release_namespace" required:"true" doc:"The release's namespace."`
+	State     string `yaml:"state" aliases:"release_state" default:"present" choices:"present,absent" doc:"Whether the release is there."`
+	chartArgs
+	CreateNamespace      bool          `yaml:"create_namespace" doc:"Create the namespace if it is missing."`
+	TakeOwnership        bool          `yaml:"take_ownership" doc:"Adopt objects that exist outside the release."`
+	Force                bool          `yaml:"force" doc:"Make a revision on every run, which undoes others' edits of what the chart sets."`
+	ResetValues          bool          `yaml:"reset_values" default:"true" doc:"Forget the deployed values. If false, they stay when none are given."`
+	ReuseValues          bool          `yaml:"reuse_values" doc:"With reset_values false, merge the given values over the deployed ones, and keep the deployed chart's defaults."`
+	ResetThenReuseValues bool          `yaml:"reset_then_reuse_values" doc:"With reset_values false, merge the given values over the deployed ones."`
+	Wait                 bool          `yaml:"wait" doc:"Wait until the release's objects are ready."`
+	WaitTimeout          time.Duration `yaml:"wait_timeout" aliases:"timeout" default:"300" doc:"How many seconds to wait."`
 }
 
 func (a releaseArgs) Validate() error {
@@ -56,25 +41,16 @@ func (a releaseArgs) Validate() error {
 	return a.source().Validate()
 }
 
-func (a releaseArgs) values(h runner.Reader) (helm.Values, error) {
-	var layers []helm.Values
-	for _, name := range a.ValuesFiles {
-		file, err := h.FindFile("files", name)
-		if err != nil {
-			return nil, err
-		}
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		var layer helm.Values
-		if err := yaml.Unmarshal(text, &layer); err != nil {
-			return nil, fmt.Errorf("%s is not a YAML mapping", file) // the parser's message may quote a password
-		}
-		layers = append(layers, layer)
+// reuse follows the helm program's order of precedence.
+func (a releaseArgs) reuse(given helm.Values) charts.Reuse {
+	switch {
+	case a.ResetValues:
+	case a.ReuseValues:
+		return charts.ReuseDefaultsToo
+	case a.ResetThenReuseValues, len(given) == 0:
+		return charts.ReuseValues
 	}
-	given, _ := value.Plain(a.Values).(map[string]any)
-	return helm.Merge(append(layers, given)...), nil
+	return charts.ReuseNothing
 }
 
 func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Plan, error) {
@@ -89,7 +65,15 @@ func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Pl
 	if a.State == "absent" {
 		return a.planRemoval(ctx, client)
 	}
-	install := charts.Install{Name: a.Name, Namespace: a.Namespace, CreateNamespace: a.CreateNamespace, Source: a.source(), Values: values, Adopt: a.TakeOwnership}
+	if a.ResetValues && (a.ReuseValues || a.ResetThenReuseValues) {
+		h.Warn("the deployed values are not reused, since reset_values is true unless it is set")
+	}
+	source, unknown, err := a.source().Resolve(ctx, h)
+	if unknown != nil || err != nil {
+		return runner.Plan{Deferred: unknown}, err
+	}
+	install := charts.Install{Name: a.Name, Namespace: a.Namespace, CreateNamespace: a.CreateNamespace, Source: source, Values: values,
+		Adopt: a.TakeOwnership, Reuse: a.reuse(values), Force: a.Force}
 	planned, err := install.Plan(ctx, h, &manifests.Planner{Client: client})
 	if err != nil {
 		return runner.Plan{}, err

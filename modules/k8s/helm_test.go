@@ -29,6 +29,10 @@ kind: Secret
 metadata: {name: {{ .Release.Name }}}
 stringData: {password: {{ .Values.password }}}
 `)
+	return f.packChart()
+}
+
+func (f *fixture) packChart() string {
 	return string(must(os.ReadFile(must(chartutil.Save(must(loader.Load(filepath.Join(f.Dir, "shop"))), f.t.TempDir())))))
 }
 

@@ -11,5 +11,12 @@ func Modules() []runner.Module {
 		runner.NewModule("k8s_info", "Read Kubernetes objects into resources.", planInfo).WithAliases("kubernetes.core.k8s_info"),
 		runner.NewModule("k8s_wait", "Wait until Kubernetes objects are ready, have a condition, exist or are gone.", planWait),
 		runner.NewModule("helm", "Install, upgrade or remove a Helm release.", planRelease).WithAliases("kubernetes.core.helm"),
+		runner.NewModule("helm_repository", "Give a chart repository a name, in the helm program's list on the host.", planRepository).
+			WithAliases("kubernetes.core.helm_repository"),
+		runner.NewModule("helm_info", "Read a Helm release into status, if there is one.", planReleaseInfo).WithAliases("kubernetes.core.helm_info"),
+		runner.NewModule("helm_template", "Render a Helm chart into stdout or a folder, without a cluster.", planTemplate).
+			WithAliases("kubernetes.core.helm_template"),
+		runner.NewModule("k8s_scale", "Set the replicas of workloads, or the parallelism of Jobs. Returns result, or results for several.", planScale).
+			WithAliases("kubernetes.core.k8s_scale"),
 	}
 }

@@ -22,7 +22,20 @@ type Install struct {
 	// Adopt takes over objects that exist outside the release.
 	Adopt   bool
 	Rewrite helm.Rewrite
+	Reuse   Reuse
+	// Force makes a revision even if nothing differs.
+	Force bool
 }
+
+// Reuse is what an upgrade takes over from the deployed revision.
+type Reuse int
+
+// Each takes over more than the one before.
+const (
+	ReuseNothing     Reuse = iota
+	ReuseValues            // they go under the given ones
+	ReuseDefaultsToo       // those of the deployed chart replace the new chart's
+)
 
 // Planned is what makes a release so.
 type Planned struct {
@@ -45,6 +58,9 @@ func (i Install) Plan(ctx context.Context, h runner.Reader, planner *manifests.P
 	if _, err := release.History.Next(); err != nil {
 		return Planned{}, fmt.Errorf("release %s: %w", i.Name, err)
 	}
+	if i.Reuse != ReuseNothing && release.Deployed != nil {
+		i.Values = helm.Merge(release.Deployed.Values, i.Values)
+	}
 	var chart *helm.Chart
 	source := i.Source.normal()
 	if deployed := release.Deployed; deployed != nil && deployed.Chart.Name() == source.name() && source.accepts(deployed.Chart.Version()) {
@@ -54,7 +70,7 @@ func (i Install) Plan(ctx context.Context, h runner.Reader, planner *manifests.P
 	} else if chart, err = source.Fetch(ctx, h); err != nil {
 		return Planned{}, err
 	}
-	if i.matches(release, chart) {
+	if !i.Force && i.matches(release, chart) {
 		objects, whole, err := inPlace(ctx, planner.Client, release)
 		if whole || err != nil {
 			return Planned{Objects: objects, Chart: release.Deployed.Chart}, err
@@ -113,7 +129,8 @@ func (i Install) planRevision(ctx context.Context, planner *manifests.Planner, r
 	if err != nil {
 		return Planned{}, err
 	}
-	deployment := helm.Deployment{Chart: chart, Values: i.Values, Adopt: i.Adopt, Rewrite: i.Rewrite}
+	deployment := helm.Deployment{Chart: chart, Values: i.Values, Adopt: i.Adopt, Rewrite: i.Rewrite,
+		KeepDefaults: i.Reuse == ReuseDefaultsToo, Force: i.Force}
 	change, objects, err := release.Deploy(ctx, deployment)
 	switch {
 	case err == nil:

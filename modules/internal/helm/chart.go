@@ -38,6 +38,9 @@ func (c *Chart) Name() string { return c.loaded.Metadata.Name }
 // Version is the chart's version.
 func (c *Chart) Version() string { return c.loaded.Metadata.Version }
 
+// AppVersion is the version of what the chart installs.
+func (c *Chart) AppVersion() string { return c.loaded.Metadata.AppVersion }
+
 // Validate checks values against the chart's schema, which needs no cluster.
 func (c *Chart) Validate(values Values) error {
 	all, err := util.CoalesceValues(c.loaded, values)

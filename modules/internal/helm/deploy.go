@@ -33,6 +33,10 @@ type Deployment struct {
 	// Adopt takes over objects that exist outside the release, which are otherwise an error.
 	Adopt   bool
 	Rewrite Rewrite
+	// KeepDefaults gives an upgrade the deployed chart's defaults in place of its own, as --reuse-values does.
+	KeepDefaults bool
+	// Force replaces the objects of a release that is not applied on the server's side. The others always win conflicts.
+	Force bool
 }
 
 // Deploy plans one new revision, and returns the objects that it will have. Planning renders the
@@ -152,7 +156,13 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 		install.PostRenderer, install.Description = d.Rewrite.renderer(), d.Rewrite.description()
 		made, err = install.RunWithContext(ctx, chart.loaded, Merge(d.Values))
 	} else {
+		if d.KeepDefaults && r.Deployed != nil {
+			if chart.loaded.Values, err = r.Deployed.AllValues(); err != nil {
+				return "", err
+			}
+		}
 		upgrade := action.NewUpgrade(config)
+		upgrade.ForceReplace = d.Force && !r.Newest.serverSide
 		upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
 		upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
 		upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt

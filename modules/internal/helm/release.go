@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
+	"helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
@@ -44,6 +46,10 @@ type Content struct {
 	serverSide bool
 	// RewriteID is that of the Rewrite that it was made with, if any.
 	RewriteID string
+	// Notes are what the chart tells its user, and Updated is when the revision was made.
+	Notes   string
+	Updated time.Time
+	Hooks   []*releasev1.Hook
 }
 
 // Read gets a release's history, and the content of the revisions that matter.
@@ -94,8 +100,17 @@ func (r *Release) content(revision Revision) (*Content, error) {
 	if !ok || stored.Chart == nil || stored.Chart.Metadata == nil {
 		return nil, fmt.Errorf("read Secret %s: it holds no release that this program knows", revision.Secret)
 	}
-	return &Content{revision, &Chart{loaded: stored.Chart}, stored.Config, stored.Manifest,
-		stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), rewriteID(stored)}, nil
+	content := &Content{Revision: revision, Chart: &Chart{loaded: stored.Chart}, Values: stored.Config, Manifest: stored.Manifest,
+		serverSide: stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), RewriteID: rewriteID(stored), Hooks: stored.Hooks}
+	if stored.Info != nil {
+		content.Notes, content.Updated = stored.Info.Notes, stored.Info.LastDeployed
+	}
+	return content, nil
+}
+
+// AllValues are the given values over the chart's defaults.
+func (c *Content) AllValues() (map[string]any, error) {
+	return util.CoalesceValues(c.Chart.loaded, Merge(c.Values))
 }
 
 // Matches reports whether the newest revision is deployed with this chart version and these values.

@@ -82,6 +82,13 @@ func Mask(h runner.Reader, objects ...*Object) {
 				h.Secret(text)
 			}
 		}
+		// Only what a chart renders has this; the server turns it into data.
+		written, _ := o.Object["stringData"].(map[string]any)
+		for _, v := range written {
+			if text := strings.TrimSpace(fmt.Sprint(v)); len(text) >= shortestMasked {
+				h.Secret(text)
+			}
+		}
 		if copied := o.GetAnnotations()[lastApplied]; copied != "" {
 			h.Secret(strings.TrimSpace(copied))
 		}

@@ -18,7 +18,7 @@ import (
 var actionGroups = map[string][]string{
 	"group/k8s":                  {"k8s", "k8s_info", "k8s_scale", "k8s_drain"},
 	"group/kubernetes.core.k8s":  {"k8s", "k8s_info", "k8s_scale", "k8s_drain"},
-	"group/kubernetes.core.helm": {"helm"},
+	"group/kubernetes.core.helm": {"helm", "helm_info", "helm_repository"},
 }
 
 // moduleDefaults replaces, module by module, the defaults from further out.
