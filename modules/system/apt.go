@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/download"
+	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -29,7 +31,7 @@ type aptArgs struct {
 
 // aptOptions are the arguments that no other package manager has.
 type aptOptions struct {
-	Deb                      string        `yaml:"deb" doc:"A package file on the host to install."`
+	Deb                      string        `yaml:"deb" doc:"A package file to install: its path on the host, or a URL that the host downloads on every run. Check mode skips a URL."`
 	UpdateCacheRetries       int           `yaml:"update_cache_retries" default:"5" doc:"How often to try the refresh."`
 	Autoclean                bool          `yaml:"autoclean" doc:"Delete downloaded package files that are out of date."`
 	Clean                    bool          `yaml:"clean" doc:"Delete all downloaded package files."`
@@ -66,8 +68,10 @@ func (a aptArgs) Validate() error {
 	switch {
 	case len(flags(map[string]bool{"name": len(a.Name) > 0, "deb": a.Deb != "", "upgrade": a.Upgrade != ""})) > 1:
 		return errors.New("give only one of name, deb and upgrade")
-	case a.Deb != "" && (!strings.HasPrefix(a.Deb, "/") || !strings.HasSuffix(a.Deb, ".deb")):
-		return runner.Hint(fmt.Errorf("deb %q is not the absolute path of a .deb file", a.Deb), "put the file on the host with get_url or copy first")
+	case download.IsURL(a.Deb) && httpclient.Redact(a.Deb) != a.Deb:
+		return runner.Hint(errors.New("the credentials in deb would show on the host's command line"), "download it with get_url first")
+	case a.Deb != "" && !download.IsURL(a.Deb) && (!strings.HasPrefix(a.Deb, "/") || !strings.HasSuffix(a.Deb, ".deb")):
+		return fmt.Errorf("deb %q is neither a URL nor the absolute path of a .deb file", a.Deb)
 	case a.Deb != "" && wantedState(a.State) != "present":
 		return errors.New("deb works only with state present")
 	case slices.Contains(a.Name, "*") && (len(a.Name) > 1 || a.State != "latest"):
@@ -104,7 +108,9 @@ func (a aptArgs) plan(ctx context.Context, h runner.Reader, db packages.Database
 		plan.Add(refreshIndex(max(a.UpdateCacheRetries, 1), len(a.Name) == 0 && a.Deb == "" && a.Upgrade == "", values))
 	}
 	planned := len(plan.Changes)
-	if operation := a.operation(db); operation != nil {
+	if download.IsURL(a.Deb) {
+		plan.Add(a.installFromURL(db, values))
+	} else if operation := a.operation(db); operation != nil {
 		if err := a.planOperation(ctx, h, &plan, operation, db, refresh, values); err != nil {
 			return plan, err
 		}
@@ -215,10 +221,7 @@ func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runne
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
 		values.managerOutput = managerOutput{}
 		runner.Progress(ctx, "apt-get %s", change.Summary)
-		command := packages.Apt.Command(append(a.options(), operation...)...)
-		if a.PolicyRCD != nil {
-			command = withPolicy(command, *a.PolicyRCD)
-		}
+		command := withPolicy(packages.Apt.Command(append(a.options(), operation...)...), a.PolicyRCD)
 		after, err := transact(ctx, h, command, db, &values.managerOutput)
 		if tooOld := a.checkMinimums(after); tooOld != nil && (err == nil || errors.Is(err, runner.ErrUnchanged)) {
 			return tooOld

@@ -33,9 +33,12 @@ END
 if there $policy; then mv $policy $kept || exit; fi
 ln -s $own $policy && "$@"`
 
-// withPolicy runs apt-get with a policy-rc.d that exits with answer.
-func withPolicy(aptGet runner.Command, answer uint8) runner.Command {
-	aptGet.Script, aptGet.Env["RUNNER_POLICY_RC_D"] = withPolicyScript, fmt.Sprint(answer)
+// withPolicy runs apt-get with a policy-rc.d that exits with answer, if there is one.
+func withPolicy(aptGet runner.Command, answer *uint8) runner.Command {
+	if answer == nil {
+		return aptGet
+	}
+	aptGet.Script, aptGet.Env["RUNNER_POLICY_RC_D"] = withPolicyScript, fmt.Sprint(*answer)
 	return aptGet
 }
 

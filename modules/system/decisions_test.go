@@ -141,7 +141,8 @@ func TestPackagePassesEveryArgumentOn(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	for _, a := range []interface{ Validate() error }{
 		aptArgs{Name: []string{"-oDPkg::Pre-Invoke::=x"}}, aptArgs{Name: []string{"*"}, State: "absent"}, aptArgs{Name: []string{"jq"}, Upgrade: "upgrade"},
-		aptArgs{aptOptions: aptOptions{Deb: "a.deb"}}, dnfArgs{Name: []string{""}}, dnfArgs{Name: []string{"*"}, State: "absent"},
+		aptArgs{aptOptions: aptOptions{Deb: "a.deb"}}, aptArgs{aptOptions: aptOptions{Deb: "https://me:pw@example.com/a.deb"}},
+		dnfArgs{Name: []string{""}}, dnfArgs{Name: []string{"*"}, State: "absent"},
 		systemdArgs{}, systemdArgs{Name: "k3s*", Masked: new(true)}, systemdArgs{Masked: new(true)}, serviceArgs{}, packageArgs{},
 		sysctlArgs{Name: "vm.swappiness", State: "present"}, modprobeArgs{Name: "../x"}, modprobeArgs{Name: "x", Params: "a\ninstall x /bin/sh"},
 		mountArgs{Path: "/x", State: "mounted", Opts: "ro"}, mountArgs{Path: "x", State: "absent", Opts: "ro"}, setupArgs{Filter: []string{"["}},

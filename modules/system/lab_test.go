@@ -1,6 +1,8 @@
 package system_test
 
 import (
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -169,6 +171,32 @@ func TestApt(t *testing.T) {
 	b.converge("apt: {autoclean: true}", "-gone")
 	b.host.Run(t, "touch /var/cache/apt/archives/gone_1_all.deb")
 	b.converge("apt: {clean: true}", "gone_1_all.deb")
+}
+
+func TestAptInstallsFromAURL(t *testing.T) {
+	l := hosts.Get(t)
+	b := newBench(t, l)
+	b.host.Run(t, `mkdir -p /tmp/served/DEBIAN; cd /tmp/served/DEBIAN
+		printf '#!/bin/sh\necho ran >>/run/served\n' >postinst; chmod +x postinst
+		printf 'Package: served\nVersion: 1\nArchitecture: all\nMaintainer: test\nDescription: test\n' >control; dpkg-deb -b /tmp/served`)
+	file, pages := b.host.Read(t, "/tmp/served.deb"), http.NewServeMux()
+	pages.HandleFunc("/latest", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, file) })
+	web := l.Serve(t, pages)
+	b.run("apt: {deb: '" + web + "/none'}").WantFailed("404")
+	b.run("apt: {deb: '" + web + "/latest', policy_rc_d: 101}").WantChanged()
+	b.run("package: {deb: '" + web + "/latest'}").WantUnchanged()
+	b.want("cat /run/served; ls -d /var/tmp/runner.*", "ran")
+}
+
+func TestThePolicyOfAKilledAptIsPutBack(t *testing.T) {
+	b := newBench(t, hosts.Get(t))
+	b.host.Run(t, `printf '#!/bin/sh\nexit 7\n' >/usr/sbin/policy-rc.d; chmod +x /usr/sbin/policy-rc.d; apt-get update -qq
+		echo 'DPkg::Post-Invoke {"kill -s KILL 0";};' >/etc/apt/apt.conf.d/kill`)
+	const task = "apt: {name: jq, policy_rc_d: 101}"
+	b.run(task).WantFailed()
+	b.want("rm /etc/apt/apt.conf.d/kill; test -L /usr/sbin/policy-rc.d; /usr/sbin/policy-rc.d jq start || echo $?", "7")
+	b.converge(task, "put back the host's own policy-rc.d")
+	b.want("grep -H exit /usr/sbin/policy-rc.d*; rm /usr/sbin/policy-rc.d", "/usr/sbin/policy-rc.d:exit 7")
 }
 
 func TestSysctl(t *testing.T) {
