@@ -128,10 +128,10 @@ func TestCheckIsNeverLost(t *testing.T) {
 const (
 	ansiblePlaybookFlags = `ask-become-pass ask-pass ask-vault-pass ask-vault-password become become-method become-pass-file
 		become-password-file become-user check conn-pass-file connection connection-password-file diff extra-vars flush-cache
-		force-handlers forks help inventory inventory-file key-file limit list-hosts list-tags list-tasks private-key
+		force-handlers forks help inventory inventory-file key-file limit list-hosts list-tags list-tasks module-path private-key
 		scp-extra-args sftp-extra-args skip-tags ssh-common-args ssh-extra-args start-at-task step syntax-check tags timeout
 		user vault-id vault-pass-file vault-password-file verbose version`
-	otherAnsibleFlags = `args background module-name module-path one-line playbook-dir poll task-timeout tree export graph host output toml
+	otherAnsibleFlags = `args background module-name one-line playbook-dir poll task-timeout tree export graph host output toml
 		vars yaml encrypt-vault-id name new-vault-id new-vault-password-file prompt show-input stdin-name`
 )
 

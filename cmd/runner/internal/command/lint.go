@@ -25,7 +25,7 @@ func (p *program) lintCommand() *cli.Command {
 		Usage:           "find mistakes, and whatever runner lacks; contact no host",
 		UsageText:       "runner lint [PLAYBOOK | ROLE | PROJECT]... [-i INVENTORY]",
 		Description:     "Without a path it checks the current folder.\nExit status: 0 nothing found, 1 only warnings, 4 errors.",
-		Flags:           append(flagsOfPlay("inventory", "extra-vars", "output"), projectFlags()...),
+		Flags:           append(flagsOfPlay("inventory", "extra-vars", "module-path", "output"), projectFlags()...),
 		HideHelpCommand: true,
 		Action:          p.lint,
 	}

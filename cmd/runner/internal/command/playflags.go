@@ -3,6 +3,7 @@ package command
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,7 @@ func playFlags() []cli.Flag {
 		repeated("inventory", "read `SOURCE`: a file, a folder or \"host1,host2,\"", "inventory-file", "i"),
 		text("limit", "run only on the hosts of `PATTERN` or @FILE", "l"),
 		repeated("extra-vars", "set `VARS`: \"a=1 b=2\", YAML, JSON or @FILE", "e"),
+		repeated("module-path", "look for modules in `FOLDERS` first, with colons between them", "M"),
 		repeated("tags", "run only tasks with these `TAGS`", "t"),
 		repeated("skip-tags", "leave out tasks with these `TAGS`"),
 		text("start-at-task", "begin at the task called `NAME`"),
@@ -125,4 +127,16 @@ func positive(c *cli.Context, flag string) (int, error) {
 		return 0, diag.Hint(fmt.Errorf("--%s cannot be %q", flag, c.String(flag)), "give a whole number, 1 or more")
 	}
 	return int(n), nil
+}
+
+// modulePath lists the folders of --module-path. As in Ansible, the last flag's come first.
+func modulePath(c *cli.Context) (folders []string) {
+	for _, list := range slices.Backward(c.StringSlice("module-path")) {
+		for _, folder := range filepath.SplitList(list) {
+			if absolute, err := filepath.Abs(folder); err == nil && folder != "" {
+				folders = append(folders, absolute)
+			}
+		}
+	}
+	return folders
 }

@@ -86,6 +86,7 @@ func configure(c *cli.Context, o *runner.Options, config ansiblecfg.Config) {
 		config.SSHExtraArgs = ""
 	}
 	config.Connection = cmp.Or(c.String("connection"), config.Connection)
+	config.Library = append(modulePath(c), config.Library...)
 	o.Config = config
 	o.Tags, o.SkipTags = slices.Concat(config.Tags, o.Tags), slices.Concat(config.SkipTags, o.SkipTags)
 	o.Forks, o.Verbosity = cmp.Or(o.Forks, config.Forks), o.Verbosity+config.Verbosity
