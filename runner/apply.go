@@ -14,6 +14,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/factname"
 	"example.com/runner/internal/mask"
 	"example.com/runner/internal/value"
 )
@@ -250,6 +251,8 @@ func (a *attempt) keepFacts(facts *value.Dict, bare bool, o *outcome) {
 	for _, h := range a.factHosts() {
 		if h.facts.update(facts); bare {
 			h.bareFacts.update(facts)
+		} else if local, gathered := facts.Get(factname.Local); gathered {
+			h.bareFacts.update(value.NewDict(factname.Local, local))
 		}
 	}
 	if bare {
@@ -258,7 +261,7 @@ func (a *attempt) keepFacts(facts *value.Dict, bare bool, o *outcome) {
 	}
 	prefixed := &value.Dict{}
 	for name, fact := range facts.All() {
-		prefixed.Set("ansible_"+value.Text(name), fact)
+		prefixed.Set(factname.Variable(value.Text(name)), fact)
 	}
 	o.set("ansible_facts", prefixed)
 }

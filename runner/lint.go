@@ -81,7 +81,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 			failures = append(failures, problem)
 		}
 	}
-	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(),
+	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(),
 		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"}), options.MoreRead))
 	if !e.varsUnread {
 		doubts = append(doubts, x.Undefined()...)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/factname"
 	"example.com/runner/internal/value"
 )
 
@@ -184,6 +185,7 @@ func (w *usageWalk) macro(m *macroStatement) {
 var expectsUndefined = []string{"default", "d", "mandatory", "defined", "undefined"}
 
 func (w *usageWalk) node(n *node, optional bool) {
+	w.fact(n, optional)
 	switch n.kind {
 	case nameNode:
 		if !w.locals[n.name] && globals[n.name] == nil {
@@ -210,6 +212,18 @@ func (w *usageWalk) node(n *node, optional bool) {
 	}
 	for _, arg := range n.args {
 		w.node(arg, optional)
+	}
+}
+
+// fact takes ansible_facts.x and ansible_facts['x'] for reads of ansible_x.
+func (w *usageWalk) fact(n *node, optional bool) {
+	if n.kind != attributeNode && n.kind != indexNode || n.args[0].kind != nameNode || n.args[0].name != "ansible_facts" {
+		return
+	}
+	if p := asPath(n); p != nil {
+		if key, isText := p.steps[0].key.(string); isText {
+			w.Reads = append(w.Reads, Read{factname.Variable(key), w.place.position(n.at), optional})
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/factname"
 	"example.com/runner/runner"
 )
 
@@ -28,9 +29,6 @@ var collectors = []collector{
 	chroot, hostKeys, load, systemd, local,
 	hardware, storageNames, network, virtual,
 }
-
-// Lacking are the facts that Ansible gathers on Linux and runner does not.
-var Lacking = []string{"lvm", "selinux_python_present", "system_capabilities", "system_capabilities_enforced"}
 
 // Ansible has these subsets too. Naming one is no error, and excluding one is common.
 const subsetsWithoutFacts = "caps facter ohai system_capabilities system_capabilities_enforced"
@@ -100,7 +98,7 @@ func (s Subset) Gather(ctx context.Context, h runner.Reader, localFolder string)
 		if err := runner.ExitError(commands[1], results[1]); err != nil {
 			return nil, fmt.Errorf("read the local facts: %w", err)
 		}
-		facts.Set(localName, parseLocal(results[1], h.Warn))
+		facts.Set(factname.Local, parseLocal(results[1], h.Warn))
 	}
 	return facts, nil
 }

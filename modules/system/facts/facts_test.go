@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -50,6 +51,35 @@ func TestUbuntuAndADerivative(t *testing.T) {
 	}, map[string]string{"distribution": "Ubuntu", "os_family": "Debian", "distribution_version": "24.04", "distribution_release": "noble", "lsb.id": "Ubuntu",
 		"date_time.time": "11:46:40", "date_time.iso8601_micro": "2024-07-03T09:46:40.089000Z"})
 	wantFacts(t, reading{"/etc/os-release": "NAME=Novel\nID=novel\nID_LIKE=\"other rhel\"\n"}, map[string]string{"distribution": "Novel", "os_family": "RedHat"})
+}
+
+// Ansible gave these on a host with these distributions' release files.
+func TestReleaseFiles(t *testing.T) {
+	for _, c := range [][4]string{
+		{"ID=ubuntu\nVERSION_CODENAME=noble", "", "Debian", "noble"},
+		{"ID=rocky\nVERSION=\"9.4 (Blue Onyx)\"", "/etc/redhat-release", "RedHat", "Blue Onyx"},
+		{"NAME=\"CentOS Stream\"\nID=centos", "/etc/centos-release", "CentOS", "Stream"}, {"ID=ol", "/etc/oracle-release", "OracleLinux", "NA"},
+		{"ID=amzn", "", "Amazon", "NA"}, {"ID=opensuse-leap\nVERSION_ID=15.6", "", "SUSE", "6"}, {"NAME=Novel\nID=novel", "", "NA", "NA"},
+	} {
+		wantFacts(t, reading{"/etc/os-release": c[0], "release": c[1]}, map[string]string{"distribution_file_variety": c[2], "distribution_release": c[3]})
+	}
+}
+
+func TestAMappedMountHasItsUUID(t *testing.T) {
+	list := mounts(reading{"mounts": "/dev/mapper/vg-root / ext4 rw 0 0\n", "/sys/block/dm-0/dm/name": "vg-root\n",
+		"links": "lrwxrwxrwx 1 root root 10 Jan 1 00:00 /dev/disk/by-uuid/1234 -> ../../dm-0\n"})
+	if uuid, _ := list[0].(*runner.Dict).Get("uuid"); uuid != "1234" {
+		t.Errorf("got %v", uuid)
+	}
+}
+
+func TestLocalFactsAsEditorsSaveThem(t *testing.T) {
+	output := "/a.fact\x000\x00\ufeff{\"x\": 1}\r\x00/b.fact\x000\x00\ufeff[s]\r\nx=1\r\x00/c.fact\x000\x00hunter2\x00"
+	var warned string
+	got := value.Repr(parseLocal(runner.Result{Stdout: output}, func(format string, args ...any) { warned += fmt.Sprintf(format, args...) }))
+	if !strings.HasPrefix(got, "{'a': {'x': 1}, 'b': {'s': {'x': '1'}}, 'c': ") || !strings.Contains(warned, "/c.fact:1") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s, with the warning %s", got, warned)
+	}
 }
 
 func TestUsableProcessors(t *testing.T) {

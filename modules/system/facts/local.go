@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"example.com/runner/internal/factname"
 	"example.com/runner/internal/ini"
 	"example.com/runner/internal/textfile"
 	"example.com/runner/internal/value"
@@ -13,11 +14,10 @@ import (
 	"example.com/runner/runner"
 )
 
-// localName is the one fact that keeps its prefix inside ansible_facts.
-const localName = "ansible_local"
-
 // local has a command of its own, so that nothing in a user's file can pass for another fact.
-var local = collector{names: "local", minimal: true, collect: func(_ reading, facts *runner.Dict) { facts.Set(localName, &runner.Dict{}) }}
+var local = collector{names: "local", minimal: true, collect: func(_ reading, facts *runner.Dict) {
+	facts.Set(factname.Local, &runner.Dict{})
+}}
 
 // Each file gives its name, an exit status and its text, each ended by a NUL, which $( ) drops from the text.
 const localScript = `for _file in "$1"/*.fact; do
