@@ -51,7 +51,8 @@ func checkName(kind, name string) error {
 
 // forget drops everything that was worked out from the groups' shape.
 func (inv *Inventory) forget() {
-	inv.hostsOf, inv.depthOf, inv.varsOf = map[*group][]string{}, map[*group]int{}, map[string]*value.Dict{}
+	inv.hostsOf, inv.depthOf, inv.varsOf = map[*group][]string{}, map[*group]int{}, map[string]*HostVars{}
+	inv.groupVarsOf = map[string]*value.Dict{}
 	inv.version.Add(1)
 }
 

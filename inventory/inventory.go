@@ -28,8 +28,10 @@ type Inventory struct {
 
 	hostsOf map[*group][]string
 	depthOf map[*group]int
-	varsOf  map[string]*value.Dict
-	version atomic.Uint64
+	varsOf  map[string]*HostVars
+	// groupVarsOf is keyed by the file and the groups that hosts have in common.
+	groupVarsOf map[string]*value.Dict
+	version     atomic.Uint64
 }
 
 // Load is the function of that name, with the loader's settings.
@@ -116,6 +118,28 @@ func (inv *Inventory) Hosts(group string) []string {
 // They include inventory_hostname, inventory_hostname_short, group_names, inventory_dir and
 // inventory_file, and ansible_connection for the implicit localhost.
 func (inv *Inventory) Vars(host string) *value.Dict {
+	vars := inv.HostVars(host)
+	if vars == nil {
+		return nil
+	}
+	vars.merge.Do(func() {
+		vars.merged = vars.OfGroups.Clone()
+		vars.merged.Update(vars.Own)
+	})
+	return vars.merged
+}
+
+// HostVars is Vars in two parts, of which Own wins. Hosts in the same groups share OfGroups, so that a
+// large inventory does not hold its groups' variables once for each host.
+type HostVars struct {
+	Own, OfGroups *value.Dict
+
+	merge  sync.Once
+	merged *value.Dict
+}
+
+// HostVars is nil for a host that is not in the inventory.
+func (inv *Inventory) HostVars(host string) *HostVars {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	h := inv.find(host)

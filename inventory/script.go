@@ -136,7 +136,7 @@ func (s *script) group(name string, body any) error {
 		if err := checkName("host", host); err != nil {
 			return err
 		}
-		if len(s.hosts) >= maxHosts {
+		if s.hosts[host] == nil && len(s.hosts) >= maxHosts {
 			return errTooManyHosts
 		}
 		s.join(s.ensureHost(host, s.file), g)

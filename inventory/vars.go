@@ -100,8 +100,30 @@ func (inv *Inventory) layers(h *host, groups []*group) []layer {
 	return slices.DeleteFunc(layers, func(l layer) bool { return l.varSet == nil })
 }
 
-func (inv *Inventory) mergeVars(h *host) *value.Dict {
-	vars, groups := &value.Dict{}, inv.groupsOf(h)
+func (inv *Inventory) mergeVars(h *host) *HostVars {
+	groups := inv.groupsOf(h)
+	layers, names := inv.layers(h, groups), make([]string, len(groups))
+	for i, g := range groups {
+		names[i] = g.name
+	}
+	slices.Sort(names)
+	firstOwn := slices.IndexFunc(layers, func(l layer) bool { return l.group == "" })
+	key := h.file + "\x00" + strings.Join(names, "\x00")
+	if inv.groupVarsOf[key] == nil {
+		inv.groupVarsOf[key] = mergeGroupVars(h, layers[:firstOwn])
+	}
+	own := &value.Dict{}
+	for _, layer := range layers[firstOwn:] {
+		own.Update(&layer.values)
+	}
+	own.Set("inventory_hostname", h.name)
+	own.Set("inventory_hostname_short", shortName(h.name))
+	own.Set("group_names", value.From(names))
+	return &HostVars{Own: own, OfGroups: inv.groupVarsOf[key]}
+}
+
+func mergeGroupVars(h *host, layers []layer) *value.Dict {
+	vars := &value.Dict{}
 	if h.file != "" {
 		vars.Set("inventory_file", h.file)
 		vars.Set("inventory_dir", filepath.Dir(h.file))
@@ -109,17 +131,9 @@ func (inv *Inventory) mergeVars(h *host) *value.Dict {
 		vars.Set("inventory_file", nil)
 		vars.Set("inventory_dir", nil)
 	}
-	for _, layer := range inv.layers(h, groups) {
+	for _, layer := range layers {
 		vars.Update(&layer.values)
 	}
-	names := make([]string, len(groups))
-	for i, g := range groups {
-		names[i] = g.name
-	}
-	slices.Sort(names)
-	vars.Set("inventory_hostname", h.name)
-	vars.Set("inventory_hostname_short", shortName(h.name))
-	vars.Set("group_names", value.From(names))
 	return vars
 }
 

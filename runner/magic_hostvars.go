@@ -33,7 +33,7 @@ func (v *hostvars) Lookup(name string) (any, bool) {
 	if entry, known := v.entries.Load(name); known {
 		return entry, true
 	}
-	vars := v.run.Inventory.Vars(name)
+	vars := v.run.Inventory.HostVars(name)
 	if vars == nil {
 		return nil, false
 	}

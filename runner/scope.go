@@ -7,6 +7,7 @@ import (
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
+	"example.com/runner/inventory"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -31,7 +32,7 @@ type scope struct {
 	roleDefaults, roleVars, fileVars *value.Dict
 	includeVars                      []*value.Dict
 	// inventoryVars saves an entry of hostvars from asking the inventory for each variable.
-	inventoryVars *value.Dict
+	inventoryVars *inventory.HostVars
 }
 
 // staticScope is what can be seen before the play runs.
@@ -88,11 +89,13 @@ func (s *scope) layers(room []*value.Dict) (aboveFacts, belowFacts []*value.Dict
 	}
 	above := len(all)
 	if s.host != nil {
-		inventory := s.inventoryVars
-		if inventory == nil {
-			inventory = s.run.Inventory.Vars(s.host.name)
+		vars := s.inventoryVars
+		if vars == nil {
+			vars = s.run.Inventory.HostVars(s.host.name)
 		}
-		all = append(all, s.host.bareFacts.get(), inventory)
+		if all = append(all, s.host.bareFacts.get()); vars != nil {
+			all = append(all, vars.Own, vars.OfGroups)
+		}
 	}
 	all = append(all, roleDefaults, s.roleDefaults)
 	return all[:above], all[above:]

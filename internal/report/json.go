@@ -58,13 +58,17 @@ func (j *JSON) write(object any) {
 		j.out.err = cmp.Or(j.out.err, err)
 		return
 	}
-	j.out.held.WriteString(printableJSON(data) + "\n")
+	j.out.held.WriteString(printableJSON(data))
+	j.out.held.WriteByte('\n')
 	j.out.flush()
 }
 
 // printableJSON escapes DEL, the C1 controls and direction marks, which JSON lets through and a
 // terminal would act on.
 func printableJSON(data []byte) string {
+	if !bytes.ContainsFunc(data, func(c rune) bool { return steers(c) && c != '\n' }) {
+		return string(data)
+	}
 	var b strings.Builder
 	for _, c := range string(data) {
 		if steers(c) && c != '\n' {

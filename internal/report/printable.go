@@ -9,11 +9,17 @@ import (
 
 // steers reports whether a terminal or a log viewer would act on c instead of showing it.
 func steers(c rune) bool {
+	if c < 0x7f {
+		return c < ' '
+	}
 	return unicode.In(c, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // Printable spells out everything in text that could steer a terminal, apart from tabs and line ends.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(c rune) bool { return steers(c) || c == utf8.RuneError }) {
+		return text
+	}
 	var b strings.Builder
 	for len(text) > 0 {
 		c, size := utf8.DecodeRuneInString(text)

@@ -19,8 +19,8 @@ type Record struct {
 	notes          []event.Event
 	totals         []event.Totals
 	pending        []event.Pending
-	problems       []event.Problem // of the run as a whole
-	items          map[string][]event.Event
+	problems       []event.Problem              // of the run as a whole
+	items          map[string]recordedItems     // by host, until its task ends
 	failures       map[string][]*recordedResult // by host
 }
 
@@ -38,13 +38,27 @@ type recordedTask struct {
 // recordedResult is one host's end of a task.
 type recordedResult struct {
 	event.Event
-	items   []event.Event
+	items   recordedItems
 	rescued bool
+}
+
+// recordedItems is what is shown of a loop's items, which takes far less room than their events.
+type recordedItems struct {
+	lines  []recordLine
+	failed bool
+}
+
+func (items recordedItems) with(e event.Event) recordedItems {
+	if e.Status != event.Skipped {
+		items.lines = append(append(items.lines, recordLine{"item", string(e.Status) + ": " + oneLine(e.Item)}), eventLines(e)...)
+	}
+	items.failed = items.failed || failed(e)
+	return items
 }
 
 // NewRecord begins the record of a run.
 func NewRecord() *Record {
-	return &Record{started: time.Now(), items: map[string][]event.Event{}, failures: map[string][]*recordedResult{}}
+	return &Record{started: time.Now(), items: map[string]recordedItems{}, failures: map[string][]*recordedResult{}}
 }
 
 // Event keeps what the reports show of e.
@@ -57,7 +71,7 @@ func (r *Record) Event(e event.Event) {
 	case event.TaskStart:
 		r.begin(e)
 	case event.ItemResult:
-		r.items[e.Host] = append(r.items[e.Host], e)
+		r.items[e.Host] = r.items[e.Host].with(e)
 	case event.HostResult:
 		task, result := r.taskOf(e), &recordedResult{Event: e, items: r.items[e.Host]}
 		delete(r.items, e.Host)
@@ -129,13 +143,9 @@ func (r *recordedResult) outcome() string {
 func (r *recordedResult) stopsHost() bool { return failed(r.Event) && !r.Ignored && !r.rescued }
 
 // lines is all that there is to say of a result and its loop's items, as printable text.
-func (r *recordedResult) lines() (lines []recordLine) {
-	for _, item := range r.items {
-		if item.Status != event.Skipped {
-			lines = append(append(lines, recordLine{"item", string(item.Status) + ": " + oneLine(item.Item)}), eventLines(item)...)
-		}
-	}
-	if len(lines) == 0 || !slices.ContainsFunc(r.items, failed) && failed(r.Event) {
+func (r *recordedResult) lines() []recordLine {
+	lines := slices.Clip(r.items.lines)
+	if len(lines) == 0 || !r.items.failed && failed(r.Event) {
 		lines = append(lines, eventLines(r.Event)...)
 	}
 	return lines
@@ -162,7 +172,7 @@ func problemLines(problems []event.Problem) (lines []recordLine) {
 }
 
 func eventLines(e event.Event) []recordLine {
-	lines := append(problemLines(e.Errors), linesOf("", value.Lines(e.Message)...)...)
+	lines := append(problemLines(e.Errors), linesOf("", shownLines(e.Message)...)...)
 	for _, change := range e.Changes {
 		if !change.Opaque || e.Check {
 			lines = append(lines, linesOf("change", value.Lines(change.Summary)...)...)

@@ -67,7 +67,7 @@ func (p palette) details(e event.Event, verbosity int) string {
 			b.WriteString(margin + p.paint(style, Printable(line)) + "\n")
 		}
 	}
-	add(normal, value.Lines(e.Message)...)
+	add(normal, shownLines(e.Message)...)
 	for _, change := range e.Changes {
 		if !change.Opaque || e.Check || verbosity > 0 {
 			add(faint, value.Lines(change.Summary)...)
@@ -99,7 +99,7 @@ func (p palette) details(e event.Event, verbosity int) string {
 func answer(e event.Event) string {
 	var lines []string
 	if stdout, isCommand := e.Values.Get("stdout"); isCommand {
-		lines = value.Lines(value.Text(stdout))
+		lines = shownLines(value.Text(stdout))
 		lines = append(lines, outputLines(e, "stderr")...)
 	} else if e.Status == event.OK && e.Message == "" {
 		found := e.Values.Clone()
@@ -138,9 +138,9 @@ func valueLines(values *value.Dict) []string {
 			}
 		}
 		if text, ok := v.(string); ok && strings.Contains(text, "\n") {
-			lines = append(lines, quoted(value.Text(name), value.Lines(text))...)
+			lines = append(lines, quoted(value.Text(name), shownLines(text))...)
 		} else {
-			lines = append(lines, value.Lines(value.Text(name)+": "+asJSON(v))...)
+			lines = append(lines, shownLines(value.Text(name)+": "+asJSON(v))...)
 		}
 	}
 	return lines
@@ -166,12 +166,22 @@ func outputLines(e event.Event, stream string) []string {
 	if strings.TrimSpace(text) == "" {
 		return nil
 	}
-	lines := value.Lines(text)
-	if len(lines) > maxOutputLines {
-		stream = fmt.Sprintf("%s (last %d of %d lines; -v shows all)", stream, maxOutputLines, len(lines))
-		lines = lines[len(lines)-maxOutputLines:]
+	lines, total := value.LastLines(text, maxOutputLines)
+	if total > len(lines) {
+		stream = fmt.Sprintf("%s (last %d of %d lines; -v shows all)", stream, len(lines), total)
 	}
 	return quoted(stream, lines)
+}
+
+// maxShownLines is listed in docs/limits.md. Indenting millions of short lines takes gigabytes.
+const maxShownLines = 1_000_000
+
+func shownLines(text string) []string {
+	lines, total := value.LastLines(text, maxShownLines)
+	if total > len(lines) {
+		return append([]string{fmt.Sprintf("(last %d of %d lines; --output json has all)", len(lines), total)}, lines...)
+	}
+	return lines
 }
 
 func quoted(title string, lines []string) []string {

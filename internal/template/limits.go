@@ -8,13 +8,13 @@ import (
 	"example.com/runner/internal/value"
 )
 
-// These limits are listed in docs/templates.md.
+// These limits are listed in docs/limits.md.
 const (
 	maxNesting   = 200       // of syntax, of data, and of macros and variables that use each other
 	maxTagTokens = 100_000   // in one {{ }} or {% %}
 	maxItems     = 1_000_000 // in one list or range
 	maxText      = 64 << 20  // bytes in one string
-	maxBuilt     = 2 << 30   // bytes of all the values made along the way
+	maxBuilt     = 768 << 20 // bytes of all the values made along the way
 	maxDuration  = time.Minute
 	itemSize     = 16
 )
@@ -59,7 +59,7 @@ func (r *run) charge(v any) any {
 
 func (r *run) spend(bytes int) {
 	if r.built += int64(bytes); r.built > maxBuilt {
-		fail("evaluation built more than %d GiB of values", maxBuilt>>30)
+		fail("evaluation built more than %d MiB of values", maxBuilt>>20)
 	}
 }
 

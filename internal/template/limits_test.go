@@ -32,7 +32,7 @@ func TestLimitsOnSizeAndDepth(t *testing.T) {
 		{"value", "{{ '%999999999999999999999s' % 1 }}", "MiB"},
 		{"value", "{{ (s * 99999) | replace('', s * 99999) }}", "MiB"},
 		{"value", "{% set x = s * 999999 %}{% for i in range(99) %}{{ x }}{% endfor %}", "MiB"},
-		{"value", "{% set x = s * 999999 %}{% for i in range(999) %}{% set y = x | string %}{% endfor %}", "GiB"},
+		{"value", "{% set x = s * 999999 %}{% for i in range(999) %}{% set y = x | string %}{% endfor %}", "built more than 768 MiB"},
 		{"value", "{{ 9 ** 9999999999 }}", "64 bits"},
 		{"value", "{{ 9223372036854775807 + 1 }}", "64 bits"},
 		{"value", "{{ '99999999999999999999' | int }}", "64 bits"},

@@ -53,9 +53,12 @@ func TestBuiltinsTakeNumerals(t *testing.T) {
 					source := fmt.Sprintf(form, pick(random, "x", "x", "l", "d"), name, strings.Join(args, ", "))
 					got, err := answer(typed, source)
 					asNumber, numberErr := answer(number, source)
+					if numberErr != nil || err == nil && (got == asNumber || slices.Contains(unsteady, name)) {
+						continue
+					}
 					asText, _ := answer(quoted, source)
 					asPrinted, _ := answer(printed, source)
-					if numberErr == nil && (err != nil || !slices.Contains([]string{asNumber, asText, asPrinted}, got) && !slices.Contains(unsteady, name)) {
+					if err != nil || got != asText && got != asPrinted {
 						t.Errorf("%s with %s: got %s, %v; the number gives %s", source, spellings[0], got, err, asNumber)
 					}
 				}

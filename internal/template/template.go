@@ -126,7 +126,7 @@ func (e Env) evaluate(pos diag.Pos, compute func(*origin) any) (result any, err 
 // isPlain reports whether evaluating v would give v.
 func isPlain(v any) bool {
 	switch v := v.(type) {
-	case nil, bool, int, float64, string:
+	case nil, bool, int, float64, string, *value.Numeral:
 		return true
 	case []any:
 		return !slices.ContainsFunc(v, func(item any) bool { return !isPlain(item) })

@@ -27,6 +27,12 @@ func from(v reflect.Value) any {
 			return data
 		case *Template, *Numeral, Omit:
 			return data
+		case []string:
+			items := make([]any, len(data))
+			for i, text := range data {
+				items[i] = text
+			}
+			return items
 		case []byte:
 			return string(data)
 		case time.Time:

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
+	"strconv"
+	"strings"
 
 	"example.com/runner/internal/diag"
 )
@@ -37,6 +40,12 @@ func appendJSON(out []byte, v any) ([]byte, error) {
 		return append(bytes.TrimSuffix(out, []byte(",")), ']'), nil
 	case *Template:
 		return appendJSON(out, v.Source)
+	case string:
+		if !strings.ContainsFunc(v, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
+			return append(append(append(out, '"'), v...), '"'), nil
+		}
+	case int:
+		return strconv.AppendInt(out, int64(v), 10), nil
 	case float64:
 		if math.IsInf(v, 0) || math.IsNaN(v) {
 			return appendJSON(out, Text(v))
@@ -61,9 +70,28 @@ func parseJSON(data []byte, typed bool) (any, error) {
 	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
 		return nil, err
 	}
+	if countJSON(data) > MaxValues {
+		return nil, fmt.Errorf("the JSON has %w", ErrTooManyValues)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return readJSON(decoder, typed)
+}
+
+// countJSON counts the keys and values in valid JSON by the marks before them.
+func countJSON(data []byte) (values int) {
+	quoted := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == ':' || c == '[' || c == '{'):
+			values++
+		}
+	}
+	return values
 }
 
 func readJSON(decoder *json.Decoder, typed bool) (any, error) {

@@ -105,6 +105,34 @@ func Lines(text string) []string {
 	if text == "" {
 		return []string{}
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	return strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	return strings.Split(evenLineEnds(text), "\n")
+}
+
+// LastLines gives at most the last n of text's Lines, and how many there are in all.
+func LastLines(text string, n int) (lines []string, total int) {
+	if text == "" {
+		return nil, 0
+	}
+	text = evenLineEnds(text)
+	total = strings.Count(text, "\n") + 1
+	for range total - n {
+		text = text[strings.IndexByte(text, '\n')+1:]
+	}
+	return strings.Split(text, "\n"), total
+}
+
+func evenLineEnds(text string) string {
+	return strings.TrimSuffix(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"), "\n")
+}
+
+// maxLines is listed in docs/limits.md.
+const maxLines = 5_000_000
+
+// OutputLines is a command's stdout_lines or stderr_lines. A list of very many lines takes far more memory
+// than their text, so then it is a template that fails only the task that reads it.
+func OutputLines(stream, text string) any {
+	if strings.Count(evenLineEnds(text), "\n") < maxLines {
+		return Lines(text)
+	}
+	return &Template{Source: fmt.Sprintf("{{ undef() | mandatory('%s has more than %d lines, too many for %[1]s_lines') }}", stream, maxLines)}
 }

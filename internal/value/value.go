@@ -6,12 +6,19 @@
 package value
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"example.com/runner/internal/diag"
 )
+
+// MaxValues is the most keys and values in one YAML or JSON text. It is listed in docs/limits.md.
+const MaxValues = 7_500_000
+
+// ErrTooManyValues is what a text past MaxValues has.
+var ErrTooManyValues = errors.New("more than 7,500,000 keys and values")
 
 // Template is text from a user's file that still has to be evaluated.
 type Template struct {

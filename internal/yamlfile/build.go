@@ -17,6 +17,7 @@ import (
 const (
 	maxAliasNodes = 1_000_000
 	maxDepth      = 200
+	maxKeys       = 1_000_000
 )
 
 // builder turns yaml.v3's nodes into ours.
@@ -24,14 +25,19 @@ type builder struct {
 	file      string
 	encrypted bool
 	Reader
-	open       map[*yaml.Node]bool // the nodes being built, to find an alias inside its own anchor
-	ownFile    bool                // and not a host's text, which must not get the run to decrypt for it
+	open       map[*yaml.Node]bool // the anchors being built, to find an alias inside its own
+	depth      int
+	keys       map[string]any // the texts of keys, which mappings repeat
+	ownFile    bool           // and not a host's text, which must not get the run to decrypt for it
 	aliasDepth int
 	aliasNodes int
 }
 
 func (b *builder) documents(data []byte, trusted bool) ([]*Node, error) {
-	b.open, b.ownFile = map[*yaml.Node]bool{}, trusted
+	if err := checkSize(b.file, data); err != nil {
+		return nil, err
+	}
+	b.open, b.keys, b.ownFile = map[*yaml.Node]bool{}, map[string]any{}, trusted
 	data = plainJSONEscapes(data)
 	var nodes []*Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -57,7 +63,7 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 	switch {
 	case b.aliasNodes > maxAliasNodes:
 		return nil, diag.Errorf(node.Pos, "aliases expand to more than %d values", maxAliasNodes)
-	case len(b.open) > maxDepth:
+	case b.depth > maxDepth:
 		return nil, diag.Errorf(node.Pos, "nested more than %d levels deep", maxDepth)
 	case n.Kind == yaml.AliasNode && b.open[n.Alias]:
 		return nil, diag.Errorf(node.Pos, "the alias *%s is inside its own anchor", n.Value)
@@ -66,8 +72,12 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 		defer func() { b.aliasDepth-- }()
 		return b.build(n.Alias, trusted)
 	}
-	b.open[n] = true
-	defer delete(b.open, n)
+	if n.Anchor != "" {
+		b.open[n] = true
+		defer delete(b.open, n)
+	}
+	b.depth++
+	defer func() { b.depth-- }()
 
 	tag := ""
 	if n.Style&yaml.TaggedStyle != 0 {
@@ -89,7 +99,7 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 	case n.Kind == yaml.SequenceNode:
 		node.Kind, node.Items = List, make([]*Node, len(n.Content))
 		for i := 0; i < len(n.Content) && err == nil; i++ {
-			node.Items[i], err = b.build(n.Content[i], trusted)
+			node.Items[i], err = b.child(n, i, trusted)
 		}
 	default:
 		node.Kind = Map
@@ -99,6 +109,28 @@ func (b *builder) build(n *yaml.Node, trusted bool) (*Node, error) {
 		return nil, diag.At(node.Pos, err)
 	}
 	return node, nil
+}
+
+// child lets go of yaml.v3's node, unless an alias may need it, so that a large file is not held twice.
+func (b *builder) child(parent *yaml.Node, i int, trusted bool) (*Node, error) {
+	n := parent.Content[i]
+	if len(b.open) == 0 {
+		parent.Content[i] = nil
+	}
+	return b.build(n, trusted)
+}
+
+// share has keys that are alike use one text.
+func (b *builder) share(key *Node) {
+	const most = 1000
+	if key.Scalar != key.Text {
+		return
+	}
+	if known, ok := b.keys[key.Text]; ok {
+		key.Scalar, key.Text = known, known.(string)
+	} else if len(b.keys) < most {
+		b.keys[key.Text] = key.Scalar
+	}
 }
 
 func scalar(n *yaml.Node, tag string, trusted bool, pos diag.Pos) (any, error) {
@@ -141,9 +173,14 @@ func unknownTag(tag string) error {
 
 // pairs resolves merge keys: a map's own keys win, then the earlier source.
 func (b *builder) pairs(n *yaml.Node, trusted bool) ([]Pair, error) {
-	var merged, own []Pair
+	if len(n.Content) > 2*maxKeys {
+		return nil, fmt.Errorf("a mapping has more than %d keys", maxKeys)
+	}
+	var merged []Pair
+	own := make([]Pair, 0, len(n.Content)/2)
 	for i := 0; i < len(n.Content); i += 2 {
-		key, err := b.build(n.Content[i], trusted)
+		merges := n.Content[i].Tag == "!!merge"
+		key, err := b.child(n, i, trusted)
 		if err != nil {
 			return nil, err
 		}
@@ -151,11 +188,12 @@ func (b *builder) pairs(n *yaml.Node, trusted bool) ([]Pair, error) {
 			return nil, diag.Hint(errors.New("a value that starts with \"{{\" is read as a YAML mapping"),
 				"put the whole value in quotes: \"{{ ... }}\"")
 		}
-		item, err := b.build(n.Content[i+1], trusted)
+		b.share(key)
+		item, err := b.child(n, i+1, trusted)
 		if err != nil {
 			return nil, err
 		}
-		if n.Content[i].Tag != "!!merge" {
+		if !merges {
 			own = append(own, Pair{key, item})
 			continue
 		}
@@ -178,16 +216,22 @@ func (b *builder) lastWins(merged, own []Pair) []Pair {
 		index int
 		own   bool
 	}
-	var pairs []Pair
-	places := map[string]place{}
-	for i, pair := range append(merged, own...) {
-		key := value.Repr(pair.Key.Scalar)
+	all := own
+	if len(merged) > 0 {
+		all = append(merged, own...)
+	}
+	pairs, places := all[:0], map[any]place{}
+	for i, pair := range all {
+		key := pair.Key.Scalar
+		if t, ok := key.(*value.Template); ok {
+			key = t.Source
+		}
 		earlier, repeated := places[key]
 		if !repeated {
 			earlier.index, pairs = len(pairs), append(pairs, pair)
 		}
 		if earlier.own && b.Warn != nil && b.aliasDepth == 0 {
-			b.Warn(fmt.Sprintf("%s: the key %s is repeated; the last one wins", pair.Key.Pos, key))
+			b.Warn(fmt.Sprintf("%s: the key %s is repeated; the last one wins", pair.Key.Pos, value.Repr(key)))
 		}
 		pairs[earlier.index], places[key] = pair, place{earlier.index, i >= len(merged)}
 	}

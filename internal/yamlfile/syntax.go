@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"sort"
@@ -19,9 +20,18 @@ var (
 	unquotedTemplate = regexp.MustCompile(`(:|-)\s+\{[{%]`)
 )
 
+// The search reads a text some thirty times.
+const largestSearched = 512 << 10
+
 // syntaxError finds the place of a mistake. yaml.v3 gives no column, and often the line where
 // the enclosing block began, so this looks for the shortest start of the text that fails alike.
 func syntaxError(file string, data []byte, err error) error {
+	cause := yamlPrefix.ReplaceAllString(err.Error(), "")
+	if len(data) > largestSearched {
+		pos := diag.Pos{File: file}
+		_, _ = fmt.Sscanf(err.Error(), "yaml: line %d:", &pos.Line) // some have none
+		return diag.Hint(diag.Errorf(pos, "invalid YAML: %s", cause), "the mistake is on this line or the next, or further down in the block that starts there")
+	}
 	lines := bytes.SplitAfter(data, []byte("\n"))
 	failsAlike := func(text []byte) bool {
 		for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -38,7 +48,6 @@ func syntaxError(file string, data []byte, err error) error {
 	if indent := len(line) - len([]rune(strings.TrimLeft(string(line), " "))); column == len(line) || column < indent {
 		column = indent
 	}
-	cause := yamlPrefix.ReplaceAllString(err.Error(), "")
 	pos := diag.Pos{File: file, Line: index + 1, Column: column + 1}
 	return diag.Hint(diag.Errorf(pos, "invalid YAML: %s", cause), "%s", remedy(cause, string(lines[max(index-1, 0)]), string(line)))
 }

@@ -50,6 +50,7 @@ func (g Guards) inFolder(script string, expand bool, args ...string) runner.Comm
 // plan runs a command unless a guard says that its work is done. With a guard, check mode can predict it.
 func (g Guards) plan(ctx context.Context, h runner.Reader, values *outcome, what string,
 	run func(context.Context, runner.Writer) (runner.Result, error)) (runner.Plan, error) {
+	values.setOutput("", "")
 	values.RC, values.Msg = 0, "Command would have run if not in check mode"
 	plan := runner.Plan{Values: values}
 	guarded := g.Creates != "" || g.Removes != ""

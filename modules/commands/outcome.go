@@ -11,23 +11,23 @@ import (
 
 // outcome is what a task that ran something registers.
 type outcome struct {
-	Cmd         any      `yaml:"cmd,omitempty"`
-	RC          any      `yaml:"rc"`
-	Stdout      string   `yaml:"stdout"`
-	Stderr      string   `yaml:"stderr"`
-	StdoutLines []string `yaml:"stdout_lines"`
-	StderrLines []string `yaml:"stderr_lines"`
-	Start       any      `yaml:"start"`
-	End         any      `yaml:"end"`
-	Delta       any      `yaml:"delta"`
-	Msg         string   `yaml:"msg"`
+	Cmd         any    `yaml:"cmd,omitempty"`
+	RC          any    `yaml:"rc"`
+	Stdout      string `yaml:"stdout"`
+	Stderr      string `yaml:"stderr"`
+	StdoutLines any    `yaml:"stdout_lines"`
+	StderrLines any    `yaml:"stderr_lines"`
+	Start       any    `yaml:"start"`
+	End         any    `yaml:"end"`
+	Delta       any    `yaml:"delta"`
+	Msg         string `yaml:"msg"`
 	// Skipped is for script, which counts as skipped when a guard holds it back.
 	Skipped bool `yaml:"skipped,omitempty"`
 }
 
 func (o *outcome) setOutput(stdout, stderr string) {
-	o.Stdout, o.StdoutLines = stdout, value.Lines(stdout)
-	o.Stderr, o.StderrLines = stderr, value.Lines(stderr)
+	o.Stdout, o.StdoutLines = stdout, value.OutputLines("stdout", stdout)
+	o.Stderr, o.StderrLines = stderr, value.OutputLines("stderr", stderr)
 }
 
 // A script of ours that cannot start the user's command says why on stderr, after a NUL.

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/runner/cmd/runner/internal/assets"
-	_ "example.com/runner/cmd/runner/internal/ballast" // spares the garbage collector
+	_ "example.com/runner/cmd/runner/internal/collector" // sets up the garbage collector
 	"example.com/runner/cmd/runner/internal/command"
 	"example.com/runner/cmd/runner/internal/heartbeat"
 	"example.com/runner/cmd/runner/internal/status"

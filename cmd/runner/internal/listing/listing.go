@@ -3,6 +3,7 @@ package listing
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -85,14 +86,15 @@ func (l Listing) Host(host string) (string, error) {
 }
 
 func (l Listing) vars(host string) *value.Dict {
-	last := map[string]inventory.Setting{}
-	var names []string
-	for _, setting := range l.inventory.Settings(host) {
-		last[setting.Name], names = setting, append(names, setting.Name)
+	settings := l.inventory.Settings(host)
+	last := make(map[string]int, len(settings))
+	for i, setting := range settings {
+		last[setting.Name] = i
 	}
 	vars := &value.Dict{}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		vars.Set(l.secrets.vault.Key(name), l.secrets.shown(last[name]))
+	vars.Grow(len(last))
+	for _, name := range slices.Sorted(maps.Keys(last)) {
+		vars.Set(l.secrets.vault.Key(name), l.secrets.shown(settings[last[name]]))
 	}
 	return vars
 }

@@ -22,16 +22,23 @@ func namesSecret(name string) bool {
 	return secretName.MatchString(name) && !aboutSecret.MatchString(name)
 }
 
+// place tells one group's setting from all others.
+type place struct {
+	pos         diag.Pos
+	group, name string
+}
+
 type secrets struct {
 	// vault knows what is surely secret. guessed has what only a variable's name makes one, and spares hosts and groups.
 	vault     *mask.Masker
 	guessed   mask.Masker
 	encrypted map[string]bool // by file
+	ofGroups  map[place]any   // as shown, since every host of a group has them
 }
 
 // newSecrets first learns them all, to hide one also where another variable repeats it.
 func newSecrets(settings []inventory.Setting, masker *mask.Masker) *secrets {
-	s := &secrets{vault: masker, encrypted: map[string]bool{}}
+	s := &secrets{vault: masker, encrypted: map[string]bool{}, ofGroups: map[place]any{}}
 	for _, setting := range settings {
 		s.learn(setting.Value, namesSecret(setting.Name))
 	}
@@ -72,7 +79,15 @@ func (s *secrets) shown(setting inventory.Setting) any {
 	if s.encrypted[file] {
 		return mask.Hidden
 	}
-	return s.hide(setting.Value, namesSecret(setting.Name))
+	at := place{setting.Pos, setting.Group, setting.Name}
+	hidden, known := s.ofGroups[at]
+	if !known {
+		hidden = s.hide(setting.Value, namesSecret(setting.Name))
+	}
+	if !known && setting.Group != "" && setting.Pos.Line > 0 {
+		s.ofGroups[at] = hidden
+	}
+	return hidden
 }
 
 func (s *secrets) hide(v any, secret bool) any {
