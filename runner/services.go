@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
@@ -37,7 +38,16 @@ func (h Reader) AsRoot() Reader {
 
 // Var reads the host's variable, as this task sees it, into a pointer to any type that an
 // argument can have. It reports false for one that is not set or is null.
-func (h Reader) Var(name string, into any) (bool, error) { return h.call.vars.variable(into, name) }
+func (h Reader) Var(name string, into any) (bool, error) {
+	var v any
+	if found, err := h.call.vars.variable(&v, name); !found {
+		return false, err
+	}
+	if err := args.ForModule(value.Copy(v), into); err != nil {
+		return false, prefixed(name, err)
+	}
+	return true, nil
+}
 
 // FindFile finds a file on the operator's machine as Ansible does: in the role, then beside the
 // task's file, then beside the playbook; each first under folder ("files" or "templates").

@@ -233,7 +233,8 @@ func TestHostsTextStaysText(t *testing.T) {
 		}
 		var out strings.Builder
 		e := events[0]
-		if err := Outline(&out, []Play{{e.Play, e.Item, e.Hosts, e.Hosts, []Task{{e.Task, e.Hosts}}}}, false); err != nil {
+		play := Play{Name: e.Play, Pattern: e.Item, Hosts: e.Hosts, Tags: e.Hosts, TaskTags: e.Hosts, Tasks: []Task{{e.Task, e.Hosts}}}
+		if err := Outline(&out, []Play{play}, false); err != nil {
 			t.Fatal(err)
 		}
 		wantInert(t, out.String())
