@@ -94,11 +94,10 @@ func (f *frame) result() any {
 		return f.evaluate(f.code.result)
 	}
 	result := f.whole()
-	if f.form == templateFile {
-		result = printed(result)
-	}
 	rendered, isText := result.(string)
-	if !isText {
+	if !isText && f.form == templateFile {
+		return printed(result) // as in Ansible, a lone value that is no text gets no line end
+	} else if !isText {
 		return result
 	}
 	// Ansible puts back the line ends at the end of the source, whatever removed them.

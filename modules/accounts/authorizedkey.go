@@ -101,18 +101,17 @@ func planAuthorizedKey(ctx context.Context, h runner.Reader, a authorizedKeyArgs
 	plan.Values = value.NewDict("user", a.User, "key", a.Key, "state", a.State, "keyfile", file.Path, "path", value.From(a.Path),
 		"manage_dir", a.ManageDir, "key_options", value.From(a.KeyOptions), "comment", value.From(a.Comment),
 		"exclusive", a.Exclusive, "follow", a.Follow, "validate_certs", a.ValidateCerts)
-	edited := editKeys(file.Content, keys, a.State == "present", a.Exclusive)
-	if edited == file.Content {
-		return plan, nil
+	edit := hostfs.Editing(file, func(old string) string { return editKeys(old, keys, a.State == "present", a.Exclusive) })
+	edit.Attrs = hostfs.Attrs{Owner: strconv.Itoa(user.UID), Group: strconv.Itoa(user.GID), Mode: "0600"}
+	changes, err := edit.ChangesOfText(file)
+	if len(changes) == 0 {
+		return plan, err
 	}
-	own := hostfs.Attrs{Owner: strconv.Itoa(user.UID), Group: strconv.Itoa(user.GID), Mode: "0700"}
 	if a.ManageDir {
-		if plan.Changes, err = (hostfs.Dir{Path: folder.Path, Attrs: own}).Changes(folder); err != nil {
-			return plan, err
-		}
+		own := edit.Attrs
+		own.Mode = "0700"
+		plan.Changes, err = hostfs.Dir{Path: folder.Path, Attrs: own}.Changes(folder)
 	}
-	own.Mode = "0600"
-	changes, err := hostfs.File{Path: file.Path, Content: hostfs.Text(edited), Attrs: own}.Changes(file)
 	plan.Add(changes...)
 	return plan, err
 }

@@ -71,6 +71,8 @@ func (a knownHostsArgs) edit(text string) (edited string) {
 		switch have, ok := parseKnownHost(line); {
 		case !ok || !have.isFor(a.Name) || have.marker != want.marker || hasKey && have.kind != want.kind:
 			edited += line
+		case a.State == "present" && have.data == want.data && a.HashHost && strings.EqualFold(have.names, a.Name):
+			// The name is in the clear, so the line gives way to a hashed one.
 		case a.State == "present" && have.data == want.data:
 			edited, pending = edited+line, false
 		case have.marker != "" && have.data != want.data: // a host can have many authorities and revoked keys
@@ -93,7 +95,7 @@ func planKnownHosts(ctx context.Context, h runner.Reader, a knownHostsArgs) (run
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	changes, err := hostfs.Rewrite(file, a.edit(file.Content))
+	changes, err := hostfs.Rewrite(file, a.edit)
 	values := value.NewDict("name", a.Name, "key", value.From(a.Key), "state", a.State, "path", file.Path, "hash_host", a.HashHost)
 	return hostfs.Described(values, file, changes), err
 }

@@ -46,11 +46,29 @@ func shadowIn(result runner.Result, user string) (shadow, error) {
 	return shadow{entries[0][1], id(entries[0][7])}, nil
 }
 
+// awaitsPassword is the locked password field of a new account until it gets its hash, which must not be
+// on useradd's command line. By it a run that follows an interrupted one knows that the account is new.
+const awaitsPassword = "!runner-unfinished"
+
+// atCreation is the shadow entry that useradd makes.
+func (a shadowArgs) atCreation() shadow {
+	if a.Password != nil {
+		return shadow{awaitsPassword, -1}
+	}
+	return shadow{"!", -1}
+}
+
 func (a shadowArgs) changes(user string, isNew bool, have shadow) (changes []runner.Change) {
 	if isNew {
-		have = shadow{"!", -1}
+		have = a.atCreation()
 	}
-	if hash := a.hash(isNew, have.hash); hash != have.hash {
+	hash := a.hash(isNew, have.hash)
+	if have.hash == awaitsPassword && a.Password != nil {
+		hash = a.hash(true, have.hash)
+	} else if have.hash == awaitsPassword {
+		hash = have.hash // it is for the task that has the password to finish
+	}
+	if hash != have.hash {
 		// On standard input, the hash stays out of the process list.
 		changes = append(changes, runner.Change{Summary: "set the password of " + user, Apply: func(ctx context.Context, h runner.Writer) error {
 			return h.Do(ctx, runner.Command{Args: []string{"chpasswd", "-e"}, Stdin: strings.NewReader(user + ":" + hash + "\n")})

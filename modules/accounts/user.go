@@ -167,7 +167,7 @@ func (a userArgs) add(view userView) (changes []runner.Change) {
 	_, nameTaken := view.group(a.Name)
 	line := hostcmd.Line{"useradd"}.Option("-u", idText(a.UID)).If(a.NonUnique && a.UID != nil, "-o").
 		Option("-g", a.Group).If(a.Group == "" && nameTaken, "-N").Option("-G", strings.Join(a.otherGroups(), ",")).
-		Option("-d", a.Home).Option("-s", a.Shell).If(a.System, "-r")
+		Option("-d", a.Home).Option("-s", a.Shell).If(a.System, "-r").If(a.Password != nil, "-p", awaitsPassword)
 	if a.Comment != nil {
 		line = line.Option("-c", *a.Comment)
 	}
@@ -179,11 +179,16 @@ func (a userArgs) add(view userView) (changes []runner.Change) {
 	return append(changes, hostcmd.Change("add the user "+a.Name, line.With(a.Name)...))
 }
 
-const makeHomeScript = `mkdir -p -- "${home%/*}/" && mkdir -- "$home" || exit
-mask=$(sed -n 's/^UMASK[[:space:]]*//p' /etc/login.defs 2>/dev/null)
+// A home gets its name only when it is whole and the user's own.
+const makeHomeScript = `mkdir -p -- "${home%/*}/" && new=$(mktemp -d "${home%/*}/.runner-home.XXXXXX") || exit
+trap 'rm -rf -- "$new"' EXIT
+` + hostfs.Uninterrupted + `mask=$(sed -n 's/^UMASK[[:space:]]*//p' /etc/login.defs 2>/dev/null)
 mode=$(sed -n 's/^HOME_MODE[[:space:]]*//p' /etc/login.defs 2>/dev/null)
-[ ! -d "$skeleton" ] || cp -RPp -- "$skeleton/." "$home" || exit
-chmod -- "${mode:-$(printf %o $((0777 & ~0${mask:-22})))}" "$home" && chown -hR -- "$name:" "$home"`
+mkdir -- "$new/${home##*/}" || exit
+[ ! -d "$skeleton" ] || cp -RPp -- "$skeleton/." "$new/${home##*/}" || exit
+chmod -- "${mode:-$(printf %o $((0777 & ~0${mask:-22})))}" "$new/${home##*/}" || exit
+chown -hR -- "$name:" "$new/${home##*/}" && mv -- "$new/${home##*/}" "${home%/*}/" || exit
+[ ! -e /sys/fs/selinux/enforce ] || restorecon -R -- "$home"`
 
 func (a userArgs) modify(view userView) (changes []runner.Change) {
 	line, before, after := hostcmd.Line{"usermod"}, "", ""
@@ -202,7 +207,9 @@ func (a userArgs) modify(view userView) (changes []runner.Change) {
 	}
 	if a.Groups != nil {
 		have, want := a.memberships(view)
-		set("groups", "-G", strings.Join(have, ","), strings.Join(want, ","))
+		if set("groups", "-G", strings.Join(have, ","), strings.Join(want, ",")) {
+			line = line.If(a.Append, "-a") // which keeps a group that it has joined since it was read
+		}
 	}
 	if a.Comment != nil {
 		set("comment", "-c", view.Comment, *a.Comment)

@@ -101,6 +101,19 @@ func visitZipMember(member *zip.File, visit visitor) error {
 		return err
 	}
 	defer content.Close()
+	header := zipHeader(member)
+	if header.Typeflag == tar.TypeSymlink {
+		var target strings.Builder
+		if _, err := io.Copy(&target, io.LimitReader(content, 4096)); err != nil {
+			return err
+		}
+		header.Linkname = target.String()
+	}
+	return visit(header, content)
+}
+
+// zipHeader lacks a link's target, which is its content.
+func zipHeader(member *zip.File) *tar.Header {
 	mode := member.Mode()
 	header := &tar.Header{Name: member.Name, Typeflag: tar.TypeReg, Mode: int64(mode.Perm()), ModTime: member.Modified}
 	const madeOnUnix = 3
@@ -114,13 +127,9 @@ func visitZipMember(member *zip.File, visit visitor) error {
 	case mode.IsDir():
 		header.Typeflag = tar.TypeDir
 	case mode&fs.ModeSymlink != 0:
-		var target strings.Builder
-		if _, err := io.Copy(&target, io.LimitReader(content, 4096)); err != nil {
-			return err
-		}
-		header.Typeflag, header.Linkname = tar.TypeSymlink, target.String()
+		header.Typeflag = tar.TypeSymlink
 	default:
 		header.Size = int64(member.UncompressedSize64)
 	}
-	return visit(header, content)
+	return header
 }

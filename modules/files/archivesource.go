@@ -22,6 +22,31 @@ type openArchive struct {
 	members []member
 }
 
+func (a *openArchive) list() []member { return a.members }
+
+func (a *openArchive) namesOwners() bool { return !isZip(a.bytes) }
+
+func (a *openArchive) compare(ctx context.Context, h runner.Reader, u unpacking, members []member) ([]hostfs.Info, []bool, error) {
+	infos, err := hostfs.Survey(ctx, h, u.paths(members), hostfs.SHA256)
+	inPlace := make([]bool, len(infos))
+	for i, info := range infos {
+		inPlace[i] = members[i].isAt(info, info.Digest == members[i].digest)
+	}
+	return infos, inPlace, err
+}
+
+// extract relies on tar to unlink a file before it writes one, which spares a running program.
+func (a *openArchive) extract(ctx context.Context, h runner.Writer, u unpacking, members []member) error {
+	packed, packing := io.Pipe()
+	defer packed.Close()
+	go func() { packing.CloseWithError(repack(a.bytes, members, packing)) }()
+	options := "-xpf"
+	if !u.keepsOwners() || !a.namesOwners() {
+		options = "-xpof"
+	}
+	return h.Do(ctx, runner.Command{Args: []string{"tar", options, "-", "-C", u.dest.Path}, Stdin: packed})
+}
+
 func readArchive(file *os.File) (*openArchive, error) {
 	size, err := file.Seek(0, io.SeekEnd)
 	archive := &openArchive{Closer: file, bytes: io.NewSectionReader(file, 0, size)}
@@ -52,15 +77,43 @@ var errNoSource = errors.New("it does not exist on the host")
 
 func (a unarchiveArgs) isURL() bool { return a.RemoteSrc && strings.Contains(a.Src, "://") }
 
-// open reads the archive here, wherever it is. That way every format works on a host that has only
-// a plain tar, and planning can compare the members without writing anything there.
-func (a unarchiveArgs) open(ctx context.Context, h runner.Reader) (*openArchive, error) {
+// open leaves an archive on the host there, if the host's tar or unzip can do the work. Any other is read here,
+// so that every format works on a host that has only a plain tar.
+func (u unpacking) open(ctx context.Context, h runner.Reader) (archive, error) {
 	switch {
-	case a.isURL():
-		return a.download(ctx, h)
-	case a.RemoteSrc:
-		return a.fetch(ctx, h)
+	case u.isURL():
+		return u.download(ctx, h)
+	case !u.RemoteSrc:
+		return u.openLocal(ctx, h)
 	}
+	src, err := hostfs.Query{Path: u.Src, Expand: true, Follow: true}.Ask(ctx, h)
+	switch {
+	case err != nil:
+		return nil, err
+	case !src.Exists():
+		return nil, errNoSource
+	case src.Kind != hostfs.Regular:
+		return nil, fmt.Errorf("it is a %s", src.Kind)
+	}
+	if len(u.chosen.transforms) == 0 {
+		if listed, err := listTarOnHost(ctx, h, src, u.keepsOwners() && (u.Owner == "" || u.Group == "")); listed != nil || err != nil {
+			return listed, err
+		}
+	}
+	if s := u.chosen; len(s.include)+len(s.exclude)+len(s.transforms)+s.strip == 0 && !u.KeepNewer {
+		if listed, err := listZipOnHost(ctx, h, src); err != nil || listed != nil && !listed.opensTooMuch(u) {
+			return listed, err
+		}
+	}
+	return fetchArchive(ctx, h, src.Path)
+}
+
+// versionOf names a file on a host for as long as it stays the same.
+func versionOf(h runner.Reader, file hostfs.Info) string {
+	return fmt.Sprint(h.Name(), " ", file.Path, " ", file.Inode, file.Size, file.Modified, file.Changed)
+}
+
+func (a unarchiveArgs) openLocal(ctx context.Context, h runner.Reader) (*openArchive, error) {
 	name, err := h.FindFile("files", a.Src)
 	if err != nil {
 		return nil, err
@@ -86,17 +139,10 @@ func (a unarchiveArgs) open(ctx context.Context, h runner.Reader) (*openArchive,
 	})
 }
 
-func (a unarchiveArgs) fetch(ctx context.Context, h runner.Reader) (*openArchive, error) {
-	query := hostfs.Hash(a.Src)
-	query.Expand = true
-	src, err := query.Ask(ctx, h)
-	switch {
-	case err != nil:
+func fetchArchive(ctx context.Context, h runner.Reader, name string) (*openArchive, error) {
+	src, err := hostfs.Hash(name).Ask(ctx, h)
+	if err != nil {
 		return nil, err
-	case !src.Exists():
-		return nil, errNoSource
-	case src.Kind != hostfs.Regular:
-		return nil, fmt.Errorf("it is a %s", src.Kind)
 	}
 	return runner.Shared(ctx, h, "archive "+src.Digest, func() (*openArchive, error) {
 		return spoolArchive(func(out io.Writer) error {

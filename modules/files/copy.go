@@ -18,7 +18,7 @@ type copyArgs struct {
 	Src     string `yaml:"src" doc:"A file or folder, looked for under files/. With a slash at the end, only what the folder holds is copied. Mode preserve keeps its mode."`
 	Content any    `yaml:"content" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
 	Placing
-	RemoteSrc   bool   `yaml:"remote_src" doc:"src is on the host."`
+	RemoteSrc   bool   `yaml:"remote_src" doc:"src is on the host. What a folder holds then keeps its modes, and mode is for the copy of the folder itself."`
 	LocalFollow *bool  `yaml:"local_follow" doc:"Copy what the links in a folder lead to. By default true, but false with remote_src."`
 	Decrypt     bool   `yaml:"decrypt" default:"true" doc:"Decrypt a src that is a vault."`
 	Checksum    string `yaml:"checksum" doc:"The SHA-1 that the file must have."`
@@ -32,8 +32,6 @@ func (a copyArgs) Validate() error {
 		return errors.New("give src or content, not both")
 	case a.Content != nil && strings.HasSuffix(a.Dest, "/"):
 		return errors.New("with content, dest must name a file, not a directory")
-	case a.Content != nil && a.Mode == hostfs.Preserve:
-		return errors.New("mode preserve needs a src")
 	}
 	return cmp.Or(notEmpty("dest", a.Dest), a.check())
 }
@@ -91,7 +89,7 @@ func planCopy(ctx context.Context, h runner.Reader, a copyArgs) (runner.Plan, er
 		if err != nil {
 			return runner.Plan{}, err
 		}
-		from = textSource("", text, 0)
+		from = textSource("", text, 0o600) // what mode preserve gives it
 	} else {
 		name, err := h.FindFile("files", a.Src)
 		if err != nil {

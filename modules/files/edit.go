@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/semaphore"
 
 	"example.com/runner/internal/recent"
 	"example.com/runner/internal/value"
@@ -44,49 +40,10 @@ func (edit editor) keepingLineEnds(text string) (edited, message string, err err
 	return strings.ReplaceAll(edited, "\n", "\r\n"), message, err
 }
 
-// edits are those that a run makes on one host.
-type edits struct {
-	turn *semaphore.Weighted
-	done atomic.Int64
-}
-
-// plan edits afresh if another edit came between it and its turn, so that hosts that all delegate
-// to one machine do not undo each other's lines.
 func (e Editing) plan(ctx context.Context, h runner.Reader, missing whenMissing, edit editor, values *runner.Dict) (runner.Plan, error) {
-	all, err := runner.Shared(ctx, h, "edits "+h.Name(), func() (*edits, error) { return &edits{turn: semaphore.NewWeighted(1)}, nil })
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	seen := all.done.Load()
-	plan, err := e.planNow(recent.WillDoInLoop(ctx), h, missing, edit, values)
-	if err != nil || len(plan.Changes) == 0 {
-		return plan, err
-	}
-	changes := slices.Clone(plan.Changes)
-	plan.Changes[0].Apply = func(ctx context.Context, h runner.Writer) error {
-		if err := all.turn.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer all.turn.Release(1)
-		defer all.done.Add(1)
-		if all.done.Load() != seen {
-			fresh, err := e.planNow(ctx, h.Reader, missing, edit, values)
-			if err := cmp.Or(err, fresh.Deferred); err != nil {
-				return err
-			}
-			if changes = fresh.Changes; len(changes) == 0 {
-				return runner.ErrUnchanged
-			}
-		}
-		return hostfs.ApplyAll(ctx, h, changes)
-	}
-	return plan, nil
-}
-
-func (e Editing) planNow(ctx context.Context, h runner.Reader, missing whenMissing, edit editor, values *runner.Dict) (runner.Plan, error) {
-	query := hostfs.Read(e.Path)
-	query.Expand, query.Hash, query.Attrs = true, hostfs.SHA256, e.Attrs
-	info, err := query.Ask(ctx, h)
+	query := hostfs.ReadToEdit(e.Path)
+	query.Expand, query.Attrs = true, e.Attrs
+	info, err := query.Ask(recent.WillDoInLoop(ctx), h)
 	switch {
 	case err != nil:
 		return runner.Plan{}, err
@@ -101,7 +58,14 @@ func (e Editing) planNow(ctx context.Context, h runner.Reader, missing whenMissi
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	changes, backup, err := e.changes(hostfs.Text(edited), info)
+	file, err := e.file(hostfs.Text(edited), info)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	changes, err := hostfs.Edit{File: file, Text: func(old string) (string, error) {
+		edited, _, err := edit.keepingLineEnds(old)
+		return edited, err
+	}}.ChangesTo(edited, info)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -115,9 +79,9 @@ func (e Editing) planNow(ctx context.Context, h runner.Reader, missing whenMissi
 		values.Set("msg", cmp.Or(message, "OK"))
 		changes = hostfs.Described(values, info, changes).Changes
 	}
-	if backup != "" {
+	if file.Backup != "" {
 		// Ansible's lineinfile has its own name for it.
-		values.Update(value.NewDict("backup_file", backup, "backup", backup))
+		values.Update(value.NewDict("backup_file", file.Backup, "backup", file.Backup))
 	}
 	return runner.Plan{Changes: changes, Values: values, Deferred: e.Unknown(info)}, nil
 }

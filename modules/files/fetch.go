@@ -43,11 +43,12 @@ func planSlurp(ctx context.Context, h runner.Reader, a slurpArgs) (runner.Plan, 
 func askedPath(info hostfs.Info) string { return cmp.Or(info.Via, &info).Path }
 
 type fetchArgs struct {
-	Src              string `yaml:"src" required:"true" doc:"The file on the host."`
-	Dest             string `yaml:"dest" required:"true" doc:"A folder on the operator's machine. The file goes to DEST/HOST/SRC."`
-	Flat             bool   `yaml:"flat" doc:"dest is the file itself or, with a slash at the end, its folder."`
-	FailOnMissing    bool   `yaml:"fail_on_missing" default:"true" doc:"Fail if src is missing, unreadable or no file."`
-	ValidateChecksum bool   `yaml:"validate_checksum" default:"true" doc:"Fail if what arrives differs from what was there a moment before."`
+	Src              string      `yaml:"src" required:"true" doc:"The file on the host."`
+	Dest             string      `yaml:"dest" required:"true" doc:"A folder on the operator's machine. The file goes to DEST/HOST/SRC."`
+	Flat             bool        `yaml:"flat" doc:"dest is the file itself or, with a slash at the end, its folder."`
+	Mode             hostfs.Mode `yaml:"mode" doc:"The copy's permissions. Default: those of the old copy, or no more than the original's."`
+	FailOnMissing    bool        `yaml:"fail_on_missing" default:"true" doc:"Fail if src is missing, unreadable or no file."`
+	ValidateChecksum bool        `yaml:"validate_checksum" default:"true" doc:"Fail if what arrives differs from what was there a moment before."`
 }
 
 func (a fetchArgs) Validate() error { return cmp.Or(notEmpty("src", a.Src), notEmpty("dest", a.Dest)) }
@@ -84,6 +85,8 @@ func planFetch(ctx context.Context, h runner.Reader, a fetchArgs) (runner.Plan, 
 	switch {
 	case err == nil && hostfs.Hex(sha1) == src.Digest:
 		values.Set("md5sum", hostfs.Hex(md5))
+		plan.Changes, err = a.modeChanges(src, dest)
+		return plan, err
 	case err == nil || errors.Is(err, fs.ErrNotExist):
 		plan.Add(runner.Change{Summary: "fetch " + src.Path + " to " + dest, Apply: func(ctx context.Context, h runner.Writer) error {
 			return a.receive(ctx, h, src, dest, values)
@@ -92,6 +95,28 @@ func planFetch(ctx context.Context, h runner.Reader, a fetchArgs) (runner.Plan, 
 		return plan, err
 	}
 	return plan, nil
+}
+
+// permFor is what mode makes of a copy's permissions.
+func (a fetchArgs) permFor(src hostfs.Info, copied fs.FileInfo) (fs.FileMode, error) {
+	if a.Mode == hostfs.Preserve {
+		return fs.FileMode(src.Perm).Perm(), nil
+	}
+	perm, err := a.Mode.Apply(uint32(copied.Mode().Perm()), false, 0o022)
+	return fs.FileMode(perm).Perm(), err
+}
+
+func (a fetchArgs) modeChanges(src hostfs.Info, dest string) ([]runner.Change, error) {
+	stat, err := os.Stat(dest)
+	if err != nil {
+		return nil, err
+	}
+	perm, err := a.permFor(src, stat)
+	if err != nil || perm == stat.Mode().Perm() {
+		return nil, err
+	}
+	chmod := func(context.Context, runner.Writer) error { return os.Chmod(dest, perm) }
+	return []runner.Change{{Summary: "set the mode of " + dest, Apply: chmod}}, nil
 }
 
 func (a fetchArgs) destination(h runner.Reader, src string) (string, error) {
@@ -118,6 +143,33 @@ func (a fetchArgs) destination(h runner.Reader, src string) (string, error) {
 	return filepath.Join(dest, below), nil
 }
 
+// create makes the file that will replace dest. It has its rights before it has any content.
+func (a fetchArgs) create(name string, src hostfs.Info, dest string) (*os.File, error) {
+	old, missing := os.Stat(dest)
+	perm := fs.FileMode(0o600)
+	if missing != nil && a.Mode == "" {
+		perm |= fs.FileMode(src.Perm & 0o066)
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return nil, err
+	}
+	if missing == nil {
+		err = inheritAccess(file, dest, old)
+	} else {
+		old, err = file.Stat()
+	}
+	if err == nil && a.Mode != "" {
+		if perm, err = a.permFor(src, old); err == nil {
+			err = file.Chmod(perm)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 func (a fetchArgs) receive(ctx context.Context, h runner.Writer, src hostfs.Info, dest string, values *runner.Dict) error {
 	if resolved, err := filepath.EvalSymlinks(dest); err == nil {
 		dest = resolved
@@ -126,17 +178,12 @@ func (a fetchArgs) receive(ctx context.Context, h runner.Writer, src hostfs.Info
 		return err
 	}
 	scratch := filepath.Join(filepath.Dir(dest), ".runner-"+rand.Text())
-	file, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, os.FileMode(src.Perm&0o066|0o600))
+	file, err := a.create(scratch, src, dest)
+	defer os.Remove(scratch)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(scratch)
 	defer file.Close()
-	if old, err := os.Stat(dest); err == nil {
-		if err := file.Chmod(old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
 	sha1, md5 := hostfs.SHA1.New(), hostfs.MD5.New()
 	command := runner.Command{Args: []string{"cat", "--", src.Path}, Stdout: io.MultiWriter(file, sha1, md5)}
 	result, err := h.Exec(ctx, command)

@@ -101,5 +101,5 @@ func (a fileArgs) touchChanges(info hostfs.Info) ([]runner.Change, error) {
 	if info.Exists() {
 		return a.Changes(info)
 	}
-	return hostfs.File{Content: hostfs.Text(""), Attrs: a.Attrs}.Changes(info)
+	return hostfs.File{Content: hostfs.Text(""), Attrs: a.Attrs, OnlyNew: true}.Changes(info)
 }

@@ -8,6 +8,7 @@ func Modules() []runner.Module {
 	return []runner.Module{
 		runner.NewModule("copy", "Puts text, a file or a folder on the host. Returns dest, checksum (SHA-1), backup_file and the file's attributes.", planCopy),
 		runner.NewModule("template", "Renders a template and puts it on the host. Returns what copy does.", planTemplate),
+		runner.NewModule("assemble", "Joins the files of a folder into one. Returns what copy does.", planAssemble),
 		runner.NewModule("file", "Makes a path a directory or a link, removes or touches it, or sets its attributes.", planFile),
 		runner.NewModule("stat", "Describes a path. Returns stat, with exists, isdir, islnk, mode, size, checksum and more.", planStat),
 		runner.NewModule("slurp", "Reads a file. Returns content, in base64.", planSlurp),
@@ -19,6 +20,6 @@ func Modules() []runner.Module {
 		runner.NewModule("find", "Lists files by name, age, size or content. Returns files, each as stat describes it, and matched.", planFind),
 		runner.NewModule("tempfile", "Makes a private file or folder with a new name. Returns path. Check mode skips it.", planTempfile),
 		runner.NewModule("unarchive", "Unpacks a zip, or a tar that is plain or packed with gzip, bzip2, xz or zstd. "+
-			"Only members that differ are written, and the host needs only tar.", planUnarchive),
+			"It mends the content, mode and owner of the members, and the host needs only tar.", planUnarchive),
 	}
 }

@@ -40,6 +40,9 @@ var steps = []step{
 	{`unarchive: {src: app.tgz, dest: "{{ w }}/new", extra_opts: [--strip-components=1]}`, "+bin/run", `[ $(stat -c %a new/bin/run) = 750 ] && [ new/bin/same -ef new/bin/run ] && [ $(cat new/latest) = run ]`},
 	{`copy: {src: app.zip, dest: "{{ w }}/"}`, "app.zip", `[ -s app.zip ]`},
 	{`unarchive: {src: "{{ w }}/app.zip", remote_src: true, dest: "{{ w }}/made", mode: "go-rwx"}`, "+app/bin/run", `[ $(stat -c %a made/app/bin/run) = 700 ]`},
+	{`copy: {src: app.tgz, dest: "{{ w }}/"}`, "app.tgz", `[ -s app.tgz ]`},
+	{`unarchive: {src: "{{ w }}/app.tgz", remote_src: true, dest: "{{ w }}/etc", creates: "{{ w }}/etc/app"}`, "+app/latest", `[ etc/app/bin/same -ef etc/app/bin/run ]`},
+	{`assemble: {src: "{{ w }}/site", dest: "{{ w }}/whole"}`, "+index", `cmp whole site/index`},
 	{`fetch: {src: "{{ w }}/new/large", dest: fetched}`, "fetch", `[ -f new/large ]`},
 	{`file: {path: "{{ w }}/twin", state: absent}`, "remove", `[ ! -e twin ] && [ -z "$(find . -name '.runner*')" ]`},
 }

@@ -145,32 +145,55 @@ func (f finder) holds(content string) (bool, error) {
 	return matchesAny([]*pyregex.Regexp{f.contains}, slices.Collect(strings.Lines(content))...)
 }
 
-// byContent takes a second round trip, and only where contains or get_checksum asks for it.
+// byContent takes more round trips, and only where contains or get_checksum asks for it.
 func (f finder) byContent(ctx context.Context, h runner.Reader, infos []hostfs.Info) (kept []hostfs.Info, err error) {
 	searching := f.Contains != "" && f.FileType == "file"
 	if !searching && !f.GetChecksum || len(infos) == 0 {
 		return infos, nil
 	}
-	queries := make([]hostfs.Query, len(infos))
-	for i, info := range infos {
-		if queries[i] = (hostfs.Query{Path: info.Path, IfReadable: true}); searching {
-			queries[i].ReadUpTo = math.MaxInt64
-		}
-		if f.GetChecksum {
-			queries[i].Hash = hostfs.Algorithm(f.Algorithm)
-		}
-	}
-	if infos, err = hostfs.Inspect(ctx, h, queries...); err != nil || !searching {
+	if infos, err = f.read(ctx, h, infos, searching); err != nil || !searching {
 		return infos, err
 	}
 	for _, info := range infos {
 		if holds, err := f.holds(info.Content); err != nil {
 			return nil, err
 		} else if holds {
+			if !f.GetChecksum {
+				info.Digest = ""
+			}
 			kept = append(kept, info)
 		}
 	}
 	return kept, nil
+}
+
+// read gives the files their digests and, if asked, their content. Most are read many at a time.
+func (f finder) read(ctx context.Context, h runner.Reader, listed []hostfs.Info, content bool) ([]hostfs.Info, error) {
+	hash, paths := hostfs.Algorithm(f.Algorithm), make([]string, len(listed))
+	for i, info := range listed {
+		paths[i] = info.Path
+	}
+	infos, err := hostfs.Survey(ctx, h, paths, hash)
+	if err != nil || !content {
+		return infos, err
+	}
+	files := make([]*hostfs.Info, len(infos))
+	for i := range infos {
+		files[i] = &infos[i]
+	}
+	if err := hostfs.ReadTexts(ctx, h, hash, files); err != nil {
+		return nil, err
+	}
+	files = slices.DeleteFunc(files, func(file *hostfs.Info) bool { return file.HasContent || file.Digest == "" })
+	queries := make([]hostfs.Query, len(files))
+	for i, file := range files {
+		queries[i] = hostfs.Query{Path: file.Path, IfReadable: true, ReadUpTo: math.MaxInt64, Hash: hash}
+	}
+	singly, err := hostfs.Inspect(ctx, h, queries...)
+	for i, info := range singly {
+		*files[i] = info
+	}
+	return infos, err
 }
 
 func planFind(ctx context.Context, h runner.Reader, a findArgs) (runner.Plan, error) {

@@ -21,6 +21,11 @@ type member struct {
 	digest string
 	// name is where it goes, relative to dest.
 	name string
+	// perm is the mode that it should have there. So are owner and group, as ids, unless empty.
+	perm         uint32
+	owner, group string
+	// kept says that a newer file is left in its place.
+	kept bool
 }
 
 func listMembers(archive *io.SectionReader) ([]member, error) {
@@ -45,6 +50,7 @@ func listMembers(archive *io.SectionReader) ([]member, error) {
 type selection struct {
 	include, exclude []string
 	strip            int
+	transforms       []transform
 	ownUser          bool // --no-same-owner
 }
 
@@ -52,7 +58,7 @@ type selection struct {
 func (s *selection) addOptions(options []string) error {
 	for i := 0; i < len(options); i++ {
 		name, argument, joined := strings.Cut(options[i], "=")
-		if !joined && slices.Contains([]string{"--strip-components", "--strip", "--exclude"}, name) && i+1 < len(options) {
+		if !joined && slices.Contains([]string{"--strip-components", "--strip", "--exclude", "--transform", "--xform"}, name) && i+1 < len(options) {
 			i++
 			argument = options[i]
 		}
@@ -64,13 +70,19 @@ func (s *selection) addOptions(options []string) error {
 			}
 		case "--exclude":
 			s.exclude = append(s.exclude, argument)
+		case "--transform", "--xform":
+			transforms, err := parseTransforms(argument)
+			if err != nil {
+				return fmt.Errorf("%s %s: %w", name, argument, err)
+			}
+			s.transforms = append(s.transforms, transforms...)
 		case "--no-same-owner":
 			s.ownUser = true
 		case "--wildcards", "--overwrite", "--show-stored-names": // so it is anyway
 		default:
 			if strings.HasPrefix(name, "-") {
 				return runner.Hint(fmt.Errorf("extra_opts cannot have %s", name),
-					"it takes --strip-components, --exclude, --no-same-owner and members' names; for more, run tar with the command module")
+					"it takes --strip-components, --transform, --exclude, --no-same-owner and members' names; for more, run tar as a command")
 			}
 			s.include = append(s.include, options[i])
 		}
@@ -92,9 +104,9 @@ func memberPatterns(globs []string, start string) ([]*regexp.Regexp, error) {
 	return patterns, nil
 }
 
-// rename strips a name. It is empty if nothing is left.
-func (s selection) rename(name string) (string, error) {
-	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
+// rename transforms and strips a name. It is empty if nothing is left.
+func (s selection) rename(name string, scope rune) (string, error) {
+	parts := strings.FieldsFunc(transformed(s.transforms, name, scope), func(r rune) bool { return r == '/' })
 	if slices.Contains(parts, "..") {
 		return "", fmt.Errorf("its member %q would land outside dest", name)
 	}
@@ -126,8 +138,10 @@ func (s selection) choose(members []member) ([]member, error) {
 		if !wanted || slices.ContainsFunc(exclude, func(pattern *regexp.Regexp) bool { return pattern.MatchString(stored) }) {
 			continue
 		}
-		if m.name, err = s.rename(m.header.Name); err == nil && m.header.Typeflag == tar.TypeLink {
-			m.header.Linkname, err = s.rename(m.header.Linkname)
+		if m.name, err = s.rename(m.header.Name, ownNames); err == nil && m.header.Typeflag == tar.TypeLink {
+			m.header.Linkname, err = s.rename(m.header.Linkname, hardLinkTargets)
+		} else if m.header.Typeflag == tar.TypeSymlink {
+			m.header.Linkname = transformed(s.transforms, m.header.Linkname, symlinkTargets)
 		}
 		if err != nil {
 			return nil, err
@@ -164,10 +178,10 @@ var kindOfMember = map[byte]hostfs.Kind{
 }
 
 // isAt reports whether the host has the member, whatever its attributes. A link may stand for a folder.
-func (m member) isAt(info hostfs.Info) bool {
+func (m member) isAt(info hostfs.Info, sameContent bool) bool {
 	switch kind := kindOfMember[m.header.Typeflag]; kind {
 	case "":
-		return info.Kind == hostfs.Regular && info.Digest == m.digest
+		return info.Kind == hostfs.Regular && sameContent
 	case hostfs.Symlink:
 		return info.Kind == kind && info.Target == m.header.Linkname
 	case hostfs.Directory:
@@ -184,10 +198,12 @@ func repack(archive *io.SectionReader, members []member, out io.Writer) error {
 		if index++; len(members) == 0 || members[0].index != index {
 			return nil
 		}
-		from := members[0].header
-		header := tar.Header{Typeflag: from.Typeflag, Name: members[0].name, Linkname: from.Linkname, Size: from.Size,
-			Mode: from.Mode, Uid: from.Uid, Gid: from.Gid, Uname: from.Uname, Gname: from.Gname, ModTime: from.ModTime,
-			Devmajor: from.Devmajor, Devminor: from.Devminor, Format: tar.FormatGNU}
+		m, from := members[0], members[0].header
+		header := tar.Header{Typeflag: from.Typeflag, Name: m.name, Linkname: from.Linkname, Size: from.Size,
+			Mode: int64(m.perm), ModTime: from.ModTime, Devmajor: from.Devmajor, Devminor: from.Devminor, Format: tar.FormatGNU}
+		// Without an id, tar is told to leave the member to whoever unpacks it.
+		header.Uid, _ = strconv.Atoi(m.owner)
+		header.Gid, _ = strconv.Atoi(m.group)
 		if header.Typeflag == tar.TypeGNUSparse {
 			header.Typeflag = tar.TypeReg
 		}

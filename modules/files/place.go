@@ -77,10 +77,21 @@ func (p Placing) fileChanges(from source, dest hostfs.Info) (changes []runner.Ch
 	if dest.Exists() && !p.Force {
 		return nil, "", nil
 	}
+	file, err := p.fileFrom(from, dest)
+	if err != nil {
+		return nil, "", err
+	}
+	changes, err = file.Changes(dest)
+	return changes, file.Backup, err
+}
+
+func (p Placing) fileFrom(from source, dest hostfs.Info) (hostfs.File, error) {
 	if p.Mode == hostfs.Preserve {
 		p.Mode = hostfs.Octal(from.perm)
 	}
-	return p.changes(from.content, dest)
+	file, err := p.file(from.content, dest)
+	file.OnlyNew = !p.Force
+	return file, err
 }
 
 // folder is a directory on the way to a file. Only a new one gets directory_mode.

@@ -32,17 +32,14 @@ func (w Writing) check() error {
 	return err
 }
 
-// changes gives a path its content. It also returns where the old file will be kept, if anywhere.
-func (w Writing) changes(content hostfs.Content, info hostfs.Info) (changes []runner.Change, backup string, err error) {
-	file := hostfs.File{Path: info.Path, Content: content, Attrs: w.Attrs, UnsafeWrites: w.UnsafeWrites}
-	if file.Validate, err = w.validator(); err != nil {
-		return nil, "", err
-	}
+// file is how a path gets its content. Its Backup is set only if an old file is replaced.
+func (w Writing) file(content hostfs.Content, info hostfs.Info) (file hostfs.File, err error) {
+	file = hostfs.File{Path: info.Path, Content: content, Attrs: w.Attrs, UnsafeWrites: w.UnsafeWrites}
 	if w.Backup && info.Exists() && !file.Holds(info) {
 		file.Backup = hostfs.BackupPath(info.Path)
 	}
-	changes, err = file.Changes(info)
-	return changes, file.Backup, err
+	file.Validate, err = w.validator()
+	return file, err
 }
 
 // lacking is what an earlier task must provide before the path can be made.

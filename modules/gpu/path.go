@@ -23,14 +23,13 @@ func planRuntimePath(ctx context.Context, h runner.Reader, d cluster.Distributio
 	if d == cluster.Kubeadm {
 		return nil, nil
 	}
-	query := hostfs.Read("/etc/default/" + d.Unit(role))
-	query.Hash = hostfs.SHA256
-	info, err := query.Ask(ctx, h)
+	info, err := hostfs.ReadToEdit("/etc/default/"+d.Unit(role)).Ask(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	// The file may hold a token or a proxy's password.
-	return hostfs.File{Path: query.Path, Follow: true, Content: hostfs.Text(withPath(info.Content)), Secret: true}.Changes(info)
+	edit := hostfs.Editing(info, withPath)
+	edit.File = hostfs.File{Secret: true} // it may hold a token or a proxy's password
+	return edit.Changes(info)
 }
 
 // withPath keeps a PATH that the file sets already.

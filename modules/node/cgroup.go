@@ -38,7 +38,7 @@ func planMemoryCgroup(d *draft, h host) (rebootNeeded bool) {
 		return false
 	}
 	path := cmdlineFiles[live]
-	if edited := d.write(path, withMemoryCgroup(h.files.at(path).Content)); !edited && slices.Contains(h.says["booted-with"], enableMemory) {
+	if edited := d.edit(path, withMemoryCgroup); !edited && slices.Contains(h.says["booted-with"], enableMemory) {
 		d.refuse("use a kernel that has the memory controller", "the memory cgroup is off although the host booted with %s", enableMemory)
 		return false
 	}

@@ -40,14 +40,20 @@ func (d *draft) warn(format string, args ...any) {
 	d.warnings = append(d.warnings, fmt.Sprintf(format, args...))
 }
 
-// write gives a file that was read this text, and reports whether that changes it. One that
-// exists keeps its attributes.
-func (d *draft) write(path, text string) bool {
-	want := hostfs.File{Path: path, Content: hostfs.Text(text), Follow: true, UnsafeWrites: path == hostsFile || path == hostnameFile}
+// edit gives a file that was read new text, and reports whether that changes it. One that exists
+// keeps its attributes.
+func (d *draft) edit(path string, text func(old string) string) bool {
+	edit := hostfs.Editing(d.files.at(path), text)
+	edit.UnsafeWrites = path == hostsFile || path == hostnameFile
 	if !d.files.at(path).Exists() {
-		want.Mode = "0644"
+		edit.Mode = "0644"
 	}
-	return d.take(want.Changes(d.files.at(path)))
+	return d.take(edit.Changes(d.files.at(path)))
+}
+
+// write is edit for text that does not depend on the old.
+func (d *draft) write(path, text string) bool {
+	return d.edit(path, func(string) string { return text })
 }
 
 // own is write for a file that is wholly ours.

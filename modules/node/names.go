@@ -62,7 +62,7 @@ func (a prepareArgs) planNames(d *draft, h host) {
 		}
 	}
 	// Before the rename: a run that stops in between must still know the old name.
-	d.write(hostsFile, hostsWith(h.files.at(hostsFile).Content, name, a.Domain, running))
+	d.edit(hostsFile, func(old string) string { return hostsWith(old, name, a.Domain, running) })
 	if a.Hostname != "" && !answersTo(running, a.Hostname) {
 		d.do("rename the host to "+name, hostname.Rename(name))
 	}

@@ -100,7 +100,7 @@ func (a prepareArgs) planLocale(d *draft, h host) {
 	if h.packages.Manager == packages.Apt {
 		settings = debianLocaleFile
 	}
-	d.write(settings, withLang(h.files.at(settings).Content, a.Locale))
+	d.edit(settings, func(old string) string { return withLang(old, a.Locale) })
 }
 
 // generateLocale lists the locale in locale.gen even if it is there, or the next upgrade of libc would drop it.
@@ -110,7 +110,7 @@ func generateLocale(d *draft, locale string, available bool) {
 		d.refuse("pick one from "+supportedLocales, "the host knows no locale %s", locale)
 		return
 	}
-	if d.write(localeGenFile, withLocale(d.files.at(localeGenFile).Content, entry)) || !available {
+	if d.edit(localeGenFile, func(old string) string { return withLocale(old, entry) }) || !available {
 		d.run("generate the locale "+locale, "locale-gen", "--keep-existing")
 	}
 }

@@ -35,8 +35,8 @@ func (a prepareArgs) planSwap(d *draft, h host) {
 	if !a.SwapOff {
 		return
 	}
-	if table := h.files.at(fstabFile); table.Exists() {
-		d.write(fstabFile, withoutSwap(table.Content))
+	if h.files.at(fstabFile).Exists() {
+		d.edit(fstabFile, withoutSwap)
 	}
 	if len(h.says["swap"]) == 0 {
 		return

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/runner/internal/value"
@@ -32,7 +33,7 @@ type aptRepositoryArgs struct {
 func (a aptRepositoryArgs) Validate() error {
 	switch source, enabled := parseSource(a.Repo); {
 	case strings.HasPrefix(a.Repo, "ppa:"):
-		return runner.Hint(errors.New("ppa: names are not supported"), "give the PPA's address and key to deb822_repository")
+		return runner.Hint(fmt.Errorf("ppa: names are %w", runner.ErrNotSupported), "give the PPA's address and key to deb822_repository")
 	case !enabled || len(strings.Fields(sourceOptions.ReplaceAllString(source, ""))) < 3:
 		return errors.New("repo must be deb or deb-src, an address and a suite")
 	case strings.Contains(a.Filename, "/"):
@@ -107,56 +108,131 @@ const listsScript = `for file in /etc/apt/sources.list ` + sourcesFolder + `*.li
 	[ ! -e "$file" ] || { printf '%s\0' "$file" && cat -- "$file" && printf '\0'; } || exit
 done`
 
-func planAptRepository(ctx context.Context, h runner.Reader, a aptRepositoryArgs) (plan runner.Plan, err error) {
+// readLists gives the text of each list, by path, and says whether an interrupted run owes the refresh.
+func (a aptRepositoryArgs) readLists(ctx context.Context, h runner.Reader) (lists map[string]string, owed bool, err error) {
 	read := runner.Command{Script: listsScript}
-	result, err := h.Read(ctx, read)
-	if err := cmp.Or(err, runner.ExitError(read, result)); err != nil {
-		return plan, err
+	results, err := h.ReadAll(ctx, read, a.unrefreshed().Check())
+	if err != nil {
+		return nil, false, err
 	}
-	lists := map[string]string{}
-	for pair := range slices.Chunk(strings.Split(result.Stdout, "\x00"), 2) {
+	lists = map[string]string{}
+	for pair := range slices.Chunk(strings.Split(results[0].Stdout, "\x00"), 2) {
 		if len(pair) == 2 {
 			lists[pair[0]] = pair[1]
 		}
 	}
+	return lists, results[1].Exit == 0, runner.ExitError(read, results[0])
+}
+
+func (a aptRepositoryArgs) unrefreshed() hostfs.Unfinished {
+	source, _ := parseSource(a.Repo)
+	return hostfs.UnfinishedIn("/etc/apt", source)
+}
+
+func planAptRepository(ctx context.Context, h runner.Reader, a aptRepositoryArgs) (plan runner.Plan, err error) {
+	lists, owed, err := a.readLists(ctx, h)
+	if err != nil {
+		return plan, err
+	}
 	edited := a.edit(lists)
-	added, removed, old := []any{}, []any{}, map[string]string{}
-	for _, file := range slices.Sorted(maps.Keys(edited)) {
-		if old[file] = lists[file]; old[file] == "" {
+	files := slices.Sorted(maps.Keys(edited))
+	added, removed := []any{}, []any{}
+	for _, file := range files {
+		if lists[file] == "" {
 			added = append(added, file)
 		} else if edited[file] == "" {
 			removed = append(removed, file)
 		}
 	}
 	plan.Values = value.NewDict("repo", a.Repo, "state", a.State, "sources_added", added, "sources_removed", removed)
-	if plan.Changes, err = a.write(ctx, h, edited); len(edited) > 0 && a.UpdateCache {
-		plan.Add(runner.Change{Summary: "refresh the package index", Apply: func(ctx context.Context, h runner.Writer) error {
-			failure := packages.UpdateIndex(ctx, h, a.UpdateCacheRetries)
-			if failure == nil {
-				return nil
-			}
-			// Left in place, a broken source would fail every later refresh.
-			undo, err := aptRepositoryArgs{}.write(ctx, h.Reader, old)
-			return errors.Join(failure, err, hostfs.ApplyAll(ctx, h, undo))
-		}})
+	if len(files) == 0 && a.Mode != "" && a.isIn(lists[a.file()]) {
+		files = []string{a.file()} // for its mode
 	}
-	return plan, err
-}
-
-func (a aptRepositoryArgs) write(ctx context.Context, h runner.Reader, texts map[string]string) (all []runner.Change, err error) {
-	for _, file := range slices.Sorted(maps.Keys(texts)) {
+	var undoings []func(context.Context, runner.Writer) error
+	for _, file := range files {
 		info, err := hostfs.ReadToEdit(file).Ask(ctx, h)
 		if err != nil {
-			return nil, err
+			return plan, err
 		}
-		changes, err := hostfs.RewriteOrRemove(info, texts[file])
-		if a.Mode != "" && texts[file] != "" {
-			changes, err = hostfs.TextFile(info.Path, texts[file], a.Mode).Changes(info)
-		}
+		changes, err := a.changes(lists, file, info)
 		if err != nil {
-			return nil, err
+			return plan, err
 		}
-		all = append(all, changes...)
+		if plan.Add(changes...); len(edited) > 0 {
+			undoings = append(undoings, func(ctx context.Context, h runner.Writer) error { return a.undo(ctx, h, info, edited[file]) })
+		}
 	}
-	return all, nil
+	if a.UpdateCache && (len(edited) > 0 || owed) {
+		plan.Add(a.refresh(undoings))
+	}
+	return plan, nil
+}
+
+func (a aptRepositoryArgs) isIn(list string) bool {
+	a.State = "absent"
+	return len(a.edit(map[string]string{"": list})) > 0
+}
+
+// editOne is the new text of one of the lists, which now holds old.
+func (a aptRepositoryArgs) editOne(lists map[string]string, file, old string) string {
+	now := maps.Clone(lists)
+	now[file] = old
+	if text, edited := a.edit(now)[file]; edited {
+		return text
+	}
+	return old
+}
+
+func (a aptRepositoryArgs) changes(lists map[string]string, file string, info hostfs.Info) ([]runner.Change, error) {
+	edit := hostfs.Editing(info, func(old string) string { return a.editOne(lists, file, old) })
+	if edit.RemoveBlank = true; a.UpdateCache {
+		edit.Begins = a.unrefreshed()
+	}
+	if edit.Mode = a.Mode; !info.Exists() {
+		edit.Mode = cmp.Or(a.Mode, "0644")
+	}
+	return edit.Changes(info)
+}
+
+func (a aptRepositoryArgs) refresh(undoings []func(context.Context, runner.Writer) error) runner.Change {
+	return runner.Change{Summary: "refresh the package index", Apply: func(ctx context.Context, h runner.Writer) error {
+		failure := packages.UpdateIndex(ctx, h, a.UpdateCacheRetries)
+		if failure != nil && len(undoings) == 0 {
+			return failure
+		}
+		if failure != nil {
+			// Left in place, a broken source would fail every later refresh.
+			for _, undo := range undoings {
+				if err := undo(ctx, h); err != nil {
+					return fmt.Errorf("%w; nor could the change be undone: %s", failure, err.Error())
+				}
+			}
+		}
+		return errors.Join(failure, h.Do(ctx, a.unrefreshed().Finish()))
+	}}
+}
+
+// undo gives a list back its old text and rights, and keeps what others have written there since.
+func (a aptRepositoryArgs) undo(ctx context.Context, h runner.Writer, before hostfs.Info, written string) error {
+	now, err := hostfs.ReadToEdit(before.Path).Ask(ctx, h.Reader)
+	if err != nil {
+		return err
+	}
+	edit := hostfs.Editing(now, func(text string) string {
+		if since, ours := strings.CutPrefix(text, written); ours || !now.Exists() {
+			return before.Content + since
+		}
+		if a.State == "absent" {
+			return hostfs.AppendLine(text, strings.TrimSpace(a.Repo))
+		}
+		return aptRepositoryArgs{Repo: a.Repo, State: "absent"}.editOne(map[string]string{}, before.Path, text)
+	})
+	if edit.RemoveBlank = true; before.Exists() {
+		edit.Attrs = hostfs.Attrs{Mode: hostfs.Octal(before.Perm), Owner: strconv.Itoa(before.UID), Group: strconv.Itoa(before.GID)}
+	}
+	changes, err := edit.ChangesOfText(now)
+	if err != nil {
+		return err
+	}
+	return hostfs.ApplyAll(ctx, h, changes)
 }

@@ -120,6 +120,16 @@ func fieldName(argument string) string {
 
 const armoredKey = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 
+// keyFolder is made if it is missing. One that exists keeps its mode.
+type keyFolder struct{ hostfs.Dir }
+
+func (f keyFolder) Changes(info hostfs.Info) ([]runner.Change, error) {
+	if info.Exists() {
+		f.Mode = ""
+	}
+	return f.Dir.Changes(info)
+}
+
 func planDeb822(ctx context.Context, h runner.Reader, a deb822Args) (runner.Plan, error) {
 	dest, keyStem := sourcesFolder+a.slug()+".sources", "/etc/apt/keyrings/"+a.slug()
 	values := value.NewDict("dest", dest, "repo", nil, "key_filename", nil)
@@ -133,7 +143,7 @@ func planDeb822(ctx context.Context, h runner.Reader, a deb822Args) (runner.Plan
 			return runner.Plan{}, fmt.Errorf("signed_by: %w", err)
 		}
 		keyFile := keyStem + map[bool]string{true: ".asc", false: ".gpg"}[strings.Contains(key, armoredKey)]
-		wants, a.SignedBy = []hostfs.Want{hostfs.Folder("/etc/apt/keyrings", "0755"), hostfs.TextFile(keyFile, key, "0644")}, &keyFile
+		wants, a.SignedBy = []hostfs.Want{keyFolder{hostfs.Folder("/etc/apt/keyrings", "0755")}, hostfs.TextFile(keyFile, key, "0644")}, &keyFile
 		values.Set("key_filename", keyFile)
 	}
 	if a.State == "present" {

@@ -131,16 +131,17 @@ func planYumRepository(ctx context.Context, h runner.Reader, a yumRepositoryArgs
 	if err != nil {
 		return plan, err
 	}
-	text := a.edit(info.Content)
+	text, edit := a.edit(info.Content), hostfs.Editing(info, a.edit)
 	if text == "" {
-		plan.Changes, err = hostfs.RewriteOrRemove(info, text)
+		edit.RemoveBlank = true
+		plan.Changes, err = edit.ChangesOfText(info)
 		return plan, err
 	}
-	file := hostfs.File{Path: info.Path, Content: hostfs.Text(text), Attrs: a.Attrs}
-	if file.Secret = a.Password+a.ProxyPassword != ""; file.Secret {
-		file.Mode = cmp.Or(file.Mode, "0600")
+	edit.Attrs = a.Attrs
+	if edit.Secret = a.Password+a.ProxyPassword != ""; edit.Secret {
+		edit.Mode = cmp.Or(edit.Mode, "0600")
 	}
-	plan.Changes, err = file.Changes(info)
+	plan.Changes, err = edit.ChangesTo(text, info)
 	plan.Deferred = a.Unknown(info)
 	return plan, err
 }

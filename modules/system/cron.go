@@ -28,6 +28,7 @@ type cronArgs struct {
 	Weekday      string `yaml:"weekday" aliases:"dow" default:"*" doc:"The days of the week."`
 	SpecialTime  string `yaml:"special_time" choices:"reboot,hourly,daily,weekly,monthly,yearly,annually" doc:"A time by name, in place of those five."`
 	Disabled     bool   `yaml:"disabled" doc:"Keep the job commented out."`
+	Backup       bool   `yaml:"backup" doc:"Keep the old table in a private file in /tmp, which is returned as backup_file."`
 	Env          bool   `yaml:"env" doc:"Set a variable for the table's jobs."`
 	InsertAfter  string `yaml:"insertafter" doc:"With env, the variable that a new one follows. Default: it goes first."`
 	InsertBefore string `yaml:"insertbefore" doc:"With env, the variable that a new one precedes."`
@@ -139,13 +140,21 @@ func (a cronArgs) values(table string) *runner.Dict {
 }
 
 // Only root may name a user, even itself.
-const crontabScript = `if [ -z "$1" ] || [ "$1" = "$(id -un)" ]; then LC_ALL=C crontab "$2"; else LC_ALL=C crontab -u "$1" "$2"; fi`
+const crontabFunction = `[ "$user" != "$(id -un)" ] || user=
+table() { LC_ALL=C crontab ${user:+-u "$user"} "$1"; }
+`
+
+const exitCrontabStale = 119
+
+const writeCrontabScript = crontabFunction + `new=$(cat && echo .) || exit
+[ "$(table -l 2>/dev/null | sha256sum)" = "$was  -" ] || exit 119
+printf %s "${new%.}" | table -`
 
 func planCron(ctx context.Context, h runner.Reader, a cronArgs) (runner.Plan, error) {
 	if a.CronFile != "" {
 		return a.planFile(ctx, h)
 	}
-	list := runner.Command{Script: crontabScript, Args: []string{a.User, "-l"}}
+	list := hostfs.Script(crontabFunction+"table -l", hostfs.Vars{"user": a.User})
 	result, err := h.Read(ctx, list)
 	switch {
 	case err != nil:
@@ -158,25 +167,59 @@ func planCron(ctx context.Context, h runner.Reader, a cronArgs) (runner.Plan, er
 		return runner.Plan{}, runner.ExitError(list, result)
 	}
 	table, err := a.edit(result.Stdout)
-	plan := runner.Plan{Values: a.values(table)}
-	if err == nil && table != asLines(value.Lines(result.Stdout)) {
-		plan.Add(runner.Change{Summary: "write the crontab", Path: "crontab", Before: result.Stdout, After: table,
-			Apply: func(ctx context.Context, h runner.Writer) error {
-				return h.Do(ctx, runner.Command{Script: crontabScript, Args: []string{a.User, "-"}, Stdin: strings.NewReader(table)})
-			}})
+	values := a.values(table)
+	plan := runner.Plan{Values: values}
+	if err != nil || table == asLines(value.Lines(result.Stdout)) {
+		return plan, err
 	}
-	return plan, err
+	write := runner.Change{Summary: "write the crontab", Path: "crontab", Before: result.Stdout, After: table,
+		Apply: func(ctx context.Context, h runner.Writer) error { return a.writeCrontab(ctx, h, result.Stdout, table) }}
+	plan.Add(a.backingUp(write, result.Stdout, values))
+	return plan, nil
 }
 
-func (a cronArgs) planFile(ctx context.Context, h runner.Reader) (plan runner.Plan, err error) {
+func (a cronArgs) writeCrontab(ctx context.Context, h runner.Writer, old, table string) error {
+	command := hostfs.Script(writeCrontabScript, hostfs.Vars{"user": a.User, "was": hostfs.SHA256.Sum(old)})
+	command.Stdin = strings.NewReader(table)
+	result, err := h.Exec(ctx, command)
+	if err == nil && result.Exit == exitCrontabStale {
+		return fmt.Errorf("the crontab was %w", runner.ErrStale)
+	}
+	return cmp.Or(err, runner.ExitError(command, result))
+}
+
+// backingUp keeps the copy out of /etc/cron.d, where some crons would run its jobs too.
+func (a cronArgs) backingUp(change runner.Change, old string, values *runner.Dict) runner.Change {
+	if !a.Backup {
+		return change
+	}
+	apply := change.Apply
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		command := runner.Command{Script: `copy=$(mktemp /tmp/crontabXXXXXX) && cat >"$copy" && printf %s "$copy"`, Stdin: strings.NewReader(old)}
+		result, err := h.Exec(ctx, command)
+		if err := cmp.Or(err, runner.ExitError(command, result)); err != nil {
+			return err
+		}
+		values.Set("backup_file", result.Stdout)
+		return apply(ctx, h)
+	}
+	return change
+}
+
+func (a cronArgs) planFile(ctx context.Context, h runner.Reader) (runner.Plan, error) {
 	file, err := hostfs.ReadToEdit(a.file()).Ask(ctx, h)
 	if err != nil {
-		return plan, err
+		return runner.Plan{}, err
 	}
 	table, err := a.edit(file.Content)
-	if plan.Values = a.values(table); err != nil || table == asLines(value.Lines(file.Content)) {
+	values := a.values(table)
+	plan := runner.Plan{Values: values}
+	if err != nil || table == asLines(value.Lines(file.Content)) {
 		return plan, err
 	}
-	plan.Changes, err = hostfs.RewriteOrRemove(file, table)
+	edit := hostfs.Edit{File: hostfs.SystemFile(file), Text: a.edit, RemoveBlank: true}
+	if plan.Changes, err = edit.ChangesTo(table, file); err == nil {
+		plan.Changes[0] = a.backingUp(plan.Changes[0], file.Content, values)
+	}
 	return plan, err
 }

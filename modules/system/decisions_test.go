@@ -184,7 +184,7 @@ func TestEditsConverge(t *testing.T) {
 		edit         func(string) string
 		own, foreign []string
 	}{
-		{sysctlArgs{Name: "vm.a", Value: new(kernel.Value("1 2")), State: "present"}.edit,
+		{sysctlArgs{Name: "vm.a", Value: new(sysctlValue("1 2")), State: "present"}.edit,
 			[]string{"vm.a=1 2", "vm.a = 1\t2", "-vm.a=0", "vm/a=3"}, []string{"#vm.a=0", "; vm.a=0", "vm.ab=1", "vm.a"}},
 		{mountArgs{Path: "/srv/", Src: "a", FSType: "xfs", Opts: "defaults", Boot: true, State: "present"}.edit,
 			[]string{"a /srv xfs defaults 0 0", "a\t/srv xfs", "b /srv/ ext4 ro 0 0"}, []string{"#a /srv xfs", "a /srv/x xfs", "/s none swap"}},

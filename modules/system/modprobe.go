@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
 	"example.com/runner/modules/internal/hostfs"
@@ -61,9 +62,13 @@ func planModprobe(ctx context.Context, h runner.Reader, a modprobeArgs) (runner.
 	for i, query := range queries {
 		texts[query.Path] = files[i].Content
 	}
-	a.persist(texts)
 	for i, query := range queries {
-		changes, err := hostfs.Rewrite(files[i], texts[query.Path])
+		changes, err := hostfs.Rewrite(files[i], func(old string) string {
+			edited := maps.Clone(texts)
+			edited[query.Path] = old
+			a.persist(edited)
+			return edited[query.Path]
+		})
 		if err != nil {
 			return plan, err
 		}

@@ -143,10 +143,13 @@ func planMount(ctx context.Context, h runner.Reader, a mountArgs) (runner.Plan, 
 	if err != nil {
 		return plan, err
 	}
-	edits, err := hostfs.Rewrite(view.table, a.edit(view.table.Content))
-	if len(edits) > 0 && a.Backup && view.table.Exists() {
-		values["backup_file"] = a.Fstab + time.Now().Format(".2006-01-02@15:04:05~")
-		plan.Add(hostcmd.Change("back up "+a.Fstab, "cp", "-p", "--", a.Fstab, values["backup_file"]))
+	edit := hostfs.Editing(view.table, a.edit)
+	if a.Backup && view.table.Exists() {
+		edit.Backup = a.Fstab + time.Now().Format(".2006-01-02@15:04:05~")
+	}
+	edits, err := edit.ChangesOfText(view.table)
+	if len(edits) > 0 {
+		values["backup_file"] = edit.Backup
 	}
 	plan.Add(edits...)
 	return plan, err

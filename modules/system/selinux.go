@@ -39,11 +39,8 @@ func planSELinux(ctx context.Context, h runner.Reader, a selinuxArgs) (plan runn
 	if !config.Exists() {
 		return runner.Plan{Deferred: runner.Hint(fmt.Errorf("%s does not exist", a.ConfigFile), "install an SELinux policy first")}, nil
 	}
-	text, _ := assign(config.Content, "SELINUX", a.State)
-	edited, policy := assign(text, "SELINUXTYPE", a.Policy)
-	if a.Policy == "" {
-		edited = text
-	} else if a.Policy != policy && !infos[2].Exists() {
+	_, policy := assign(config.Content, "SELINUXTYPE", a.Policy)
+	if a.Policy != "" && a.Policy != policy && !infos[2].Exists() {
 		return plan, fmt.Errorf("the policy %s is not in /etc/selinux", a.Policy)
 	}
 	now, reboot := selinuxSwitch(strings.TrimSpace(infos[1].Content), a.State)
@@ -51,10 +48,18 @@ func planSELinux(ctx context.Context, h runner.Reader, a selinuxArgs) (plan runn
 		h.Warn("SELinux will be %s only after a reboot", a.State)
 	}
 	plan.Values = value.NewDict("configfile", a.ConfigFile, "policy", cmp.Or(a.Policy, policy), "state", a.State, "reboot_required", reboot)
-	if plan.Changes, err = hostfs.Rewrite(config, edited); now != "" {
+	if plan.Changes, err = hostfs.Rewrite(config, a.edit); now != "" {
 		plan.Add(hostcmd.Change("make SELinux "+now, "setenforce", now))
 	}
 	return plan, err
+}
+
+func (a selinuxArgs) edit(text string) string {
+	text, _ = assign(text, "SELINUX", a.State)
+	if a.Policy != "" {
+		text, _ = assign(text, "SELINUXTYPE", a.Policy)
+	}
+	return text
 }
 
 // selinuxSwitch takes the kernel's enforce flag, which is empty when SELinux is off, and says which

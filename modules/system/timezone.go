@@ -25,12 +25,12 @@ func (a timezoneArgs) Validate() error {
 
 const zones = "/usr/share/zoneinfo/"
 
-// timedatectl also tells systemd's timers. Debian repeats the name in /etc/timezone.
-const setZoneScript = `timedatectl set-timezone "$1" 2>/dev/null || ln -sfn -- "` + zones + `$1" /etc/localtime || exit
-[ ! -f /etc/timezone ] || printf '%s\n' "$1" >/etc/timezone`
+// timedatectl also tells systemd's timers.
+const setZoneScript = `timedatectl set-timezone "$1" 2>/dev/null || ln -sfn -- "` + zones + `$1" /etc/localtime`
 
 func planTimezone(ctx context.Context, h runner.Reader, a timezoneArgs) (plan runner.Plan, err error) {
-	infos, err := hostfs.Inspect(ctx, h, hostfs.Query{Path: "/etc/localtime"}, hostfs.Stat(zones+a.Name), hostfs.Stat(zones))
+	infos, err := hostfs.Inspect(ctx, h, hostfs.Query{Path: "/etc/localtime"}, hostfs.Stat(zones+a.Name), hostfs.Stat(zones),
+		hostfs.ReadToEdit("/etc/timezone"))
 	if err != nil {
 		return plan, err
 	}
@@ -45,6 +45,12 @@ func planTimezone(ctx context.Context, h runner.Reader, a timezoneArgs) (plan ru
 			Apply: func(ctx context.Context, h runner.Writer) error {
 				return h.Do(ctx, runner.Command{Script: setZoneScript, Args: []string{a.Name}})
 			}})
+	}
+	// Debian repeats the name there, and containers mount it.
+	if repeated := infos[3]; repeated.Kind == hostfs.Regular && strings.TrimSpace(repeated.Content) != a.Name {
+		changes, err := hostfs.File{Content: hostfs.Text(a.Name + "\n"), UnsafeWrites: true}.Changes(repeated)
+		plan.Add(changes...)
+		return plan, err
 	}
 	return plan, nil
 }

@@ -27,6 +27,7 @@ type getURLArgs struct {
 	Force        bool          `yaml:"force" doc:"Download even if the server has nothing newer than dest."`
 	Timeout      time.Duration `yaml:"timeout" default:"10" doc:"How long the server may stay silent."`
 	Backup       bool          `yaml:"backup" doc:"Keep the old file beside the new one, with the time in its name."`
+	TmpDest      string        `yaml:"tmp_dest" doc:"Makes no difference: the download is put together beside dest."`
 	UnsafeWrites bool          `yaml:"unsafe_writes" doc:"Write in place where the file cannot be replaced in one step."`
 }
 
@@ -48,7 +49,13 @@ func (a getURLArgs) Validate() error {
 			return fmt.Errorf("%q is no %s digest", digest, algorithm)
 		}
 	}
-	return a.check()
+	if hostPath(a.URL) == "" {
+		return a.check()
+	}
+	if strings.Contains(digest, "://") && hostPath(digest) == "" {
+		return errors.New("the checksum file of a file: URL must be on the host too")
+	}
+	return nil
 }
 
 // download is one run of get_url.
@@ -63,6 +70,9 @@ type download struct {
 func planGetURL(ctx context.Context, h runner.Reader, a getURLArgs) (runner.Plan, error) {
 	d := download{getURLArgs: a, values: value.NewDict("url", a.shownURL(), "elapsed", 0, "msg", "", "checksum_src", nil, "checksum_dest", nil)}
 	d.algorithm, d.digest = a.checksum()
+	if hostPath(a.URL) != "" {
+		return d.planCopy(ctx, h)
+	}
 	query := destQuery(a.Dest, a.Attrs)
 	query.Expand = true
 	queries := []hostfs.Query{query}
@@ -162,6 +172,10 @@ func (d download) save(ctx context.Context, h runner.Reader, dest hostfs.Info, r
 	}
 	d.values.Update(value.NewDict("dest", dest.Path, "checksum_src", hostfs.Hex(sha1), "md5sum", hostfs.Hex(md5),
 		"msg", fmt.Sprintf("OK (%s bytes)", cmp.Or(response.Header.Get("Content-Length"), "unknown"))))
+	return d.write(content, dest)
+}
+
+func (d download) write(content hostfs.Content, dest hostfs.Info) (runner.Plan, error) {
 	file := hostfs.File{Content: content, Attrs: d.Attrs, UnsafeWrites: d.UnsafeWrites}
 	if d.Backup && dest.Exists() && !file.Holds(dest) {
 		file.Backup = hostfs.BackupPath(dest.Path)

@@ -26,6 +26,9 @@ type Attrs struct {
 
 func (a Attrs) labelParts() []string { return []string{a.SEUser, a.SERole, a.SEType, a.SELevel} }
 
+// hasMarks reports whether a has a label or flags, which a survey does not read.
+func (a Attrs) hasMarks() bool { return a.Attributes != "" || cmp.Or(a.labelParts()...) != "" }
+
 // lookUp is the part of a query's script that serves the comparison with a.
 func (a Attrs) lookUp(vars Vars) (script string) {
 	if _, err := strconv.Atoi(a.Owner); a.Owner != "" && err != nil {
@@ -78,6 +81,19 @@ func idOf(name string, known map[string]int) (int, bool) {
 	}
 	id, found := known[name]
 	return id, found
+}
+
+// IDs are the numbers of the owner and the group, or -1 for one that the host lacks. info answers a query with a.
+func (a Attrs) IDs(info Info) (uid, gid int) {
+	uid, hasUser := idOf(a.Owner, info.userIDs)
+	gid, hasGroup := idOf(a.Group, info.groupIDs)
+	if !hasUser || a.Owner == "" {
+		uid = -1
+	}
+	if !hasGroup || a.Group == "" {
+		gid = -1
+	}
+	return uid, gid
 }
 
 // Unknown names the owner or group that the host does not have, if any. info answers a query with a.
@@ -158,9 +174,16 @@ func (a Attrs) vars(path string, perm uint32) Vars {
 	if a.Group != "" {
 		owner += ":" + a.Group
 	}
-	// With fewer than five digits, GNU chmod keeps a folder's setgid bit.
-	return Vars{"path": path, "mode": fmt.Sprintf("%05o", perm), "owner": owner, "flags": a.flagChange(),
+	return Vars{"path": path, "mode": fiveDigits(perm), "owner": owner, "flags": a.flagChange(),
 		"seuser": a.SEUser, "serole": a.SERole, "setype": a.SEType, "selevel": a.SELevel}
+}
+
+// fiveDigits is a mode for chmod. With fewer, GNU's keeps a folder's setgid bit.
+func fiveDigits(perm uint32) string { return fmt.Sprintf("%05o", perm) }
+
+func (a Attrs) ownersHold(info Info) bool {
+	found, _, _ := Attrs{Owner: a.Owner, Group: a.Group}.differences(info) // only a mode can be wrong
+	return len(found) == 0
 }
 
 // Changes gives an existing path the attributes. info answers a query with a.
@@ -191,9 +214,12 @@ func (a Attrs) Changes(info Info) ([]runner.Change, error) {
 	if strings.HasPrefix(a.Attributes, "-") {
 		script = `set_marks "$path"; set_access "$path"` // an immutable file takes no other change
 	}
-	change.Apply = run(attrFunctions+script, vars)
+	change.Apply = run(Uninterrupted+attrFunctions+script, vars)
 	return []runner.Change{change}, nil
 }
+
+// Uninterrupted begins a script whose short steps belong together, so that a lost connection does not part them.
+const Uninterrupted = "trap '' HUP INT TERM PIPE\n"
 
 func run(script string, vars Vars) func(context.Context, runner.Writer) error {
 	return func(ctx context.Context, h runner.Writer) error {

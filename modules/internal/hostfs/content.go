@@ -31,6 +31,8 @@ type Content struct {
 
 	text    string
 	hasText bool
+	// size is set for a file on the operator's machine that is too large to keep as text.
+	size int64
 }
 
 // Stream is bytes on their way to a host: from Reader, or else printed by Program on the host.
@@ -61,6 +63,10 @@ func LocalFile(name string, others ...io.Writer) (Content, error) {
 	if err != nil || len(start) <= DiffLimit {
 		return Text(string(start)), err
 	}
+	stat, err := file.Stat()
+	if err != nil {
+		return Content{}, err
+	}
 	digest := SHA256.New()
 	digest.Write(start)
 	var hashing errgroup.Group
@@ -71,7 +77,7 @@ func LocalFile(name string, others ...io.Writer) (Content, error) {
 		})
 	}
 	err = hashing.Wait()
-	return Content{SHA256: Hex(digest), Open: func(context.Context, runner.Writer) (Stream, error) {
+	return Content{SHA256: Hex(digest), size: stat.Size(), Open: func(context.Context, runner.Writer) (Stream, error) {
 		file, err := os.Open(name)
 		return Stream{Reader: file}, err
 	}}, err

@@ -11,7 +11,8 @@ import (
 
 // File is a regular file as it should be. It is written beside its place, verified and renamed,
 // so a running program or a reader never sees part of it. Missing folders above it are made.
-// An existing file keeps the mode, owner and SELinux label that Attrs does not name.
+// An existing file keeps its ACL and extended attributes, and all that Attrs does not name.
+// Text that is made from the file's old text is written by an Edit.
 type File struct {
 	Path    string
 	Content Content
@@ -26,6 +27,10 @@ type File struct {
 	Backup string
 	// UnsafeWrites writes in place where renaming fails, as onto a bind-mounted file.
 	UnsafeWrites bool
+	// OnlyNew is for a file that was found missing: if one has appeared since, the change is stale.
+	OnlyNew bool
+	// Begins is marked just before the file takes its place.
+	Begins Unfinished
 }
 
 // TextFile is a file with this text and mode.
@@ -51,28 +56,29 @@ func (f File) Query() Query {
 func (f File) Holds(info Info) bool { return info.Kind == Regular && info.Digest == f.Content.SHA256 }
 
 // Changes makes the file so.
-func (f File) Changes(info Info) ([]runner.Change, error) {
+func (f File) Changes(info Info) ([]runner.Change, error) { return f.changes(info, Vars{}) }
+
+// changes takes the inputs of guardFunctions, if the file must still be as it was read.
+func (f File) changes(info Info, guard Vars) ([]runner.Change, error) {
 	if f.Holds(info) {
 		return f.Attrs.Changes(info)
 	}
-	perm, keep := 0o666&^info.Umask, ""
-	if f.Secret {
-		perm &= 0o600
-	}
-	switch info.Kind {
-	case Regular:
-		perm, keep = info.Perm, fmt.Sprintf("%d:%d", info.UID, info.GID)
-	case Missing, Symlink:
-	default:
-		return nil, fmt.Errorf("%s is a %s, not a file", info.Path, info.Kind)
-	}
-	perm, err := f.Mode.Apply(perm, false, info.Umask)
+	perm, err := f.permFor(info)
 	if err != nil {
 		return nil, err
 	}
+	var keep string
+	if info.Kind == Regular {
+		keep = fmt.Sprintf("%d:%d", info.UID, info.GID)
+	}
 	vars := f.vars(info.Path, perm)
 	vars["keep"], vars["backup"], vars["unsafe"] = keep, f.Backup, Flag(f.UnsafeWrites)
-	vars["validate"] = withScratchPath(f.Validate)
+	vars["validate"], vars["unfinished"] = withScratchPath(f.Validate), string(f.Begins)
+	vars["was"], vars["size"], vars["growing"] = guard["was"], guard["size"], guard["growing"]
+	vars["new"], vars["asked"] = Flag(f.OnlyNew && !info.Exists()), Flag(f.Mode != "")
+	// The group's bits may be an ACL's mask. Without the ACL it is safe to give the group only what all have.
+	vars["cautious"] = fiveDigits(perm &^ (0o070 &^ (perm << 3)))
+	vars["private"] = Flag(info.Kind == Regular && (perm != info.Perm || !f.ownersHold(info)))
 	change := runner.Change{Summary: "write " + info.Path, Path: info.Path,
 		Apply: func(ctx context.Context, h runner.Writer) error { return f.write(ctx, h, info.Path, vars) }}
 	if info.Kind == Regular && perm != info.Perm {
@@ -83,6 +89,22 @@ func (f File) Changes(info Info) ([]runner.Change, error) {
 		change.Before, change.After = info.Content, f.Content.text
 	}
 	return []runner.Change{change}, nil
+}
+
+// permFor is the permissions that the file gets when it is written.
+func (f File) permFor(info Info) (uint32, error) {
+	perm := 0o666 &^ info.Umask
+	if f.Secret {
+		perm &= 0o600
+	}
+	switch info.Kind {
+	case Regular:
+		perm = info.Perm
+	case Missing, Symlink:
+	default:
+		return 0, fmt.Errorf("%s is a %s, not a file", info.Path, info.Kind)
+	}
+	return f.Mode.Apply(perm, false, info.Umask)
 }
 
 // withScratchPath quotes a program for eval, with each %s as the scratch file.
@@ -96,44 +118,4 @@ func withScratchPath(words []string) string {
 		quoted[i] = strings.Join(pieces, `"$scratch"`)
 	}
 	return strings.Join(quoted, " ")
-}
-
-// Keeping the old owner is best effort: a user may replace a file that they cannot give away.
-const writeScript = attrFunctions + `[ -d "${stem%/*}/" ] || mkdir -p -- "${stem%/*}" || exit
-[ "$unsafe" ] && [ ! -w "${stem%/*}/" ] && stem=${TMPDIR:-/tmp}/${stem##*/}
-scratch=$(mktemp "$stem.XXXXXX") || exit
-receive "$scratch"
-[ -z "$keep" ] || { [ -O "$path" ] && [ -G "$path" ] && [ -O "$scratch" ] && [ -G "$scratch" ]; } ||
-	chown -- "$keep" "$scratch" 2>/dev/null || chown -- ":${keep#*:}" "$scratch" 2>/dev/null
-[ -z "$owner" ] && [ "$mode" = 00600 ] || set_access "$scratch"
-if [ "$validate" ]; then
-	said=$(eval "$validate" 2>&1 </dev/null) || { printf 'validation failed with status %s: %s\n' "$?" "$said" >&2; exit 1; }
-fi
-[ -z "$backup" ] || [ ! -f "$path" ] || cp -pL -- "$path" "$backup" || exit
-labelled=
-[ -e /sys/fs/selinux/enforce ] && labelled=yes
-[ "$labelled" ] && [ "$keep" ] && chcon --reference="$path" -- "$scratch" 2>/dev/null && labelled=
-[ -L "$path" ] && [ -d "$path" ] && rm -f -- "$path"
-[ -d "$path" ] && { echo 'it is a directory' >&2; exit 1; }
-if [ -z "$unsafe" ]; then
-	mv -f -- "$scratch" "$path" || exit
-elif [ ! -w "$(dirname -- "$path")" ] || ! mv -f -- "$scratch" "$path" 2>/dev/null; then
-	cat <"$scratch" >"$path" || exit
-	[ "$(stat -c %a -- "$path")" -eq "$(stat -c %a -- "$scratch")" ] && mode=
-	set_access "$path"
-fi
-[ "$labelled" ] && restorecon -- "$path" 2>/dev/null
-set_marks "$path"
-`
-
-func (f File) write(ctx context.Context, h runner.Writer, path string, vars Vars) error {
-	result, err := f.Content.Deliver(ctx, h, path, writeScript, vars)
-	switch {
-	case err == nil:
-		return nil
-	case strings.Contains(strings.ToLower(result.Stderr), "resource busy"):
-		return runner.Hint(fmt.Errorf("write %s: it is a mount point, so it cannot be replaced in one step", path),
-			"set unsafe_writes: true to write it in place")
-	}
-	return fmt.Errorf("write %s: %w", path, err)
 }

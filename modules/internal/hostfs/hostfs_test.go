@@ -49,7 +49,7 @@ func TestAnyNameAndContentIsReadExactly(t *testing.T) {
 	}
 	probe(t, func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		infos, readErr := Inspect(ctx, h, queries...)
-		surveyed, surveyErr := Survey(ctx, h, paths, true)
+		surveyed, surveyErr := Survey(ctx, h, paths, SHA256)
 		listed, listErr := List(ctx, h, dir)
 		if err := errors.Join(readErr, surveyErr, listErr); err != nil {
 			return nil, err

@@ -30,7 +30,7 @@ func Describe(values *runner.Dict, info Info) {
 		state = Regular
 	}
 	values.Set("state", string(state))
-	values.Set("mode", string(Octal(info.Perm)))
+	values.Set("mode", fmt.Sprintf("0%03o", info.Perm))
 	values.Set("uid", info.UID)
 	values.Set("gid", info.GID)
 	values.Set("owner", cmp.Or(info.Owner, strconv.Itoa(info.UID)))

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -36,51 +34,132 @@ func List(ctx context.Context, h runner.Reader, folder string) ([]string, error)
 
 // The answer is a letter for each path, the status lines, the digests and the links' texts, parted by NULs.
 const surveyScript = `export LC_ALL=C
-hash=$1; shift
+hash=$1 kinds=; shift
 for path; do
 	shift
-	if [ -L "$path" ]; then printf l; elif [ ! -e "$path" ]; then printf -- -; continue
-	elif [ "$hash" ] && [ -f "$path" ] && [ -r "$path" ]; then printf h; else printf e; fi
+	if [ -L "$path" ]; then kinds=${kinds}l; elif [ ! -e "$path" ]; then kinds=$kinds-; continue
+	elif [ "$hash" ] && [ -f "$path" ] && [ -r "$path" ]; then kinds=${kinds}h; else kinds=${kinds}e; fi
 	set -- "$@" "$path"
 done
-printf '\0'
+printf '%s\0' "$kinds"
 [ $# = 0 ] || stat -c ` + statusFormat + ` -- "$@" || exit
 printf '\0'
 digests() {
 	for path; do shift; [ ! -L "$path" ] && [ -f "$path" ] && [ -r "$path" ] && set -- "$@" "$path"; done
-	[ $# = 0 ] || sha256sum -- "$@"
+	[ $# = 0 ] || "$hash" -- "$@"
 }
 [ -z "$hash" ] || digests "$@" || exit
 for path; do [ -L "$path" ] && printf '\0' && readlink -- "$path"; done
 exit 0`
 
-// Survey describes many paths with few processes, without following links. With hash, readable files
-// get their SHA-256. A path in a folder that cannot be entered counts as missing.
-func Survey(ctx context.Context, h runner.Reader, paths []string, hash bool) ([]Info, error) {
-	chunks := slices.Collect(slices.Chunk(paths, pathsPerCommand))
-	if len(chunks) == 0 {
-		return nil, nil
+// Survey describes many paths with few processes, without following links. With a hash, readable files
+// get their digest. A path in a folder that cannot be entered counts as missing.
+func Survey(ctx context.Context, h runner.Reader, paths []string, hash Algorithm) ([]Info, error) {
+	_, infos, err := survey(ctx, h, nil, paths, hash)
+	return infos, err
+}
+
+// survey runs other reads in the same round trip.
+func survey(ctx context.Context, h runner.Reader, others []runner.Command, paths []string, hash Algorithm) ([]runner.Result, []Info, error) {
+	chunks, commands := slices.Collect(slices.Chunk(paths, pathsPerCommand)), slices.Clone(others)
+	for _, chunk := range chunks {
+		commands = append(commands, runner.Command{Script: surveyScript, Args: append([]string{hash.program()}, chunk...)})
 	}
-	commands := make([]runner.Command, len(chunks))
-	for i, chunk := range chunks {
-		commands[i] = runner.Command{Script: surveyScript, Args: append([]string{Flag(hash)}, chunk...)}
+	if len(commands) == 0 {
+		return nil, nil, nil
 	}
 	results, err := h.ReadAll(ctx, commands...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var all []Info
 	for i, chunk := range chunks {
-		if err := runner.ExitError(commands[i], results[i]); err != nil {
-			return nil, withRemedy(err)
+		result := results[len(others)+i]
+		if err := runner.ExitError(commands[len(others)+i], result); err != nil {
+			return nil, nil, withRemedy(err)
 		}
-		infos, err := parseSurvey(chunk, results[i].Stdout)
+		infos, err := parseSurvey(chunk, result.Stdout)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		all = append(all, infos...)
 	}
-	return all, nil
+	return results[:len(others)], all, nil
+}
+
+// InspectTree is Inspect, with few processes, for a folder and then paths in it. The queries of those
+// share their Attrs with the folder's, and any Hash with each other. No content is read; see ReadTexts.
+func InspectTree(ctx context.Context, h runner.Reader, folder Query, below []Query) (top Info, infos []Info, err error) {
+	var hash Algorithm
+	paths := make([]string, len(below))
+	for i, query := range below {
+		paths[i], hash = query.Path, cmp.Or(hash, query.Hash)
+	}
+	results, infos, err := survey(ctx, h, []runner.Command{folder.Command()}, paths, hash)
+	if err == nil {
+		top, err = folder.Parse(results[0])
+	}
+	if err != nil {
+		return top, nil, err
+	}
+	var places []int
+	var again []Query
+	for i, query := range below {
+		infos[i] = top.lend(infos[i])
+		unread := infos[i].Kind == Regular && query.Hash != "" && infos[i].Digest == ""
+		if unread || infos[i].Kind == Symlink && query.Follow || infos[i].Exists() && query.Attrs.hasMarks() {
+			places, again = append(places, i), append(again, query)
+		}
+	}
+	if len(again) == 0 {
+		return top, infos, nil
+	}
+	answers, err := Inspect(ctx, h, again...)
+	for i, answer := range answers {
+		infos[places[i]] = answer
+	}
+	return top, infos, err
+}
+
+// lend gives a surveyed path what only a query finds out: the umask, and the ids of its Attrs.
+func (i Info) lend(surveyed Info) Info {
+	surveyed.userIDs, surveyed.groupIDs, surveyed.Umask = i.userIDs, i.groupIDs, i.Umask
+	return surveyed
+}
+
+// textsPerCommand keeps an answer far below the most that a command may print.
+const textsPerCommand = 8 << 20
+
+// ReadTexts gives surveyed files their content, with few processes. It leaves out those that lack a
+// digest by the hash, or no longer have it.
+func ReadTexts(ctx context.Context, h runner.Reader, hash Algorithm, files []*Info) error {
+	var groups [][]*Info
+	var commands []runner.Command
+	var size int64
+	for _, file := range files {
+		if file.Kind != Regular || file.HasContent || file.Digest == "" || file.Size > textsPerCommand {
+			continue
+		}
+		if size += file.Size; len(groups) == 0 || size > textsPerCommand || len(groups[len(groups)-1]) == pathsPerCommand {
+			groups, commands, size = append(groups, nil), append(commands, runner.Command{Args: []string{"cat", "--"}}), file.Size
+		}
+		last := len(groups) - 1
+		groups[last], commands[last].Args = append(groups[last], file), append(commands[last].Args, file.Path)
+	}
+	if len(commands) == 0 {
+		return nil
+	}
+	results, err := h.ReadAll(ctx, commands...)
+	for i, result := range results {
+		rest := result.Stdout
+		for _, file := range groups[i] {
+			text := rest[:min(file.Size, int64(len(rest)))]
+			if rest = rest[len(text):]; hash.Sum(text) == file.Digest {
+				file.Content, file.HasContent = text, true
+			}
+		}
+	}
+	return err
 }
 
 func parseSurvey(paths []string, output string) ([]Info, error) {
@@ -114,86 +193,4 @@ func parseSurvey(paths []string, output string) ([]Info, error) {
 		infos[i] = info
 	}
 	return infos, nil
-}
-
-// ChangesBelow gives the attributes to the named paths in a folder. top answers a query for the folder with a.
-func (a Attrs) ChangesBelow(ctx context.Context, h runner.Reader, top Info, names []string) ([]runner.Change, error) {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = path.Join(top.Path, name)
-	}
-	if a.Attributes != "" || cmp.Or(a.labelParts()...) != "" {
-		wants := make([]Want, len(paths))
-		for i, name := range paths {
-			wants[i] = attrsOf{name, a}
-		}
-		return Ensure(ctx, h, wants...)
-	}
-	infos, err := Survey(ctx, h, paths, false)
-	if err != nil {
-		return nil, err
-	}
-	return a.changesToAll(top, infos)
-}
-
-type attrsOf struct {
-	path string
-	Attrs
-}
-
-func (a attrsOf) Query() Query { return Query{Path: a.path, Attrs: a.Attrs} }
-
-// changesToAll gives mode, owner and group to surveyed paths, as one change. top is as for ChangesBelow.
-func (a Attrs) changesToAll(top Info, infos []Info) ([]runner.Change, error) {
-	a = Attrs{Mode: a.Mode, Owner: a.Owner, Group: a.Group}
-	var before, after strings.Builder
-	var owned []string
-	byMode, count := map[uint32][]string{}, 0
-	for _, info := range infos {
-		info.userIDs, info.groupIDs, info.Umask = top.userIDs, top.groupIDs, top.Umask
-		found, perm, err := a.differences(info)
-		if err != nil {
-			return nil, err
-		}
-		if len(found) == 0 || !info.Exists() {
-			continue
-		}
-		count++
-		for _, d := range found {
-			fmt.Fprintf(&before, "%s: %s %s\n", info.Path, d.name, d.before)
-			fmt.Fprintf(&after, "%s: %s %s\n", info.Path, d.name, d.after)
-		}
-		if found[len(found)-1].name != "mode" {
-			owned = append(owned, info.Path)
-		}
-		if a.Mode != "" && info.Kind != Symlink {
-			byMode[perm] = append(byMode[perm], info.Path)
-		}
-	}
-	if count == 0 {
-		return nil, nil
-	}
-	change := runner.Change{Summary: fmt.Sprintf("set the mode or owner of %d paths in %s", count, top.Path), Path: top.Path}
-	if before.Len() <= DiffLimit {
-		change.Before, change.After = before.String(), after.String()
-	}
-	change.Apply = func(ctx context.Context, h runner.Writer) error {
-		err := runOnAll(ctx, h, owned, "chown", "-h", "--", a.vars("", 0)["owner"])
-		for _, perm := range slices.Sorted(maps.Keys(byMode)) {
-			if err == nil {
-				err = runOnAll(ctx, h, byMode[perm], "chmod", "--", a.vars("", perm)["mode"])
-			}
-		}
-		return withRemedy(err)
-	}
-	return []runner.Change{change}, nil
-}
-
-func runOnAll(ctx context.Context, h runner.Writer, paths []string, program ...string) error {
-	for chunk := range slices.Chunk(paths, pathsPerCommand) {
-		if err := h.Do(ctx, runner.Command{Script: `exec "$@"`, Args: slices.Concat(program, chunk)}); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -59,7 +59,7 @@ func Folder(path string, mode Mode) Dir { return Dir{Path: path, Attrs: Attrs{Mo
 func (d Dir) Query() Query { return Query{Path: d.Path, Follow: true, Attrs: d.Attrs} }
 
 // A folder is never more open than wanted, not even for a moment.
-const makeDirScript = attrFunctions + `set -- "$path"
+const makeDirScript = Uninterrupted + attrFunctions + `set -- "$path"
 while [ "$parents" ]; do
 	case $1 in ?*/*) ;; *) break;; esac
 	[ -d "${1%/*}" ] && break
@@ -80,16 +80,22 @@ func (d Dir) Changes(info Info) ([]runner.Change, error) {
 	default:
 		return nil, fmt.Errorf("%s is a %s, not a directory", info.Path, info.Kind)
 	}
-	perm, err := d.Mode.Apply(0o777&^info.Umask, true, info.Umask)
+	vars, err := d.newVars(info)
 	if err != nil {
 		return nil, err
 	}
+	return []runner.Change{stateChange("create the directory "+info.Path, info, string(Directory), makeDirScript, vars)}, nil
+}
+
+// newVars are the inputs of makeDirScript.
+func (d Dir) newVars(info Info) (Vars, error) {
+	perm, err := d.Mode.Apply(0o777&^info.Umask, true, info.Umask)
 	vars := d.vars(info.Path, perm)
 	vars["parents"] = Flag(d.ParentsToo)
 	if d.Mode == "" {
 		vars["mode"] = ""
 	}
-	return []runner.Change{stateChange("create the directory "+info.Path, info, string(Directory), makeDirScript, vars)}, nil
+	return vars, err
 }
 
 // Link is a symbolic link. It replaces another link, and with Force a file or an empty folder.
