@@ -11,12 +11,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // bootstrap is what all servers of one cluster share.
 type bootstrap struct {
 	Password                                             string
 	ServerCA, ClientCA, ProxyCA, EtcdCA, ServiceAccounts keyPair
+	// Encryption is the file with the keys for Secrets, if the cluster was founded with one.
+	Encryption string
+	// Saved is when these files last changed.
+	Saved time.Time
 	// Critical is the answering server's configuration, which a joining one must match.
 	Critical map[string]string
 }
@@ -62,8 +67,7 @@ func (s *server) loadBootstrap(ctx context.Context) error {
 		return err
 	}
 	s.shared.Critical = s.critical()
-	data, err := json.Marshal(s.shared)
-	if err != nil {
+	if err := s.reconcile(); err != nil {
 		return err
 	}
 	secure := "K10" + hash(s.shared.ServerCA.Cert) + "::"
@@ -71,7 +75,7 @@ func (s *server) loadBootstrap(ctx context.Context) error {
 	if password := s.text("agent-token", ""); password != "" {
 		agentToken = secure + "node:" + password
 	}
-	return errors.Join(save(path, string(data)),
+	return errors.Join(s.saveBootstrapCopy(), s.ensureEncryptionKey(),
 		save(s.path("server", "token"), secure+"server:"+s.shared.Password+"\n"),
 		save(s.path("server", "node-token"), secure+"server:"+s.shared.Password+"\n"),
 		save(s.path("server", "agent-token"), agentToken+"\n"))
@@ -99,14 +103,25 @@ func (s *server) foundCluster(given token) error {
 	if s.shared.Password = given.password; given.password == "" {
 		s.shared.Password = randomHex(16)
 	}
-	for name, pair := range map[string]*keyPair{"server-ca": &s.shared.ServerCA, "client-ca": &s.shared.ClientCA,
-		"request-header-ca": &s.shared.ProxyCA, "etcd-ca": &s.shared.EtcdCA, "service": &s.shared.ServiceAccounts} {
+	// What is on the disk already is kept.
+	for name, pair := range s.shared.authorities() {
+		cert, certErr := os.ReadFile(s.tlsPath(name + ".crt"))
+		key, keyErr := os.ReadFile(s.tlsPath(name + ".key"))
+		if *pair = (keyPair{string(cert), string(key)}); certErr == nil && keyErr == nil {
+			continue
+		}
 		var err error
-		if *pair, err = newAuthority(s.Product + "-" + name); err != nil {
+		if *pair, err = newAuthority(s.Product + "-" + strings.ReplaceAll(name, "/", "-")); err != nil {
 			return err
 		}
 	}
-	return nil
+	s.shared.Saved = time.Now()
+	if err := s.ensureEncryptionKey(); err != nil || !s.encrypts() {
+		return err
+	}
+	keys, err := os.ReadFile(s.encryptionPath())
+	s.shared.Encryption = string(keys)
+	return err
 }
 
 func (s *server) fetchBootstrap(ctx context.Context, url string, given token) error {

@@ -13,8 +13,11 @@ func (s *server) withExtra(key string, args ...string) []string {
 	return args
 }
 
-// policyFlags are those that RKE2 gives the API server for two keys of its own.
+// policyFlags name the API server's files: its encryption keys, and those of two keys of RKE2's own.
 func (s *server) policyFlags() (args []string) {
+	if s.encrypts() {
+		args = append(args, "--encryption-provider-config="+s.encryptionPath())
+	}
 	if file := s.text("audit-policy-file", ""); file != "" {
 		args = append(args, "--audit-policy-file="+file, "--audit-log-path="+s.logPath("audit"))
 	}

@@ -68,6 +68,8 @@ func run() error {
 		return ctr(args[1:])
 	case command == "etcd-snapshot":
 		return etcdSnapshot(p, args[1:])
+	case command == "secrets-encrypt":
+		return secretsEncrypt(p, args[1:])
 	case command == "certificate":
 		return certificate(p, args[1:])
 	case command == "server" || command == "agent":

@@ -2,33 +2,18 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log"
 	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"strings"
 	"time"
 )
 
-// As upstream's, the datastore holds the cluster's keys, and gives them only for the token.
-func bootstrapKey(password string) []byte { return []byte("/bootstrap/" + hash(password)[:12]) }
-
-func (s *server) storeBootstrap(ctx context.Context) error {
-	data, err := json.Marshal(s.shared)
-	if err != nil {
-		return err
-	}
-	if err := os.RemoveAll(s.path("server", "db", "reset-flag")); err != nil {
-		return err
-	}
-	return retry(ctx, "to save the bootstrap data", func() error {
-		return s.etcd.call(ctx, http.MethodPost, "/v3/kv/put", object{"key": bootstrapKey(s.shared.Password), "value": data}, nil)
-	})
-}
+// noRuntime is a test's way to make a reset fail where upstream's waits for its container runtime and pulls images.
+const noRuntime = "/run/stand-in-has-no-runtime"
 
 // resetCluster is "server --cluster-reset", which the stand-in has only with a snapshot.
 func resetCluster(ctx context.Context, n *node) error {
@@ -52,6 +37,15 @@ func resetCluster(ctx context.Context, n *node) error {
 	} else if err := listener.Close(); err != nil {
 		return err
 	}
+	// A blank host gets authorities of its own first, and the snapshot's only once etcd is up.
+	if !exists(s.tlsPath("server-ca.crt")) {
+		if err := errors.Join(s.foundCluster(token{password: given.password}), s.reconcile()); err != nil {
+			return err
+		}
+	}
+	if exists(noRuntime) {
+		return errors.New("failed to pull the runtime's image")
+	}
 	dir, name := n.path("server", "db", "etcd"), n.name+"-"+randomHex(4)
 	if exists(dir) {
 		if err := os.Rename(dir, fmt.Sprintf("%s-old-%d", dir, time.Now().Unix())); err != nil {
@@ -68,7 +62,8 @@ func resetCluster(ctx context.Context, n *node) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(save(dir+"/name", name+"\n"), save(n.path("server", "db", "bootstrap.json"), shared), save(flag, "")); err != nil {
+	s.shared = *shared
+	if err := errors.Join(save(dir+"/name", name+"\n"), s.reconcile(), s.saveBootstrapCopy(), save(flag, "")); err != nil {
 		return err
 	}
 	log.Print("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now")
@@ -76,25 +71,20 @@ func resetCluster(ctx context.Context, n *node) error {
 }
 
 // readStoredBootstrap runs etcd on loopback for a moment, since its certificates are among what is to be read.
-func (s *server) readStoredBootstrap(ctx context.Context, dir, name, password string) (string, error) {
+func (s *server) readStoredBootstrap(ctx context.Context, dir, name, password string) (*bootstrap, error) {
 	const clients = "http://127.0.0.1:2399"
 	etcd := exec.CommandContext(ctx, s.Etcd, "--data-dir="+dir, "--name="+name, "--listen-client-urls="+clients,
 		"--advertise-client-urls="+clients, "--listen-peer-urls=http://127.0.0.1:2400")
 	if err := etcd.Start(); err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() {
 		_ = etcd.Process.Signal(os.Interrupt) // it may have ended already
 		_ = etcd.Wait()                       // it ends by that signal
 	}()
-	var found struct{ Kvs []struct{ Value []byte } }
-	if err := retry(ctx, "for the restored etcd", func() error {
-		return newClient(clients, "", keyPair{}).call(ctx, http.MethodPost, "/v3/kv/range", object{"key": bootstrapKey(password)}, &found)
-	}); err != nil {
-		return "", err
+	stored, err := loadStored(ctx, newClient(clients, "", keyPair{}), password)
+	if err == nil && stored == nil {
+		err = errors.New("bootstrap data already found and encrypted with different token")
 	}
-	if len(found.Kvs) == 0 {
-		return "", errors.New("bootstrap data already found and encrypted with different token")
-	}
-	return string(found.Kvs[0].Value), nil
+	return stored, err
 }

@@ -25,7 +25,7 @@ func (s *server) startSteps() ([]func(context.Context) error, error) {
 	case !s.runsAPI() && !s.usesEtcd():
 		return nil, errors.New("the stand-in has --disable-apiserver only with embedded etcd")
 	case s.runsEtcd():
-		steps = append(steps, s.startEtcd, s.storeBootstrap)
+		steps = append(steps, s.startEtcd, s.syncBootstrap)
 	}
 	if !s.runsAPI() {
 		return append(steps, s.followAPIServers), nil

@@ -90,9 +90,7 @@ func (s *server) writeCredentials(context.Context) error {
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
-	for name, pair := range map[string]keyPair{"server-ca": s.shared.ServerCA, "client-ca": s.shared.ClientCA,
-		"request-header-ca": s.shared.ProxyCA, "service": s.shared.ServiceAccounts, "serving-kube-apiserver": s.serving,
-		"client-admin": admin, "etcd/server-ca": s.shared.EtcdCA, "etcd/client": etcd} {
+	for name, pair := range map[string]keyPair{"serving-kube-apiserver": s.serving, "client-admin": admin, "etcd/client": etcd} {
 		if err := pair.save(s.tlsPath(name)); err != nil {
 			return err
 		}
