@@ -77,13 +77,15 @@ add_iptables() {
 	for name in ip{,6}tables{,-save,-restore}; do ln -s xtables-nft-multi "$1/usr/sbin/$name"; done
 }
 
+# Images that another version of this file made are made again.
 build_images() {
-	local name component root entrypoint out
+	local name component root entrypoint out recipe stamp=$LAB_CACHE/images-$1.recipe
+	recipe=$(sha256sum <"$HERE/kubeadm.sh")
 	mkdir -p "$LAB_CACHE/images-$1"
 	for name in $(image_names "$1") "$WEB_IMAGE"; do
 		component=${name##*/} component=${component%:*}
 		out=$LAB_CACHE/images-$1/$component.tar
-		[[ ! -f $out || $component == etcd && $out -ot $LAB_CACHE/etcd-$(etcd_version "$1")/bin/etcdutl ]] || continue
+		[[ ! -f $out || $(cat "$stamp" 2>/dev/null) != "$recipe" ]] || continue
 		root=$(mktemp -d) entrypoint=null
 		chmod 755 "$root"
 		mkdir -p "$root/usr/local/bin"
@@ -91,7 +93,8 @@ build_images() {
 		pause) add_pause "$root"; entrypoint='["/pause"]' ;;
 		busybox) add_busybox "$root" ;;
 		coredns) add_coredns "$root"; entrypoint='["/start"]' ;;
-		etcd) cp "$LAB_CACHE/etcd-$(etcd_version "$1")/bin/"etcd* "$root/usr/local/bin" ;;
+		# The images that Kubernetes built have no etcdutl.
+		etcd) cp "$LAB_CACHE/etcd-$(etcd_version "$1")/bin/"{etcd,etcdctl} "$root/usr/local/bin" ;;
 		kube-proxy) add_iptables "$root" ;&
 		kube-*) add_loader "$root"; cp "$LAB_CACHE/k8s-$1/bin/$component" "$root/usr/local/bin" ;;
 		*) die "no recipe for image $name" ;;
@@ -99,6 +102,7 @@ build_images() {
 		pack_image "$name" "$root" "$entrypoint" "$out"
 		rm -r "$root"
 	done
+	echo "$recipe" >"$stamp"
 }
 
 # ---- An artifact source, with upstream's names for files and checksums ----
@@ -124,6 +128,8 @@ pack_containerd() {
 pack_runc() { dpkg-deb --fsys-tarfile "$(deb runc)" | tar -xO ./usr/sbin/runc; }
 pack_cni() { tar -C "$LAB_CACHE/cni/lib/cni" -ch ./bridge ./host-local ./loopback ./portmap | gzip -1; }
 
+pack_etcd() { tar -C "$LAB_CACHE/etcd-$1" --transform "s|^bin|etcd-v$1-linux-amd64|" -c bin | gzip -1; }
+
 build_artifacts() {
 	local name version
 	for name in kubeadm kubelet kubectl; do
@@ -134,6 +140,9 @@ build_artifacts() {
 	publish "runc/v$(deb_version runc)" runc.amd64 runc.sha256sum pack_runc
 	name=cni-plugins-linux-amd64-v1.3.0.tgz
 	publish cni-plugins/v1.3.0 "$name" "$name.sha256" pack_cni
+	# Not for 3.5, so that tests show that its image is enough.
+	version=$(etcd_version "$1")
+	[[ $version == 3.5.* ]] || publish "etcd/v$version" "etcd-v$version-linux-amd64.tar.gz" SHA256SUMS pack_etcd "$version"
 }
 
 kubeadm_variables() {
