@@ -47,15 +47,17 @@
           etcd_snapshot: "{{ on_the_server }}"
           register: backup_snapshot
 
-        - name: Fetch the archive
-          cluster_backup:
-            snapshot: "{{ backup_snapshot.path }}"
-            dir: "{{ hostvars[backup_server.host].backup_dir | default(omit) }}"
-            recipients: "{{ hostvars[backup_server.host].backup_recipients | default(omit) }}"
-          register: backup_archive
-
-        - name: Delete the server's copies of older backups
-          etcd_snapshot: "{{ on_the_server | combine({'state': 'pruned', 'keep': 1}) }}"
+        - block:
+            - name: Fetch the archive
+              cluster_backup:
+                snapshot: "{{ backup_snapshot.path }}"
+                dir: "{{ hostvars[backup_server.host].backup_dir | default(omit) }}"
+                recipients: "{{ hostvars[backup_server.host].backup_recipients | default(omit) }}"
+              register: backup_archive
+          # A nightly job that keeps failing must not fill the server's disk.
+          always:
+            - name: Delete the server's copies of older backups
+              etcd_snapshot: "{{ on_the_server | combine({'state': 'pruned', 'keep': 1}) }}"
 
     - name: Show the archive
       debug: {msg: "{{ backup_archive.path }}"}

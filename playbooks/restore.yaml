@@ -1,5 +1,6 @@
 # Brings the cluster back from an archive of backup.yaml, on the same or on blank hosts: -e archive=FILE.
 # It verifies the archive, lists what it will destroy, and asks first. -e confirm=CLUSTER answers.
+# Another cluster's archive is refused. -e restore_from=NAME moves or copies that cluster to blank hosts.
 # If it is interrupted, run it again.
 
 - name: Stop the servers

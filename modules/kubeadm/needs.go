@@ -57,6 +57,9 @@ func (n *node) gatherImages(ctx context.Context, h runner.Reader, l *needs.List)
 	given, err := readArchives(ctx, h, n.args.Images)
 	for _, name := range names {
 		component, _, _ := strings.Cut(path.Base(name), ":")
+		if component == "etcd" {
+			gatherEtcdutl(l, name)
+		}
 		switch full, _ := needs.RuntimeName(name); { // AddImage reports a malformed one
 		case holdsImage(given, full):
 		case slices.Contains([]string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"}, component):

@@ -108,6 +108,13 @@ func readMembership(ctx context.Context, h runner.Reader) (membership, error) {
 		if m.record, err = parseRecord(recorded.Content); err != nil {
 			return membership{}, err
 		}
+		// A restore leaves etcd's data before the kubelet has a configuration.
+		if !m.started && !m.record.Finished {
+			if etcdData, err = hostfs.Stat(m.record.Cluster.etcdFolders(nil).Data+"/member").Ask(ctx, h); err != nil {
+				return membership{}, err
+			}
+			m.started = etcdData.Exists()
+		}
 		// A kubelet that is gone or spoilt has no version, and is installed again.
 		m.version, _ = versions.Find(results[1].Stdout)
 	} else if etcdData.Exists() {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/versions"
+	"example.com/runner/modules/rancher"
 	"example.com/runner/runner"
 )
 
@@ -27,6 +29,9 @@ const (
 	authorityEntry  = "pki/ca.crt"
 	recordEntry     = "runner.json"
 	encryptionEntry = "encryption-config.yaml"
+	// secretKeysEntry is the file in which k3s and RKE2 keep their keys for Secrets. The snapshot has a copy only if they made it when
+	// the cluster was founded, or rotated it since.
+	secretKeysEntry = "cred/encryption-config.json"
 )
 
 // kubeadmKeys are what all servers share. kubeadm makes the rest from them.
@@ -76,6 +81,8 @@ func planBackup(ctx context.Context, h runner.Reader, a backupArgs) (runner.Plan
 	name := fmt.Sprintf("%s-%s.tar.gz", n.Distribution, archive.Created.Format("20060102T150405Z"))
 	if len(recipients) > 0 {
 		name += ".age"
+	} else {
+		h.Warn("the archive is not encrypted, and gives full control of the cluster; set backup_recipients to encrypt it")
 	}
 	values := backupValues{filepath.Join(h.PlaybookPath(a.Dir), name)}
 	plan := runner.Plan{Values: values}
@@ -88,12 +95,49 @@ func planBackup(ctx context.Context, h runner.Reader, a backupArgs) (runner.Plan
 		if archive.Snapshot, err = fetchSnapshot(ctx, h, a.Snapshot, spool); err != nil {
 			return fmt.Errorf("fetch %s: %w", a.Snapshot, err)
 		}
-		return archive.Save(values.Path, recipients)
+		// Saved first: a backup that takes some work to restore is better than none.
+		if err := archive.Save(values.Path, recipients); err != nil {
+			return err
+		}
+		if err := n.proveRestorable(ctx, h, archive, a.Snapshot); err != nil {
+			return fmt.Errorf("%s is saved, but restore.yaml could not restore it: %w", values.Path, err)
+		}
+		return nil
 	}})
 	if a.Snapshot == "" {
 		plan.Deferred = runner.Hint(errors.New("there is no snapshot yet"), "give the path that etcd_snapshot returns")
 	}
 	return plan, nil
+}
+
+// proveRestorable tries what a restore needs beside the archive, or what could be wrong in a whole one.
+func (n node) proveRestorable(ctx context.Context, h runner.Writer, archive backup.Archive, snapshot string) error {
+	if n.isKubeadm() {
+		if _, err := archivedEtcdFolders(h.Reader, archive); err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+		defer cancel()
+		tool, err := findEtcdTool(ctx, h, archive.EtcdImage)
+		if err != nil || strings.HasSuffix(snapshot, ".zip") {
+			return err
+		}
+		return tool.checkSnapshot(ctx, h, snapshot)
+	}
+	traces, err := backup.ReadTraces(archive.Snapshot)
+	if err != nil {
+		return err
+	}
+	return checkTokenOpens(archive.Files[tokenEntry], traces)
+}
+
+// checkTokenOpens refuses a token from before or after a rotation, which servers take up one by one.
+func checkTokenOpens(token string, traces backup.Traces) error {
+	if len(traces.BootstrapKeys) == 0 || slices.Contains(traces.BootstrapKeys, hostfs.SHA256.Sum(password(token))[:12]) {
+		return nil
+	}
+	return runner.Hint(errors.New("the server's token is not the one that the snapshot's keys are encrypted with"),
+		"after a rotation, restart every server with the new token, and back up again")
 }
 
 // fetchSnapshot also unpacks what etcd-snapshot-compress makes, behind it in the spool.
@@ -129,6 +173,8 @@ func (n node) authorityFile() string {
 
 func (n node) tokenFile() string { return n.dataDir + "/server/token" }
 
+func (n node) secretKeysFile() string { return n.dataDir + "/server/" + secretKeysEntry }
+
 // version is that of the program on the disk.
 func (n node) version(ctx context.Context, h runner.Reader) (versions.Version, error) {
 	printed, err := h.Output(ctx, n.Binary, "--version")
@@ -151,11 +197,20 @@ func (n node) describe(ctx context.Context, h runner.Reader) (backup.Archive, er
 	if err != nil {
 		return a, err
 	}
-	paths := map[string]string{tokenEntry: n.tokenFile(), authorityEntry: n.authorityFile()}
+	if a.Cluster, err = readIdentity(ctx, h); err != nil {
+		return a, err
+	}
+	paths := map[string]string{tokenEntry: n.tokenFile(), authorityEntry: n.authorityFile(), secretKeysEntry: n.secretKeysFile()}
 	if n.isKubeadm() {
-		if paths, err = describeKubeadm(ctx, h, &a.Manifest); err != nil {
-			return a, err
-		}
+		paths, err = describeKubeadm(ctx, h, &a.Manifest)
+	} else {
+		err = rancher.DescribeServer(ctx, h, &a.Manifest)
+	}
+	if err != nil {
+		return a, err
+	}
+	if a.EncryptionConfig != "" {
+		paths[encryptionEntry] = a.EncryptionConfig
 	}
 	var entries []string
 	var queries []hostfs.Query
@@ -164,7 +219,9 @@ func (n node) describe(ctx context.Context, h runner.Reader) (backup.Archive, er
 	}
 	files, err := hostfs.Inspect(ctx, h, queries...)
 	for i, file := range files {
-		if file.Content == "" {
+		if file.Content == "" && entries[i] == secretKeysEntry {
+			continue
+		} else if file.Content == "" {
 			err = errors.Join(err, fmt.Errorf("%s is missing or empty, and the snapshot is of no use without it", queries[i].Path))
 		}
 		a.Files[entries[i]] = file.Content
@@ -186,7 +243,7 @@ func describeKubeadm(ctx context.Context, h runner.Reader, m *backup.Manifest) (
 		paths["pki/"+key] = kubeadmPKI + "/" + key
 	}
 	if flag := encryptionFlag.FindStringSubmatch(pods[1].Content); flag != nil {
-		m.EncryptionConfig, paths[encryptionEntry] = flag[1], flag[1]
+		m.EncryptionConfig = flag[1]
 	}
 	return paths, nil
 }

@@ -3,6 +3,7 @@ package lifecycle_test
 import (
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ func TestABackupHasAllThatItsSnapshotNeeds(t *testing.T) {
 		echo '    image: lab.invalid/etcd:1' >manifests/etcd.yaml
 		echo '    - --encryption-provider-config=/etc/kubernetes/keys.yaml' >manifests/kube-apiserver.yaml
 		for key in ca.crt ca.key sa.key sa.pub front-proxy-ca.crt front-proxy-ca.key etcd/ca.crt etcd/ca.key; do echo "$key" >"pki/$key"; done
-		echo '{"cluster": {"api_endpoint": "192.0.2.11:6443"}}' >/var/lib/kubelet/runner.json
+		echo '{"format": 1, "cluster": {"api_endpoint": "192.0.2.11:6443"}}' >/var/lib/kubelet/runner.json
 		printf data >whole; printf data | openssl sha256 -binary >>whole; head -c 35 whole >cut; python3 -m zipfile -c whole.zip whole`)
 	defer h.Run(t, "rm -r /etc/kubernetes /var/lib/kubelet /usr/local/bin/kubelet")
 	p, _ := shipped(t, "")
@@ -27,7 +28,14 @@ func TestABackupHasAllThatItsSnapshotNeeds(t *testing.T) {
 	task("cluster_backup: {snapshot: /etc/kubernetes/whole}").WantFailed("/etc/kubernetes/keys.yaml is missing")
 	h.Write(t, "/etc/kubernetes/keys.yaml", "the keys")
 	task("cluster_backup: {snapshot: /etc/kubernetes/cut}").WantFailed("etcd's checksum")
-	path, _ := task("cluster_backup: {snapshot: /etc/kubernetes/whole.zip}").WantChanged().Value("path").(string)
+	// The host has no containerd, so nothing could restore the snapshot.
+	dir := t.TempDir()
+	task("cluster_backup: {snapshot: /etc/kubernetes/whole.zip, dir: "+dir+"}").WantFailed("is saved, but", "no program can restore")
+	saved, _ := filepath.Glob(dir + "/*")
+	if len(saved) != 1 {
+		t.Fatalf("the backups are %q", saved)
+	}
+	path := saved[0]
 	file, err := os.Open(path)
 	if err != nil {
 		t.Fatal(err)
@@ -47,11 +55,16 @@ func TestABackupHasAllThatItsSnapshotNeeds(t *testing.T) {
 		t.Errorf("the archive is %+v with the snapshot %q, %v", archive, snapshot, err)
 	}
 
+	if id := archive.Cluster; id.Name != "lab" || len(id.Servers) != 1 || id.Servers[0] != h.Address+":22" {
+		t.Errorf("the archive is of %+v", id)
+	}
+
 	restore := func(args string) playtest.Outcome {
 		return task("cluster_restore: {archive: " + path + ", confirm: lab, " + args + "}")
 	}
 	restore("distribution: k3s, step: set_aside").WantFailed("the archive is of a kubeadm cluster")
 	restore("distribution: kubeadm, step: reconnect").WantFailed("is not for this host")
+	restore("distribution: kubeadm, step: set_aside}, vars: {cluster_name: production").WantFailed("the archive is of the cluster lab")
 	restore("distribution: kubeadm, step: set_aside").WantFailed("has its API at 192.0.2.11")
 	restore("distribution: kubeadm, step: set_aside}, vars: {version: v1.34.3").WantFailed("the host has v1.33.4")
 	h.Run(t, `sed -i s/33/34/ /usr/local/bin/kubelet`)

@@ -11,9 +11,10 @@ import (
 
 	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
-	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/quorum"
+	"example.com/runner/modules/kubeadm"
+	"example.com/runner/modules/rancher"
 	"example.com/runner/runner"
 )
 
@@ -23,6 +24,7 @@ type restoreArgs struct {
 	Distribution string `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"What the archive must be of."`
 	Step         string `yaml:"step" required:"true" choices:"send,set_aside,load,forget_servers,reconnect" doc:"In this order: send the snapshot to the first server; stop each server and set its data aside; load the snapshot on the first; forget the other servers, so that they can join; reconnect each agent."`
 	confirmArgs
+	Install *runner.Dict  `yaml:"install" doc:"The arguments that the distribution's install module will get. Those that the archive's cluster cannot run with are refused."`
 	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long a step may take."`
 }
 
@@ -43,6 +45,11 @@ type restorer struct {
 	// staging is the folder that the snapshot is sent to.
 	staging string
 	values  *restoreValues
+	places  places
+	holds   holding
+	// A server has etcd on kubeadm, and restoration on k3s and RKE2.
+	etcd        kubeadm.EtcdFolders
+	restoration *rancher.Restoration
 }
 
 func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Plan, error) {
@@ -55,11 +62,11 @@ func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Pl
 	case "send":
 		plan.Changes, err = r.planSend(ctx, h)
 	case "set_aside":
-		plan.Add(r.setAside())
+		plan.Changes, err = r.planSetAside(ctx, h)
 	case "load":
 		plan.Add(runner.Change{Summary: "load the snapshot into a new etcd", Apply: r.load})
 	case "forget_servers":
-		plan.Add(runner.Change{Summary: "delete the Nodes of the other servers", Apply: r.forgetServers})
+		plan.Add(runner.Change{Summary: "delete the Nodes of the other servers, and point Cilium at this cluster", Apply: r.forgetServers})
 	case "reconnect":
 		plan.Add(r.reconnect())
 	}
@@ -88,13 +95,20 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 	if r.node, err = findNodeOf(ctx, h, cluster.Distribution(a.Distribution)); err != nil {
 		return nil, err
 	}
-	if r.staging, err = backup.StagingDir(h); err != nil || place < 0 {
+	if r.staging, err = backup.StagingDir(h); err != nil {
+		return nil, err
+	}
+	if err := r.checkTarget(ctx, h); err != nil {
+		return nil, err
+	}
+	if place < 0 {
+		r.holds, err = archive.readHolding(ctx, h, r.node)
 		return r, err
 	}
-	return r, r.check(ctx, h)
+	return r, r.check(ctx, h, a.Install)
 }
 
-func (r *restorer) snapshotFile() string { return r.staging + "/snapshot.db" }
+func (r *restorer) snapshotFile() string { return r.staging + "/" + backup.StagedSnapshot }
 
 // planSend does what could fail for want of space or of an image, while the cluster still runs.
 func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
@@ -102,14 +116,20 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	file.Content = hostfs.Content{SHA256: r.archive.SnapshotSHA256(), Open: func(context.Context, runner.Writer) (hostfs.Stream, error) {
 		return hostfs.Stream{Reader: io.NopCloser(r.archive.OpenSnapshot())}, nil
 	}}
-	changes, err := hostfs.Ensure(ctx, h, hostfs.Folder(r.staging, "0700"), file)
-	if r.isKubeadm() && r.values.Installed {
-		changes = append(changes, runner.Change{Summary: "try the etcdutl of " + r.archive.EtcdImage, Apply: func(ctx context.Context, h runner.Writer) error {
-			return r.run(ctx, h, etcdutlFunction+`mkdir -p /var/lib/etcd && etcdutl snapshot status /restore/snapshot.db`, nil)
-		}})
+	staged := backup.Staged{Authority: r.archive.authority()}
+	if r.restoration != nil {
+		staged.Settings = r.restoration.Settings
 	}
+	record, err := staged.File(r.staging)
 	if err != nil {
 		return nil, err
+	}
+	changes, err := hostfs.Ensure(ctx, h, hostfs.Folder(r.staging, "0700"), record, file)
+	if err != nil {
+		return nil, err
+	}
+	if r.isKubeadm() && r.values.Installed {
+		changes = append(changes, runner.Change{Summary: "try the program that restores the snapshot", Apply: r.tryEtcdTool})
 	}
 	note := runner.Change{Summary: "note that a restore has begun", Apply: func(ctx context.Context, h runner.Writer) error {
 		return h.Do(ctx, runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
@@ -125,13 +145,9 @@ func (r *restorer) run(ctx context.Context, h runner.Writer, script string, more
 	if err != nil {
 		return err
 	}
-	vars["staging"], vars["image"] = r.staging, r.archive.EtcdImage
+	vars["staging"], vars["etcd_dir"], vars["wal_dir"] = r.staging, r.etcd.Data, r.etcd.WAL
 	maps.Copy(vars, more)
-	command, err := egress.Proxied(ctx, h.Reader, hostfs.Script(script, vars)) // it may pull etcd's image
-	if err != nil {
-		return err
-	}
-	return h.Do(ctx, command)
+	return h.Do(ctx, hostfs.Script(script, vars))
 }
 
 // Snapshots stay where they are. The data goes before the authority, which says whose data it is.
@@ -147,7 +163,8 @@ move() {
 	done
 }
 if [ "$distribution" = kubeadm ]; then
-	move /var/lib/etcd/member
+	[ -z "$wal_dir" ] || move "$wal_dir"/*.wal "$wal_dir"/*.tmp
+	move "$etcd_dir/member"
 	cd /etc/kubernetes 2>/dev/null && for name in manifests/etcd.yaml manifests/kube-apiserver.yaml manifests/kube-controller-manager.yaml \
 		manifests/kube-scheduler.yaml admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf \
 		pki/apiserver* pki/front-proxy-* pki/sa.* pki/etcd/* pki/ca.*; do
@@ -157,16 +174,40 @@ if [ "$distribution" = kubeadm ]; then
 	! grep -qs '^# Written by runner' /etc/kubernetes/manifests/kube-vip.yaml || move /etc/kubernetes/manifests/kube-vip.yaml
 	move /var/lib/kubelet/pki /var/lib/kubelet/config.yaml /var/lib/kubelet/runner.json /var/lib/kubelet/runner-reconfiguring
 else
-	# A server without etcd is known by its certificates, and joins anew only without them.
-	[ "$is_first" ] || [ -e "$data_dir/server/db/etcd/member" ] || move "$data_dir/agent/client-kubelet.crt" "$data_dir/server/cred" "$data_dir/server/tls"
 	for file in "$data_dir"/server/db/*; do
 		[ "${file##*/}" = snapshots ] || move "$file"
 	done
+	if [ "$keeps_keys" ]; then
+		# The reset overwrites the keys that the old data's Secrets are encrypted with.
+		[ ! -d "$aside" ] || [ ! -d "$data_dir/server/cred" ] || cp -pR "$data_dir/server/cred" "$aside$data_dir/server/" || exit
+	else
+		# A server exits if one of its shared files is newer than the snapshot's, as after a rotation.
+		move "$data_dir/agent/client-kubelet.crt" "$data_dir/server/token" "$data_dir/server/cred" "$data_dir/server/tls"
+	fi
 	# RKE2's kubelet would start these on the old settings, before the server has written new ones.
 	for name in etcd kube-apiserver kube-controller-manager kube-scheduler cloud-controller-manager; do
 		move "$data_dir/agent/pod-manifests/$name.yaml"
 	done
 fi`
+
+// planSetAside also leaves what every server needs before it starts on the archive's data.
+func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+	changes := []runner.Change{r.setAside()}
+	if r.archive.EncryptionConfig != "" {
+		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[encryptionEntry])
+		file.Backup, file.Follow = hostfs.BackupPath(file.Path), true // the data that was set aside may need its keys
+		written, err := hostfs.Ensure(ctx, h, file)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, written...)
+	}
+	if r.restoration == nil {
+		return changes, nil
+	}
+	config, err := r.restoration.PlanConfig(ctx, h)
+	return append(changes, config...), err
+}
 
 func (r *restorer) setAside() runner.Change {
 	stamp := time.Now().UTC().Format("20060102T150405Z")
@@ -183,7 +224,8 @@ func (r *restorer) setAside() runner.Change {
 	}
 	return runner.Change{Summary: "stop the server and move its data to " + r.values.Aside, Disrupts: r.disruption(runner.Stop),
 		Apply: func(ctx context.Context, h runner.Writer) error {
-			return r.run(ctx, h, podFunctions+setAsideScript, hostfs.Vars{"aside": r.values.Aside, "is_first": hostfs.Flag(r.isFirst)})
+			return r.run(ctx, h, podFunctions+setAsideScript, hostfs.Vars{"aside": r.values.Aside, "is_first": hostfs.Flag(r.isFirst),
+				"keeps_keys": hostfs.Flag(r.isFirst && r.holds == holdsArchived)})
 		}}
 }
 
@@ -194,7 +236,7 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 	}
 	data, load := r.dataDir+"/server/db/etcd/member", r.loadRancher
 	if r.isKubeadm() {
-		data, load = "/var/lib/etcd/member", r.loadKubeadm
+		data, load = r.etcd.Data+"/member", r.loadKubeadm
 	}
 	files, err := hostfs.Inspect(ctx, h.Reader, hostfs.Stat(data), hostfs.Hash(r.snapshotFile()))
 	switch {

@@ -22,12 +22,15 @@ import (
 type verified struct {
 	backup.Archive
 	version versions.Version
+	traces  backup.Traces
 	spool   *os.File
 }
 
 func (v *verified) Close() error { return v.spool.Close() }
 
 func (v *verified) token() string { return strings.TrimSpace(v.Files[tokenEntry]) }
+
+func (v *verified) authority() string { return authorityDigest(v.Files[authorityEntry]) }
 
 // password is what the two forms of a token, K10HASH::USER:PASSWORD and PASSWORD, have in common.
 func password(token string) string {
@@ -95,6 +98,9 @@ func readArchive(file string, identities []age.Identity) (*verified, error) {
 			err = fmt.Errorf("%w: %w", backup.ErrDamaged, err)
 		}
 	}
+	if err == nil {
+		v.traces, err = backup.ReadTraces(v.Snapshot)
+	}
 	if err != nil {
 		return nil, errors.Join(err, v.Close())
 	}
@@ -111,11 +117,13 @@ func (v *verified) checkComplete() (err error) {
 		for _, key := range kubeadmKeys {
 			needed = append(needed, "pki/"+key)
 		}
-		if v.EncryptionConfig != "" {
-			needed = append(needed, encryptionEntry)
-		}
-		if v.EtcdImage == "" || v.EtcdImage[0] == '-' || v.EncryptionConfig != "" && !path.IsAbs(v.EncryptionConfig) {
+		if v.EtcdImage == "" || v.EtcdImage[0] == '-' {
 			return errors.New("its manifest is not that of a kubeadm cluster")
+		}
+	}
+	if v.EncryptionConfig != "" {
+		if needed = append(needed, encryptionEntry); !path.IsAbs(v.EncryptionConfig) {
+			return errors.New("its encryption configuration has no absolute path")
 		}
 	}
 	for _, entry := range needed {

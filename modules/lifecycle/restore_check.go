@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"regexp"
 
+	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/controlplane"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/quorum"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/modules/internal/versions"
+	"example.com/runner/modules/kubeadm"
+	"example.com/runner/modules/rancher"
 	"example.com/runner/runner"
 )
 
@@ -27,33 +31,55 @@ func checkVersion(d cluster.Distribution, archived, running versions.Version) er
 }
 
 // check refuses a server that the archive does not fit, and finds out whether it has a cluster's files.
-func (r *restorer) check(ctx context.Context, h runner.Reader) error {
+func (r *restorer) check(ctx context.Context, h runner.Reader, install *runner.Dict) error {
 	if r.Role == cluster.Agent {
 		return runner.Hint(errors.New("the host is in the group servers, but is an agent"), "check the inventory")
 	}
 	if role := cluster.ServerRoleOf(h, h.Name()); r.isFirst && role.Dedicated() {
 		return needsWholeServer(role)
 	}
-	files, err := hostfs.Inspect(ctx, h, hostfs.Read(r.authorityFile()), hostfs.Read(r.tokenFile()), hostfs.Stat("/var/lib/etcd/member"))
-	if err != nil {
+	var err error
+	if r.holds, err = r.archive.readHolding(ctx, h, r.node); err != nil {
 		return err
 	}
-	authority, token := files[0].Content, files[1].Content
-	if authority != "" && authority != r.archive.Files[authorityEntry] {
-		return runner.Hint(errors.New("the host holds another cluster than the archive: their certificate authorities differ"), "check the archive and the inventory; %s", resetFirst)
-	}
-	if r.isKubeadm() && authority == "" && files[2].Exists() {
-		return runner.Hint(errors.New("the host has data in /var/lib/etcd, and no certificate authority to tell whose it is"), "stop what uses it, and move it away")
-	}
-	r.values.Installed = authority != "" && r.Role == cluster.Server && r.Binary != ""
+	r.values.Installed = r.holds == holdsArchived && r.Role == cluster.Server && r.Binary != ""
 	r.Role = cluster.Server // a blank host is to become one
 	if err := r.chooseVersion(ctx, h); err != nil {
 		return err
 	}
 	if r.isKubeadm() {
-		return r.checkEndpoint(ctx, h)
+		return r.checkKubeadm(ctx, h, install)
 	}
-	return errors.Join(r.checkToken(h, token), r.checkUnit(ctx, h))
+	if r.restoration, err = rancher.NewRestoration(ctx, h, r.archive.Manifest, r.archive.traces, r.values.Installed); err != nil {
+		return err
+	}
+	return errors.Join(r.checkToken(ctx, h), r.checkUnit(ctx, h), r.restoration.Check(install))
+}
+
+// archivedEtcdFolders are where kubeadm will start etcd: the static pod is written anew, from the archive's record and etcd_args.
+func archivedEtcdFolders(h runner.Reader, archive backup.Archive) (kubeadm.EtcdFolders, error) {
+	var flags controlplane.Flags
+	if _, err := h.Var("etcd_args", &flags); err != nil {
+		return kubeadm.EtcdFolders{}, err
+	}
+	return kubeadm.ArchivedEtcdFolders(archive.Files[recordEntry], flags)
+}
+
+func (r *restorer) checkKubeadm(ctx context.Context, h runner.Reader, install *runner.Dict) (err error) {
+	if r.etcd, err = archivedEtcdFolders(h, r.archive.Archive); err != nil {
+		return err
+	}
+	data, err := hostfs.Stat(r.etcd.Data+"/member").Ask(ctx, h)
+	if err != nil {
+		return err
+	} else if data.Exists() && r.holds != holdsArchived {
+		return runner.Hint(fmt.Errorf("the host has data in %s, and no certificate authority to tell whose it is", r.etcd.Data),
+			"stop what uses it, and move it away")
+	}
+	if err := r.checkEndpoint(); err != nil || install == nil {
+		return err
+	}
+	return kubeadm.CheckRestore(r.archive.Files[recordEntry], install, r.isFirst)
 }
 
 func needsWholeServer(role cluster.ServerRole) error {
@@ -87,7 +113,11 @@ func (r *restorer) chooseVersion(ctx context.Context, h runner.Reader) error {
 	return nil
 }
 
-func (r *restorer) checkToken(h runner.Reader, held string) error {
+func (r *restorer) checkToken(ctx context.Context, h runner.Reader) error {
+	held, err := hostfs.Read(r.tokenFile()).Ask(ctx, h)
+	if err != nil {
+		return err
+	}
 	var given string
 	if _, err := h.Var("cluster_token", &given); err != nil {
 		return err
@@ -96,10 +126,10 @@ func (r *restorer) checkToken(h runner.Reader, held string) error {
 	switch {
 	case given != "" && password(given) != r.values.Token:
 		return runner.Hint(errors.New("cluster_token is not the token in the archive"), "leave it out for the restore")
-	case held != "" && password(held) != r.values.Token:
+	case held.Content != "" && password(held.Content) != r.values.Token:
 		return runner.Hint(errors.New("the cluster's token has changed since the backup"), "use a later backup; %s", resetFirst)
 	}
-	return nil
+	return checkTokenOpens(r.archive.token(), r.archive.traces)
 }
 
 var identityFlag = regexp.MustCompile(` (--node-name|--node-ip|--config|-[ci])[ =]`)
@@ -124,7 +154,7 @@ func (r *restorer) checkUnit(ctx context.Context, h runner.Reader) error {
 }
 
 // checkEndpoint refuses a first server that the other nodes would not look for the API at.
-func (r *restorer) checkEndpoint(ctx context.Context, h runner.Reader) error {
+func (r *restorer) checkEndpoint() error {
 	if !r.isFirst {
 		return nil
 	}
@@ -132,16 +162,9 @@ func (r *restorer) checkEndpoint(ctx context.Context, h runner.Reader) error {
 	if err != nil {
 		return err
 	}
-	self, err := cluster.PeerNode(ctx, h, h.Name())
-	if err != nil {
-		return err
-	}
-	var named, vip string
-	_, namedErr := h.Var("api_endpoint", &named)
-	_, vipErr := h.Var("api_vip", &vip)
-	have, err := cluster.ParseEndpoint(cmp.Or(named, vip, self.Address().String()))
-	if err := errors.Join(namedErr, vipErr, err); err != nil || have.Host == endpoint.Host {
-		return err
+	have := r.places.entrance
+	if have.Host == endpoint.Host {
+		return nil
 	}
 	return runner.Hint(fmt.Errorf("the archive's cluster has its API at %s, and this inventory's at %s", endpoint.Host, have.Host),
 		"set api_vip or api_endpoint as it was; without them, the first server needs the address that it had")

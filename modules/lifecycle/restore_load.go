@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/etcd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kubeapi"
 	"example.com/runner/modules/internal/units"
@@ -28,7 +29,9 @@ func (r *restorer) resetCluster(ctx context.Context, h runner.Writer) error {
 	defer cancel()
 	// The reset refuses a configured server, and would take the path for the name of an object in S3.
 	reset := []string{r.Binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.snapshotFile(), "--data-dir=" + r.dataDir, "--server=", "--etcd-s3=false"}
-	result, err := h.Exec(ctx, runner.Command{Env: map[string]string{strings.ToUpper(string(r.Distribution)) + "_TOKEN": r.values.Token},
+	flags, environment := r.restoration.ResetOptions()
+	reset, environment[strings.ToUpper(string(r.Distribution))+"_TOKEN"] = append(reset, flags...), r.values.Token
+	result, err := h.Exec(ctx, runner.Command{Env: environment,
 		Args: append([]string{"sh", "-c", environmentFunction + resetScript, r.unit()}, reset...)})
 	// Upstream documents the message, and no exit status.
 	if err != nil || strings.Contains(result.Stderr+result.Stdout, "membership has been reset") {
@@ -39,6 +42,9 @@ func (r *restorer) resetCluster(ctx context.Context, h runner.Writer) error {
 
 // loadRancher has the server's own program reset the cluster, and starts it.
 func (r *restorer) loadRancher(ctx context.Context, h runner.Writer, self cluster.Node) error {
+	if err := r.placeSecretKeys(ctx, h); err != nil {
+		return err
+	}
 	if err := r.resetCluster(ctx, h); err != nil {
 		return err
 	}
@@ -59,20 +65,63 @@ func (r *restorer) loadRancher(ctx context.Context, h runner.Writer, self cluste
 	return r.await(ctx, h.Reader, r.timeout)
 }
 
-// The tool comes from the image that wrote the data, so the host needs none.
-const etcdutlFunction = `ctr() { command ctr --namespace k8s.io "$@"; }
-etcdutl() {
-	systemctl start containerd || return
-	ctr images list --quiet | grep -qxF "$image" || ctr images pull --hosts-dir /etc/containerd/certs.d "$image" >/dev/null || return
-	ctr run --rm --mount "type=bind,src=$staging,dst=/restore,options=rbind:rw" --mount type=bind,src=/var/lib/etcd,dst=/var/lib/etcd,options=rbind:rw \
-		"$image" "runner-restore-$$" etcdutl "$@" </dev/null
+// placeSecretKeys keeps a blank server from making keys of its own. The reset replaces these with the snapshot's, if that has any.
+func (r *restorer) placeSecretKeys(ctx context.Context, h runner.Writer) error {
+	file := hostfs.SecretFile(r.secretKeysFile(), r.archive.Files[secretKeysEntry])
+	held, err := file.Query().Ask(ctx, h.Reader)
+	if err != nil || held.Exists() || r.archive.Files[secretKeysEntry] == "" {
+		return err
+	}
+	changes, err := hostfs.Ensure(ctx, h.Reader, hostfs.Folder(path.Dir(file.Path), "0700"), file)
+	if err != nil {
+		return err
+	}
+	return hostfs.ApplyAll(ctx, h, changes)
 }
-`
 
-// Revisions jump ahead and count as compacted, so that every client lists again instead of trusting its cache.
-const unpackScript = etcdutlFunction + `mkdir -p -m 700 /var/lib/etcd && rm -rf /var/lib/etcd/restoring || exit
-etcdutl snapshot restore /restore/snapshot.db --data-dir=/var/lib/etcd/restoring --name="$name" --initial-cluster="$name=$peer" \
-	--initial-advertise-peer-urls="$peer" --initial-cluster-token="$token" --bump-revision=1000000000 --mark-compacted`
+func (r *restorer) tryEtcdTool(ctx context.Context, h runner.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	tool, err := findEtcdTool(ctx, h, r.archive.EtcdImage)
+	if err != nil {
+		return err
+	}
+	return tool.checkSnapshot(ctx, h, r.snapshotFile())
+}
+
+// unpack makes a member's files in the folder "restoring", beside their place.
+func (r *restorer) unpack(ctx context.Context, h runner.Writer, self cluster.Node) error {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	tool, err := findEtcdTool(ctx, h, r.archive.EtcdImage)
+	if err != nil {
+		return err
+	}
+	if err := r.run(ctx, h, `mkdir -p -m 700 "$etcd_dir" && rm -rf "$etcd_dir/restoring"`, nil); err != nil {
+		return err
+	}
+	peer := self.Endpoint().URL(etcdPeerPort)
+	return h.Do(ctx, tool.command([]string{r.staging, r.etcd.Data}, "snapshot", "restore", r.snapshotFile(), "--data-dir="+r.etcd.Data+"/restoring",
+		"--name="+self.Name, "--initial-cluster="+self.Name+"="+peer, "--initial-advertise-peer-urls="+peer,
+		// A token of its own gives the cluster a new id, so that a forgotten member of the old one is turned away.
+		"--initial-cluster-token=restore-"+h.RunID(),
+		// Revisions jump ahead and count as compacted, so that every client lists again instead of trusting its cache.
+		"--bump-revision=1000000000", "--mark-compacted"))
+}
+
+const placeMemberScript = `cd "$etcd_dir" || exit
+[ -z "$wal_dir" ] || { mkdir -p -m 700 "$wal_dir" && mv restoring/member/wal/*.wal "$wal_dir/" && rm -r restoring/member/wal; } || exit
+mv restoring/member . && rm -rf restoring`
+
+// checkEtcdFolder proves that the etcd which kubeadm has started is the restored one.
+func (r *restorer) checkEtcdFolder(ctx context.Context, h runner.Reader) error {
+	running, err := etcd.ReadKubeadmDataDir(ctx, h)
+	if err == nil && running.Host != r.etcd.Data {
+		return runner.Hint(fmt.Errorf("etcd runs on the data in %s, and the snapshot was loaded into %s", running.Host, r.etcd.Data),
+			"undo what changes %s, and run restore.yaml again", etcd.KubeadmManifest)
+	}
+	return err
+}
 
 const etcdPeerPort = 2380
 
@@ -82,8 +131,7 @@ func (r *restorer) loadKubeadm(ctx context.Context, h runner.Writer, self cluste
 	if err != nil {
 		return err
 	}
-	// A token of its own gives the cluster a new id, so that a forgotten member of the old one is turned away.
-	if err := r.run(ctx, h, unpackScript, hostfs.Vars{"name": self.Name, "peer": self.Endpoint().URL(etcdPeerPort), "token": "restore-" + h.RunID()}); err != nil {
+	if err := r.unpack(ctx, h, self); err != nil {
 		return err
 	}
 	var files []hostfs.Want
@@ -94,11 +142,6 @@ func (r *restorer) loadKubeadm(ctx context.Context, h runner.Writer, self cluste
 		}
 		files = append(files, file)
 	}
-	if r.archive.EncryptionConfig != "" {
-		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[encryptionEntry])
-		file.Backup = hostfs.BackupPath(file.Path) // the data that was set aside may need its keys
-		files = append(files, file)
-	}
 	changes, err := hostfs.Ensure(ctx, h.Reader, append(files, hostfs.SecretFile(kubeadmRecord, unfinished))...)
 	if err != nil {
 		return err
@@ -106,5 +149,5 @@ func (r *restorer) loadKubeadm(ctx context.Context, h runner.Writer, self cluste
 	if err := hostfs.ApplyAll(ctx, h, changes); err != nil {
 		return err
 	}
-	return r.run(ctx, h, `mv /var/lib/etcd/restoring/member /var/lib/etcd/ && rm -rf /var/lib/etcd/restoring`, nil)
+	return r.run(ctx, h, placeMemberScript, nil)
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kubeapi"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -21,6 +22,11 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
+	if r.isKubeadm() {
+		if err := r.checkEtcdFolder(ctx, h.Reader); err != nil {
+			return err
+		}
+	}
 	return withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error {
 		nodes, err := api.Nodes(ctx)
 		for name, object := range nodes {
@@ -30,7 +36,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 				err = errors.Join(err, forgetNode(ctx, api, name))
 			}
 		}
-		return err
+		return errors.Join(err, repointCilium(ctx, api, r.places.entrance, r.places.staleFrom(ctx, h.Reader)))
 	})
 }
 
@@ -53,6 +59,13 @@ func (r *restorer) reconnect() runner.Change {
 		}
 		// The host may have been given a new password since the backup.
 		if err := forgetPassword(ctx, api, name); err != nil {
+			return err
+		}
+		repoint, err := r.planJoinAddress(ctx, h.Reader, r.places, r.places.staleFrom(ctx, h.Reader))
+		if err != nil {
+			return err
+		}
+		if err := hostfs.ApplyAll(ctx, h, repoint); err != nil {
 			return err
 		}
 		return r.restartAgent(ctx, h, api, name)

@@ -51,7 +51,7 @@ type configPlan struct {
 // one that another source would override.
 func reconcile(o *host, wanted wishes) (configPlan, error) {
 	plan := configPlan{own: source{name: o.ownConfig().name}}
-	others := slices.DeleteFunc(slices.Clone(o.configs), func(s source) bool { return s.name == plan.own.name })
+	others := o.foreignConfigs()
 	theirs, ours := o.settingsWith(others), merge(nil, o.ownConfig())
 	for _, wish := range wanted {
 		if wish.values = toWrite(theirs, ours, wish); len(wish.values) > 0 {

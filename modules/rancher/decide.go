@@ -34,6 +34,9 @@ func (n *node) decide(ctx context.Context) (own source, err error) {
 		return own, err
 	}
 	mask(n.h, n.membership.token.password())
+	if err := n.readRestored(ctx); err != nil {
+		return own, err
+	}
 	if unknown := n.peers.unknown(); len(unknown) > 0 {
 		n.h.Warn("not every server could be asked: %s", n.peers.failures())
 	}
@@ -101,6 +104,11 @@ func (n *node) decideSettings() (source, error) {
 	// The first refusal says all; that another source would override the same wish adds nothing.
 	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.membership, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
 		return config.own, err
+	}
+	if n.restored != nil {
+		if err := checkRestored(n.product, n.args, n.asked.settings(n.product), n.next, n.restored); err != nil {
+			return config.own, err
+		}
 	}
 	for _, warning := range config.warnings {
 		n.h.Warn("%s", warning)

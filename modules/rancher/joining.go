@@ -13,11 +13,7 @@ import (
 
 // ReadHost is for runner status: what a host that is meant for role has of k3s or RKE2. It masks the host's secrets.
 func ReadHost(ctx context.Context, h runner.Reader, d cluster.Distribution, role cluster.Role) (joining.Host, error) {
-	p := k3s
-	if d == cluster.RKE2 {
-		p = rke2
-	}
-	o, err := observe(ctx, h, p, role, "")
+	o, err := observe(ctx, h, productOf(d), role, "")
 	if err != nil {
 		return joining.Host{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"example.com/runner/internal/recent"
+	"example.com/runner/modules/internal/backup"
 	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/redact"
@@ -42,6 +43,8 @@ type node struct {
 	asked    wishes
 	next     settings
 	deferred error
+	// restored is set on the first server while a restore has yet to load its snapshot.
+	restored backup.Settings
 
 	changes []runner.Change
 	// inputs is what the service would start with after the changes.

@@ -144,6 +144,8 @@ func (n *node) identity(kept settings) wishes {
 		text := strconv.FormatBool(whenFounding)
 		if through := n.membership.through; through != nil {
 			text = through.host.settings.text(key)
+		} else if archived := n.restored[key]; len(archived) > 0 {
+			text = valueText(key, archived)
 		}
 		set(key, text, fresh)
 	}

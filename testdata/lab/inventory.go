@@ -16,9 +16,14 @@ func (l *Lab) Inventory(user string, hosts ...*Host) string {
 // ClusterInventory logs in as ops, with the first hosts in the group servers and the rest in
 // agents. vars is a YAML block mapping, not indented, for all hosts.
 func (l *Lab) ClusterInventory(servers int, vars string) string {
+	return l.ClusterInventoryOf(l.Hosts[:servers], l.Hosts[servers:], vars)
+}
+
+// ClusterInventoryOf is ClusterInventory for some of the lab's hosts.
+func (l *Lab) ClusterInventoryOf(servers, agents []*Host, vars string) string {
 	return "all:\n  vars:\n" + indent(4, l.ConnectionVars("ops")+vars) +
-		"  children:\n    servers:\n" + indent(6, hostList(l.Hosts[:servers])) +
-		"    agents:\n" + indent(6, hostList(l.Hosts[servers:]))
+		"  children:\n    servers:\n" + indent(6, hostList(servers)) +
+		"    agents:\n" + indent(6, hostList(agents))
 }
 
 // ConnectionVars is the YAML block mapping that an inventory needs to log in as user.

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// Format is the version that this release writes and reads.
-const Format = 1
+// Format is the version that this release writes. It reads every earlier one too.
+const Format = 2
 
 const (
 	manifestName = "manifest.json"
@@ -27,6 +27,9 @@ const (
 	mostFiles   = 64
 )
 
+// Settings are keys of config.yaml, with their values.
+type Settings map[string][]string
+
 // Manifest is the archive's first entry.
 type Manifest struct {
 	Format       int       `json:"format"`
@@ -34,8 +37,15 @@ type Manifest struct {
 	Version      string    `json:"version"`
 	Created      time.Time `json:"created"`
 	Server       string    `json:"server"`
-	// EtcdImage and EncryptionConfig, a path on the servers, are kubeadm's.
-	EtcdImage        string `json:"etcd_image,omitempty"`
+	// Cluster is zero in format 1.
+	Cluster Identity `json:"cluster"`
+	// Settings are those that a cluster of k3s or RKE2 cannot change, and AdoptedSettings the cluster-wide ones that the inventory
+	// did not give. Format 1 has neither. kubeadm's are in its record.
+	Settings        Settings `json:"settings,omitempty"`
+	AdoptedSettings Settings `json:"adopted_settings,omitempty"`
+	// EtcdImage is kubeadm's.
+	EtcdImage string `json:"etcd_image,omitempty"`
+	// EncryptionConfig is the path of a file of the user's with the API server's encryption keys.
 	EncryptionConfig string `json:"encryption_config,omitempty"`
 	// SHA256 has every other entry.
 	SHA256 map[string]string `json:"sha256"`

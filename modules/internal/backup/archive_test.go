@@ -10,6 +10,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,6 +107,19 @@ func TestSaveLeavesNothingBadAndOverwritesNothing(t *testing.T) {
 	}
 }
 
+func TestGitDoesNotAddAPlainArchive(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+	a, _ := sample(rand.New(rand.NewPCG(5, 6)))
+	project := t.TempDir()
+	must(0, exec.Command("git", "init", project).Run())
+	must(0, a.Save(project+"/some/backups/k3s-20270104T120000Z.tar.gz", nil))
+	if added := string(must(exec.Command("git", "-C", project, "add", "--dry-run", ".").Output())); added != "add 'some/backups/.gitignore'\n" {
+		t.Errorf("git would %s", added)
+	}
+}
+
 func TestARepackedArchiveIsRefused(t *testing.T) {
 	a, _ := sample(rand.New(rand.NewPCG(7, 8)))
 	var whole bytes.Buffer
@@ -113,8 +127,8 @@ func TestARepackedArchiveIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, edit := range map[string]func(name, text string) (string, string){
-		"has format 2": func(n, text string) (string, string) {
-			return n, strings.Replace(text, `"format": 1`, `"format": 2`, 1)
+		"has format 3": func(n, text string) (string, string) {
+			return n, strings.Replace(text, `"format": 2`, `"format": 3`, 1)
 		},
 		"token does not have its checksum": func(n, text string) (string, string) { return n, strings.Replace(text, "lab-secret", "other", 1) },
 		"it lacks token":                   func(n, text string) (string, string) { return strings.TrimPrefix(n, "token"), text },
@@ -131,7 +145,7 @@ func TestARepackedArchiveIsRefused(t *testing.T) {
 			}
 		}
 		must(0, errors.Join(to.Close(), zipped.Close()))
-		if _, err := Read(&repacked, nil, &memory{}); err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrDamaged) == (want == "has format 2") {
+		if _, err := Read(&repacked, nil, &memory{}); err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrDamaged) == (want == "has format 3") {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

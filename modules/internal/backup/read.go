@@ -119,10 +119,10 @@ func readManifest(packed *tar.Reader) (m Manifest, err error) {
 	err = json.NewDecoder(io.LimitReader(packed, largestFile)).Decode(&m)
 	switch {
 	case m.Format > Format:
-		return m, fmt.Errorf("the archive has format %d, and this runner reads format %d; use the newer runner that wrote it", m.Format, Format)
+		return m, fmt.Errorf("the archive has format %d, and this runner reads up to %d; use the newer runner that wrote it", m.Format, Format)
 	case err != nil:
 		return m, fmt.Errorf("%s: %w", manifestName, err)
-	case m.Format != Format || m.SHA256[snapshotName] == "" || len(m.SHA256) > mostFiles:
+	case m.Format < 1 || m.SHA256[snapshotName] == "" || len(m.SHA256) > mostFiles:
 		return m, errors.New(manifestName + " is not that of a backup")
 	}
 	return m, nil

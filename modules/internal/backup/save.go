@@ -38,6 +38,11 @@ func (a Archive) Save(path string, recipients []age.Recipient) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	if len(recipients) == 0 {
+		if err := hideFromGit(filepath.Dir(path)); err != nil {
+			return err
+		}
+	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
 	if err != nil {
 		return err
@@ -50,6 +55,28 @@ func (a Archive) Save(path string, recipients []age.Recipient) error {
 		return cmp.Or(err, fmt.Errorf("%s exists, and a backup is never overwritten", path))
 	}
 	return os.Rename(file.Name(), path)
+}
+
+// hideFromGit keeps "git add" away from plain archives. A project's own .gitignore may not name their folder.
+func hideFromGit(folder string) error {
+	top, err := filepath.Abs(folder)
+	if err != nil {
+		return err
+	}
+	for ; !exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
+		if top == filepath.Dir(top) {
+			return nil
+		}
+	}
+	if file := filepath.Join(folder, ".gitignore"); !exists(file) {
+		return os.WriteFile(file, []byte("# These give full control of a cluster.\n/*Z.tar.gz\n/.partial-*\n"), 0o644)
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func encrypt(w io.Writer, plain io.Reader, recipients []age.Recipient) error {

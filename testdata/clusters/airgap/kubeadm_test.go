@@ -37,7 +37,7 @@ func TestKubeadm(t *testing.T) {
 	lab.Full(t)
 	l, vars := lab.New(t, 2), lab.KubeadmVars(t, lab.OlderKubernetes)
 	mirror := l.TempDir(t)
-	for _, component := range []string{"kubernetes", "containerd", "runc", "cni-plugins"} {
+	for _, component := range []string{"kubernetes", "containerd", "runc", "cni-plugins", "etcd"} {
 		must(t, os.Symlink(filepath.Join(valueOf(vars, "artifact_source"), component), filepath.Join(mirror, component)))
 	}
 	s := newSite(t, l, mirror, vars, "kubeadm_images: []\n")
@@ -66,5 +66,10 @@ func TestKubeadm(t *testing.T) {
 		s.play(t, "upgrade.yaml").WantChanged()
 		wantIn(t, s.kubectl(t, "get", "nodes", "--no-headers"), map[string]bool{lab.NewerKubernetes: true, lab.OlderKubernetes: false, "NotReady": false})
 		s.play(t, "site.yaml").WantUnchanged()
+	})
+
+	step(t, "the bundle has the etcdutl that etcd's image lacks", func(t *testing.T) {
+		s.play(t, "backup.yaml").WantChanged()
+		s.server.Run(t, "/var/lib/runner/restore/etcdutl version")
 	})
 }

@@ -23,8 +23,11 @@ type cluster struct {
 	*lab.Lab
 	*lab.Project
 	distribution string
-	servers      []*lab.Host
-	kubectlPath  string
+	// nodes are the inventory's hosts.
+	nodes, servers, spares []*lab.Host
+	vars                   string
+	kubectlPath            string
+	kubectlArgs            []string
 	// archive and key are the backup's.
 	archive, key string
 }
@@ -69,7 +72,7 @@ func (c *cluster) play(t *testing.T, playbook string, variables ...string) lab.O
 func (c *cluster) kubectl(t *testing.T, args ...string) string {
 	t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Second) {
-		command := exec.Command(c.kubectlPath, append([]string{"--kubeconfig", filepath.Join(c.Dir, "kubeconfig")}, args...)...)
+		command := exec.Command(c.kubectlPath, slices.Concat([]string{"--kubeconfig", filepath.Join(c.Dir, "kubeconfig")}, c.kubectlArgs, args)...)
 		var problems strings.Builder
 		command.Env, command.Stderr = []string{"HOME=" + c.Home}, &problems
 		output, err := command.Output()
@@ -99,19 +102,20 @@ func (c *cluster) wantNodes(t *testing.T, hosts ...*lab.Host) {
 	for _, h := range hosts {
 		names = append(names, h.Name)
 	}
+	slices.Sort(names)
 	c.want(t, strings.Join(names, " "), "get", "nodes", "--output=jsonpath={.items[*].metadata.name}")
 }
 
 // wantWorking has every node start a new pod, which takes the controllers, the scheduler and its kubelet.
 func (c *cluster) wantWorking(t *testing.T) {
 	t.Helper()
-	c.wantNodes(t, c.Hosts...)
+	c.wantNodes(t, c.nodes...)
 	c.kubectl(t, "apply", "--filename", c.Write(t, "probe.yaml", fmt.Sprintf(`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: probe}, spec: {
   updateStrategy: {rollingUpdate: {maxUnavailable: 100%%}}, selector: {matchLabels: {app: probe}}, template: {metadata: {labels: {app: probe, round: "%d"}},
   spec: {tolerations: [{operator: Exists}], terminationGracePeriodSeconds: 0, containers: [{name: probe, image: "lab.invalid/busybox:1", command: [sleep, "9999"]}]}}}}`,
 		time.Now().Unix())))
 	c.kubectl(t, "rollout", "status", "daemonset/probe", "--timeout=30s")
-	c.want(t, fmt.Sprint(len(c.Hosts)), "get", "daemonset/probe", "--output=jsonpath={.status.numberReady}")
+	c.want(t, fmt.Sprint(len(c.nodes)), "get", "daemonset/probe", "--output=jsonpath={.status.numberReady}")
 }
 
 // onEtcd runs etcdctl on a server.

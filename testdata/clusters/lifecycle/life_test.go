@@ -121,9 +121,7 @@ func (c *cluster) refuse(t *testing.T) {
 		c.play(t, "restore.yaml", good, key, "--limit=node1", confirm).WantFailed("leave no server out")
 	}
 	files.WantUnchanged(t)
-	if now := c.controlPlane(t); !slices.Equal(now, running) {
-		t.Errorf("the control plane went from %q to %q", running, now)
-	}
+	c.wantStillRunning(t, running)
 	c.kubectl(t, "create", "secret", "generic", "after")
 }
 
@@ -145,9 +143,7 @@ func (c *cluster) restoreVars() []string {
 
 func (c *cluster) restore(t *testing.T) {
 	c.play(t, "restore.yaml", c.restoreVars()...).WantChanged()
-	c.want(t, "before:a2VwdA==", "get", "secrets", "--output=jsonpath={range .items[*]}{.metadata.name}:{.data.word} {end}")
-	c.wantMembers(t, c.servers...)
-	c.wantWorking(t)
+	c.wantRestored(t)
 }
 
 func (c *cluster) restoreInPlace(t *testing.T) {

@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,22 +18,27 @@ import (
 // shape is a kind of cluster. Cilium needs upstream's chart, and gives way to the built-in network without it.
 type shape struct {
 	name, distribution, release string
-	servers, agents             int
-	kubeVIP, cilium             bool
+	// kubernetes is kubeadm's version, if not the older one.
+	kubernetes string
+	// spares are in no inventory at first.
+	servers, agents, spares int
+	kubeVIP, cilium         bool
+	// vars are more variables, as a YAML block mapping.
+	vars string
 }
 
 func (s shape) boot(t *testing.T) *cluster {
-	l := lab.New(t, s.servers+s.agents)
+	l := lab.New(t, s.servers+s.agents+s.spares)
 	c := &cluster{Lab: l, distribution: s.distribution, servers: l.Hosts[:s.servers],
 		kubectlPath: filepath.Join(lab.Kubernetes(t, lab.OlderKubernetes).Dir, "kubectl")}
-	var vars string
 	if c.isKubeadm() {
-		vars = lab.KubeadmVars(t, lab.OlderKubernetes)
+		c.vars = lab.KubeadmVars(t, cmp.Or(s.kubernetes, lab.OlderKubernetes))
 	} else {
-		vars = standin.Vars(standin.Source(t, l, s.release), s.release)
+		c.vars = standin.Vars(standin.Source(t, l, s.release), s.release)
 	}
-	c.Project = l.Init(t, l.ClusterInventory(s.servers, vars+"cluster_name: lab\n"))
-	var more string
+	c.Project, c.spares = l.Init(t, ""), l.Hosts[s.servers+s.agents:]
+	c.useHosts(t, "lab", s.servers, l.Hosts[:s.servers+s.agents]...)
+	more := s.vars
 	if !s.cilium {
 		more += "cni: builtin\n"
 	}
@@ -47,6 +53,12 @@ func (s shape) boot(t *testing.T) *cluster {
 	}
 	c.Write(t, "group_vars/all.yaml", more)
 	return c
+}
+
+// useHosts writes the inventory of a cluster whose first hosts are its servers.
+func (c *cluster) useHosts(t *testing.T, name string, servers int, hosts ...*lab.Host) {
+	c.nodes, c.servers = hosts, hosts[:servers]
+	c.Write(t, "inventory.yaml", c.ClusterInventoryOf(hosts[:servers], hosts[servers:], c.vars+"cluster_name: "+name+"\n"))
 }
 
 // floatAddress stands in for kube-vip on RKE2: if no server has the address, the first on which its pod counts as running takes it.

@@ -9,7 +9,7 @@ import (
 
 // ReadByModules are taken from each host's variables by a module, so no playbook names them.
 var ReadByModules = []string{"node_labels", "node_annotations", "node_taints", "node_name", "node_ip",
-	"node_proxy", "node_no_proxy", "node_ca_files", "bundle_architectures"}
+	"node_proxy", "node_no_proxy", "node_ca_files", "bundle_architectures", "restore_from"}
 
 // unseen are inputs that do not look it: a restore overrides the first two, and serial is read through hostvars.
 var unseen = []string{"version", "cluster_token", "serial"}

@@ -11,6 +11,9 @@
   changed_when: false
   register: restore_survey
 
+- name: Check that the inventory fits the archive
+  include_role: {name: "{{ distribution }}", tasks_from: restore}
+
 - import_role: {name: confirm}
   vars:
     confirm_cluster: "{{ restore_survey.cluster }}"
