@@ -78,16 +78,16 @@ func (c *cluster) schedule(t *testing.T) {
 	if c.isKubeadm() {
 		folder, suffix = "/var/lib/etcd-snapshots", ".db"
 	}
-	const names = `cd "$1"; ls | sed 's/-[0-9]\{10\}.*//' | paste -sd' '`
+	// Each is listed with its age in hours.
+	const names = `cd "$1"; ls | sed 's/\.db$//' | awk -F- -v now="$(date +%s)" '{ print $1, $2, int((now - $3) / 3600) }' | paste -sd,`
 	server.Run(t, `cd "$1"; now=$(date +%s)
-		touch "scheduled-71h-$((now - 71 * 3600))$2" "scheduled-73h-$((now - 73 * 3600))$2" "mine-99h-$((now - 99 * 3600))$2" "backup-1h-$((now - 3600))$2"
+		touch "scheduled-node1-$((now - 71 * 3600))$2" "scheduled-node1-$((now - 73 * 3600))$2" "mine-node1-$((now - 99 * 3600))$2"
 		systemctl show -p TimersCalendar runner-etcd-snapshot.timer | grep -F '00/12:00:00'
 		systemctl is-active runner-etcd-snapshot.timer
 		systemctl start runner-etcd-snapshot.service
-		"$(ls /srv/lab/etcd-*/bin/etcdutl | head -n 1)" snapshot status scheduled-node1-*`, folder, suffix)
-	c.Write(t, "prune.yaml", "- {hosts: node1, become: true, gather_facts: false, tasks: [etcd_snapshot: {state: pruned, name: backup, keep: 1}]}")
-	c.play(t, "prune.yaml").WantChanged("backup-1h")
-	if got, want := server.Run(t, names, folder), "backup-node1 mine-99h scheduled-71h scheduled-node1"; got != want {
+		"$(ls /srv/lab/etcd-*/bin/etcdutl | head -n 1)" snapshot status "$(ls scheduled-node1-* | tail -n 1)"`, folder, suffix)
+	c.play(t, "backup.yaml", "--tags=backup", "backup_dir=later").WantChanged("backup-node1-")
+	if got, want := server.Run(t, names, folder), "backup node1 0,mine node1 99,scheduled node1 71,scheduled node1 0"; got != want {
 		t.Errorf("the snapshots are %s, want %s", got, want)
 	}
 	c.play(t, "backup.yaml", "--tags=schedule").WantUnchanged()
