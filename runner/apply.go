@@ -51,8 +51,14 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		o.unjudged = o.unjudged || lockedOut(err)
 		return o
 	}
+	if c.skipped {
+		o.status = event.Skipped
+	}
 	if o.status == "" {
 		o.succeed()
+	}
+	if a.diff && a.task.Register != "" {
+		o.registerDiff(module.name, plan.Changes)
 	}
 	if facts, ok := value.From(plan.Facts).(*value.Dict); ok {
 		a.keepFacts(facts, plan.BareFacts, o)
@@ -91,6 +97,7 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 			a.play.secrets.AddAll(v)
 		}
 	}
+	a.given = given
 	c.destination, _ = given.Get("dest")
 	return a.task.Args.Decode(given)
 }

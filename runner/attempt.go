@@ -17,6 +17,7 @@ type attempt struct {
 	*execution
 	scope *scope
 
+	given         *value.Dict // the arguments, once they are evaluated
 	delegate      string
 	delegateFacts bool
 	check, diff   bool
@@ -140,6 +141,8 @@ func (a *attempt) withResult(o *outcome) *scope {
 	return a.scope.with(value.NewDict(a.task.Register, o.registered()))
 }
 
+func faultyCondition(err error) string { return "Error while evaluating conditional: " + err.Error() }
+
 // judge applies changed_when and failed_when.
 func (a *attempt) judge(o *outcome) {
 	task := a.task
@@ -156,6 +159,7 @@ func (a *attempt) judge(o *outcome) {
 	if len(task.ChangedWhen) > 0 {
 		changed, _, err := holds(a.withResult(o).env(), task.ChangedWhen)
 		if err != nil {
+			o.set("changed_when_result", faultyCondition(err))
 			o.fail(errors.Join(o.err, err))
 			return
 		}
@@ -171,11 +175,12 @@ func (a *attempt) judge(o *outcome) {
 		o.set("failed_when_result", failed)
 		switch {
 		case err != nil:
+			o.set("failed_when_result", faultyCondition(err))
 			o.fail(errors.Join(o.err, err))
 		case failed && o.err == nil:
 			o.fail(fmt.Errorf("failed_when is true: %s", listed(texts(settingValues(task.FailedWhen)))))
 		case !failed:
-			o.values = o.registered() // keeps the pardoned failure's msg
+			o.values = o.reported() // keeps the pardoned failure's msg
 			o.succeed()
 		}
 	}

@@ -34,7 +34,8 @@ var variablePath = regexp.MustCompile(`^\w+(\.\w+|\[-?\d+\]|\['[\w .:/-]*'\]|\["
 func planDebug(_ context.Context, h Reader, a debugArgs) (Plan, error) {
 	c := h.call
 	if a.Verbosity > c.vars.run.Verbosity {
-		return Plan{}, nil
+		c.skipped, c.message = true, fmt.Sprintf("it needs a verbosity of %d", a.Verbosity)
+		return Plan{Values: value.NewDict("skipped_reason", "Verbosity threshold not met.")}, nil
 	}
 	if a.Var == nil {
 		if _, given := c.attempt.task.Args.Named.Get("msg"); !given && a.Msg == nil {

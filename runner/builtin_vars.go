@@ -23,6 +23,7 @@ func engineModules() []Module {
 	addHost.oncePerBatch, pause.oncePerBatch = true, true
 	modules := []Module{
 		NewModule("set_fact", "Sets variables of the host for the rest of the run.", planSetFact),
+		NewModule("set_stats", "Keeps statistics of the run, which show_custom_stats prints at its end.", planSetStats),
 		NewModule("include_vars", "Reads variables for the host from files.", planIncludeVars),
 		NewModule("group_by", "Puts the host in a group for the rest of the run.", planGroupBy),
 		NewModule("debug", "Prints a message or a variable.", planDebug),

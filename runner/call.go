@@ -23,6 +23,7 @@ type call struct {
 	visit  *visit
 	// message is what an engine module wants shown.
 	message string
+	skipped bool // by an engine module
 	// destination is the task's "dest", which a template may print.
 	destination any
 	// detaching sends a change to the background of the host, for async.

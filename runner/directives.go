@@ -58,11 +58,17 @@ func (p *playRun) runInclude(ctx context.Context, task *playbook.Task, hosts []*
 	p.judgeFailures(task, hosts, f)
 
 	for round := range rounds {
-		waiting := hostsWhere(hosts, func(h *host) bool { return round < len(passes[h]) })
-		for len(waiting) > 0 {
-			target := passes[waiting[0]][round].target
-			group := hostsWhere(waiting, func(h *host) bool { return passes[h][round].target == target })
-			waiting = hostsWhere(waiting, func(h *host) bool { return passes[h][round].target != target })
+		var targets []playbook.Target
+		groups := map[playbook.Target][]*host{}
+		for _, h := range hostsWhere(hosts, func(h *host) bool { return round < len(passes[h]) }) {
+			target := passes[h][round].target
+			if groups[target] == nil {
+				targets = append(targets, target)
+			}
+			groups[target] = append(groups[target], h)
+		}
+		for _, target := range targets {
+			group := groups[target]
 			added := p.adopt(loaded[target].additions)
 			p.noteNotifiers(loaded[target].tasks)
 			for _, h := range group {
@@ -142,6 +148,8 @@ func (p *playRun) runMeta(ctx context.Context, task *playbook.Task, hosts []*hos
 			h.ended = true
 		}
 		p.refreshVars()
+	case "clear_host_errors":
+		p.clearHostErrors(chosen)
 	case "end_role":
 		for _, h := range chosen {
 			h.endedRole = true

@@ -66,7 +66,10 @@ func (e *execution) report(kind event.Kind, o *outcome, item string) {
 				Hint: "remove no_log from the task to see the cause"}}
 		}
 	} else {
-		report.Item, report.Message, report.Changes, report.Values = item, o.message, o.changes, o.registered()
+		report.Item, report.Message, report.Changes = item, o.message, o.changes
+		if o.err != nil || !e.play.OnlyFailedValues {
+			report.Values = o.reported()
+		}
 		report.Errors = problems(o.err, e.task.Pos)
 	}
 	e.emit(report)

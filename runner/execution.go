@@ -80,6 +80,9 @@ func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome
 	} else {
 		o = a.retry(ctx, work)
 		o.notifies, o.couldNotify, o.delegate = a.notifies, a.notifies, a.delegate
+		if o.err != nil {
+			o.arguments = a.given
+		}
 	}
 	e.finish(s, o)
 	a.reconcile(o)

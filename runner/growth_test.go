@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runner/internal/value"
+	"example.com/runner/runner"
 	"example.com/runner/testdata/playtest"
 )
 
@@ -102,4 +104,55 @@ func TestReadingALargeVariableInALoopIsLinear(t *testing.T) {
   loop_control: {index_var: i, extended: true}`, size))
 		return func() { p.Run(site).WantOK() }
 	})
+}
+
+func TestSettingManyVariablesIsLinear(t *testing.T) {
+	wantLinear(t, 300, func(size int) func() {
+		p := playtest.Local(t)
+		site := playtest.Tasks(fmt.Sprintf(`- {set_fact: {"v{{ item }}": "{{ item }}", last: "{{ item }}"}, loop: "{{ range(%d) }}"}
+- {assert: {that: ["lookup('vars', 'v' ~ item) == item", "last == %d"]}, loop: "{{ range(last) }}"}`, size, size-1))
+		return func() { p.Run(site).WantOK() }
+	})
+}
+
+func TestBatchesOfOneAreLinear(t *testing.T) {
+	wantLinear(t, 100, func(hosts int) func() {
+		p := playtest.New(t, localHosts(hosts))
+		return func() { p.Run(play("all", "serial: 1\ntasks: [debug: {}]")).WantOK() }
+	})
+}
+
+func TestALoopsEventsHoldNothingThatGrowsWithIt(t *testing.T) {
+	o := playtest.Local(t).Run(playtest.Tasks(`- set_fact: {built: "{{ built | default([]) + [item] }}"}
+  loop: "{{ range(100) }}"
+  loop_control: {extended: true}`)).WantOK()
+	if size := len(value.Repr(o.Value("results"))) / 100; size < 100 || size > 300 {
+		t.Errorf("an item's result has %d characters", size)
+	}
+}
+
+func TestLookingUpEveryRowParsesTheFileOnceForEachText(t *testing.T) {
+	p := playtest.Local(t)
+	rows := func(word string) (text string) {
+		for i := range 300 {
+			text += fmt.Sprintf("k%d=%s%d\n", i, word, i)
+		}
+		return text
+	}
+	p.Write("t", rows("old"))
+	p.Options.Events = func(e runner.Event) {
+		if e.Task == "rewrite" {
+			p.Write("t", rows("new"))
+		}
+	}
+	const read = `- assert: {that: ["lookup('csvfile', 'k' ~ item, file='t', delimiter='=') == '%[1]s' ~ item",
+    "lookup('ini', 'k' ~ item, file='t', type='properties') == '%[1]s' ~ item"]}
+  loop: "{{ range(300) }}"
+`
+	objects, _ := allocated(func() {
+		p.Run(playtest.Tasks(fmt.Sprintf(read, "old") + "- {name: rewrite, debug: {}}\n" + fmt.Sprintf(read, "new"))).WantOK()
+	})
+	if each := objects / 600; each > 600 {
+		t.Errorf("%.0f allocations an item", each)
+	}
 }

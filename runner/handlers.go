@@ -72,7 +72,7 @@ func (t *handlerTable) tasks() []*playbook.Task {
 // listensTo takes a topic with or without the handler's role before it.
 func (h *handler) listensTo(topic string) bool {
 	bare := topic
-	if role := h.task.Role; role != nil {
+	if role := h.task.Role; role != nil && len(h.task.Listen) > 0 {
 		bare = strings.TrimPrefix(strings.TrimPrefix(topic, role.FullName()+" : "), role.Name+" : ")
 	}
 	return slices.Contains(h.task.Listen, topic) || slices.Contains(h.task.Listen, bare)
@@ -83,15 +83,17 @@ func (t *handlerTable) resolve(topics []string) ([]*handler, error) {
 	var found []*handler
 	for _, topic := range topics {
 		before, named := len(found), false
-		var known []string
 		for _, h := range slices.Backward(t.list) {
 			isNamed := !named && slices.Contains(h.names, topic)
 			if isNamed || h.listensTo(topic) {
 				found, named = append(found, h), named || isNamed
 			}
-			known = append(append(known, h.names[:min(1, len(h.names))]...), h.task.Listen...)
 		}
 		if len(found) == before {
+			var known []string
+			for _, h := range t.list {
+				known = append(append(known, h.names[:min(1, len(h.names))]...), h.task.Listen...)
+			}
 			err := diag.Hint(fmt.Errorf("no handler is named or listens to %q", topic), "define it under \"handlers:\"")
 			return nil, diag.Suggest(err, topic, known)
 		}

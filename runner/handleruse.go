@@ -23,7 +23,7 @@ func (r *run) playID(play *playbook.Play) string {
 	}
 	own, namesakes := name(play), 0
 	for _, earlier := range r.plays[:slices.Index(r.plays, play)] {
-		if name(earlier) == own {
+		if value.Text(earlier.Name) == value.Text(play.Name) && name(earlier) == own {
 			namesakes++
 		}
 	}
@@ -93,7 +93,7 @@ func (u handlerUse) identity(playID string) pending.Use {
 		}
 		return texts
 	}
-	body := found(s.play.PlayVars, s.fileVars, s.host.includedVars.get(), s.host.setVars.get())
+	body := found(slices.Concat([]*value.Dict{s.play.PlayVars, s.fileVars}, s.host.includedVars.layers(), s.host.setVars.layers())...)
 	if u.role == "" {
 		body = append(body, value.Repr(handlerText(u.task)))
 	}
@@ -112,7 +112,7 @@ func isResult(v any) bool {
 func (u handlerUse) idle() bool {
 	for _, name := range u.scope.dependencies(u.task.When, nil) {
 		_, defined := u.scope.Lookup(name)
-		if _, isSet := u.scope.host.setVars.get().Get(name); isSet || !defined {
+		if _, isSet := u.scope.host.setVars.lookup(name); isSet || !defined {
 			return false
 		}
 	}
@@ -139,7 +139,7 @@ func (r *run) replay(h *host, entries []*pending.Entry) *value.Dict {
 		items[e.Register][e.Item] = true
 	}
 	for name, changed := range items {
-		registered, _ := h.setVars.get().Get(name)
+		registered, _ := h.setVars.lookup(name)
 		if !isResult(registered) {
 			continue
 		}

@@ -12,7 +12,8 @@ import (
 type host struct {
 	name string
 	// Other hosts' tasks read these through hostvars while they change.
-	facts, bareFacts, includedVars, setVars sharedDict
+	facts, bareFacts      sharedDict
+	includedVars, setVars sharedVars
 	// leftOut has each taskKind whose last task the run's flags kept from the host.
 	leftOut sync.Map
 
@@ -30,6 +31,9 @@ type host struct {
 type hostPlayState struct {
 	ended     bool // by meta
 	endedRole bool
+	// pardoned keeps a host whose errors were cleared out of this play. clearings counts those that it reached itself.
+	pardoned  bool
+	clearings int
 	fileVars  *value.Dict
 	// includeVars are the loop variables of the includes that the host is inside.
 	includeVars []*value.Dict

@@ -54,6 +54,8 @@ func (s surroundings) Render(path string, vars *value.Dict, options TemplateOpti
 
 func (s surroundings) Passwords() *lookups.Passwords { return &s.run.passwords }
 
+func (s surroundings) Parsed() *lookups.Parsed { return &s.run.parsed }
+
 func (s surroundings) MatchHosts(pattern string) ([]string, error) {
 	hosts, _, err := s.run.Inventory.Match(pattern)
 	return hosts, err

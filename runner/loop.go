@@ -50,6 +50,12 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 		for name, v := range vars.All() {
 			o.set(value.Text(name), v)
 		}
+		if info, _ := vars.Get("ansible_loop"); extended && allItems {
+			brief := info.(*value.Dict).Clone()
+			brief.Delete("allitems")
+			o.set("ansible_loop", brief)
+			o.setUnreported("ansible_loop", info)
+		}
 		e.register(o) // the next item sees this one's result
 		done := o.status == event.Unreachable && !o.ignored
 		if len(loop.BreakWhen) > 0 && !done {
@@ -60,6 +66,12 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 		label := items[i]
 		_ = evalSetting(itemScope.env(), loop.Label, &label) // a broken label leaves the item as the label
 		e.report(event.ItemResult, o, value.Text(label))
+		// A loop that builds a variable would otherwise keep every stage of it.
+		if facts, has := o.values.Get("ansible_facts"); has && o.err == nil {
+			if o.values.Delete("ansible_facts"); e.task.Register != "" {
+				o.setUnreported("ansible_facts", facts)
+			}
+		}
 		if outcomes = append(outcomes, o); done {
 			break
 		}
@@ -143,9 +155,12 @@ var errItemsFailed = errors.New("One or more items failed") //nolint:staticcheck
 // combine sums up a loop. The gravest status of an item is the task's.
 func combine(items []*outcome) *outcome {
 	gravity := map[event.Status]int{event.OK: 1, event.Changed: 2, event.Deferred: 3, event.Failed: 4, event.Unreachable: 5}
-	o, results := &outcome{status: event.Skipped, ignored: true}, make([]any, len(items))
+	o, results, reported := &outcome{status: event.Skipped, ignored: true}, make([]any, len(items)), make([]any, len(items))
 	for i, item := range items {
-		results[i] = item.registered()
+		reported[i] = item.reported()
+		if results[i] = reported[i]; item.unreported != nil {
+			results[i] = item.registered()
+		}
 		if gravity[item.status] > gravity[o.status] {
 			o.status = item.status
 		}
@@ -159,7 +174,8 @@ func combine(items []*outcome) *outcome {
 		}
 	}
 	o.ignored = o.ignored && o.err != nil
-	o.values = value.NewDict("results", results, "skipped", o.status == event.Skipped)
+	o.values = value.NewDict("results", reported, "skipped", o.status == event.Skipped)
+	o.setUnreported("results", results)
 	switch {
 	case len(items) == 0:
 		o.set("skipped_reason", "No items in the list")

@@ -38,7 +38,7 @@ func (s *scope) magic(name string) (any, bool) {
 		if s.context == nil {
 			return nil, false
 		}
-		return r.groups.hostvars.of(r, s.play), true
+		return r.hostvars.of(r, s.play), true
 	case "vars":
 		return s, s.context != nil
 	case "ansible_delegated_vars":
@@ -177,9 +177,8 @@ func (s *scope) implied(name string) (any, bool) {
 
 // groupsCache holds the variable "groups" until the inventory changes.
 type groupsCache struct {
-	mu       sync.Mutex
-	current  *value.Dict
-	hostvars hostvarsCache
+	mu      sync.Mutex
+	current *value.Dict
 }
 
 func (c *groupsCache) get(r *run) *value.Dict {

@@ -50,7 +50,7 @@ type hostScope struct {
 
 func (s *hostScope) Lookup(name string) (any, bool) {
 	if name == "hostvars" {
-		return s.run.groups.hostvars.of(s.run, s.play), true
+		return s.run.hostvars.of(s.run, s.play), true
 	}
 	return s.scope.Lookup(name)
 }

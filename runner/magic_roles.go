@@ -59,13 +59,12 @@ func roleNames(roles []*playbook.Role, wanted func(*playbook.Role) bool) []any {
 }
 
 func distinctNames(names []any) []any {
-	kept := []any{}
-	for _, name := range names {
-		if !slices.Contains(kept, name) {
-			kept = append(kept, name)
-		}
-	}
-	return kept
+	seen := map[any]bool{}
+	return slices.DeleteFunc(names, func(name any) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
 }
 
 func noneIfEmpty(text string) any {

@@ -68,6 +68,8 @@ type Options struct {
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 	// Events receives what happens, one call at a time.
 	Events func(Event)
+	// OnlyFailedValues leaves Values out of the other results, which saves looking through them for secrets.
+	OnlyFailedValues bool
 
 	adHoc *AdHoc
 }

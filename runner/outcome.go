@@ -23,7 +23,10 @@ type outcome struct {
 	delegate string
 	message  string
 	values   *value.Dict
-	changes  []event.Change
+	// unreported are values for register alone, since they would repeat much in every event.
+	unreported *value.Dict
+	arguments  *value.Dict // as evaluated, if it failed
+	changes    []event.Change
 	// notifies are the handlers that are due if it changed. couldNotify are those that it names at
 	// all: this is where an earlier run would have notified them.
 	notifies, couldNotify []*handler
@@ -59,8 +62,22 @@ func (o *outcome) finished() bool { return o.err == nil && !o.interrupted }
 
 func (o *outcome) stopsHost() bool { return o.err != nil && !o.ignored }
 
+func (o *outcome) setUnreported(name string, v any) {
+	if o.unreported == nil {
+		o.unreported = &value.Dict{}
+	}
+	o.unreported.Set(name, v)
+}
+
 // registered is the outcome as a playbook sees it.
 func (o *outcome) registered() *value.Dict {
+	result := o.reported()
+	result.Update(o.unreported)
+	return result
+}
+
+// reported is the outcome as its event has it.
+func (o *outcome) reported() *value.Dict {
 	result := value.NewDict("changed", o.changed)
 	result.Update(o.values)
 	result.Set("changed", o.changed)

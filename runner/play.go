@@ -51,6 +51,9 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	if err := r.askPrompts(ctx, play); err != nil {
 		return err
 	}
+	if err := r.loader.RereadVarsFiles(play); err != nil {
+		return err
+	}
 	pattern, names, err := r.playHosts(play)
 	if err != nil {
 		return err
@@ -64,7 +67,7 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers)); err != nil {
 		return err
 	}
-	p.roleDefaults, p.roleVars = roleLayers(play.Roles)
+	p.roleDefaults, p.roleVars = &play.RoleDefaults, &play.RoleVars
 	p.handlers.add(r, play, play.Handlers)
 	p.playID = r.playID(play)
 	p.noteNotifiers(slices.Concat(play.Sections[:]...))
@@ -88,7 +91,11 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 		}
 		p.batch, waiting = waiting[:len(batch)], waiting[len(batch):]
 		p.runBatch(ctx)
+		for _, h := range p.batch {
+			h.ended = false // later batches see it among the play's hosts again
+		}
 	}
+	readmit(p.all)
 	return nil
 }
 
@@ -176,9 +183,22 @@ func (p *playRun) scope(context *playbook.Context, h *host) *scope {
 }
 
 func (p *playRun) refreshVars() {
-	left := func(h *host) bool { return !h.lost && !h.ended }
-	list := func(hosts []*host) []any { return value.From(hostNames(hosts)).([]any) }
-	p.vars = &batchVars{playName: p.name, all: list(p.all), left: list(hostsWhere(p.all, left)), batch: list(hostsWhere(p.batch, left))}
+	out := func(h *host) bool { return h.lost || h.ended || h.pardoned }
+	vars := &batchVars{playName: p.name, batch: value.From(hostNames(slices.DeleteFunc(slices.Clone(p.batch), out))).([]any)}
+	if p.vars != nil {
+		vars.all = p.vars.all
+	} else {
+		vars.all = value.From(hostNames(p.all)).([]any)
+	}
+	if vars.left = vars.all; slices.ContainsFunc(p.all, out) {
+		vars.left = make([]any, 0, len(p.all))
+		for i, h := range p.all {
+			if !out(h) {
+				vars.left = append(vars.left, vars.all[i])
+			}
+		}
+	}
+	p.vars = vars
 	if p.free != nil {
 		p.free.vars = p.vars
 	}

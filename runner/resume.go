@@ -36,7 +36,7 @@ func (p *playRun) payable(handler *handler, h *host) []*pending.Entry {
 	}
 	use := p.use(handler, h).identity(p.playID)
 	return slices.DeleteFunc(entries, func(e *pending.Entry) bool {
-		_, registered := h.setVars.get().Get(e.Register)
+		_, registered := h.setVars.lookup(e.Register)
 		switch {
 		case !e.PaidBy(use):
 			p.owed.Decline(e, "it was recorded for another play or other parameters")

@@ -38,12 +38,15 @@ type run struct {
 
 	hosts     sync.Map // name to *host
 	groups    groupsCache
+	hostvars  hostvarsCache
 	leases    sync.Map // transport.Conn to *lease.Lease
 	machines  machineTable
 	owed      pending.Ledger
 	jobs      jobTable
 	changes   changeLog
 	passwords lookups.Passwords
+	parsed    lookups.Parsed
+	stats     customStats
 	bridged   sync.Map // the positions of the tasks that are known to go through the bridge
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
@@ -103,6 +106,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	if closing := errors.Join(r.shared.close(), r.network.Close()); closing != nil {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
 	}
+	r.showStats()
 	summary := r.summary()
 	r.emit(Event{Kind: event.Recap, Totals: summary.Totals, Pending: r.stillOwed()})
 	if ctx.Err() != nil {
@@ -186,7 +190,7 @@ func newRun(options Options) (*run, error) {
 	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(),
 		Reader: yamlfile.Reader{Warn: r.warn, Vault: r.Vault}, Root: configuredKeywords(r.Config),
 		Catalog: newCatalog(r.Config), Lack: r.warnOfLack,
-		RolesPath: r.Config.RolesPath, ExplicitGathering: r.Config.Gathering == "explicit",
+		RolesPath: r.Config.RolesPath, ExplicitGathering: r.Config.Gathering == "explicit", PrivateRoleVars: r.Config.PrivateRoleVars,
 		StaticEnv: func(play *playbook.Play, context *playbook.Context) template.Env {
 			return r.staticScope(play, context, nil).env()
 		}}

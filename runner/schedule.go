@@ -71,15 +71,16 @@ func (p *playRun) runBlock(ctx context.Context, task *playbook.Task, hosts []*ho
 	p.despiteFailure(hosts, func() { p.runTasks(ctx, block.Always, hosts, f) })
 }
 
-// despiteFailure lets failing hosts take part in work, and leaves them failing.
+// despiteFailure lets failing hosts take part in work, and leaves them failing unless it clears their errors.
 func (p *playRun) despiteFailure(hosts []*host, work func()) {
 	failing := hostsWhere(hosts, func(h *host) bool { return h.failing })
-	for _, h := range failing {
-		h.failing = false
+	clearings := make([]int, len(failing))
+	for i, h := range failing {
+		h.failing, clearings[i] = false, h.clearings
 	}
 	work()
-	for _, h := range failing {
-		h.failing = true
+	for i, h := range failing {
+		h.failing = h.failing || h.clearings == clearings[i]
 	}
 }
 
@@ -219,7 +220,7 @@ func (p *playRun) record(task *playbook.Task, h *host, o *outcome, f frame) {
 		if f.rescuable {
 			totals.Rescued++
 			h.setVars.update(value.NewDict("ansible_failed_result", o.registered(),
-				"ansible_failed_task", value.NewDict("name", ownName(task, p.scope(&task.Context, h).env()), "action", task.Module)))
+				"ansible_failed_task", failedTask(task, p.scope(&task.Context, h), o)))
 		} else {
 			totals.Failed++
 			h.lost = true

@@ -78,7 +78,7 @@ func (s *scope) layers(room []*value.Dict) (aboveFacts, belowFacts []*value.Dict
 		all = appendReversed(appendReversed(all, s.includeVars), s.context.Params)
 	}
 	if s.host != nil {
-		all = append(all, s.host.setVars.get(), s.host.includedVars.get())
+		all = appendReversed(appendReversed(all, s.host.setVars.layers()), s.host.includedVars.layers())
 	}
 	var roleVars, roleDefaults *value.Dict
 	if s.context != nil {

@@ -33,6 +33,7 @@ type Config struct {
 	Tags, SkipTags                             []string
 	Strategy, Gathering, Managed               string
 	Diff, ForceHandlers, AnyErrorsFatal, NoLog bool
+	PrivateRoleVars, ShowCustomStats           bool
 	NoPolling                                  bool // async tasks are not waited for unless they say so
 
 	Connection, User, PrivateKey, PasswordFile string
@@ -163,7 +164,9 @@ func (c *Config) warnOfUnknown(file ini.File, settings []setting) {
 			continue
 		}
 		warning := fmt.Sprintf("%s: %s is no setting of [%s], so it has no effect", entry.Pos, entry.Key, entry.Section)
-		if section := sectionOf[entry.Key]; section != "" {
+		if remedy := removed[entry.Key]; remedy != "" {
+			warning = fmt.Sprintf("%s: Ansible has removed the setting %s, so it has no effect; %s", entry.Pos, entry.Key, remedy)
+		} else if section := sectionOf[entry.Key]; section != "" {
 			warning += fmt.Sprintf("; it belongs under [%s]", section)
 		} else if nearest := diag.Nearest(entry.Key, keyNames(settings)); nearest != "" {
 			warning += fmt.Sprintf("; did you mean %s?", nearest)

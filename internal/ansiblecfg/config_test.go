@@ -84,6 +84,7 @@ func TestNoSettingIsSilentlyWrong(t *testing.T) {
 		"host_key_checking = Flase":                  "error ansible.cfg:2:1: host_key_checking: 'Flase' is not true or false",
 		"fact_caching = jsonfile":                    "ansible.cfg:2:1: fact_caching: not followed; facts last for one run",
 		"become = True":                              "ansible.cfg:2:1: become is no setting of [defaults], so it has no effect; it belongs under [privilege_escalation]",
+		"gather_timeout = 60":                        "ansible.cfg:2:1: Ansible has removed the setting gather_timeout, so it has no effect; give the play the keyword gather_timeout",
 		"role_path = r":                              "ansible.cfg:2:1: role_path is no setting of [defaults], so it has no effect; did you mean roles_path?",
 	} {
 		project(t, "[defaults]\n"+line, "")

@@ -52,6 +52,8 @@ func (c *Config) settings() []setting {
 		{"force_handlers", "FORCE_HANDLERS", flag(&c.ForceHandlers)},
 		{"any_errors_fatal", "ANY_ERRORS_FATAL", flag(&c.AnyErrorsFatal)},
 		{"no_log", "NO_LOG", flag(&c.NoLog)},
+		{"private_role_vars", "PRIVATE_ROLE_VARS", flag(&c.PrivateRoleVars)},
+		{"show_custom_stats", "SHOW_CUSTOM_STATS", flag(&c.ShowCustomStats)},
 
 		{"transport", "TRANSPORT", oneOf(&c.Connection, "ssh", "local", "smart", "paramiko", "paramiko_ssh")},
 		{"remote_user", "REMOTE_USER", text(&c.User)},
@@ -81,7 +83,6 @@ func (c *Config) settings() []setting {
 
 		// Refused, because a run would give other values or act as another user.
 		{"hash_behaviour", "HASH_BEHAVIOUR", oneOf(nil, "replace")},
-		{"private_role_vars", "PRIVATE_ROLE_VARS", only("false")},
 		{"playbook_vars_root", "PLAYBOOK_VARS_ROOT", oneOf(nil, "top")},
 		{"precedence", "PRECEDENCE", only("all_inventory,groups_inventory,all_plugins_inventory,all_plugins_play,groups_plugins_inventory,groups_plugins_play")},
 		{"vars_plugins_enabled", "VARS_ENABLED", only("host_group_vars")},
@@ -138,11 +139,18 @@ func shell(g given) error {
 	return only("")(g)
 }
 
+// removed are the keys that only older releases of Ansible read, with what to do instead.
+var removed = map[string]string{
+	"gather_timeout": "give the play the keyword gather_timeout",
+	"gather_subset":  "give the play the keyword gather_subset",
+	"fact_path":      "give the play the keyword fact_path",
+}
+
 // harmless keys tune Ansible's output, its Python or its ssh, or are about things that are refused
 // by name when a playbook uses them.
 const harmless = `home action_warnings deprecation_warnings devel_warning system_warnings command_warnings
 	localhost_warning nocows nocolor force_color cowpath cow_selection cowsay_enabled_stencils debug
-	stdout_callback bin_ansible_callbacks callbacks_enabled result_format show_custom_stats show_per_host_start
+	stdout_callback bin_ansible_callbacks callbacks_enabled result_format show_per_host_start
 	show_task_path_on_failure check_mode_markers verbose_to_stderr max_diff_size diff.context pager docsite_root_url
 	log_filter log_verbosity no_target_syslog syslog_facility target_log_info retry_files_save_path
 	local_tmp remote_tmp system_tmpdirs async_dir keep_remote_files allow_world_readable_tmpfiles

@@ -21,7 +21,7 @@ func (x *Index) Undefined() (findings []error) {
 			optional.add(read.Name)
 		}
 	}
-	reported := map[[2]string]bool{}
+	reported, typo := map[[2]string]bool{}, diag.Typos(x.defined.list())
 	for _, read := range x.Reads {
 		key := [2]string{read.Name, read.Pos.File}
 		if x.defined.has(read.Name) || optional.has(read.Name) || strings.HasPrefix(read.Name, "ansible_") || reported[key] {
@@ -29,7 +29,7 @@ func (x *Index) Undefined() (findings []error) {
 		}
 		reported[key] = true
 		err := diag.Errorf(read.Pos, "the variable %q is defined nowhere", read.Name)
-		if meant := diag.Typo(read.Name, x.defined.list()); meant != "" {
+		if meant := typo(read.Name); meant != "" {
 			findings = append(findings, diag.Hint(err, "did you mean %q?", meant))
 		} else {
 			findings = append(findings, diag.Hint(err, "set it in the inventory or with -e, or give it a default"))
@@ -52,10 +52,10 @@ func (x *Index) Misspelt(alsoRead []string, more func() []string) (findings []er
 	if len(unread) > 0 && more != nil {
 		read.add(more()...)
 	}
-	known, meantBy := read.list(), map[string]string{}
+	typo, meantBy := diag.Typos(read.list()), map[string]string{}
 	for _, v := range slices.DeleteFunc(unread, isRead) {
 		if _, asked := meantBy[v.name]; !asked {
-			meantBy[v.name] = diag.Typo(v.name, known)
+			meantBy[v.name] = typo(v.name)
 		}
 		if meant := meantBy[v.name]; meant != "" {
 			findings = append(findings, diag.Hint(diag.Errorf(v.pos, "nothing reads the variable %q", v.name), "did you mean %q?", meant))

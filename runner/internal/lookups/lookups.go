@@ -29,6 +29,7 @@ type Task interface {
 	Render(path string, vars *value.Dict, options template.FileOptions) (string, error)
 	MatchHosts(pattern string) ([]string, error)
 	Passwords() *Passwords
+	Parsed() *Parsed
 }
 
 // Lookup turns terms into a list of values.

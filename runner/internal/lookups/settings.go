@@ -42,7 +42,7 @@ func iniValue(task Task, key string, o iniOptions) ([]any, error) {
 	if o.Type == "properties" {
 		o.Section, syntax.FirstSection = "properties", "properties"
 	}
-	file, err := ini.Parse(path, text, syntax)
+	file, err := parseOnce(task, path, text, syntax, func() (ini.File, error) { return ini.Parse(path, text, syntax) })
 	if err != nil {
 		return nil, err
 	}
@@ -136,20 +136,34 @@ func csvValue(task Task, key string, o csvOptions) ([]any, error) {
 	if len(delimiter) != 1 {
 		return nil, fmt.Errorf("the delimiter %q is not one character", o.Delimiter)
 	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter[0], -1, true
-	rows, err := reader.ReadAll()
+	rows, err := parseOnce(task, path, text, [2]int{int(delimiter[0]), int(o.KeyColumn)}, func() (map[string][]string, error) {
+		return rowsByKey(text, delimiter[0], int(o.KeyColumn))
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	i := slices.IndexFunc(rows, func(row []string) bool { return len(row) > int(o.KeyColumn) && row[o.KeyColumn] == key })
-	switch {
-	case i < 0 && o.Default == nil:
+	switch row, found := rows[key]; {
+	case !found && o.Default == nil:
 		return nil, nil
-	case i < 0:
+	case !found:
 		return flatten([]any{o.Default}, 1), nil
-	case len(rows[i]) <= int(o.Column):
+	case len(row) <= int(o.Column):
 		return nil, fmt.Errorf("%s: the row of %q has no column %d", path, key, o.Column)
+	default:
+		return []any{row[o.Column]}, nil
 	}
-	return []any{rows[i][o.Column]}, nil
+}
+
+// rowsByKey keeps the first row of each key.
+func rowsByKey(text string, delimiter rune, keyColumn int) (map[string][]string, error) {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = delimiter, -1, true
+	rows, err := reader.ReadAll()
+	byKey := map[string][]string{}
+	for _, row := range slices.Backward(rows) {
+		if len(row) > keyColumn {
+			byKey[row[keyColumn]] = row
+		}
+	}
+	return byKey, err
 }

@@ -43,6 +43,7 @@ var anyArguments = args.For(reflect.TypeFor[AnyArguments]())
 func (p *parser) call(task *Task, call yamlfile.Pair, extra *yamlfile.Node) {
 	module, builtIn := p.module(call.Name())
 	c := &Call{name: call.Key.Scalar}
+	task.Action = call.Name()
 	if !builtIn && value.Literal(call.Key.Scalar) {
 		found, err := p.Catalog.Module(call.Name(), p.site(&task.Context, true))
 		if err != nil {

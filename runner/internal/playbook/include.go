@@ -32,7 +32,7 @@ var directives = map[string]reflect.Type{
 
 // MetaArgs is the argument of meta.
 type MetaArgs struct {
-	Action string `yaml:"action" freeform:"word" required:"true" doc:"What to do." choices:"flush_handlers,end_play,end_batch,end_host,end_role,noop,clear_facts,reset_connection"`
+	Action string `yaml:"action" freeform:"word" required:"true" doc:"What to do." choices:"flush_handlers,end_play,end_batch,end_host,end_role,noop,clear_facts,clear_host_errors,reset_connection"`
 }
 
 type importTasksArgs struct {

@@ -79,6 +79,7 @@ type Task struct {
 	Pos  diag.Pos
 
 	Module string // the short name
+	Action string // the name as written
 	Args   Args
 	Call   *Call
 	Loop   *Loop

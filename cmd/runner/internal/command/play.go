@@ -71,6 +71,7 @@ func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runn
 		return err
 	}
 	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), events
+	options.OnlyFailedValues = c.String("output") != "json" && c.Count("verbose") == 0 && c.Command.Name != "exec"
 	resume := reporter.Pause() // it may ask for passwords
 	err = p.loadProject(c, &options)
 	if resume(); err != nil {
