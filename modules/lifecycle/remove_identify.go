@@ -131,7 +131,7 @@ func (l *leaver) findObject(ctx context.Context, h runner.Reader, api *kubeapi.C
 	}
 	// An adopted cluster's inventory may have the Node's host under another name. It must be stopped like any other.
 	for i, other := range l.otherHosts {
-		if !l.isAt(other.addresses) || nodes[other.name] != nil {
+		if !l.isAt(other.addresses) {
 			continue
 		}
 		candidate := *l
@@ -139,7 +139,7 @@ func (l *leaver) findObject(ctx context.Context, h runner.Reader, api *kubeapi.C
 		if err := candidate.readHost(ctx, h); err != nil {
 			return err
 		}
-		if !candidate.reachable || candidate.registered == l.name {
+		if candidate.registered == l.name || !candidate.reachable && nodes[other.name] == nil {
 			*l = candidate
 			break
 		}
