@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -74,8 +75,7 @@ done`
 
 // foreignToolsCommand looks at the programs that other software uses too, and of which any release will do.
 func foreignToolsCommand(h runner.Reader) (runner.Command, error) {
-	folder := "/var/lib/runner"
-	_, err := h.Var("runner_state_dir", &folder)
+	folder, err := hostfs.StateDir(h)
 	return runner.Command{Script: foreignToolsScript,
 		Args: append([]string{path.Join(folder, "artifacts"), binDir + "/kubectl", binDir + "/crictl", binDir + "/nerdctl"}, neededPlugins...)}, err
 }

@@ -113,12 +113,6 @@ func (n node) disruption(action runner.Action) runner.Disruption {
 	return runner.Disruption{Action: action, Unit: n.unit()}
 }
 
-func stateDir(h runner.Reader) (string, error) {
-	folder := "/var/lib/runner"
-	_, err := h.Var("runner_state_dir", &folder)
-	return folder, err
-}
-
 // nodeName is that of the inventory, which takes no login.
 func nodeName(h runner.Reader) (string, error) {
 	var given string

@@ -55,7 +55,7 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	if vars["state_dir"], err = stateDir(h); err != nil {
+	if vars["state_dir"], err = hostfs.StateDir(h); err != nil {
 		return runner.Plan{}, err
 	}
 	if vars["etcd_dir"], err = n.etcdFolderToDelete(ctx, h); err != nil {

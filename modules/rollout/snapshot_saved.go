@@ -14,8 +14,8 @@ import (
 // readSaved reads the server's list of the snapshots that etcd_snapshot has saved under a name. An operator can
 // give "k3s etcd-snapshot save" the same name, and nothing in the file would tell.
 func readSaved(ctx context.Context, server runner.Reader, name string) (hostfs.Info, []string, error) {
-	folder := "/var/lib/runner"
-	if _, err := server.Var("runner_state_dir", &folder); err != nil {
+	folder, err := hostfs.StateDir(server)
+	if err != nil {
 		return hostfs.Info{}, nil, err
 	}
 	list, err := hostfs.Read(path.Join(folder, "snapshots", name)).Ask(ctx, server)

@@ -22,8 +22,8 @@ import (
 type receipt struct{ path, heading string }
 
 func newReceipt(h runner.Reader, l location, place string, selection ...string) (receipt, error) {
-	folder := "/var/lib/runner"
-	if _, err := h.Var("runner_state_dir", &folder); err != nil {
+	folder, err := hostfs.StateDir(h)
+	if err != nil {
 		return receipt{}, err
 	}
 	name := path.Base(l.Component) + "-" + hostfs.SHA256.Sum(fmt.Sprint(place, selection))[:12]

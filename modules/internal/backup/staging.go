@@ -21,8 +21,7 @@ const (
 
 // StagingDir is where a restore keeps its files on a server.
 func StagingDir(h runner.Reader) (string, error) {
-	folder := "/var/lib/runner"
-	_, err := h.Var("runner_state_dir", &folder)
+	folder, err := hostfs.StateDir(h)
 	return folder + "/restore", err
 }
 
