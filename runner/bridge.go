@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/factname"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/bridge"
@@ -213,7 +214,7 @@ func (b *bridgedCall) complete(o *outcome) {
 func (b *bridgedCall) keepModuleFacts(returned *value.Dict, o *outcome) {
 	prefixed, bare := &value.Dict{}, &value.Dict{}
 	for key, fact := range returned.All() {
-		name, hasPrefix := strings.CutPrefix(value.Text(key), "ansible_")
+		name, hasPrefix := factname.Key(value.Text(key))
 		switch {
 		// Every fact is also a variable with the prefix, where only those of the connection are passed over.
 		case steersTheRun(value.Text(key)), steersTheRun("ansible_"+name) && !connectionVariables["ansible_"+name]:

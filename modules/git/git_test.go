@@ -80,6 +80,14 @@ func TestAnUntrackedFileInTheWayIsKept(t *testing.T) {
 	f.want(inCheckout+"cat c", "mine")
 	f.Converge(f.task("force: true"))
 	f.want(inCheckout+"cat c", "theirs")
+
+	t.Log("also in a repository that has no commit yet")
+	f.sh(inCheckout + "rm -rf .git a b; git init -q; echo mine >c")
+	for range 2 {
+		f.Run(f.task("")).WantFailed("would be overwritten")
+	}
+	f.want(inCheckout+"cat c; rm c", "mine")
+	f.Converge(f.task(""))
 }
 
 func TestAnInterruptedCheckoutIsFinished(t *testing.T) {

@@ -59,9 +59,10 @@ const keepScript = `for tip in $own; do
 done
 `
 
-const checkoutScript = `if [ -z "$force" ] && git rev-parse -q --verify HEAD >/dev/null; then
+// checkoutScript starts with a trial, which finds files in the way before anything is marked as ours to overwrite.
+const checkoutScript = `if [ -z "$force" ] && [ -z "$fresh" ]; then
 	git update-index -q --refresh
-	git read-tree -n -m -u HEAD "$commit" || give_up
+	git read-tree -n -m -u $(git rev-parse -q --verify HEAD) "$commit" || give_up
 fi
 echo torn >"$mark" || exit
 if [ "$branch" ]; then

@@ -73,6 +73,9 @@ func TestANamedRepository(t *testing.T) {
 	f.want("the mode", must(os.Stat(f.Dir+"/helm/repositories.yaml")).Mode(), "-rw-------")
 	f.want("the other entry is kept", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
 	f.converge(add(", force_update: true"))
+	f.Write("helm/repositories.yaml", "repositories: [{name: store, url: '"+address+"', username: old, password: old-one, caFile: /ca.pem}]")
+	f.converge(add(""))
+	f.want("its settings outlast a new password", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
 
 	f.converge(f.release("named", reuse+"values: {size: 2, extra: 1}"), "install release named 2.0.0")
 	f.converge(f.release("named", reuse+"values: {colour: blue, extra: null}"), "with new values")

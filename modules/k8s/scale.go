@@ -134,7 +134,8 @@ func (a scaleArgs) scale(w workload, from int64) runner.Change {
 		if a.ResourceVersion != "" {
 			patch = fmt.Sprintf(`{"metadata": {"resourceVersion": %q}, %s`, w.GetResourceVersion(), patch[1:])
 		}
-		_, err := w.resource.Patch(ctx, w.GetName(), types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: kubeapi.FieldManager}, subresources...)
+		options := metav1.PatchOptions{FieldManager: kubeapi.FieldManager}
+		_, err := w.resource.Patch(ctx, w.GetName(), types.MergePatchType, []byte(patch), options, subresources...)
 		if err == nil {
 			err = w.reread(ctx)
 		}
@@ -152,7 +153,8 @@ func (a scaleArgs) awaitPods(w workload) runner.Change {
 		if err != nil {
 			return kubeapi.WhileWaiting(err, "read %s", what)
 		}
-		if ready, _, _ := unstructured.NestedInt64(w.Object.Object, "status", "readyReplicas"); ready != int64(a.Replicas) || a.Replicas == 0 && running > 0 {
+		ready, _, _ := unstructured.NestedInt64(w.Object.Object, "status", "readyReplicas")
+		if ready != int64(a.Replicas) || a.Replicas == 0 && running > 0 {
 			return fmt.Errorf("%d of %d pods are ready, and %d are wanted", ready, running, a.Replicas)
 		}
 		return nil

@@ -92,6 +92,16 @@ func TestSetup(t *testing.T) {
     - assert: {that: [ansible_facts.memtotal_mb > 100, "(ansible_mounts | selectattr('mount', 'eq', '/var') | first).size_total > 0"]}`).WantOK()
 }
 
+// Files in a tmpfs stand in for the disks.
+func TestSetupWithMoreDisksThanFitOnACommandLine(t *testing.T) {
+	b := newBench(t, hosts.Get(t))
+	b.host.Run(t, `mount -t tmpfs none /sys/block; cd /sys/block; mkdir .disk .disk/queue
+		echo 512 | tee .disk/size .disk/removable .disk/queue/rotational .disk/queue/scheduler .disk/queue/logical_block_size >/dev/null
+		seq -f "disk%0200g" 2500 | perl -lne 'symlink ".disk", $_'`)
+	defer b.host.Run(t, "umount /sys/block")
+	b.project.Run("- hosts: all\n  tasks: [assert: {that: [ansible_devices | length == 2500, ansible_distribution == 'Debian']}]").WantOK()
+}
+
 func TestSystemd(t *testing.T) {
 	b := newBench(t, hosts.Get(t))
 	b.check("systemd: {name: demo, state: started}").WantOK("deferred")

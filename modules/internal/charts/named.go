@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -70,13 +71,16 @@ func (r *Repositories) Get(name string) (Repository, bool) {
 	return Repository{name, field("url"), field("username"), field("password")}, true
 }
 
-// Set adds a repository, or replaces the one of its name.
+// Set adds a repository, or replaces the one of its name. At the same address, its other settings stay.
 func (r *Repositories) Set(repository Repository) {
 	entry := map[string]any{"name": repository.Name, "url": repository.URL, "username": repository.Username, "password": repository.Password}
-	if i := r.index(repository.Name); i >= 0 {
-		r.entries[i] = entry
-	} else {
+	switch i := r.index(repository.Name); {
+	case i < 0:
 		r.entries = append(r.entries, entry)
+	case r.entries[i]["url"] == repository.URL:
+		maps.Copy(r.entries[i], entry)
+	default:
+		r.entries[i] = entry
 	}
 }
 

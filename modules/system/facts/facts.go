@@ -119,7 +119,10 @@ func (s Subset) script() string {
 		script += c.script + "\n"
 		files += " " + c.files
 	}
-	return script + "part files; grep -s '' " + files + "\npart end"
+	// A host with thousands of disks has more files than fit on one command line.
+	return script + "part files; set -- " + files + `
+if [ $# -lt 10000 ]; then grep -s '' "$@"; else printf '%s\000' "$@" | xargs -0 grep -s '' /dev/null; fi
+part end`
 }
 
 // within puts a folder before each of the names.
