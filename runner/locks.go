@@ -42,7 +42,11 @@ func (c *call) takeLock(ctx context.Context) (since time.Time, err error) {
 	if err != nil || !access.locks() {
 		return time.Time{}, err
 	}
-	since, err = c.lease(access).Take(ctx, c.waiting())
+	since, err = c.lease(access, "").Take(ctx, c.waiting())
+	// The lease is written as the first task's user, and root may be able to where that one is not.
+	if user := access.keeper().User; user != "" && errors.Is(err, lease.ErrCannotLock) {
+		since, err = c.lease(access, user).Take(ctx, c.waiting())
+	}
 	return since, c.namingHost(err)
 }
 
@@ -51,7 +55,7 @@ func (c *call) awaitDeadRuns(ctx context.Context, access access) error {
 	if !access.locks() {
 		return nil
 	}
-	waited, err := c.lease(access).Settle(ctx, c.waiting())
+	waited, err := c.lease(access, "").Settle(ctx, c.waiting())
 	if waited {
 		c.attempt.reads().End()
 		c.attempt.outdated.Store(true)
@@ -62,11 +66,12 @@ func (c *call) awaitDeadRuns(ctx context.Context, access access) error {
 // locks is false for plain local work, since an operator's own machine serves all their clusters.
 func (a access) locks() bool { return !a.local || a.become.User != "" || a.stateDir != "" }
 
-func (c *call) lease(access access) *lease.Lease {
-	r := c.vars.run
-	held, known := r.leases.Load(access.conn)
+// lease is the one that all users of the connection share, unless one is named.
+func (c *call) lease(access access, user string) *lease.Lease {
+	r, key := c.vars.run, loginKey{access.conn, user, access.stateDir}
+	held, known := r.leases.Load(key)
 	if !known {
-		held, _ = r.leases.LoadOrStore(access.conn,
+		held, _ = r.leases.LoadOrStore(key,
 			lease.New(access.conn, access.keeper(), lease.Holder{RunID: r.id, Operator: operator()}, access.stateDir))
 	}
 	return held.(*lease.Lease)
@@ -100,8 +105,10 @@ func lockedOut(err error) bool {
 // doubtLock is for when the host's shells may have ended, and the lock with them.
 func (c *call) doubtLock() {
 	if access, err := c.access(); err == nil {
-		if held, known := c.vars.run.leases.Load(access.conn); known {
-			held.(*lease.Lease).Doubt()
+		for _, user := range []string{"", "root"} {
+			if held, known := c.vars.run.leases.Load(loginKey{access.conn, user, access.stateDir}); known {
+				held.(*lease.Lease).Doubt()
+			}
 		}
 	}
 }

@@ -111,7 +111,7 @@ type visit struct {
 
 // takesTurn is false for a plan of commands, which users start side by side on purpose.
 func (p Plan) takesTurn() bool {
-	return slices.ContainsFunc(p.Changes, func(change Change) bool { return !change.Passive && !change.Opaque })
+	return slices.ContainsFunc(p.Changes, func(change Change) bool { return !change.Passive && !change.Parallel })
 }
 
 // askForTurn makes the task wait for its turn before its next command. One that sends none needs none.

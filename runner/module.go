@@ -95,6 +95,8 @@ type Change struct {
 	Disrupts            Disruption
 	// Opaque means that the effect cannot be predicted, as for a command. Check mode skips the task.
 	Opaque bool
+	// Parallel lets it overlap other changes to the machine, as the user's own commands do.
+	Parallel bool
 	// Apply returns ErrUnchanged if it finds that it altered nothing. A plan whose changes
 	// all do so is ok, and Passive says so beforehand, as for a wait: check mode leaves it out,
 	// and skips the task if it is Opaque too.

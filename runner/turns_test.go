@@ -62,7 +62,7 @@ func TestCommandsOnOneDelegateStayParallel(t *testing.T) {
 	go func() { arrived.Wait(); close(all) }()
 	meet := runner.NewModule("meet", "", func(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
 		_, err := h.Output(ctx, "true")
-		return runner.Plan{Changes: []runner.Change{{Opaque: true, Apply: func(ctx context.Context, h runner.Writer) error {
+		return runner.Plan{Changes: []runner.Change{{Parallel: true, Apply: func(ctx context.Context, h runner.Writer) error {
 			err := h.Run(ctx, "true")
 			arrived.Done()
 			select {

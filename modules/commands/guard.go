@@ -80,7 +80,7 @@ func (g Guards) plan(ctx context.Context, h runner.Reader, values *outcome, what
 	const summary = "run a command"
 	// Running and judging are two steps, because a command that fails has changed the host all the same.
 	var verdict error
-	plan.Add(runner.Change{Summary: summary, Opaque: !guarded, Apply: func(ctx context.Context, h runner.Writer) error {
+	plan.Add(runner.Change{Summary: summary, Opaque: !guarded, Parallel: true, Apply: func(ctx context.Context, h runner.Writer) error {
 		start := time.Now()
 		result, err := run(ctx, h)
 		if err != nil {

@@ -90,7 +90,7 @@ func planURI(ctx context.Context, h runner.Reader, a uriArgs) (runner.Plan, erro
 	var saving []runner.Change
 	var verdict error
 	summary := a.Method + " " + httpclient.Brief(a.URL)
-	plan.Add(runner.Change{Summary: summary, Opaque: true, Apply: func(ctx context.Context, h runner.Writer) error {
+	plan.Add(runner.Change{Summary: summary, Opaque: true, Parallel: true, Apply: func(ctx context.Context, h runner.Writer) error {
 		start := time.Now()
 		saving, verdict = a.request(ctx, h.Reader, values)
 		values.Set("elapsed", secondsSince(start))

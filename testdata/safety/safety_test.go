@@ -277,3 +277,38 @@ func TestAUsersRecordDoesNotStartAHandlerOfAPlayThatRunsAsRoot(t *testing.T) {
 	root.play(t).WantOK("another user recorded it")
 	root.host.Run(t, "test ! -e /var/tmp/work/bounces")
 }
+
+func TestALinkedFolderOfRecordsCostsRootNoFile(t *testing.T) {
+	root := newOperator(t, "root", writeNote)
+	root.host.Run(t, `mkdir -p /var/tmp/work/etc /home/pw/.local/state/runner /var/tmp/runner-pending.aaaaaa
+for name in daemon 0123456789abcdef01234567; do
+	echo '{}' >/var/tmp/work/etc/$name.json
+	touch /var/tmp/runner-pending.aaaaaa/$name.json.paid
+done
+ln -s /var/tmp/work/etc /home/pw/.local/state/runner/pending
+chown -hR pw /home/pw/.local /var/tmp/runner-pending.aaaaaa`)
+	root.play(t).WantChanged()
+	root.host.Run(t, "cd /var/tmp/work/etc; test -e daemon.json; test -e 0123456789abcdef01234567.json")
+}
+
+func TestRootTakesTheLockWhereTheLoginCannot(t *testing.T) {
+	o := newOperator(t, "ops", "  tasks: [command: 'true', {command: 'true', become: true, disruptive: true}]\n")
+	o.host.Run(t, "mkdir -m 755 /var/tmp/work/state")
+	o.play(t, "-e", "runner_state_dir=/var/tmp/work/state").WantChanged("other runs are not kept off")
+}
+
+func TestGuardedCommandsOnOneDelegateRunSideBySide(t *testing.T) {
+	o := newOperator(t, "ops", "")
+	o.Write(t, "own.yaml", `- hosts: localhost
+  gather_facts: false
+  tasks: [{add_host: {name: '{{ item }}', groups: pair}, loop: [x, y]}]
+- hosts: pair
+  gather_facts: false
+  tasks:
+    - shell: touch {{ inventory_hostname }}; until [ -e x ] && [ -e y ]; do sleep 0.1; done
+      args: {chdir: /var/tmp/work, creates: never}
+      delegate_to: node1
+      timeout: 120
+`)
+	o.play(t).WantChanged()
+}

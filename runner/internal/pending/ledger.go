@@ -111,10 +111,13 @@ func (l *Ledger) Accept(s *Store, machineID, output string) {
 			}
 		case "file":
 			name, text, _ := strings.Cut(rest, " ")
-			if paid, isMark := strings.CutSuffix(name, ".paid"); isMark {
-				l.entry(s, paid).marked = true
-			} else {
-				l.put(l.entry(s, name), decode(text), folder, at)
+			name, isMark := strings.CutSuffix(name, ".paid")
+			switch record := decode(text); {
+			case at.owner != mainFolder && !fileName.MatchString(name):
+			case isMark:
+				l.entry(s, name).marked = true
+			case at.owner != otherFolder || record != Record{}:
+				l.put(l.entry(s, name), record, folder, at)
 			}
 		}
 	}
@@ -249,10 +252,12 @@ func (l *Ledger) Clear(ctx context.Context, entries []*Entry) error {
 	return nil
 }
 
-// Sweep removes the records that another user has marked as paid, before that mark is aged out of /var/tmp.
+// Sweep removes this user's records that another has marked as paid, before that mark is aged out of /var/tmp.
 func (l *Ledger) Sweep(ctx context.Context) error {
 	l.mu.Lock()
-	paid := slices.DeleteFunc(slices.Collect(maps.Values(l.entries)), func(e *Entry) bool { return !e.marked || e.owed() })
+	paid := slices.DeleteFunc(slices.Collect(maps.Values(l.entries)), func(e *Entry) bool {
+		return !e.marked || e.owed() || !e.in(ownFolder)
+	})
 	l.mu.Unlock()
 	return l.Clear(ctx, paid)
 }

@@ -6,9 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"regexp"
 )
 
 const formatVersion = 2
+
+var fileName = regexp.MustCompile(`^[0-9a-f]{24}\.json$`)
 
 // Record says that a handler is owed to an inventory host. Anyone on the machine can read it, so it
 // holds digests in place of values.

@@ -14,6 +14,7 @@ import (
 const publicFolders = `/var/tmp/runner-pending.[A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9][A-Za-z0-9]`
 
 // readScript prints the user's own folder, and then each folder that exists, followed by its files.
+// Another user can link their folder to anywhere, so who owns its target says nothing.
 var readScript = transport.Function(`
 local home main dir owner access file line
 home=${XDG_STATE_HOME:-$HOME/.local/state}/runner/pending main=${1:-/var/lib/runner}/pending
@@ -29,7 +30,12 @@ if [ -d "${main%/*}" ] && [ ! -x "${main%/*}" ] || { [ -d "$main" ] && [ ! -r "$
 fi
 for dir; do
 	[ -d "$dir" ] || continue
-	if [ "$dir" = "$main" ]; then owner=main; elif [ -O "$dir" ]; then owner=own; else owner=other; fi
+	case $dir in
+	"$main") owner=main ;;
+	"$home") owner=own ;;
+	/var/tmp/*) if [ -O "$dir" ] && [ ! -L "$dir" ]; then owner=own; else owner=other; fi ;;
+	*) owner=other ;;
+	esac
 	if [ -w "$dir" ]; then access=rw; else access=ro; fi
 	printf 'folder %s %s %s\n' "$owner" "$access" "$dir"
 	for file in "$dir"/*.json "$dir"/*.paid; do
