@@ -113,12 +113,18 @@ func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
 		again = false
 		for i := 0; i < len(p.handlers.list) && ctx.Err() == nil; i++ { // an include may lengthen the list
 			handler := p.handlers.list[i]
-			due := hostsWhere(hosts, func(h *host) bool { return h.active() && h.notified[handler.key] && !done[turn{h, handler.key}] })
+			for _, h := range hosts {
+				p.payDisplaced(ctx, handler, h, f)
+			}
+			due := hostsWhere(hosts, func(h *host) bool {
+				return h.active() && !done[turn{h, handler.key}] && (h.notified[handler.key] || len(p.due(handler, h)) > 0)
+			})
 			if len(due) == 0 {
 				continue
 			}
 			for _, h := range due {
 				done[turn{h, handler.key}] = true
+				p.beginPayment(handler, h)
 			}
 			f.handler = handler
 			p.runHandler(ctx, due, f)
@@ -130,9 +136,8 @@ func (p *playRun) flushHandlers(ctx context.Context, hosts []*host, f frame) {
 func (p *playRun) runHandler(ctx context.Context, hosts []*host, f frame) {
 	depths := make([]int, len(hosts))
 	for i, h := range hosts {
-		p.beginPayment(f.handler, h)
 		depths[i] = len(h.includeVars)
-		h.includeVars = slices.Concat(h.includeVars, h.handlerVars[f.handler.key], []*value.Dict{p.replay(h, h.paying.entries)})
+		h.includeVars = slices.Concat(h.includeVars, h.paying.vars, []*value.Dict{p.replay(h, h.paying.entries)})
 	}
 	p.runTask(ctx, f.handler.task, hosts, f)
 	for i, h := range hosts {

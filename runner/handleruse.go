@@ -44,21 +44,29 @@ func (p *playRun) use(handler *handler, h *host) handlerUse {
 	if handler.task.Include != nil {
 		u.reads = u.scope.Names() // what it includes is not known yet
 	} else {
-		u.reads = u.scope.dependencies(handler.task.When, handlerText(handler.task))
+		u.reads = u.scope.dependencies(handler.task.When, slices.Concat(handlerText(handler.task), handlerTarget(handler.task)))
 	}
 	return u
 }
 
-// handlerText is what says what a handler does, and to what.
+// handlerText is what says what a handler does.
 func handlerText(task *playbook.Task) []any {
 	text := append(settingValues(task.Args.Whole), task.Module, task.Args.Named)
 	if task.Loop != nil {
 		text = append(text, task.Loop.Items.Value)
 	}
-	if task.DelegateTo != nil {
-		text = append(text, task.DelegateTo.Value)
-	}
 	return text
+}
+
+// handlerTarget is the keywords that say where, as whom and with what a handler does it. It may inherit them.
+func handlerTarget(task *playbook.Task) []any {
+	target := append(settingValues(task.Environment), settingValues(task.Args.Defaults)...)
+	for _, setting := range []*playbook.Setting{task.DelegateTo, task.Connection, task.Port, task.RemoteUser, task.BecomeUser} {
+		if setting != nil {
+			target = append(target, setting.Value)
+		}
+	}
+	return target
 }
 
 // dependencies are the variables that the conditions and values read, directly or through other variables.
@@ -94,7 +102,7 @@ func (u handlerUse) identity(playID string) pending.Use {
 		return texts
 	}
 	body := found(slices.Concat([]*value.Dict{s.play.PlayVars, s.fileVars}, s.host.includedVars.layers(), s.host.setVars.layers())...)
-	if u.role == "" {
+	if body = append(body, value.Repr(handlerTarget(u.task))); u.role == "" {
 		body = append(body, value.Repr(handlerText(u.task)))
 	}
 	return pending.Use{Play: playID, Body: pending.Digest(body...),
@@ -140,6 +148,9 @@ func (r *run) replay(h *host, entries []*pending.Entry) *value.Dict {
 	}
 	for name, changed := range items {
 		registered, _ := h.setVars.lookup(name)
+		if registered == nil && name != "" {
+			registered = value.NewDict("changed", true) // for an include, which may not read it at all
+		}
 		if !isResult(registered) {
 			continue
 		}

@@ -41,6 +41,7 @@ type hostPlayState struct {
 	notified    map[string]bool
 	handlerVars map[string][]*value.Dict
 	debts       map[*pending.Entry]debt
+	resumedBy   map[*pending.Entry]resumption
 	paying      *payment // while a handler runs
 	rolesRun    map[string]bool
 	tasksRun    int

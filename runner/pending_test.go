@@ -124,6 +124,38 @@ func TestOneRoleIncludedTwiceInAPlayPaysEachUse(t *testing.T) {
 	w.wantRestarts(t, "web")
 }
 
+func TestAUseThatALaterIncludeReplacesStillPays(t *testing.T) {
+	w := newWorld(t)
+	w.appRole()
+	w.state["db"] = "1"
+	site := play("a", "tasks: [{include_role: {name: app}, vars: {svc: '{{ item }}'}, loop: [web, db]}]")
+	w.fail(site)
+	wantPending(t, w.Run(site).WantOK(), "")
+	w.wantRestarts(t, "web")
+}
+
+func TestAHandlersKeywordsTellItsUsesApart(t *testing.T) {
+	for _, keyword := range []string{"environment: {SVC: '{{ svc }}'}", "become_user: '{{ svc }}'", "module_defaults: {restart: {value: '{{ svc }}'}}"} {
+		w := newWorld(t)
+		w.appRole()
+		w.Write("roles/app/handlers/main.yaml", "- {name: bounce, restart: it, "+keyword+"}")
+		w.fail(play("a", "name: Web\nroles: [{role: app, svc: web}]"))
+		w.state["db"] = "1"
+		wantPending(t, w.Run(play("a", "name: Database\nroles: [{role: app, svc: db}]")).WantOK(), "a bounce false")
+		w.wantRestarts(t, "")
+	}
+}
+
+func TestAHandlerThatIncludesTasksPaysWhenItsNotifierIsSkipped(t *testing.T) {
+	w := newWorld(t)
+	w.Write("bounce.yaml", "- {restart: web, when: conf is changed}")
+	site := play("a", "tasks: [{put: conf, register: conf, notify: h, tags: conf}, gate: ]\nhandlers: [{name: h, include_tasks: bounce.yaml}]")
+	w.fail(site)
+	w.Options.SkipTags = []string{"conf"}
+	wantPending(t, w.Run(site).WantOK(), "")
+	w.wantRestarts(t, "web")
+}
+
 func TestAHandlerThatWasCorrectedStillPays(t *testing.T) {
 	w := newWorld(t)
 	w.fail(play("a", "tasks: [{put: conf, notify: h}]\nhandlers: [{name: h, gate: }]"))

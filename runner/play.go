@@ -74,7 +74,7 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	for _, name := range names {
 		h := r.host(name)
 		h.hostPlayState = hostPlayState{fileVars: play.StaticVars(), notified: map[string]bool{}, rolesRun: map[string]bool{},
-			handlerVars: map[string][]*value.Dict{}, debts: map[*pending.Entry]debt{}}
+			handlerVars: map[string][]*value.Dict{}, debts: map[*pending.Entry]debt{}, resumedBy: map[*pending.Entry]resumption{}}
 		p.all = append(p.all, h)
 	}
 	waiting := hostsWhere(p.all, (*host).active)

@@ -25,6 +25,12 @@ const (
 	debtTried
 )
 
+// resumption is the use of a handler that took up a record.
+type resumption struct {
+	handler *handler
+	vars    []*value.Dict
+}
+
 // payable lists the records of earlier runs that the handler, as it stands now, would pay for the host.
 func (p *playRun) payable(handler *handler, h *host) []*pending.Entry {
 	if !p.keepsHandlers {
@@ -42,7 +48,7 @@ func (p *playRun) payable(handler *handler, h *host) []*pending.Entry {
 			p.owed.Decline(e, "it was recorded for another play or other parameters")
 		case p.owed.Foreign(e) && p.notifiesOnlyAsRoot(h):
 			p.owed.Decline(e, "another user recorded it, and this play notifies only as root")
-		case e.Register != "" && !registered:
+		case e.Register != "" && !registered && handler.task.Include == nil:
 			p.owed.Claim(e, fmt.Sprintf("it reads the result %q, whose task did not run", e.Register))
 		default:
 			if h.debts[e] != debtSkipped {
@@ -62,20 +68,44 @@ func (p *playRun) notifiesOnlyAsRoot(h *host) bool {
 	})
 }
 
-// resume notifies those of the handlers that an earlier run left pending for the host, and that have not got past limit.
+// resume makes the handlers due that an earlier run left pending for the host, unless they have got past limit.
 func (p *playRun) resume(h *host, handlers []*handler, limit debt) {
 	for _, handler := range handlers {
 		for _, e := range p.payable(handler, h) {
 			if h.debts[e] <= limit {
-				h.debts[e], h.notified[handler.key] = debtDue, true
+				h.debts[e], h.resumedBy[e] = debtDue, resumption{handler, h.handlerVars[handler.key]}
 			}
 		}
+	}
+}
+
+// due lists the records of earlier runs that wait for a handler of this name at the next flush.
+func (p *playRun) due(handler *handler, h *host) []*pending.Entry {
+	if len(h.debts) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(p.owed.Owed(handler.keyFor(h)), func(e *pending.Entry) bool { return h.debts[e] != debtDue })
+}
+
+// payDisplaced runs each earlier use of the handler that took up a record, if a later include of its role
+// has replaced it since.
+func (p *playRun) payDisplaced(ctx context.Context, current *handler, h *host, f frame) {
+	for due := p.due(current, h); len(due) > 0 && h.active() && ctx.Err() == nil; due = p.due(current, h) {
+		payable := p.payable(current, h)
+		if due = slices.DeleteFunc(due, func(e *pending.Entry) bool { return slices.Contains(payable, e) }); len(due) == 0 {
+			return
+		}
+		first := due[0]
+		h.startPaying(slices.DeleteFunc(due, func(e *pending.Entry) bool { return e.Params != first.Params }), h.resumedBy[first].vars)
+		f.handler = h.resumedBy[first].handler
+		p.runHandler(ctx, []*host{h}, f)
 	}
 }
 
 // payment is one turn of a handler on a host.
 type payment struct {
 	entries      []*pending.Entry
+	vars         []*value.Dict // of the includes that the handler came from
 	ran, settled bool
 }
 
@@ -86,10 +116,14 @@ func (p *playRun) beginPayment(due *handler, h *host) {
 	entries := slices.DeleteFunc(p.owed.Owed(due.keyFor(h)), func(e *pending.Entry) bool {
 		return h.debts[e] != debtDue && (e.Run != p.id || e.Play != p.playID)
 	})
+	h.startPaying(entries, h.handlerVars[due.key])
+}
+
+func (h *host) startPaying(entries []*pending.Entry, vars []*value.Dict) {
 	for _, e := range entries {
 		h.debts[e] = debtTried
 	}
-	h.paying = &payment{entries: entries}
+	h.paying = &payment{entries: entries, vars: vars}
 }
 
 // notePayment takes the outcome of the handler, or of a task that it includes.
