@@ -3,6 +3,7 @@ package files
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"path"
@@ -151,7 +152,7 @@ func (f finder) byContent(ctx context.Context, h runner.Reader, infos []hostfs.I
 	if !searching && !f.GetChecksum || len(infos) == 0 {
 		return infos, nil
 	}
-	if infos, err = f.read(ctx, h, infos, searching); err != nil || !searching {
+	if err = f.read(ctx, h, infos, searching); err != nil || !searching {
 		return infos, err
 	}
 	for _, info := range infos {
@@ -168,32 +169,40 @@ func (f finder) byContent(ctx context.Context, h runner.Reader, infos []hostfs.I
 }
 
 // read gives the files their digests and, if asked, their content. Most are read many at a time.
-func (f finder) read(ctx context.Context, h runner.Reader, listed []hostfs.Info, content bool) ([]hostfs.Info, error) {
-	hash, paths := hostfs.Algorithm(f.Algorithm), make([]string, len(listed))
-	for i, info := range listed {
-		paths[i] = info.Path
+// What that misses, as when files come and go meanwhile, is read singly.
+func (f finder) read(ctx context.Context, h runner.Reader, infos []hostfs.Info, content bool) error {
+	hash := hostfs.Algorithm(f.Algorithm)
+	var paths []string
+	var files []*hostfs.Info
+	for i, info := range infos {
+		if info.Kind == hostfs.Regular {
+			paths, files = append(paths, info.Path), append(files, &infos[i])
+		}
 	}
-	infos, err := hostfs.Survey(ctx, h, paths, hash)
-	if err != nil || !content {
-		return infos, err
+	surveyed, err := hostfs.Survey(ctx, h, paths, hash)
+	if errors.Is(err, runner.ErrUnreachable) {
+		return err
 	}
-	files := make([]*hostfs.Info, len(infos))
-	for i := range infos {
-		files[i] = &infos[i]
+	for i, info := range surveyed {
+		files[i].Digest = info.Digest
 	}
-	if err := hostfs.ReadTexts(ctx, h, hash, files); err != nil {
-		return nil, err
+	query := hostfs.Query{IfReadable: true, Hash: hash}
+	if content {
+		if err := hostfs.ReadTexts(ctx, h, hash, files); err != nil {
+			return err
+		}
+		query.ReadUpTo = math.MaxInt64
 	}
-	files = slices.DeleteFunc(files, func(file *hostfs.Info) bool { return file.HasContent || file.Digest == "" })
-	queries := make([]hostfs.Query, len(files))
+	files = slices.DeleteFunc(files, func(file *hostfs.Info) bool { return file.Digest != "" && file.HasContent == content })
+	queries := slices.Repeat([]hostfs.Query{query}, len(files))
 	for i, file := range files {
-		queries[i] = hostfs.Query{Path: file.Path, IfReadable: true, ReadUpTo: math.MaxInt64, Hash: hash}
+		queries[i].Path = file.Path
 	}
 	singly, err := hostfs.Inspect(ctx, h, queries...)
 	for i, info := range singly {
-		*files[i] = info
+		files[i].Digest, files[i].Content = info.Digest, info.Content
 	}
-	return infos, err
+	return err
 }
 
 func planFind(ctx context.Context, h runner.Reader, a findArgs) (runner.Plan, error) {

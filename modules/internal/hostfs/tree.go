@@ -42,18 +42,20 @@ for path; do
 	set -- "$@" "$path"
 done
 printf '%s\0' "$kinds"
-[ $# = 0 ] || stat -c ` + statusFormat + ` -- "$@" || exit
+[ $# = 0 ] || stat -c ` + briefStatusFormat + ` -- "$@" || exit
 printf '\0'
 digests() {
 	for path; do shift; [ ! -L "$path" ] && [ -f "$path" ] && [ -r "$path" ] && set -- "$@" "$path"; done
 	[ $# = 0 ] || "$hash" -- "$@"
 }
 [ -z "$hash" ] || digests "$@" || exit
-for path; do [ -L "$path" ] && printf '\0' && readlink -- "$path"; done
+printf '\0'
+for path; do shift; [ -L "$path" ] && set -- "$@" "$path"; done
+[ $# = 0 ] || readlink -z -- "$@" 2>/dev/null || for path; do readlink -n -- "$path" && printf '\0'; done
 exit 0`
 
 // Survey describes many paths with few processes, without following links. With a hash, readable files
-// get their digest. A path in a folder that cannot be entered counts as missing.
+// get their digest. Times are in whole seconds. A path in a folder that cannot be entered counts as missing.
 func Survey(ctx context.Context, h runner.Reader, paths []string, hash Algorithm) ([]Info, error) {
 	_, infos, err := survey(ctx, h, nil, paths, hash)
 	return infos, err
@@ -164,7 +166,7 @@ func ReadTexts(ctx context.Context, h runner.Reader, hash Algorithm, files []*In
 
 func parseSurvey(paths []string, output string) ([]Info, error) {
 	parts := strings.Split(output, "\x00")
-	if len(parts[0]) != len(paths) || len(parts) != 3+strings.Count(parts[0], "l") {
+	if len(parts[0]) != len(paths) || len(parts) != 4+strings.Count(parts[0], "l") {
 		return nil, fmt.Errorf("%s or a path near it changed while it was read", paths[0])
 	}
 	letters, statuses, digests, targets := parts[0], parts[1], parts[2], parts[3:]
@@ -180,7 +182,7 @@ func parseSurvey(paths []string, output string) ([]Info, error) {
 		}
 		switch letters[i] {
 		case 'l':
-			info.Target, targets = strings.TrimSuffix(targets[0], "\n"), targets[1:]
+			info.Target, targets = targets[0], targets[1:]
 		case 'h':
 			// GNU escapes an odd name and marks the line; BusyBox prints it as it is.
 			info.Digest, digests, _ = strings.Cut(digests, "  ")
