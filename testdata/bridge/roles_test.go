@@ -3,6 +3,7 @@ package bridge
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -37,6 +38,8 @@ const describeFiles = `for path; do
 	esac
 done`
 
+var backupStamp = regexp.MustCompile(`\.\d+\.[\d-]+@[\d:]+~`)
+
 func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 	checkouts := os.Getenv("RUNNER_PUBLIC_ROLES")
 	if checkouts == "" {
@@ -50,6 +53,7 @@ func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 			for i, host := range l.Hosts {
 				// The hosts share this machine's clock.
 				host.Write(t, "/etc/systemd/system/chrony.service.d/lab.conf", "[Service]\nCapabilityBoundingSet=~CAP_SYS_TIME\n")
+				host.Run(t, "apt-get update -qq; ssh-keygen -A")
 				blank, p := host.Fingerprint(t, notCompared...), newProject(t, l.Inventory("ops", host), withAnsible(t))
 				p.Write(t, "role.yaml", "- {hosts: all, become: true, vars: {"+role.vars+"}, roles: ['"+path+"']}\n")
 				for range 2 {
@@ -61,7 +65,8 @@ func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 					paths = append(paths, changed)
 				}
 				anyHost := strings.NewReplacer(host.Name, "HOST", host.Address, "ADDRESS", path+" : ", filepath.Base(path)+" : ")
-				results[i], files[i] = anyHost.Replace(results[i]), anyHost.Replace(host.Pipe(t, nil, describeFiles, paths...))
+				results[i] = anyHost.Replace(results[i])
+				files[i] = backupStamp.ReplaceAllString(anyHost.Replace(host.Pipe(t, nil, describeFiles, paths...)), "~")
 			}
 			if !strings.Contains(results[0], ": changed\n") {
 				t.Errorf("the role changed nothing:\n%s", results[0])

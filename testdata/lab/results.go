@@ -48,6 +48,8 @@ func AnsibleResults(output []byte) (string, error) {
 				switch {
 				case strings.HasSuffix(result.Action, "include_tasks"), strings.HasSuffix(result.Action, "include_role"):
 					continue // runner prints no line for an include, and only counts it
+				case strings.HasSuffix(result.Action, "meta"):
+					continue // nor for this
 				case result.Failed:
 					status = "failed"
 				case result.Skipped:
