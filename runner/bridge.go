@@ -131,7 +131,7 @@ func (b *bridgedCall) plan(ctx context.Context, h Reader, given playbook.AnyArgu
 		plan.Add(change, Change{Summary: change.Summary, Passive: true, Apply: func(context.Context, Writer) error { return verdict }})
 		return plan, nil
 	}
-	if change.Opaque = !b.module.KnowsCheckMode() && !b.onlyReads; !change.Opaque {
+	if change.Opaque = !b.module.KnowsCheckMode(); !change.Opaque {
 		if err := b.run(ctx, h, given.All, true); err != nil {
 			return plan, err
 		}

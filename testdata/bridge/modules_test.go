@@ -20,11 +20,12 @@ func TestCheckModeDiffsAndSecrets(t *testing.T) {
 	const tasks = `
 - note: {path: /tmp/checked, text: plain, token: t0ken-of-the-module}
 - {note: {path: /tmp/hidden, text: hidden-text}, no_log: true}
-- stamp: {path: /tmp/stamped, text: x}`
+- stamp: {path: /tmp/stamped, text: x}
+- {stamp: {path: /tmp/stamped, text: x}, changed_when: false}`
 	want(t, p.command("plan", tasks, "--diff"), 0, "+plain", "own.yaml:4:5: note runs through the bridge", "!hidden-text")
 	host.Run(t, "test ! -e /tmp/checked -a ! -e /tmp/hidden -a ! -e /tmp/stamped")
 	want(t, p.play(tasks, "--diff", "-vvv"), 0, "+plain", "changed=3", "!hidden-text", "!t0ken")
-	p.play(tasks, "--check").WantUnchanged("skipped=1")
+	p.play(tasks, "--check").WantUnchanged("skipped=2")
 	if journal := host.Run(t, "journalctl --sync; journalctl -o cat"); !strings.Contains(journal, "text=plain") || strings.Contains(journal, "hidden-text") {
 		t.Errorf("want the plain task's arguments in the journal, and not the hidden one's:\n%s", journal)
 	}
@@ -81,6 +82,8 @@ func TestInterpreter(t *testing.T) {
 	if got := host.Run(t, "cat /tmp/chosen"); got != "chosen" {
 		t.Errorf("another interpreter ran, and wrote %q", got)
 	}
+	host.Run(t, "mkdir -p /opt/shims; ln -s /bin/false /opt/shims/python3.14")
+	p.play("- {note: {path: /tmp/x}, environment: {PATH: /opt/shims}}").WantOK()
 	want(t, p.play("- careless: {crash: true}"), 2, "ValueError: it broke")
 	want(t, p.play(`
 - careless: {facts: {ansible_python_interpreter: /none, python_interpreter: /none, ansible_host: 127.0.0.9, user: nobody, python_modules: false}}

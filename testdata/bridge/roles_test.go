@@ -19,7 +19,7 @@ var publicRoles = []struct{ repository, folder, vars string }{
 		"pip_install_packages: [{name: pip, extra_args: --break-system-packages --no-index --no-cache-dir}]"},
 	{"dev-sec/ansible-collection-hardening", "roles/ssh_hardening", "ssh_permit_root_login: prohibit-password"},
 	{"willshersystems/ansible-sshd", "", "sshd_config: {ClientAliveInterval: 77}"},
-	{"linux-system-roles/timesync", "", "timesync_ntp_provider: chrony, timesync_ntp_servers: [{hostname: 127.0.0.1, iburst: true}]"},
+	{"linux-system-roles/timesync", "", "timesync_ntp_servers: [{hostname: 127.0.0.1, iburst: true}]"},
 }
 
 // notCompared is each tool's own scratch space, and what holds times.

@@ -40,7 +40,9 @@ if [ "$1" = auto ]; then
 	shift
 	for _python in python3.14 python3.13 python3.12 python3.11 python3.10 python3.9 /usr/bin/python3 python3 /usr/libexec/platform-python ''; do
 		[ "$_python" ] || _stop interpreter
-		_python=$(command -v "$_python") && [ -x "$_python" ] && break
+		_python=$(command -v "$_python") && [ -x "$_python" ] || continue
+		# pyenv has a shim for every version, and most of them refuse to run.
+		case $_python in */shims/python3.*) ;; *) break ;; esac
 	done
 	set -- "$_python" "$@"
 elif [ "$1" ]; then
