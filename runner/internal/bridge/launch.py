@@ -1,11 +1,14 @@
 # The __main__ of a Python module's archive. It runs the module, which reads its arguments from
 # standard input. Compiled code is kept beside the archive: compiling is most of a short module's time.
+import gc
 import importlib.machinery
 import importlib.util
 import marshal
 import os
 import runpy
 import sys
+
+gc.set_threshold(100000)  # importing makes many objects and little garbage
 
 archive = __loader__
 folder = os.path.dirname(archive.archive)
