@@ -258,8 +258,6 @@ func (a *attempt) keepFacts(facts *value.Dict, bare bool, o *outcome) {
 	for _, h := range a.factHosts() {
 		if h.facts.update(facts); bare {
 			h.bareFacts.update(facts)
-		} else if local, gathered := facts.Get(factname.Local); gathered {
-			h.bareFacts.update(value.NewDict(factname.Local, local))
 		}
 	}
 	if bare {

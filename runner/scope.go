@@ -2,9 +2,9 @@ package runner
 
 import (
 	"slices"
-	"strings"
 
 	"example.com/runner/internal/args"
+	"example.com/runner/internal/factname"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/inventory"
@@ -129,7 +129,7 @@ func (s *scope) declared(name string) (any, bool) {
 		return v, true
 	}
 	// What a host reports, such as an interface named "host", must not redirect the connection.
-	if fact, ok := strings.CutPrefix(name, "ansible_"); ok && s.host != nil && !connectionVariables[name] {
+	if fact, ok := factname.Key(name); ok && s.host != nil && !connectionVariables[name] {
 		if v, ok := s.host.facts.get().Get(fact); ok {
 			return v, true
 		}
@@ -162,7 +162,7 @@ func (s *scope) Names() []string {
 	}
 	if s.host != nil {
 		for _, fact := range s.host.facts.get().Keys() {
-			if name := "ansible_" + fact; !connectionVariables[name] {
+			if name := factname.Variable(fact); !connectionVariables[name] {
 				names = append(names, name)
 			}
 		}
