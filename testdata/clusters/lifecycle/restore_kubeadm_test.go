@@ -31,8 +31,10 @@ func TestRestoreOnKubeadmWithEtcdInAnotherFolder(t *testing.T) {
 // The image is etcd 3.6's, which has no program that restores, and no host reaches the internet.
 func TestRestoreOnKubeadmWithoutAToolInTheImage(t *testing.T) {
 	lab.Full(t)
-	const keys = `{apiVersion: apiserver.config.k8s.io/v1, kind: EncryptionConfiguration, resources: [{resources: [secrets],
-  providers: [{secretbox: {keys: [{name: lab, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}]}]}`
+	const keys = `apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources: [{resources: [secrets], providers: [{secretbox: {keys: [{name: lab, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}]}]
+`
 	c := shape{distribution: "kubeadm", kubernetes: lab.NewerKubernetes, servers: 1, vars: `etcd_args: {wal-dir: /srv/etcd/wal}
 kubeadm_cluster_config:
   etcd: {local: {dataDir: /srv/etcd}}
