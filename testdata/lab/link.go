@@ -20,6 +20,8 @@ type Link struct {
 	// fault happens once fuse more bytes have gone to the host.
 	fault func()
 	fuse  int
+	// trips is the longest chain of asking and answering that has reached each end.
+	trips struct{ client, server int }
 }
 
 // Link opens a way to the host that adds roundTrip to its round trips.
@@ -84,8 +86,8 @@ func (l *Link) connect(client net.Conn) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.ends = append(l.ends, client, server)
-	go l.carry(server, client, l.burn)
-	go l.carry(client, server, func(int) {})
+	go l.carry(server, client, func() int { return l.trips.client + 1 }, &l.trips.server, l.burn)
+	go l.carry(client, server, func() int { return l.trips.server }, &l.trips.client, func(int) {})
 }
 
 func (l *Link) burn(bytes int) {
@@ -100,6 +102,16 @@ func (l *Link) burn(bytes int) {
 	}
 }
 
+// RoundTrips is how often the client has had to wait for the host since the last call, logging in included.
+// Data that crosses on the way counts once, so the link needs a few milliseconds of delay.
+func (l *Link) RoundTrips() int {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	trips := l.trips.client
+	l.trips.client, l.trips.server = 0, 0
+	return trips
+}
+
 func (l *Link) works() bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -107,10 +119,11 @@ func (l *Link) works() bool {
 }
 
 // carry goes on reading while earlier data is on its way, as a long wire does.
-func (l *Link) carry(to, from net.Conn, count func(bytes int)) {
+func (l *Link) carry(to, from net.Conn, trip func() int, reached *int, count func(bytes int)) {
 	type packet struct {
 		data []byte
 		due  time.Time
+		trip int
 	}
 	wire := make(chan packet, 256)
 	go func() {
@@ -121,7 +134,10 @@ func (l *Link) carry(to, from net.Conn, count func(bytes int)) {
 			if err != nil {
 				return
 			}
-			wire <- packet{data[:n], time.Now().Add(l.delay)}
+			l.mutex.Lock()
+			p := packet{data[:n], time.Now().Add(l.delay), trip()}
+			l.mutex.Unlock()
+			wire <- p
 		}
 	}()
 	for p := range wire {
@@ -129,6 +145,9 @@ func (l *Link) carry(to, from net.Conn, count func(bytes int)) {
 		if count(len(p.data)); !l.works() {
 			continue
 		}
+		l.mutex.Lock()
+		*reached = max(*reached, p.trip)
+		l.mutex.Unlock()
 		if _, err := to.Write(p.data); err != nil {
 			from.Close()
 		}

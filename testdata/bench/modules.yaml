@@ -1,0 +1,165 @@
+# Work for BenchmarkModules, as root on one lab host. Playbooks have the generated records as "rows".
+# A script runs in /var/tmp/bench, which starts empty, and its "each" runs a command with $name, $text and
+# $number set for every record. "script" does what the tasks do and may be repeated; "before" sets the stage.
+# One that only reads is timed once; any other on its first run and again.
+- name: command
+  reads: true
+  size: 30
+  tasks: [{command: "uname -r", changed_when: false, loop: &rows "{{ rows }}"}]
+  script: each 'uname -r'
+- name: shell
+  reads: true
+  size: 30
+  tasks: [{shell: "echo {{ item.text }} | wc -c", changed_when: false, loop: *rows}]
+  script: each 'sh -c "echo $text | wc -c"'
+- name: raw
+  reads: true
+  size: 10
+  tasks: [{raw: "uname -r", changed_when: false, loop: *rows}]
+  script: each 'uname -r'
+- name: script
+  reads: true
+  size: 10
+  tasks: [{script: "hello.sh {{ item.name }}", changed_when: false, loop: *rows}]
+  script: echo 'echo "$1"' >hello.sh; each 'sh hello.sh $name'
+- name: ping
+  reads: true
+  size: 30
+  tasks: [{ping: , loop: *rows}]
+- name: setup
+  reads: true
+  size: 1
+  tasks: [{setup: , loop: *rows}]
+- name: stat
+  reads: true
+  size: 30
+  before: &files each 'echo $text >$name'
+  tasks: [{stat: {path: "{{ dir }}/{{ item.name }}"}, loop: *rows}]
+  script: each 'stat $name; sha1sum $name'
+- name: slurp
+  reads: true
+  size: 30
+  before: *files
+  tasks: [{slurp: {src: "{{ dir }}/{{ item.name }}"}, loop: *rows}]
+  script: each 'base64 $name'
+- name: find, with checksums
+  reads: true
+  size: 200
+  before: *files
+  tasks: [find: {paths: "{{ dir }}", get_checksum: true}]
+  script: find . -type f -ls -exec sha1sum {} +
+- name: wait_for
+  reads: true
+  size: 10
+  before: *files
+  tasks: [{wait_for: {path: "{{ dir }}/{{ item.name }}", search_regex: "{{ item.text }}"}, loop: *rows}]
+  script: each 'grep -q $text $name'
+- name: getent
+  reads: true
+  size: 10
+  tasks: [{getent: {database: passwd, key: root}, loop: *rows}]
+  script: each 'getent passwd root'
+- name: package_facts and service_facts
+  reads: true
+  size: 1
+  tasks: [{package_facts: , loop: *rows}, {service_facts: , loop: *rows}]
+  script: each 'dpkg-query -W; systemctl list-units --all --type=service; systemctl list-unit-files --type=service'
+- name: package
+  reads: true
+  size: 10
+  tasks: [{package: {name: "{{ ['curl', 'iptables', 'sudo'][item.number % 3] }}"}, loop: *rows}]
+  script: each 'dpkg-query -W curl'
+- name: dpkg_selections
+  reads: true
+  size: 10
+  tasks: [{dpkg_selections: {name: curl, selection: install}, loop: *rows}]
+  script: each 'dpkg --get-selections curl'
+- name: systemd
+  reads: true
+  size: 10
+  tasks: [{systemd: {name: ssh, state: started, enabled: true}, loop: *rows}]
+  script: each 'systemctl is-active ssh; systemctl is-enabled ssh'
+- name: file
+  size: 30
+  tasks: [{file: {path: "{{ dir }}/{{ item.name }}", state: directory, mode: "0750"}, loop: *rows}]
+  script: each 'install -d -m 750 $name'
+- name: copy, of texts
+  size: 30
+  tasks: [{copy: {dest: "{{ dir }}/{{ item.name }}", content: "{{ item.text }}"}, loop: *rows}]
+  script: &write each 'echo $text | cmp -s - $name || { echo $text >new && mv new $name; }'
+- name: template
+  size: 30
+  tasks: [{template: {dest: "{{ dir }}/{{ item.name }}", src: row.j2}, loop: *rows}]
+  script: *write
+- name: copy, of a tree
+  size: 100
+  tasks: [copy: {src: tree/, dest: "{{ dir }}/"}]
+  input: tree.tar
+  script: tar -x
+- name: unarchive
+  size: 100
+  tasks: [unarchive: {src: tree.tar, dest: "{{ dir }}"}]
+  input: tree.tar
+  script: tar -x
+- name: fetch
+  size: 10
+  before: *files
+  tasks: [{fetch: {src: "{{ dir }}/{{ item.name }}", dest: fetched}, loop: *rows}]
+  script: each 'cat $name'
+- name: lineinfile
+  size: 30
+  tasks: [{lineinfile: {path: "{{ dir }}/conf", create: true, line: "{{ item.name }}={{ item.text }}"}, loop: *rows}]
+  script: each 'grep -qsx $name=$text conf || echo $name=$text >>conf'
+- name: blockinfile
+  size: 10
+  tasks: [{blockinfile: {path: "{{ dir }}/conf", create: true, marker: "# {mark} {{ item.name }}", block: "{{ item.text }}"}, loop: *rows}]
+  script: each 'grep -qsx "# BEGIN $name" conf || printf "# BEGIN $name\n$text\n# END $name\n" >>conf'
+- name: replace
+  size: 10
+  before: each 'echo $name=old >>conf'
+  tasks: [{replace: {path: "{{ dir }}/conf", regexp: "^{{ item.name }}=old", replace: "{{ item.name }}=new"}, loop: *rows}]
+  script: each 'sed -i s/^$name=old/$name=new/ conf'
+- name: ini_file
+  size: 10
+  tasks: [{ini_file: {path: "{{ dir }}/conf", section: s, option: "{{ item.name }}", value: "{{ item.text }}"}, loop: *rows}]
+  script: each 'grep -qsx "$name = $text" conf || echo "$name = $text" >>conf'
+- name: group
+  size: 5
+  before: sed -i /^bench_/d /etc/group /etc/gshadow
+  tasks: [{group: {name: "bench_{{ item.name }}"}, loop: *rows}]
+  script: each 'getent group bench_$name || groupadd bench_$name'
+- name: user
+  size: 5
+  before: sed -i /^bench_/d /etc/passwd /etc/shadow /etc/group /etc/gshadow /etc/subuid /etc/subgid
+  tasks: [{user: {name: "bench_{{ item.name }}", create_home: false}, loop: *rows}]
+  script: each 'getent passwd bench_$name || useradd -M bench_$name'
+- name: authorized_key
+  size: 10
+  tasks:
+    - authorized_key: {user: root, path: "{{ dir }}/keys", manage_dir: false, key: "ssh-ed25519 {{ (item.name ~ item.text) | b64encode }}"}
+      loop: *rows
+  script: each 'grep -qs $text keys || echo ssh-ed25519 $text >>keys'
+- name: cron
+  size: 10
+  before: rm -f /etc/cron.d/bench; mkdir -p /etc/cron.d
+  tasks: [{cron: {name: "{{ item.name }}", cron_file: bench, user: root, special_time: yearly, job: "true {{ item.text }}"}, loop: *rows}]
+  script: each 'grep -qs $text /etc/cron.d/bench || echo @yearly root true $text >>/etc/cron.d/bench'
+- name: sysctl
+  size: 10
+  tasks: [{sysctl: {name: "bench.{{ item.name }}", value: "1", sysctl_file: "{{ dir }}/conf", reload: false}, loop: *rows}]
+  script: each 'grep -qsx bench.$name=1 conf || echo bench.$name=1 >>conf'
+- name: mount
+  size: 10
+  before: touch fstab
+  tasks: [{mount: {path: "{{ dir }}/{{ item.name }}", src: tmpfs, fstype: tmpfs, fstab: "{{ dir }}/fstab", state: present}, loop: *rows}]
+  script: each 'grep -q " $PWD/$name " fstab || echo tmpfs $PWD/$name tmpfs defaults 0 0 >>fstab'
+- name: iptables
+  size: 10
+  before: iptables -F BENCH || iptables -N BENCH
+  tasks: [{iptables: {chain: BENCH, protocol: tcp, destination_port: "{{ 1000 + item.number }}", jump: ACCEPT}, loop: *rows}]
+  script: each 'rule="BENCH -p tcp --dport $((1000 + number)) -j ACCEPT"; iptables -C $rule || iptables -A $rule'
+- name: alternatives
+  size: 3
+  before: for name in $(update-alternatives --get-selections | grep -o '^bench_[^ ]*'); do update-alternatives --remove-all $name; done
+  tasks: [{alternatives: {name: "bench_{{ item.name }}", link: "{{ dir }}/{{ item.name }}", path: /bin/true}, loop: *rows}]
+  script: each 'update-alternatives --install $PWD/$name bench_$name /bin/true 50; update-alternatives --set bench_$name /bin/true'
