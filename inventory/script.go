@@ -112,7 +112,7 @@ func (s *script) ask(arguments ...string) (*value.Dict, error) {
 	case said != "":
 		s.warn(fmt.Sprintf("%s: %s", s.pos, said))
 	}
-	parsed, err := value.ParseJSON(bytes.TrimPrefix(out, []byte("\xef\xbb\xbf")))
+	parsed, err := value.ParseTypedJSON(bytes.TrimPrefix(out, []byte("\xef\xbb\xbf")))
 	if answer, ok := parsed.(*value.Dict); ok && err == nil {
 		return answer, nil
 	}

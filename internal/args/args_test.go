@@ -95,3 +95,17 @@ func TestWordsLoseOnlyWhiteSpace(t *testing.T) {
 		}
 	}
 }
+
+func TestWholeNumbersInText(t *testing.T) {
+	for text, want := range map[string]int{"010": 10, "0": 0, "000": 0, "-08": -8, "0_9": 9, "2.0": 2, "2.00": 2, "1_000": 1000, "0x1F": 31} {
+		var got int
+		if err := Into(text, &got); err != nil || got != want {
+			t.Errorf("%s: got %d, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "_1", "1.5", "1e3", "12:30"} {
+		if err := Into(text, new(int)); err == nil {
+			t.Errorf("%q is taken", text)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -201,13 +202,13 @@ func decodeScalar(v any, out reflect.Value) error {
 		out.SetBool(b)
 		return err
 	case out.CanInt():
-		n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, out.Type().Bits())
+		n, err := strconv.ParseInt(wholeNumber(text), 0, out.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%s is not a whole number", value.Repr(v))
 		}
 		out.SetInt(n)
 	case out.CanUint():
-		n, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, out.Type().Bits())
+		n, err := strconv.ParseUint(wholeNumber(text), 0, out.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%s is not a whole number in range", value.Repr(v))
 		}
@@ -223,6 +224,12 @@ func decodeScalar(v any, out reflect.Value) error {
 	}
 	return nil
 }
+
+var decimalForm = regexp.MustCompile(`^([-+]?)(?:0_?)*([0-9][0-9_]*)(\.0+)?$`)
+
+// wholeNumber readies text for Go's parser, which also takes the 1_000 and 0x1F that a numeral prints
+// as. In text, a leading zero does not mean octal.
+func wholeNumber(text string) string { return decimalForm.ReplaceAllString(text, "$1$2") }
 
 func decodeList(v any, out reflect.Value) error {
 	items, isList := v.([]any)

@@ -73,3 +73,22 @@ func TestConcealing(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func BenchmarkMaskingUnusedValues(b *testing.B) {
+	secret, sealed := Secret{Password: "the-password"}, make([]string, 100)
+	for i := range sealed {
+		data, err := Encrypt([]byte("a secret"), secret, nil)
+		if err != nil {
+			b.Fatal(err)
+		}
+		sealed[i] = string(data)
+	}
+	for b.Loop() {
+		var keys Keyring
+		keys.Add(secret)
+		for _, value := range sealed {
+			keys.Value(value)
+		}
+		keys.Masker().Text("the first output")
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"example.com/runner/internal/atomicfile"
 	"example.com/runner/runner"
 )
 
@@ -88,7 +89,10 @@ func (f kubeconfigFile) save(e entry) ([]runner.Change, error) {
 			if err != nil {
 				return err
 			}
-			return writePrivate(f.path, text)
+			if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+				return err
+			}
+			return atomicfile.WritePrivate(f.path, text)
 		}}}, nil
 }
 
@@ -163,24 +167,4 @@ func outline(config *clientcmdapi.Config, name string, mode fs.FileMode) string 
 	}
 	return fmt.Sprintf("mode: %04o\ncontext: %s\nserver: %s\ncertificate authority: sha256 %.6x\nclient certificate: sha256 %.6x\n",
 		mode, name, target.Server, sha256.Sum256(target.CertificateAuthorityData), sha256.Sum256(user.ClientCertificateData))
-}
-
-// writePrivate replaces a file in one step, through a link if it is one. Nobody else can ever read it.
-func writePrivate(path string, text []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(text)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
 }

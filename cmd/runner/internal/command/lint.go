@@ -11,6 +11,7 @@ import (
 	"example.com/runner/cmd/runner/internal/project"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/mask"
 	"example.com/runner/internal/report"
 	"example.com/runner/inventory"
 	"example.com/runner/runner"
@@ -71,7 +72,7 @@ func (p *program) lint(c *cli.Context) error {
 		}
 		findings = append(findings, found...)
 	}
-	findings = event.SortFindings(findings)
+	findings = event.SortFindings(mask.Fields(options.Vault.Masker(), findings))
 	for _, finding := range findings {
 		if finding.Severity == event.Fails {
 			totals.Errors, p.status = totals.Errors+1, statusNotRun

@@ -1,7 +1,7 @@
 package command
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/runner/internal/atomicfile"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/report"
@@ -45,11 +46,11 @@ func (p *program) withReports(c *cli.Context, reporter report.Reporter, run func
 	title := strings.Join(append([]string{"runner", c.Command.Name}, c.Args().Slice()...), " ")
 	record.End(p.keys.Masker().Text(title), err)
 	for _, path := range paths {
-		var content bytes.Buffer
-		problem := reportFormats[strings.ToLower(filepath.Ext(path))](record, &content)
-		if problem == nil {
-			problem = replaceFile(path, content.Bytes())
-		}
+		format := reportFormats[strings.ToLower(filepath.Ext(path))]
+		problem := atomicfile.Replace(path, func(file *os.File) error {
+			buffered := bufio.NewWriter(file)
+			return errors.Join(format(record, buffered), buffered.Flush())
+		})
 		if problem != nil {
 			err = errors.Join(err, fmt.Errorf("write the report %s: %w", path, problem))
 		}
@@ -70,20 +71,4 @@ func checkReportPath(path string) error {
 		return diag.Hint(fmt.Errorf("--report: cannot write in %s: %w", filepath.Dir(path), e.Err), "make the folder, or name another")
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
-}
-
-// replaceFile leaves either the old content or the new, which only its owner can read.
-func replaceFile(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".report")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/runner/internal/ansiblecfg"
+	"example.com/runner/internal/atomicfile"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/report"
 	"example.com/runner/internal/vault"
@@ -244,7 +245,7 @@ func readInput(path string) ([]byte, error) {
 
 func writeOutput(path string, data []byte) error {
 	if path != "-" {
-		return replacePrivately(path, data)
+		return atomicfile.WritePrivate(path, data)
 	}
 	if isTerminal(os.Stdout) {
 		data = []byte(report.Printable(string(data)))

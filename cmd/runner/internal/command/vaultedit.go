@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"syscall"
 
+	"example.com/runner/internal/atomicfile"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/vault"
 )
@@ -63,7 +63,7 @@ func (v *vaultCall) saveEdit(path string, before, edited []byte, secret vault.Se
 	}
 	if now, _ := os.ReadFile(path); !bytes.Equal(now, before) { // a file that is gone reads as empty
 		err = fmt.Errorf("%s has changed since the editor started", path)
-	} else if err = replacePrivately(path, sealed); err == nil {
+	} else if err = atomicfile.WritePrivate(path, sealed); err == nil {
 		return nil
 	}
 	spare, spareErr := os.CreateTemp("", "runner-vault-*-"+filepath.Base(path))
@@ -125,32 +125,4 @@ func privateFolder() (string, error) {
 		}
 	}
 	return os.MkdirTemp("", "runner-vault-")
-}
-
-// replacePrivately replaces a file, or what a link leads to, in one step. Only its owner can read the result.
-func replacePrivately(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	info, err := os.Stat(path)
-	switch {
-	case err == nil && !info.Mode().IsRegular():
-		return os.WriteFile(path, data, 0o600) // such as /dev/stdout
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if info != nil {
-		owner := info.Sys().(*syscall.Stat_t)
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root can, and only root needs to
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
