@@ -12,6 +12,7 @@ import (
 
 	"filippo.io/age"
 
+	"example.com/runner/internal/atomicfile"
 	"example.com/runner/modules/internal/hostfs"
 )
 
@@ -43,18 +44,16 @@ func (a Archive) Save(path string, recipients []age.Recipient) error {
 			return err
 		}
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(encrypt(file, written(), recipients), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		return cmp.Or(err, fmt.Errorf("%s exists, and a backup is never overwritten", path))
-	}
-	return os.Rename(file.Name(), path)
+	return atomicfile.Replace(path, func(file *os.File) error {
+		// Synced first, so that the check comes just before the rename.
+		if err := errors.Join(encrypt(file, written(), recipients), file.Sync()); err != nil {
+			return err
+		}
+		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+			return cmp.Or(err, fmt.Errorf("%s exists, and a backup is never overwritten", path))
+		}
+		return nil
+	})
 }
 
 // hideFromGit keeps "git add" away from plain archives. A project's own .gitignore may not name their folder.
@@ -69,7 +68,7 @@ func hideFromGit(folder string) error {
 		}
 	}
 	if file := filepath.Join(folder, ".gitignore"); !exists(file) {
-		return os.WriteFile(file, []byte("# These give full control of a cluster.\n/*Z.tar.gz\n/.partial-*\n"), 0o644)
+		return os.WriteFile(file, []byte("# These give full control of a cluster, and so do the hidden ones that are being written.\n/*Z.tar.gz\n/.*[0-9]\n"), 0o644)
 	}
 	return nil
 }

@@ -59,7 +59,19 @@ func (x *Index) variables(node *yamlfile.Node) {
 		x.Define(template.Shape(pair.Key.Scalar))
 		x.findLostZeros(pair.Name(), pair.Value)
 	}
-	x.AddValue(node.Value())
+	x.templatesIn(node)
+}
+
+// templatesIn is AddValue without a copy of the whole, since a file of variables can be large.
+func (x *Index) templatesIn(node *yamlfile.Node) {
+	x.AddValue(node.Scalar)
+	for _, item := range node.Items {
+		x.templatesIn(item)
+	}
+	for _, pair := range node.Pairs {
+		x.templatesIn(pair.Key)
+		x.templatesIn(pair.Value)
+	}
 }
 
 func (x *Index) steps(list *yamlfile.Node, areHandlers bool) {
