@@ -43,6 +43,7 @@ func TestOnALabHost(t *testing.T) {
 		want("cd "+dir+"; cat real; find . -name '.runner*'", "old\nnew")
 	}
 	ownership("/srv/coreutils")
+	t.Run("cost", func(t *testing.T) { costs(t, l) })
 
 	// From here on the shell and every tool is BusyBox, and nothing in /tmp can be run.
 	host.Run(t, `/bin/busybox --install -s /usr/local/sbin; ln -sf busybox /bin/sh; rm -f /usr/bin/getent /usr/bin/curl /usr/local/sbin/wget
