@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,8 @@ func (a *attempt) converge(ctx context.Context, c *call, module Module, argument
 }
 
 func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
-	given, err := a.task.Arguments(a.scope.env())
+	task := cmp.Or(a.bound, a.task)
+	given, err := task.Arguments(a.scope.env())
 	if err != nil {
 		return reflect.Value{}, err
 	}
@@ -99,7 +101,7 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 	}
 	a.given = given
 	c.destination, _ = given.Get("dest")
-	return a.task.Args.Decode(given)
+	return task.Args.Decode(given)
 }
 
 // plan has the module plan again once it has the lock and its turn, if another run or task may just have

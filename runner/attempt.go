@@ -10,12 +10,15 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/pending"
+	"example.com/runner/runner/internal/playbook"
 )
 
 // attempt is a task with its keywords evaluated, for one host and one item.
 type attempt struct {
 	*execution
 	scope *scope
+	// bound is the task with its module settled and its arguments evaluated, while invoke runs one that needs that.
+	bound *playbook.Task
 
 	given         *value.Dict // the arguments, once they are evaluated
 	delegate      string

@@ -68,9 +68,8 @@ func (a *attempt) invoke(ctx context.Context, module Module) *outcome {
 	if task.Module != a.task.Module && (module.oncePerBatch || task.Module == "add_host" || task.Module == "group_by") {
 		return failure(diag.Errorf(task.Pos, "%s must be written out in the task", task.Module))
 	}
-	written, bound := a.execution, *a.execution
-	bound.task, a.execution = task, &bound
-	defer func() { a.execution = written }()
+	a.bound = task
+	defer func() { a.bound = nil }()
 	if task.Call.Bridged == nil {
 		return a.callModule(ctx, module)
 	}
@@ -85,7 +84,7 @@ func (a *attempt) invoke(ctx context.Context, module Module) *outcome {
 }
 
 func (a *attempt) callBridged(ctx context.Context) *outcome {
-	task := a.task
+	task := a.bound
 	if on, err := a.scope.bridgeIsOn(); err != nil {
 		return failure(err)
 	} else if !on {

@@ -152,7 +152,7 @@ func TestTheGuardSeesWhatABridgedModuleInterrupts(t *testing.T) {
 	p.Check(playtest.Tasks("- systemd: {name: old, state: stopped, colour: red}")).WantFailed("refused [stop old]")
 	host.Run(t, "test ! -e /tmp/old")
 	p.Run(playtest.Tasks("- sysvinit: {name: old, state: started}")).WantOK()
-	host.Run(t, "grep status /tmp/old")
+	host.Run(t, "grep -x start /tmp/old")
 }
 
 func TestNothingShippedNeedsPython(t *testing.T) {

@@ -38,7 +38,8 @@ const describeFiles = `for path; do
 	esac
 done`
 
-var backupStamp = regexp.MustCompile(`\.\d+\.[\d-]+@[\d:]+~`)
+// times are in the names of backups, and in what pamd writes.
+var times = regexp.MustCompile(`\.\d+\.[\d-]+@[\d:]+~|\d{4}-\d\d-\d\dT[\d:.]+`)
 
 func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 	checkouts := os.Getenv("RUNNER_PUBLIC_ROLES")
@@ -55,7 +56,10 @@ func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 				host.Write(t, "/etc/systemd/system/chrony.service.d/lab.conf", "[Service]\nCapabilityBoundingSet=~CAP_SYS_TIME\n")
 				host.Run(t, "apt-get update -qq; ssh-keygen -A")
 				blank, p := host.Fingerprint(t, notCompared...), newProject(t, l.Inventory("ops", host), withAnsible(t))
-				p.Write(t, "role.yaml", "- {hosts: all, become: true, vars: {"+role.vars+"}, roles: ['"+path+"']}\n")
+				p.Write(t, "role.yaml", "- {hosts: all, become: true, vars: {"+role.vars+"}, roles: [public]}\n")
+				if err := os.Symlink(path, filepath.Join(p.Dir, "roles", "public")); err != nil {
+					t.Fatal(err)
+				}
 				for range 2 {
 					results[i] += p.results(i == 0, "role.yaml", "-i", "inventory.yaml")
 				}
@@ -64,9 +68,9 @@ func TestPublicRolesDoTheSameWithEitherTool(t *testing.T) {
 					_, changed, _ := strings.Cut(change, ":")
 					paths = append(paths, changed)
 				}
-				anyHost := strings.NewReplacer(host.Name, "HOST", host.Address, "ADDRESS", path+" : ", filepath.Base(path)+" : ")
+				anyHost := strings.NewReplacer(host.Name, "HOST", host.Address, "ADDRESS")
 				results[i] = anyHost.Replace(results[i])
-				files[i] = backupStamp.ReplaceAllString(anyHost.Replace(host.Pipe(t, nil, describeFiles, paths...)), "~")
+				files[i] = times.ReplaceAllString(anyHost.Replace(host.Pipe(t, nil, describeFiles, paths...)), "~")
 			}
 			if !strings.Contains(results[0], ": changed\n") {
 				t.Errorf("the role changed nothing:\n%s", results[0])
