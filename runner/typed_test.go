@@ -114,8 +114,8 @@ func TestDataOfAnyShapeAsksForQuotes(t *testing.T) {
 	if len(*got) > 0 {
 		t.Errorf("the module got %v", *got)
 	}
-	o := p.Run(playtest.Tasks("- take: {data: {volume: {defaultMode: 0644}, 010: 0.00001, tag: '1.10', n: !!int 010}}\n- set_fact: {a: 010}")).WantOK()
-	if data := value.Repr((*got)[0].Data); data != "{'volume': {'defaultMode': 420}, '010': 1e-05, 'tag': '1.10', 'n': 8}" {
+	o := p.Run(playtest.Tasks("- take: {data: {volume: {defaultMode: 0644}, 010: 0.00001, tag: '1.10', n: !!int 010, ratio: 0.50, max: 1_000}}\n- set_fact: {a: 010}")).WantOK()
+	if data := value.Repr((*got)[0].Data); data != "{'volume': {'defaultMode': 420}, '010': 1e-05, 'tag': '1.10', 'n': 8, 'ratio': 0.5, 'max': 1000}" {
 		t.Errorf("got %s", data)
 	}
 	if v := o.Value("ansible_facts", "a"); v != 8 {

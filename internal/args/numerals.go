@@ -1,13 +1,6 @@
 package args
 
-import (
-	"errors"
-	"strconv"
-	"strings"
-
-	"example.com/runner/internal/diag"
-	"example.com/runner/internal/value"
-)
+import "example.com/runner/internal/value"
 
 // A module never sees a value.Numeral. The type of its argument says whether text or a number is
 // wanted. Where it does not, as in a mapping of any shape, the user has to.
@@ -21,7 +14,7 @@ func decodeOwn(v any, out decoder) error {
 		return out.DecodeArg(value.Bare(v))
 	}
 	err := out.DecodeArg(value.ReplaceNumerals(v, "", func(name string, n *value.Numeral) any {
-		if isMode(name, n) {
+		if n.IsMode(name) {
 			return n.Number
 		}
 		return n.Typed
@@ -34,34 +27,17 @@ func decodeOwn(v any, out decoder) error {
 
 // untyped gives data of any shape without numerals. One that stands alone is text.
 func untyped(v any, name string) (any, error) {
-	if n, ok := v.(*value.Numeral); ok && !isMode(name, n) {
+	if n, ok := v.(*value.Numeral); ok && !n.IsMode(name) {
 		return n.Typed, nil
 	}
 	var err error
 	v = value.ReplaceNumerals(v, name, func(name string, n *value.Numeral) any {
-		f, isFloat := n.Number.(float64)
-		if err == nil && !isMode(name, n) && (!isFloat || strconv.FormatFloat(f, 'f', -1, 64) != n.Typed) {
-			err = needsQuotes(name, n)
+		if err == nil && !n.MeansNumber(name) {
+			err = n.NeedsQuotes(name)
 		}
 		return n.Number
 	})
 	return v, err
-}
-
-// isMode is true of "defaultMode: 0644", where the octal number is what is meant.
-func isMode(name string, n *value.Numeral) bool {
-	_, whole := n.Number.(int)
-	return whole && strings.HasPrefix(n.Typed, "0") && strings.HasSuffix(strings.ToLower(name), "mode")
-}
-
-// needsQuotes does not show the value, which may be a password.
-func needsQuotes(name string, n *value.Numeral) error {
-	what := "this"
-	if name != "" {
-		what = "the value of " + name
-	}
-	return diag.Hint(diag.At(n.Pos, errors.New(what+" is read as a number, which would not keep it as it is typed")),
-		"quote it to keep it as text, or write the number plainly, as in 8, 1.1 or 1000")
 }
 
 // keep takes data of any shape as it is, for the engine's own use. It reports false for any other type.

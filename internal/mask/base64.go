@@ -2,9 +2,11 @@ package mask
 
 import (
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"example.com/runner/internal/value"
@@ -37,16 +39,38 @@ func (f *finder) addBase64(secret string) {
 	if len(secret) > longestEncodedTwice || len(secret) < shortSecret {
 		return
 	}
-	inJSON, _ := value.NewDict("", secret).MarshalJSON() // a string cannot fail
-	inner := append(alignments(secret), string(inJSON[len(`{"":"`):len(inJSON)-len(`"}`)]))
+	inner := alignments(secret)
+	for _, ascii := range []bool{false, true} {
+		once := inJSON(secret, ascii)
+		inner = append(inner, once, inJSON(once, ascii))
+	}
+	repr := value.Repr(secret)
+	inner = append(inner, repr[1:len(repr)-1], strings.ReplaceAll(secret, "'", "''"))
 	for _, encoded := range inner[:3] {
 		add(strings.NewReplacer("+", "-", "/", "_").Replace(encoded), p)
 	}
-	for _, form := range inner {
+	for _, form := range slices.Compact(slices.Sorted(slices.Values(inner))) {
 		for _, encoded := range alignments(form) {
 			add(encoded, p)
 		}
 	}
+}
+
+// inJSON is text as it stands between JSON's quotes.
+func inJSON(text string, ascii bool) string {
+	var b strings.Builder
+	for _, c := range text {
+		if i := strings.IndexRune("\"\\\b\f\n\r\t", c); i >= 0 {
+			b.WriteString(`\` + `"\bfnrt`[i:i+1])
+		} else if c < ' ' || c > '~' && ascii {
+			for _, unit := range utf16.AppendRune(nil, c) {
+				fmt.Fprintf(&b, `\u%04x`, unit)
+			}
+		} else {
+			b.WriteRune(c)
+		}
+	}
+	return b.String()
 }
 
 // alignments are the characters that text gives in base64 whatever surrounds it, at each place in a group of three bytes.

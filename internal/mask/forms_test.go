@@ -112,10 +112,11 @@ func textsOf(list any) (texts []string) {
 func TestBase64InPartsAndTwice(t *testing.T) {
 	var m Masker
 	long, odd := strings.Repeat("a long secret 12345 ", 20), `p@ss"word>>>???`
-	m.AddAll([]any{long, odd})
+	m.AddAll([]any{long, odd, "passwörd-12345"})
 	lines := wrapped(long, 76)
 	encode := func(text string) string { return wrapped(text, 9999)[0] }
-	for _, text := range append(lines[:len(lines)-1], encode(`{"auth": "`+encode("bot:"+odd)+`"}`), encode(strconv.Quote(odd))) {
+	for _, text := range append(lines[:len(lines)-1], encode(`{"auth": "`+encode("bot:"+odd)+`"}`), encode(strconv.Quote(odd)),
+		encode(strconv.Quote(strconv.Quote(odd))), encode(`{"a": "passw\u00f6rd-12345"}`), encode(`"passw\\u00f6rd-12345"`)) {
 		if got := m.Text(text); got != Hidden {
 			t.Errorf("%s shows as %s", text, got)
 		}

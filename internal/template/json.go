@@ -1,6 +1,7 @@
 package template
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ type jsonWriter struct {
 	textBuilder
 	comma, colon, indent   string
 	multiline, sort, ascii bool
+	key                    string // what is being written is under it
 }
 
 func toJSON(c *call, indent any, sortKeys bool) string {
@@ -65,12 +67,24 @@ func (w *jsonWriter) write(v any, depth int) {
 			w.quote(jsonScalar(key))
 			w.add(w.colon)
 			item, _ := v.Get(key)
+			outer := w.key
+			w.key = text(key)
 			w.write(item, depth+1)
+			w.key = outer
 		})
+	case *value.Numeral:
+		switch {
+		case v.MeansNumber(w.key):
+			w.add(jsonScalar(v.Number))
+		case json.Valid([]byte(v.Typed)):
+			w.add(v.Typed)
+		default:
+			panic(v.NeedsQuotes(w.key))
+		}
 	case value.Omit:
 		fail("omit cannot be written")
 	default:
-		w.add(jsonScalar(value.Bare(v)))
+		w.add(jsonScalar(v))
 	}
 }
 

@@ -22,11 +22,14 @@ func TestANumberIsTypedTextOrItsNumber(t *testing.T) {
 		"{{ urls[v] }}{{ urls[1.1] }}{{ urls[8] }} {{ urls | join(',') }}":           "aab 1.10,010",
 		"{{ users | map(attribute='pin') | join(' ') }}":                             "007 12:30",
 		"{{ users | json_query('[].pin') | join(' ') }}":                             "007 12:30",
-		"{{ users | to_json }}": `[{"pin": 7}, {"pin": 750}]`, "{{ users | to_yaml }}": "- {pin: 007}\n- {pin: 12:30}\n",
+		"{{ {'mode': mode, 'v': v, 'n': big} | to_json }}":                           `{"mode": 420, "v": 1.10, "n": 1000}`, "{{ users | to_yaml }}": "- {pin: 007}\n- {pin: 12:30}\n",
 	} {
 		if got, err := ask(env, "value", source); err != nil || value.Text(got) != want {
 			t.Errorf("%s: got %q, %v; want %q", source, value.Text(got), err, want)
 		}
+	}
+	if _, err := ask(env, "value", "{{ users | to_json }}"); err == nil || !strings.Contains(err.Error(), "the value of pin is read as a number") {
+		t.Errorf("to_json of 007: got %v", err)
 	}
 }
 
@@ -53,7 +56,8 @@ func TestBuiltinsTakeNumerals(t *testing.T) {
 					source := fmt.Sprintf(form, pick(random, "x", "x", "l", "d"), name, strings.Join(args, ", "))
 					got, err := answer(typed, source)
 					asNumber, numberErr := answer(number, source)
-					if numberErr != nil || err == nil && (got == asNumber || slices.Contains(unsteady, name)) {
+					refused := err != nil && strings.HasSuffix(name, "json") && strings.Contains(err.Error(), "is read as a number")
+					if refused || numberErr != nil || err == nil && (got == asNumber || slices.Contains(unsteady, name)) {
 						continue
 					}
 					asText, _ := answer(quoted, source)

@@ -1,6 +1,13 @@
 package value
 
-import "example.com/runner/internal/diag"
+import (
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"example.com/runner/internal/diag"
+)
 
 // Numeral is a number from a user's file that does not print back as it was typed, such as 010, 1.10 or
 // 12:30. It is that number wherever a number is wanted, and what was typed wherever text is.
@@ -33,6 +40,35 @@ func Bare(v any) any {
 func (n *Numeral) MarshalJSON() ([]byte, error) { return appendJSON(nil, n.Number) }
 
 func (n *Numeral) String() string { return n.Typed }
+
+// IsMode is true under a key such as "defaultMode: 0644", where the octal number is what is meant.
+func (n *Numeral) IsMode(key string) bool {
+	_, whole := n.Number.(int)
+	return whole && strings.HasPrefix(n.Typed, "0") && strings.HasSuffix(strings.ToLower(key), "mode")
+}
+
+var (
+	// An amount such as 0.50, 10.00, 1.0e+6 or 1_000. 1.50 is not among them, since versions look like that.
+	amountForm = regexp.MustCompile(`^-?(0?\.\d+|(0|[1-9]\d*)\.0*|\d\.\d+[eE][-+]\d+|[1-9]\d{0,2}(_\d{3})+)$`)
+	textKey    = regexp.MustCompile(`(?i)version|release|tag$|label|name$|id$|pass|token|secret|key$|pin$`)
+)
+
+// MeansNumber reports whether it is safe to take the number where either it or text may be meant.
+func (n *Numeral) MeansNumber(key string) bool {
+	f, isFloat := n.Number.(float64)
+	return n.IsMode(key) || isFloat && strconv.FormatFloat(f, 'f', -1, 64) == n.Typed ||
+		amountForm.MatchString(n.Typed) && !textKey.MatchString(key)
+}
+
+// NeedsQuotes is the error where it is not. It does not show the value, which may be a password.
+func (n *Numeral) NeedsQuotes(key string) error {
+	what := "this"
+	if key != "" {
+		what = "the value of " + key
+	}
+	return diag.Hint(diag.At(n.Pos, errors.New(what+" is read as a number, which would not keep it as it is typed")),
+		"quote it to keep it as text, or write the number plainly, as in 8, 1.1 or 1000")
+}
 
 // ReplaceNumerals gives v with what replace makes of each Numeral at any depth, and shares the rest.
 // name is the key that the Numeral is under. One that is itself a key becomes what was typed.

@@ -78,7 +78,8 @@ func (k *Keyring) ReadPassword(ctx context.Context, path string, args ...string)
 // AsTyped is what ReadPassword would have given, had the file been saved as plain UTF-8.
 func AsTyped(password string) string {
 	if decoded := string(textfile.Decode([]byte(password))); decoded != password {
-		return strings.TrimSpace(decoded)
+		// Trimming a line end off big-endian text leaves half of its last character.
+		return strings.TrimSpace(strings.TrimSuffix(decoded, "\uFFFD"))
 	}
 	return password
 }

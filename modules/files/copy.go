@@ -16,7 +16,7 @@ import (
 
 type copyArgs struct {
 	Src     string `yaml:"src" doc:"A file or folder, looked for under files/. With a slash at the end, only what the folder holds is copied. Mode preserve keeps its mode."`
-	Content any    `yaml:"content" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
+	Content any    `yaml:"content" numerals:"keep" doc:"The text to write, in place of src. A list or mapping is written as JSON."`
 	Placing
 	RemoteSrc   bool   `yaml:"remote_src" doc:"src is on the host. What a folder holds then keeps its modes, and mode is for the copy of the folder itself."`
 	LocalFollow *bool  `yaml:"local_follow" doc:"Copy what the links in a folder lead to. By default true, but false with remote_src."`
