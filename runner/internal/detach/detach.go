@@ -25,16 +25,15 @@ printf %s "$_r_folder"`
 
 	// The command waits for the first inspection, since it may cut the connection before the launch is
 	// answered. It has a session of its own, so that ending the watchdog spares a daemon that it started.
+	// It runs in the foreground, where the shell always gives notice of a signal that ends it.
 	supervise = `_r_folder=$1 _r_seconds=$2 _r_waits=0; shift 2
 until [ -e "$_r_folder/go" ]; do
 	[ $((_r_waits += 1)) -lt 1200 ] || exec rm -rf "$_r_folder"
 	sleep 0.05
 done
-setsid "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&- &
-_r_command=$!
-echo "$_r_command" >"$_r_folder/pid"
-{ sleep "$_r_seconds"; echo >"$_r_folder/late"; kill -s KILL -- "-$_r_command"; } &
-wait "$_r_command" 2>"$_r_folder/notice"
+{ sleep "$_r_seconds"; echo >"$_r_folder/late"; read -r _r_command <"$_r_folder/pid" && kill -s KILL -- "-$_r_command"; } &
+exec 2>"$_r_folder/notice"
+(exec /bin/sh -c 'echo $$ >"$0/pid"; exec setsid "$@"' "$_r_folder" "$@" <&3 >&4 2>&5 3<&- 4>&- 5>&-)
 echo $? >"$_r_folder/status"
 kill -s KILL 0`
 
