@@ -53,8 +53,9 @@ func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (run
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	e := entry{name: a.Context, merge: a.Merge, isAt: func(host string) bool { return a.isClusterAddress(ctx, h, host) }}
 	chosen, err := a.choose(ctx, h, file)
+	port := cmp.Or(chosen.Endpoint.Port, cluster.APIPort)
+	e := entry{name: a.Context, merge: a.Merge, isAt: func(hostPort string) bool { return a.isClusterAddress(ctx, h, hostPort, port) }}
 	if errors.Is(err, kubeapi.ErrNoCluster) { // so that preflight refuses, and not the end of the install
 		var distribution string
 		_, unread := h.Var("distribution", &distribution)
@@ -71,10 +72,10 @@ func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (run
 }
 
 // isClusterAddress knows each address that choose could have saved. One that cannot be read is not known to be the cluster's.
-func (a kubeconfigArgs) isClusterAddress(ctx context.Context, h runner.Reader, host string) bool {
+func (a kubeconfigArgs) isClusterAddress(ctx context.Context, h runner.Reader, hostPort string, apiPort int) bool {
 	is := func(text string) bool {
 		endpoint, err := cluster.ParseEndpoint(text)
-		return err == nil && endpoint.Host == host
+		return err == nil && endpoint.HostPort(apiPort) == hostPort
 	}
 	servers, _ := kubeapi.Servers(ctx, h)
 	return is(a.APIEndpoint) || is(a.APIVIP) || slices.ContainsFunc(servers, func(server runner.Reader) bool {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"example.com/runner/internal/atomicfile"
+	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -105,8 +105,8 @@ type entry struct {
 	// cluster and user are nil until the cluster exists.
 	cluster *clientcmdapi.Cluster
 	user    *clientcmdapi.AuthInfo
-	// isAt reports whether a host name or address is one of the cluster's.
-	isAt func(host string) bool
+	// isAt reports whether the cluster serves its API at a host and port.
+	isAt func(hostPort string) bool
 }
 
 // isOwn is true also for a cluster that ran at the same address before it was rebuilt.
@@ -114,8 +114,9 @@ func (e entry) isOwn(c *clientcmdapi.Cluster) bool {
 	if e.cluster != nil && (c.Server == e.cluster.Server || bytes.Equal(c.CertificateAuthorityData, e.cluster.CertificateAuthorityData)) {
 		return true
 	}
-	address, err := url.Parse(c.Server)
-	return err == nil && e.isAt(address.Hostname())
+	const httpsPort = 443
+	endpoint, err := cluster.ParseEndpoint(c.Server)
+	return err == nil && e.isAt(endpoint.HostPort(httpsPort))
 }
 
 // checkRoom refuses to replace any part of the way into another cluster.

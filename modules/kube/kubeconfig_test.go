@@ -136,6 +136,11 @@ func TestAnotherClusterIsNeverReplaced(t *testing.T) {
 		}
 	}
 
+	for _, server := range []string{l.Hosts[0].Address + ":7443", "lb.example:7443", "lb.example"} {
+		p.Write("config", strings.Replace(sameName, "192.0.2.99:6443", server, 1))
+		p.Run(saving("path: config, api_endpoint: lb.example")).WantFailed("holds another cluster", server)
+	}
+
 	t.Log("the same cluster, rebuilt, is replaced, and a user that somebody added stays")
 	rebuilt := strings.Replace(sameName, "192.0.2.99", l.Hosts[1].Address, 1)
 	p.Write("config", strings.Replace(rebuilt, "users: [", "users: [{name: dev, user: {token: devs-token}}, ", 1))
