@@ -58,9 +58,11 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if vars["state_dir"], err = hostfs.StateDir(h); err != nil {
 		return runner.Plan{}, err
 	}
-	if vars["etcd_dir"], err = n.etcdFolderToDelete(ctx, h); err != nil {
+	folders, err := n.etcdFoldersToDelete(ctx, h)
+	if err != nil {
 		return runner.Plan{}, err
 	}
+	vars["etcd_dir"], vars["wal_dir"] = folders.Data, folders.WAL
 	found, err := survey(ctx, h, vars)
 	if err != nil {
 		return runner.Plan{}, err

@@ -1,46 +1,48 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"example.com/runner/modules/internal/cluster"
+	"example.com/runner/modules/internal/controlplane"
 	"example.com/runner/modules/internal/etcd"
+	"example.com/runner/modules/kubeadm"
 	"example.com/runner/runner"
 )
 
-// etcdFolderToDelete is empty unless the host is a kubeadm server with a member of its own. Any other etcd there is not the node's.
-func (n node) etcdFolderToDelete(ctx context.Context, h runner.Reader) (string, error) {
+// etcdFoldersToDelete are empty unless the host is a kubeadm server with a member of its own. Any other etcd there is not the node's.
+func (n node) etcdFoldersToDelete(ctx context.Context, h runner.Reader) (none kubeadm.EtcdFolders, err error) {
 	if !n.isKubeadm() {
-		return "", nil
+		return none, nil
 	}
 	if dir, err := etcd.ReadKubeadmDataDir(ctx, h); !errors.Is(err, etcd.ErrNoMember) {
-		return dir.Host, err
+		return kubeadm.EtcdFolders{Data: dir.Host, WAL: dir.WAL}, err
 	}
 	// An interrupted restore leaves the data without the manifest.
 	recorded, err := readRecord(ctx, h)
 	if err != nil || len(recorded) == 0 {
-		return "", err
+		return none, err
 	}
 	var fields struct {
 		Role    cluster.Role
 		Cluster struct {
 			Config struct {
-				Etcd struct {
-					Local    struct{ DataDir string }
-					External *struct{}
-				}
+				Etcd struct{ External *struct{} }
 			} `json:"cluster_config"`
 		}
 	}
 	if err := json.Unmarshal(recorded, &fields); err != nil {
-		return "", runner.Hint(fmt.Errorf("%s is damaged: %w", kubeadmRecord, err), "correct or delete it")
+		return none, runner.Hint(fmt.Errorf("%s is damaged: %w", kubeadmRecord, err), "correct or delete it")
 	}
-	if store := fields.Cluster.Config.Etcd; fields.Role == cluster.Server && store.External == nil {
-		return cmp.Or(store.Local.DataDir, etcd.KubeadmDefaultDataDir), nil
+	if fields.Role != cluster.Server || fields.Cluster.Config.Etcd.External != nil {
+		return none, nil
 	}
-	return "", nil
+	var flags controlplane.Flags
+	if _, err := h.Var("etcd_args", &flags); err != nil {
+		return none, err
+	}
+	return kubeadm.ArchivedEtcdFolders(string(recorded), flags)
 }

@@ -10,10 +10,12 @@ import (
 func TestResetTakesOnlyTheDistributionsOwnData(t *testing.T) {
 	h := hosts.Get(t).Hosts[0]
 	const (
-		manifest = `{spec: {containers: [{name: etcd, command: [etcd, --data-dir=/data], volumeMounts: [{name: d, mountPath: /data}]}],
+		manifest = `{spec: {containers: [{name: etcd, command: [etcd, --data-dir=/data, --wal-dir=/data/log],
+  volumeMounts: [{name: d, mountPath: /data}]}],
   volumes: [{name: d, hostPath: {path: /srv/shared/etcd}}]}}`
 		record  = "/var/lib/kubelet/runner.json"
 		unpack  = "/srv/shared/data/v1.33.4-rke2r1-0123456789ab/bin"
+		wal     = "/srv/shared/etcd/log/0000000000000000-0000000000000000.wal"
 		anchors = "/usr/local/share/ca-certificates/"
 	)
 	for name, c := range map[string]struct{ distribution, file, text, ours, theirs string }{
@@ -22,14 +24,15 @@ func TestResetTakesOnlyTheDistributionsOwnData(t *testing.T) {
 			"/srv/shared/storage/pvc-1_a_b /srv/shared/bin/tool /srv/shared/data/report /srv/shared/server/db/shop /srv/shared/agent/mine " +
 				anchors + "runner-ca-gitlab.crt"},
 		"etcd where the manifest says": {"kubeadm", "/etc/kubernetes/manifests/etcd.yaml", manifest,
-			"/srv/shared/etcd/member/snap/db", "/var/lib/etcd/member/snap/db /srv/shared/etcd/notes"},
+			"/srv/shared/etcd/member/snap/db " + wal, "/var/lib/etcd/member/snap/db /srv/shared/etcd/notes /srv/shared/etcd/log/notes"},
 		"etcd where the record says": {"kubeadm", record,
-			`{"role": "server", "cluster": {"cluster_config": {"etcd": {"local": {"dataDir": "/srv/shared/etcd"}}}}}`,
-			"/srv/shared/etcd/member/snap/db", "/var/lib/etcd/member/snap/db"},
-		"etcd in its usual place": {"kubeadm", record, `{"role": "server"}`, "/var/lib/etcd/member/snap/db", "/srv/shared/etcd/member/snap/db"},
-		"an external etcd": {"kubeadm", record, `{"role": "server", "cluster": {"cluster_config": {"etcd": {"external": {}}}}}`,
+			`{"format": 1, "role": "server", "cluster": {"cluster_config": {"etcd": {"local": {"dataDir": "/srv/shared/etcd",
+				"extraArgs": [{"name": "wal-dir", "value": "/srv/shared/etcd/log"}]}}}}}`,
+			"/srv/shared/etcd/member/snap/db " + wal, "/var/lib/etcd/member/snap/db"},
+		"etcd in its usual place": {"kubeadm", record, `{"format": 1, "role": "server"}`, "/var/lib/etcd/member/snap/db", "/srv/shared/etcd/member/snap/db"},
+		"an external etcd": {"kubeadm", record, `{"format": 1, "role": "server", "cluster": {"cluster_config": {"etcd": {"external": {}}}}}`,
 			"/var/lib/kubelet/config.yaml", "/var/lib/etcd/member/snap/db"},
-		"another etcd on an agent": {"kubeadm", record, `{"role": "agent"}`, "/var/lib/kubelet/config.yaml", "/var/lib/etcd/member/snap/db"},
+		"another etcd on an agent": {"kubeadm", record, `{"format": 1, "role": "agent"}`, "/var/lib/kubelet/config.yaml", "/var/lib/etcd/member/snap/db"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			defer h.Run(t, `rm -rf /srv/shared /var/lib/etcd $1`, c.theirs)

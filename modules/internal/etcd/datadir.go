@@ -1,7 +1,6 @@
 package etcd
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +27,8 @@ const (
 type DataDir struct {
 	// Host is its path on the server, and Container its path for etcd itself.
 	Host, Container string
+	// WAL is the folder on the server to which --wal-dir moves the log, if there is one.
+	WAL string
 }
 
 // ReadKubeadmDataDir asks the static pod's manifest, which takes root. Without one, the error is ErrNoMember.
@@ -56,41 +57,53 @@ func ParseDataDir(manifest string) (DataDir, error) {
 		return DataDir{}, errors.New("it has no container named etcd")
 	}
 	container := pod.Spec.Containers[at]
-	dir, err := dataDirOption(container)
-	if err != nil {
-		return DataDir{}, err
+	dir := option(container, "data-dir")
+	switch {
+	case option(container, "config-file") != "":
+		return DataDir{}, errors.New("etcd takes its settings from a file of its own")
+	case !path.IsAbs(dir) || strings.Contains(dir, "$("):
+		return DataDir{}, fmt.Errorf("--data-dir is %q, which is no plain absolute path", dir)
 	}
+	found := DataDir{Host: onHost(pod, container, dir), Container: path.Clean(dir)}
+	if found.Host == "" {
+		return DataDir{}, fmt.Errorf("no folder of the host is mounted at %s", dir)
+	}
+	if wal := option(container, "wal-dir"); path.IsAbs(wal) {
+		found.WAL = onHost(pod, container, wal)
+	}
+	return found, nil
+}
+
+// onHost is empty for a folder that is not the host's.
+func onHost(pod corev1.Pod, container corev1.Container, dir string) string {
 	var holder corev1.VolumeMount
 	var below string
 	for _, mount := range container.VolumeMounts {
-		rest, holds := strings.CutPrefix(dir+"/", strings.TrimSuffix(path.Clean(mount.MountPath), "/")+"/")
+		rest, holds := strings.CutPrefix(path.Clean(dir)+"/", strings.TrimSuffix(path.Clean(mount.MountPath), "/")+"/")
 		if holds && (holder.Name == "" || len(rest) < len(below)) {
 			holder, below = mount, rest
 		}
 	}
 	for _, volume := range pod.Spec.Volumes {
 		if volume.Name == holder.Name && volume.HostPath != nil && path.IsAbs(volume.HostPath.Path) && holder.SubPathExpr == "" {
-			return DataDir{Host: path.Join(volume.HostPath.Path, holder.SubPath, below), Container: dir}, nil
+			return path.Join(volume.HostPath.Path, holder.SubPath, below)
 		}
 	}
-	return DataDir{}, fmt.Errorf("no folder of the host is mounted at %s", dir)
+	return ""
 }
 
-func dataDirOption(container corev1.Container) (string, error) {
-	options := map[string]string{}
+// option is one of etcd's, from its flag or else its variable.
+func option(container corev1.Container, name string) (value string) {
 	for _, variable := range container.Env {
-		options[variable.Name] = variable.Value
+		if variable.Name == "ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")) {
+			value = variable.Value
+		}
 	}
 	flags, _ := cmdline.Flags(slices.Concat(container.Command, container.Args), func(string) bool { return false })
 	for _, flag := range flags {
-		options[flag.Name] = flag.Value
+		if flag.Name == name {
+			value = flag.Value
+		}
 	}
-	dir := cmp.Or(options["data-dir"], options["ETCD_DATA_DIR"])
-	switch {
-	case cmp.Or(options["config-file"], options["ETCD_CONFIG_FILE"]) != "":
-		return "", errors.New("etcd takes its settings from a file of its own")
-	case !path.IsAbs(dir) || strings.Contains(dir, "$("):
-		return "", fmt.Errorf("--data-dir is %q, which is no plain absolute path", dir)
-	}
-	return path.Clean(dir), nil
+	return value
 }

@@ -21,7 +21,7 @@ func TestTheDataDirIsFollowedThroughTheMounts(t *testing.T) {
 		{`command: [etcd, --data-dir=/d, --config-file=/d/c], volumeMounts: [{name: data, mountPath: /d}]`, "", "", "a file of its own"},
 	} {
 		got, err := ParseDataDir(fmt.Sprintf("spec: {containers: [{name: sidecar}, {name: etcd, %s}], volumes: %s}", c.container, volumes))
-		if got != (DataDir{c.host, c.inside}) || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+		if got != (DataDir{Host: c.host, Container: c.inside}) || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%s: got %+v, %v", c.container, got, err)
 		}
 	}

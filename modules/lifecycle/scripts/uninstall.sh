@@ -1,4 +1,4 @@
-# survey prints what uninstall would take away, as "KIND text". Needs $data_dir, $state_dir and $etcd_dir.
+# survey prints what uninstall would take away, as "KIND text". Needs $data_dir, $state_dir, $etcd_dir and $wal_dir.
 export LC_ALL=C
 # k3s brings an iptables for hosts that have none.
 PATH=$PATH:/usr/sbin:/sbin
@@ -26,6 +26,7 @@ with_network_files() { # COMMAND
 
 # The data goes before the files that say where it is, so that a second job finds what a first one left.
 with_kubeadm_files() { # COMMAND
+	[ -z "$wal_dir" ] || "$@" "$wal_dir"/????????????????-????????????????.wal* "$wal_dir"/[01].tmp
 	[ -z "$etcd_dir" ] || "$@" "$etcd_dir/member" "$etcd_dir/.snapshot"
 	"$@" "$containerd_egress" /var/lib/kubelet /etc/kubernetes "$unit_dir/kubelet.service.d/10-kubeadm.conf" "$unit_dir/kubelet.service.d/90-runner.conf" \
 		"$unit_dir/kubelet.service" "$unit_dir/pod-routes.service" /usr/local/bin/kubeadm /usr/local/bin/kubelet
