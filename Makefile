@@ -1,5 +1,6 @@
 # make              build bin/runner
-# make test         unit tests, host tests and one cluster of each kind
+# make unit         the tests that need no lab
+# make test         unit tests, host tests, a cluster of each kind, and a real restore and upgrade
 # make test-full    those, and the long scenarios
 # make test-kill    SIGKILL at every step of an install and of an upgrade
 # make test-race    the engine's tests under the race detector; part of make test-full and of CI
@@ -40,7 +41,7 @@ TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go')))
 CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
-.PHONY: build go test test-full test-kill test-race test-upstream test-install fuzz release bench lint docs demo demo-down
+.PHONY: build go unit test test-full test-kill test-race test-upstream test-install fuzz release bench lint docs demo demo-down
 
 build: go
 	$(GO) build -o bin/runner ./cmd/runner
@@ -49,6 +50,9 @@ go:
 	@$(GO) list -m >/dev/null 2>&1 || { \
 		echo "No Go here can build this project: installing one in $(TOOLS)"; \
 		$(CONDA_INSTALL) "$(TOOLS)/go" go-nocgo=1.26; }
+
+unit: go
+	RUNNER_LAB=off $(GO) test $(TEST_FLAGS) ./...
 
 test: build
 	@notice=$$($(GO) run ./testdata/lab/prepare) || exit; status=0; \

@@ -35,6 +35,9 @@ func main() {
 	if os.Getenv("RUNNER_K3S_ANSIBLE") == "" {
 		fmt.Println("The comparison with Ansible on k3s-ansible was skipped: RUNNER_K3S_ANSIBLE is not set.")
 	}
+	if os.Getenv("RUNNER_PUBLIC_ROLES") == "" {
+		fmt.Println("The comparison with Ansible on public roles was skipped: RUNNER_PUBLIC_ROLES is not set.")
+	}
 	if os.Getenv("RUNNER_TEST_FULL") != "1" {
 		fmt.Println("The long scenarios were skipped: make test-full runs them.")
 	}
