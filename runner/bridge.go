@@ -1,9 +1,11 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -110,7 +112,14 @@ type bridgedCall struct {
 	result *bridge.Result
 }
 
-func (b *bridgedCall) plan(ctx context.Context, h Reader, given playbook.AnyArguments) (Plan, error) {
+func (b *bridgedCall) plan(ctx context.Context, h Reader, given playbook.AnyArguments) (_ Plan, err error) {
+	if given.All, err = b.module.Settle(given.All); err != nil {
+		return Plan{}, err
+	}
+	if lacked := b.bound.Call.Lacked; lacked != "" && hasURLWithPassword(given.All) {
+		return Plan{}, diag.Hint(fmt.Errorf("the built-in module lacks %s, and %s could show the URL's password on the host", lacked, b.module.Name),
+			"leave that out, or give the credentials in another way")
+	}
 	b.values, b.change = &value.Dict{}, Change{Summary: "run " + b.module.Name}
 	if verb, unit := b.module.Interrupts(given.All); verb != "" {
 		b.change.Disrupts = Disruption{Action: Action(verb), Unit: unit}
@@ -142,6 +151,17 @@ func (b *bridgedCall) plan(ctx context.Context, h Reader, given playbook.AnyArgu
 	return plan, nil
 }
 
+var urlWithPassword = regexp.MustCompile(`^\w+://[^/:]*:[^/]+@`)
+
+func hasURLWithPassword(arguments *value.Dict) bool {
+	for _, v := range arguments.All() {
+		if text, _ := v.(string); urlWithPassword.MatchString(text) {
+			return true
+		}
+	}
+	return false
+}
+
 func (b *bridgedCall) run(ctx context.Context, h Reader, given *value.Dict, check bool) (err error) {
 	// Without no_log a module writes its arguments to the host's journal.
 	hidden := b.hidden || !value.Equal(b.play.secrets.Value(given), given)
@@ -149,7 +169,11 @@ func (b *bridgedCall) run(ctx context.Context, h Reader, given *value.Dict, chec
 		Run: func(ctx context.Context, command Command) (Result, error) {
 			return first(h.call.run(ctx, check, command))
 		}}
-	if call.Interpreter, err = b.interpreter(h.call.vars); err != nil {
+	settings := h.call.vars.settings()
+	settings.read(&call.Shell, nil, []string{"ansible_shell_executable"})
+	settings.read(&call.RemoteTmp, nil, []string{"ansible_remote_tmp"})
+	call.Interpreter, err = b.interpreter(h.call.vars)
+	if err = errors.Join(settings.err, err); err != nil {
 		return fmt.Errorf("%w: %w", bridge.ErrNotStarted, err)
 	}
 	if b.result, err = b.module.Run(ctx, call); err != nil {
@@ -164,7 +188,7 @@ func (b *bridgedCall) run(ctx context.Context, h Reader, given *value.Dict, chec
 
 // interpreter is "" unless something chooses one.
 func (b *bridgedCall) interpreter(target *scope) (path string, err error) {
-	language := b.module.Language()
+	language := cmp.Or(b.module.OwnPython(), b.module.Language())
 	if language == "" {
 		return "", nil
 	}
@@ -230,6 +254,7 @@ func (b *bridgedCall) keepModuleFacts(returned *value.Dict, o *outcome) {
 }
 
 func steersTheRun(variable string) bool {
-	return connectionVariables[variable] || slices.Contains([]string{bridgeSwitch, "runner_state_dir", "ansible_shell_executable"}, variable) ||
+	return connectionVariables[variable] ||
+		slices.Contains([]string{bridgeSwitch, "runner_state_dir", "ansible_shell_executable", "ansible_remote_tmp"}, variable) ||
 		strings.HasPrefix(variable, "ansible_") && strings.HasSuffix(variable, "_interpreter")
 }

@@ -91,6 +91,35 @@ func TestInterpreter(t *testing.T) {
 - assert: {that: user == 'nobody'}`), 0, "may not set ansible_host", "mind the gap")
 }
 
+func TestAModuleGetsItsOwnPythonTheShellAndTypedNumbers(t *testing.T) {
+	p, host := onHost(t, 0, withAnsible(t))
+	host.Run(t, "mkdir -p /opt/venv; ln -sf /usr/bin/python3 /opt/venv/python3")
+	p.Write(t, "library/pinned.py", `#!/opt/venv/python3
+# WANT_JSON
+DOCUMENTATION = """
+options: {count: {type: int}, tag: {type: str}}
+"""
+import json, sys
+print(json.dumps({"python": sys.executable, "got": json.load(open(sys.argv[1]))}))
+`)
+	p.play(`
+- {pinned: {count: 010, tag: 1.10}, register: r, vars: {ansible_shell_executable: /bin/bash, ansible_remote_tmp: /tmp/own}}
+- assert:
+    that:
+      - r.python == '/opt/venv/python3'
+      - r.got.count == 8 and r.got.tag == '1.10'
+      - r.got._ansible_shell_executable == '/bin/bash' and r.got._ansible_remote_tmp == '/tmp/own'`).WantOK()
+}
+
+func TestCheckModeSkipsAPythonProgramThatOnlyBorrowsAHelper(t *testing.T) {
+	p, host := onHost(t, 0, withAnsible(t))
+	p.Write(t, "library/eager.py", "from ansible.module_utils.common.text.converters import to_text\nopen('/tmp/eager', 'w')\nprint('{}')\n")
+	p.play("- eager:", "--check").WantOK("skipped=1")
+	host.Run(t, "test ! -e /tmp/eager")
+	p.play("- eager:").WantOK()
+	host.Run(t, "rm /tmp/eager")
+}
+
 func TestAHandlerThatAModuleNotifiedOutlastsAFailedRun(t *testing.T) {
 	p, host := onHost(t, 0, withAnsible(t))
 	const tasks = `
@@ -113,6 +142,7 @@ func TestAnsiblesModuleTakesWhatOursLacks(t *testing.T) {
 	want(t, p.play("- {find: '{{ given }}', vars: {given: {paths: /etc, mode: '0644'}}}"), 0, "through the bridge")
 	want(t, p.play("- find: {paths: /etc}\nmodule_defaults: {find: {mode: '0644'}}"), 0, "through the bridge")
 	want(t, p.play("- find: {paths: /etc, mode: '{{ omit }}'}"), 0, "!through the bridge")
+	want(t, p.play("- git: {repo: 'https://u:pa55word@127.0.0.1/r', dest: /tmp/r, track_submodules: true}"), 2, "the URL's password", "!pa55word")
 	host.Run(t, "test ! -e /tmp/early")
 	p.Env = []string{"PATH=" + withoutAnsible(t)}
 	want(t, p.play("- command: touch /tmp/early\n- "+find), 4, `unknown argument "mode"`)
@@ -138,6 +168,7 @@ func TestTheGuardSeesWhatABridgedModuleInterrupts(t *testing.T) {
 	p.Options.Guard = refuser{}
 	// A stand-in, for a systemd module that takes an argument which ours lacks.
 	p.Write("library/systemd.sh", "#!/bin/sh\n# takes 'colour', and knows _ansible_check_mode\necho '{\"changed\": true}'\n")
+	p.Write("library/reboot.sh", "#!/bin/sh\n# takes 'colour'\necho '{\"changed\": true}'\n")
 	host.Write(t, "/etc/init.d/old", "#!/bin/sh\necho $1 >>/tmp/old\n[ $1 != status ] || echo running\n")
 	host.Run(t, "chmod +x /etc/init.d/old")
 	for task, refusal := range map[string]string{
@@ -145,6 +176,7 @@ func TestTheGuardSeesWhatABridgedModuleInterrupts(t *testing.T) {
 		"sysvinit: {service: old, state: \"{{ 'stopped' }}\"}":        "refused [stop old]",
 		"systemd: {unit: old.service, state: restarted, colour: red}": "refused [restart old]",
 		"sysvinit: {name: old, state: restarted}, failed_when: false": "refused [restart old]",
+		"reboot: {colour: red}":                                       "refused [reboot]",
 		"debconf: {name: tzdata}, disruptive: true":                   "refused [disruptive task]",
 	} {
 		p.Run(playtest.Tasks("- {" + task + "}")).WantFailed(refusal)

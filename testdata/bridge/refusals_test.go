@@ -49,6 +49,8 @@ func TestWhatIsSaidBeforeARun(t *testing.T) {
 		{path: with, task: "acme.tools.gone: {}", says: "Use count."},
 		{path: with, task: "acme.tools.round: {}", says: "in a circle"},
 		{path: with, task: "ping: , become_flags: -i", says: `"become_flags" is not supported`},
+		{path: with, task: "block: [], become_flags: -i", says: `"become_flags" is not supported`},
+		{path: with, task: "careless: {umask: 022}", says: "quote it", flaw: true},
 		{path: with, task: "ping: , with_consul_things: [a]", says: `unknown lookup "consul_things"`},
 		{path: with, task: "note: {path: x}, vars: {python_modules: false}", says: "which python_modules turns off"},
 	} {

@@ -77,7 +77,7 @@ func (r *Repositories) Set(repository Repository) {
 	switch i := r.index(repository.Name); {
 	case i < 0:
 		r.entries = append(r.entries, entry)
-	case r.entries[i]["url"] == repository.URL:
+	case strings.TrimRight(fmt.Sprint(r.entries[i]["url"]), "/") == strings.TrimRight(repository.URL, "/"):
 		maps.Copy(r.entries[i], entry)
 	default:
 		r.entries[i] = entry

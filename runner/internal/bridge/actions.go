@@ -37,10 +37,12 @@ func (m *Module) CheckAction(given *value.Dict) error {
 	return nil
 }
 
-// Interrupts says whether a call would "stop" or "restart" a service, and which.
+// Interrupts says whether a call would "reboot" the host, or "stop" or "restart" a service, and which.
 func (m *Module) Interrupts(given *value.Dict) (verb, unit string) {
 	switch _, short := splitName(m.Name); short {
 	case "systemd", "systemd_service", "service", "sysvinit":
+	case "reboot", "shutdown":
+		return "reboot", ""
 	default:
 		return "", ""
 	}

@@ -68,8 +68,10 @@ func TestWhatCountsAsFailure(t *testing.T) {
 		`{"rc": 1}`:                       "the module failed and gave no message",
 		`{"failed": "true", "msg": "no"}`: "no",
 		`{"failed": 1, "msg": "a", "stderr": "b"}`: "a: b",
-		`[1]`: "the module ended with status 0 and gave no result: [1]",
-		``:    "the module ended with status 0 and gave no result",
+		`{"a": 1}{"failed": true}`:                 "the module ended with status 0 and gave no result: it printed more than one JSON object",
+		`{"password": NaN}`:                        "the module ended with status 0 and gave no result: what it printed is not valid JSON",
+		`[1]`:                                      "the module ended with status 0 and gave no result: [1]",
+		``:                                         "the module ended with status 0 and gave no result",
 	} {
 		got := ""
 		if err := readResult(transport.Result{Stdout: output}).Failure; err != nil {

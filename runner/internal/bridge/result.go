@@ -26,11 +26,16 @@ type Result struct {
 type Diff struct{ Path, Before, After, Prepared string }
 
 func readResult(ran transport.Result) *Result {
-	values := firstObject(ran.Stdout)
-	if values == nil {
+	values, rest := firstObject(ran.Stdout)
+	if second, _ := firstObject(rest); values == nil || second.Len() > 0 {
 		cause := lastLine(ran.Stderr)
-		if cause == "" {
-			cause = lastLine(ran.Stdout)
+		switch last := lastLine(ran.Stdout); {
+		case values != nil:
+			cause = "it printed more than one JSON object"
+		case cause == "" && strings.HasPrefix(last, "{"): // which may repeat its arguments
+			cause = "what it printed is not valid JSON"
+		case cause == "":
+			cause = last
 		}
 		message := strings.TrimSuffix(fmt.Sprintf("the module ended with status %d and gave no result: %s", ran.Exit, cause), ": ")
 		values = value.NewDict("failed", true, "msg", message, "rc", ran.Exit, "module_stdout", ran.Stdout, "module_stderr", ran.Stderr)
@@ -68,21 +73,22 @@ func readResult(ran transport.Result) *Result {
 }
 
 // firstObject passes over what a shell profile or a library printed around the result.
-func firstObject(output string) *value.Dict {
+func firstObject(output string) (object *value.Dict, rest string) {
 	offset := 0
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(strings.TrimSpace(line), "{") {
 			var raw json.RawMessage
-			if json.NewDecoder(strings.NewReader(output[offset:])).Decode(&raw) != nil {
-				return nil
+			decoder := json.NewDecoder(strings.NewReader(output[offset:]))
+			if decoder.Decode(&raw) != nil {
+				return nil, ""
 			}
 			parsed, _ := value.ParseJSON(raw) // then it is no mapping
-			object, _ := parsed.(*value.Dict)
-			return object
+			object, _ = parsed.(*value.Dict)
+			return object, output[offset+int(decoder.InputOffset()):]
 		}
 		offset += len(line)
 	}
-	return nil
+	return nil, ""
 }
 
 // isTrue also reads the texts that a shell script prints for a boolean.

@@ -70,23 +70,40 @@ func (m *Module) Language() string {
 // interpreter also returns the words of the script's first line that start it, and those that follow.
 func (m *Module) interpreter() (language string, line struct{ program, options []string }) {
 	words := shebang(m.source.data)
-	switch {
-	case m.style == pythonModule:
-		return "python", line
-	case m.style == binary || len(words) == 0:
-		return "", line
+	if m.style != binary && len(words) > 0 {
+		length := 1
+		if filepath.Base(words[0]) == "env" && len(words) > 1 && !strings.HasPrefix(words[1], "-") {
+			length = 2
+		}
+		line.program, line.options = words[:length], words[length:]
+		language = strings.TrimRight(filepath.Base(words[length-1]), "0123456789.")
 	}
-	length := 1
-	if filepath.Base(words[0]) == "env" && len(words) > 1 && !strings.HasPrefix(words[1], "-") {
-		length = 2
+	if m.style == pythonModule && language != "python" {
+		language, line.program, line.options = "python", nil, nil
 	}
-	line.program, line.options = words[:length], words[length:]
-	return strings.TrimRight(filepath.Base(words[length-1]), "0123456789."), line
+	return language, line
 }
+
+// OwnPython is the name of the Python that the module's first line asks for, such as python3, unless any will do.
+func (m *Module) OwnPython() string {
+	language, line := m.interpreter()
+	if language != "python" || len(line.program) == 0 {
+		return ""
+	}
+	if name := filepath.Base(line.program[len(line.program)-1]); name != "python" {
+		return name
+	}
+	return ""
+}
+
+var makesAnsibleModule = regexp.MustCompile(`[A-Z]\w*Module\b|check_mode`)
 
 // KnowsCheckMode is false for a program that would do its work whatever it is told. AnsibleModule skips by itself.
 func (m *Module) KnowsCheckMode() bool {
-	return m.style == pythonModule || bytes.Contains(m.source.data, []byte("_ansible_check_mode"))
+	if m.style == pythonModule {
+		return m.owner == "" || makesAnsibleModule.Match(m.source.data)
+	}
+	return bytes.Contains(m.source.data, []byte("_ansible_check_mode"))
 }
 
 // Call is one run of a module.
@@ -96,6 +113,8 @@ type Call struct {
 	Interpreter        string
 	Check, Diff, NoLog bool
 	Verbosity          int
+	// Shell and RemoteTmp are ansible_shell_executable and ansible_remote_tmp, if they are set.
+	Shell, RemoteTmp string
 	// Run runs a command on the host as the task's user.
 	Run func(context.Context, transport.Command) (transport.Result, error)
 }
@@ -118,7 +137,7 @@ func (m *Module) Run(ctx context.Context, call Call) (*Result, error) {
 	}
 	language, line := m.interpreter()
 	program := cmp.Or(call.Interpreter, strings.Join(line.program, " "))
-	if language == "python" && (call.Interpreter == "" || strings.HasPrefix(call.Interpreter, "auto")) {
+	if language == "python" && (call.Interpreter == "" && m.OwnPython() == "" || strings.HasPrefix(call.Interpreter, "auto")) {
 		program = "auto"
 	}
 	script := func(verb string, input []byte) (transport.Result, error) {
@@ -136,7 +155,7 @@ func (m *Module) Run(ctx context.Context, call Call) (*Result, error) {
 		return nil, err
 	}
 	if obstacle := stoppedBy(ran); obstacle != "" {
-		return nil, fmt.Errorf("%w: %w", ErrNotStarted, explain(obstacle, language, program))
+		return nil, fmt.Errorf("%w: %w", ErrNotStarted, explain(obstacle, cmp.Or(m.OwnPython(), language), program))
 	}
 	return readResult(ran), nil
 }
@@ -187,8 +206,8 @@ func (m *Module) input(call Call) (verb string, input []byte, err error) {
 	all.Update(value.NewDict("_ansible_check_mode", call.Check, "_ansible_no_log", call.NoLog, "_ansible_debug", false,
 		"_ansible_diff", call.Diff, "_ansible_verbosity", call.Verbosity, "_ansible_version", version, "_ansible_module_name", m.Name,
 		"_ansible_syslog_facility", "LOG_USER", "_ansible_selinux_special_fs", []any{"fuse", "nfs", "vboxsf", "ramfs", "9p", "vfat"},
-		"_ansible_shell_executable", "/bin/sh", "_ansible_keep_remote_files", false, "_ansible_tmpdir", nil,
-		"_ansible_remote_tmp", "~/.ansible/tmp"))
+		"_ansible_shell_executable", cmp.Or(call.Shell, "/bin/sh"), "_ansible_keep_remote_files", false, "_ansible_tmpdir", nil,
+		"_ansible_remote_tmp", cmp.Or(call.RemoteTmp, "~/.ansible/tmp")))
 	switch m.style {
 	case pythonModule:
 		input, err = value.NewDict("ANSIBLE_MODULE_ARGS", all).MarshalJSON()

@@ -34,7 +34,7 @@ type Call struct {
 
 // AnyArguments is the schema of a module that checks its own.
 type AnyArguments struct {
-	All *value.Dict `yaml:",inline"`
+	All *value.Dict `yaml:",inline" numerals:"keep"`
 }
 
 var anyArguments = args.For(reflect.TypeFor[AnyArguments]())

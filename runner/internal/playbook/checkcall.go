@@ -99,6 +99,11 @@ func (p *parser) checkBridged(task *Task, module *bridge.Module, call yamlfile.P
 			p.fail(a.keys[name], flaw{about(call.Name(), mistake)})
 		}
 	}
+	if value.Literal(a.Named) {
+		if _, err := module.Settle(a.Named); err != nil {
+			p.fail(call.Key.Pos, flaw{about(call.Name(), err)})
+		}
+	}
 	// Arguments that are not known yet may make the action plugin needless.
 	if err := module.CheckAction(a.Named); err != nil && len(a.Whole)+len(a.Defaults) == 0 {
 		p.fail(call.Key.Pos, lack{err})

@@ -6,6 +6,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/template"
+	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/bridge"
 )
 
@@ -48,7 +49,7 @@ func (p *parser) excuse(task *Task, before int) {
 		switch {
 		case isPlugin && !plugin.Misspelt: // it is warned of with those in other files
 			task.Lacks = errors.Join(task.Lacks, problem)
-		case isLack && task.Block == nil:
+		case isLack && (task.Block == nil || errors.As(problem, new(refusal))):
 			if task.Lacks = errors.Join(task.Lacks, problem); p.Lack != nil && errors.As(problem, new(flaw)) {
 				p.Lack(problem)
 			} else if p.Lack != nil {
@@ -61,6 +62,14 @@ func (p *parser) excuse(task *Task, before int) {
 			p.problems = append(p.problems, problem)
 		}
 	}
+}
+
+// refusedBlock puts a task ahead of a block whose keyword is lacking, which fails if the block's condition holds.
+func (p *parser) refusedBlock(block *Task) *Task {
+	guard := &Task{Context: block.Context, Pos: block.Pos, Module: "fail", Action: "block", Call: block.Call,
+		Args: Args{Schema: p.Modules["fail"].Args, Named: &value.Dict{}}}
+	guard.IgnoreErrors, guard.Tags, block.Call = nil, []string{"always"}, nil
+	return &Task{Context: block.Context, Pos: block.Pos, Block: &Block{Body: []*Task{guard, block}}}
 }
 
 // Supplied reports whether a problem is about a filter, test or lookup that a plugin supplies. If not, it may add why.

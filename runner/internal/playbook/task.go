@@ -48,6 +48,13 @@ func (p *parser) block(node *yamlfile.Node, outer Context) *Task {
 		{"name", later}, {"block", later}, {"rescue", later}, {"always", later},
 		{"keep_going", func(node *yamlfile.Node) { p.static(node, &outer, &task.Block.KeepGoing) }},
 	}), node, "a block")
+	for _, pair := range node.Pairs {
+		for i := before; i < len(p.problems) && unsupported[pair.Name()] != ""; i++ {
+			if pos, _ := diag.PosOf(p.problems[i]); pos == pair.Key.Pos {
+				p.problems[i] = refusal{p.problems[i]}
+			}
+		}
+	}
 	p.excuse(task, before)
 	if node.Get("block") == nil {
 		p.failf(node.Pos, "\"rescue\" and \"always\" need a \"block\" beside them")
@@ -55,6 +62,9 @@ func (p *parser) block(node *yamlfile.Node, outer Context) *Task {
 	task.Block.Body = p.tasks(node.Get("block"), task.Context)
 	task.Block.Rescue = p.tasks(node.Get("rescue"), task.Context)
 	task.Block.Always = p.tasks(node.Get("always"), task.Context)
+	if task.Call != nil {
+		return p.refusedBlock(task)
+	}
 	return task
 }
 
