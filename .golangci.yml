@@ -7,7 +7,7 @@ linters:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
     misspell:
       # The tests of "did you mean" need their typos, and one pattern has [Ff]alse.
-      ignore-rules: [cpoy, verison, lenght, alse]
+      ignore-rules: [cpoy, verison, lenght, nmae, alse]
   exclusions:
     presets: [std-error-handling]
 issues:

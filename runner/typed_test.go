@@ -28,9 +28,10 @@ type typedArgs struct {
 func typedProject(t *testing.T) (p *playtest.Project, got *[]typedArgs) {
 	got = new([]typedArgs)
 	return playtest.Local(t, runner.NewModule("take", "Takes.", func(ctx context.Context, h runner.Reader, a typedArgs) (_ runner.Plan, err error) {
-		if a.Text == "environment" {
+		switch a.Text {
+		case "environment":
 			a.Text, err = h.Output(ctx, "printenv", "TYPED")
-		} else if a.Text == "variable" {
+		case "variable":
 			_, err = h.Var("x", &a.Text)
 		}
 		*got = append(*got, a)

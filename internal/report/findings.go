@@ -23,9 +23,10 @@ func Findings(w io.Writer, findings []event.Finding, totals LintTotals, color bo
 	p := palette(color)
 	for _, f := range findings {
 		style := alarm
-		if f.Severity == event.Doubtful {
+		switch f.Severity {
+		case event.Doubtful:
 			style = caution
-		} else if f.Severity == event.Note {
+		case event.Note:
 			style = aside
 		}
 		b.WriteString(p.labelled(style, string(f.Severity), prefix(f.Pos().String())+f.Cause))

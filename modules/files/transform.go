@@ -49,9 +49,10 @@ func parseTransforms(text string) (all []transform, err error) {
 
 func cutUnescaped(text string, delimiter byte) (before, after string, found bool) {
 	for i := 0; i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == delimiter {
+		case delimiter:
 			return text[:i], text[i+1:], true
 		}
 	}

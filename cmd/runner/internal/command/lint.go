@@ -74,9 +74,10 @@ func (p *program) lint(c *cli.Context) error {
 	}
 	findings = event.SortFindings(mask.Fields(options.Vault.Masker(), findings))
 	for _, finding := range findings {
-		if finding.Severity == event.Fails {
+		switch finding.Severity {
+		case event.Fails:
 			totals.Errors, p.status = totals.Errors+1, statusNotRun
-		} else if finding.Severity == event.Doubtful {
+		case event.Doubtful:
 			totals.Warnings, p.status = totals.Warnings+1, max(p.status, statusDoubts)
 		}
 	}
