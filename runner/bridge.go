@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -169,6 +170,10 @@ func (b *bridgedCall) run(ctx context.Context, h Reader, given *value.Dict, chec
 		Run: func(ctx context.Context, command Command) (Result, error) {
 			return first(h.call.run(ctx, check, command))
 		}}
+	// A host's tasks come one after another, unless they are async. A read may leave no process behind.
+	if !check && b.job == nil {
+		call.Slot = fmt.Sprintf("%s.%.8x", b.play.id, sha256.Sum256([]byte(b.host.name)))
+	}
 	settings := h.call.vars.settings()
 	settings.read(&call.Shell, nil, []string{"ansible_shell_executable"})
 	settings.read(&call.RemoteTmp, nil, []string{"ansible_remote_tmp"})

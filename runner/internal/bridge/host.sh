@@ -1,4 +1,4 @@
-# Keeps a module's payload on a host and runs it: VERB DIGEST INTERPRETER. Standard input is the
+# Keeps a module's payload on a host and runs it: VERB DIGEST INTERPRETER SLOT. Standard input is the
 # payload for "keep", and else the arguments. What stops it is named on stderr after a NUL.
 _stop() { printf '\0%s' "$1" >&2; exit 1; }
 
@@ -20,15 +20,30 @@ _private() {
 # _executes tests for a noexec mount, which only matters to a compiled module.
 _executes() { : >>"$1/probe" && chmod 700 "$1/probe" && [ -x "$1/probe" ]; }
 
+# _resident has the slot's Python (resident.py) run the module, and returns only if that has not begun to.
+_resident() {
+	_new=
+	[ -d "$_pipes" ] || { _new=yes && mkdir "$_pipes" && mkfifo "$_pipes/in" "$_pipes/out"; } || return
+	# With a writer of our own the opening cannot block, and without it a dead Python reads as the end.
+	command exec 3<>"$_pipes/in" 5<>"$_pipes/out" 4<"$_pipes/out" || return
+	if [ "$_new" ]; then "$@" "$_payload" "$_pipes" 5>"$_pipes/out" 4<&- </dev/null >/dev/null 2>&1 & fi
+	# The worker takes these copies, since each redirection below replaces a standard stream for a while.
+	exec 5>&- 6<&0 7>&1 8>&2
+	printf '%s\n%s\n%s\n' $$ "$_payload" "$*" >&3
+	read -r _word <&4 || return
+	read -r _status <&4
+	exit "${_status:-137}"
+}
+
 for _parent in /var/tmp /tmp "${HOME:-/}" ''; do
 	[ "$_parent" ] || _stop folder
 	_folder=$_parent/.runner-modules.$_uid
 	_private "$_folder" && { [ "$3" ] || _executes "$_folder"; } && break
 done
-_verb=$1 _payload=$_folder/$2 _scratch=$_folder/scratch.$$
+_verb=$1 _payload=$_folder/$2 _scratch=$_folder/scratch.$$ _slot=$4 _pipes=$_folder/resident.$4
 
 if [ "$_verb" = keep ]; then
-	find "$_folder" -type f -mtime +30 -exec rm -f {} + 2>/dev/null
+	find "$_folder"/* -prune -mtime +30 -exec rm -rf {} + 2>/dev/null
 	cat >"$_scratch" && chmod 700 "$_scratch" && mv -f "$_scratch" "$_payload" && exit
 	rm -f "$_scratch"
 	exit 1
@@ -49,7 +64,10 @@ elif [ "$1" ]; then
 	_found=$(command -v "$1") && [ -x "$_found" ] || _stop interpreter
 fi
 [ -s "$_payload" ] || _stop payload
-[ "$_verb" != pipe ] || exec "$@" "$_payload"
+if [ "$_verb" = pipe ]; then
+	if [ "$_slot" ] && [ -d /proc/$$/fd ]; then _resident "$@" || rm -rf "$_pipes"; fi
+	exec "$@" "$_payload" 3<&- 4<&- 5<&- 6<&- 7>&- 8>&-
+fi
 
 trap 'rm -f "$_scratch"' EXIT
 trap 'exit 143' HUP INT TERM

@@ -7,26 +7,51 @@ import marshal
 import os
 import runpy
 import sys
+import zipimport
 
 gc.set_threshold(100000)  # importing makes many objects and little garbage
 
-archive = __loader__
-folder = os.path.dirname(archive.archive)
-module, *entries = archive.get_data("index").decode().split("\n")
-digests = {os.path.join(archive.archive, entry[65:]): entry[:64] for entry in entries}
+folder = os.path.dirname(__loader__.archive)
+digests, imported = {}, set()
+
+
+def use(chosen):
+    """Takes the module, and whatever is imported from now on, from an archive."""
+    global archive, module
+    archive, sys.path[0] = chosen, chosen.archive
+    module, *entries = archive.get_data("index").decode().split("\n")
+    digests.clear()
+    digests.update((entry[65:], entry[:64]) for entry in entries)
+    try:
+        os.utime(archive.archive)  # what is not used for a month is removed
+    except OSError:
+        pass
+
+
+def prepare(path):
+    use(zipimport.zipimporter(path))
+    importlib.import_module("ansible.module_utils.basic")
+    importlib.import_module("pkgutil")  # for runpy
+    gc.freeze()  # a fork then copies less
+    return imported <= digests.items()
 
 
 class Loader(importlib.machinery.SourceFileLoader):
+    def __init__(self, name, file):
+        super().__init__(name, os.path.join(archive.archive, file))
+        self.archive, self.file = archive, file
+
     def get_data(self, path):
-        return archive.get_data(path)
+        return self.archive.get_data(path)
 
     def get_code(self, name):
-        kept = os.path.join(folder, "%s.%s.%d" % (digests[self.path], importlib.util.MAGIC_NUMBER.hex(), sys.flags.optimize))
+        imported.add((self.file, digests[self.file]))
+        kept = os.path.join(folder, "%s.%s.%d" % (digests[self.file], importlib.util.MAGIC_NUMBER.hex(), sys.flags.optimize))
         try:
             with open(kept, "rb") as file:
                 return marshal.loads(file.read())
         except (OSError, EOFError, ValueError, TypeError):
-            code = self.source_to_code(self.get_data(self.path), os.path.relpath(self.path, archive.archive))
+            code = self.source_to_code(self.get_data(self.path), self.file)
         try:
             partial = "%s.%d" % (kept, os.getpid())
             with open(partial, "wb") as file:
@@ -40,17 +65,17 @@ class Loader(importlib.machinery.SourceFileLoader):
 class Finder:
     @staticmethod
     def find_spec(name, path=None, target=None):
-        base = os.path.join(archive.archive, *name.split("."))
-        for file, inside in ((base + "/__init__.py", [base]), (base + ".py", None)):
+        base = name.replace(".", "/")
+        for file, inside in ((base + "/__init__.py", [os.path.join(archive.archive, base)]), (base + ".py", None)):
             if file in digests:
-                return importlib.util.spec_from_file_location(name, file, loader=Loader(name, file), submodule_search_locations=inside)
+                loader = Loader(name, file)
+                return importlib.util.spec_from_file_location(name, loader.path, loader=loader, submodule_search_locations=inside)
         return None
 
 
-try:
-    os.utime(archive.archive)  # what is not used for a month is removed
-except OSError:
-    pass
+use(__loader__)
 sys.meta_path.insert(0, Finder)
+if len(sys.argv) > 1:
+    importlib.import_module("runner_resident").serve(sys.argv.pop(), prepare)
 # With these two names a module can start itself again under another Python.
 runpy.run_module(module, {"_module_fqn": module, "_modlib_path": archive.archive}, "__main__", alter_sys=True)

@@ -70,6 +70,9 @@ type payload struct {
 //go:embed launch.py
 var launcher []byte
 
+//go:embed resident.py
+var resident []byte
+
 func (m *Module) payload() (*payload, error) {
 	return m.payloads.get(struct{}{}, func() (*payload, error) {
 		if m.style != pythonModule {
@@ -81,7 +84,7 @@ func (m *Module) payload() (*payload, error) {
 		}
 		// launch.py reads this: the module to run, then each file's digest, under which the host keeps its compiled code.
 		index := []string{strings.ReplaceAll(strings.TrimSuffix(entry, ".py"), "/", ".")}
-		files["__main__.py"] = newSource(launcher)
+		files["__main__.py"], files["runner_resident.py"] = newSource(launcher), newSource(resident)
 		for _, name := range slices.Sorted(maps.Keys(files)) {
 			index = append(index, files[name].digest+" "+name)
 		}

@@ -115,6 +115,8 @@ type Call struct {
 	Verbosity          int
 	// Shell and RemoteTmp are ansible_shell_executable and ansible_remote_tmp, if they are set.
 	Shell, RemoteTmp string
+	// Slot, if set, lets calls share a Python that has its libraries loaded. No two of them may overlap.
+	Slot string
 	// Run runs a command on the host as the task's user.
 	Run func(context.Context, transport.Command) (transport.Result, error)
 }
@@ -142,7 +144,8 @@ func (m *Module) Run(ctx context.Context, call Call) (*Result, error) {
 	}
 	script := func(verb string, input []byte) (transport.Result, error) {
 		interpreter := strings.Join(append([]string{program}, line.options...), " ")
-		return call.Run(ctx, transport.Command{Script: hostScript, Args: []string{verb, payload.digest, interpreter}, Stdin: bytes.NewReader(input)})
+		return call.Run(ctx, transport.Command{Script: hostScript, Args: []string{verb, payload.digest, interpreter, call.Slot},
+			Stdin: bytes.NewReader(input)})
 	}
 	ran, err := script(verb, input)
 	if err == nil && stoppedBy(ran) == "payload" {
