@@ -126,7 +126,7 @@ func (s *script) group(name string, body any) error {
 	var parts struct {
 		Hosts    []string    `yaml:"hosts" split:"false"`
 		Children []string    `yaml:"children" split:"false"`
-		Vars     *value.Dict `yaml:"vars"`
+		Vars     *value.Dict `yaml:"vars" numerals:"keep"`
 	}
 	if err := errors.Join(checkName("group", name), args.Into(body, &parts)); err != nil {
 		return err

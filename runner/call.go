@@ -55,7 +55,6 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if _, err := c.takeTurn(ctx); err != nil {
 		return nil, err
 	}
-	c.visit.touched.Store(true)
 	commands = slices.Clone(commands)
 	for i := range commands {
 		command := &commands[i]
@@ -72,7 +71,13 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if !readOnly {
 		request.Label = lease.Label(c.vars.run.id)
 	}
-	return c.attempt.reads().Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
+	results, err := c.attempt.reads().Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) {
+		return c.send(ctx, access, rest)
+	})
+	if err == nil {
+		c.visit.touched.Store(true)
+	}
+	return results, err
 }
 
 func (c *call) conn() (transport.Conn, error) {

@@ -100,7 +100,7 @@ func (c *call) greet(ctx context.Context, a access) error {
 
 // visit is one task's stay on one machine, as any user.
 type visit struct {
-	// touched says that the module has sent the machine a command.
+	// touched says that the module has had an answer from the machine.
 	touched atomic.Bool
 
 	mu sync.Mutex

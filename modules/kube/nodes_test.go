@@ -90,7 +90,8 @@ func TestAFleetTakesOnePagedList(t *testing.T) {
 	}
 	api.AddNode(t, "renamed")
 	p := playtest.New(t, `all: {vars: {ansible_connection: local}, hosts: {"w[000:509]": , other: {node_name: renamed, node_labels: {zone: a}}}}`, Modules()...)
-	for module, want := range map[string][]string{"node_labels": {"list nodes", "list nodes", "patch nodes/renamed"}, "node_wait": {"list nodes", "list nodes"}} {
+	for module, want := range map[string][]string{"node_labels": {"list nodes", "list nodes", "patch nodes/renamed"},
+		"node_wait": {"list nodes", "list nodes", "list leases"}} {
 		audit := api.Audit(t)
 		p.Run(task(module, api.Kubeconfig, `hosts: "{{ ansible_play_hosts }}"`)).WantOK()
 		if got := audit.Requests(t); !slices.Equal(got, want) {

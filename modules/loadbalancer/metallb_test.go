@@ -50,7 +50,10 @@ func (f *fixture) publishMetalLB(edit func(*manifests.Object)) bool {
 func (f *fixture) withWebhook(calls *atomic.Int32) func(*manifests.Object) {
 	webhook := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&review) != nil || calls.Add(1) <= 3 {
+		err := json.NewDecoder(r.Body).Decode(&review)
+		// However often the task plans, three failures are left for its writes.
+		spared := err == nil && *review.Request.DryRun && calls.Load() >= 0
+		if err != nil || !spared && calls.Add(1) <= 3 {
 			w.WriteHeader(http.StatusServiceUnavailable)
 			return
 		}
