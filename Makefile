@@ -20,7 +20,7 @@ export CGO_ENABLED := 0
 DISTRIBUTION ?= kubeadm
 ONLINE ?=
 BENCH ?= .
-SUITES ?= ./testdata/clusters/k3s ./testdata/clusters/rke2
+SUITES ?= ./internal/e2e/clusters/k3s ./internal/e2e/clusters/rke2
 FUZZ_TIME ?= 60s
 # How many packages are tested at once. Clusters always take turns.
 TEST_JOBS ?= 4
@@ -36,9 +36,7 @@ export PATH := $(TOOLS)/go/bin:$(PATH):/usr/local/go/bin
 # make looks for a lone command on the PATH that it started with, so a shell must do it.
 GO := env go
 
-# ./... passes over testdata.
-TESTDATA := $(sort $(patsubst %/,./%,$(dir $(shell find testdata -name '*.go'))))
-CLUSTERS := $(filter ./testdata/clusters/%,$(TESTDATA))
+CLUSTERS := ./internal/e2e/clusters/...
 GO_TEST := RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -count=1 -timeout=60m $(TEST_FLAGS)
 
 .PHONY: build go unit test test-full test-kill test-race test-upstream test-install fuzz release bench lint docs demo demo-down
@@ -55,8 +53,8 @@ unit: go
 	RUNNER_LAB=off $(GO) test $(TEST_FLAGS) ./...
 
 test: build
-	@notice=$$($(GO) run ./testdata/lab/prepare) || exit; status=0; \
-	$(GO_TEST) -p $(TEST_JOBS) ./... $(filter-out $(CLUSTERS),$(TESTDATA)) || status=1; \
+	@notice=$$($(GO) run ./internal/testing/lab/prepare) || exit; status=0; \
+	$(GO_TEST) -p $(TEST_JOBS) $$($(GO) list ./... | grep -v /e2e/clusters/) || status=1; \
 	$(GO_TEST) -p 1 $(CLUSTERS) || status=1; \
 	echo "$$notice"; exit $$status
 
@@ -64,7 +62,7 @@ test-full: export RUNNER_TEST_FULL := 1
 test-full: test test-race
 
 test-kill: build
-	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./testdata/clusters/kill
+	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./internal/e2e/clusters/kill
 
 # The race detector needs cgo. These packages compile without Kubernetes.
 test-race: go
@@ -85,15 +83,15 @@ release: go
 	"$(RELEASER)" release --clean --skip=publish $$(git describe --exact-match --tags >/dev/null 2>&1 || echo --snapshot)
 
 bench: build
-	$(GO_TEST) -run '^$$' -bench '$(BENCH)' -benchtime=1x ./testdata/bench
+	$(GO_TEST) -run '^$$' -bench '$(BENCH)' -benchtime=1x ./internal/e2e/bench
 
 lint: go
 	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
-	$(GO) vet ./... $(TESTDATA)
-	"$(LINT)" run ./... $(TESTDATA)
+	$(GO) vet ./...
+	"$(LINT)" run ./...
 
 docs: go
-	$(GO) test ./testdata/rules -run Reference -update
+	$(GO) test ./internal/e2e/rules -run Reference -update
 
 demo: build
 	@testdata/lab/demo up "$(DISTRIBUTION)" "$(ONLINE)"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 type shellArgs struct {

@@ -8,7 +8,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 // These count allocations, which a busy machine does not change. None may be parallel.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 const fourHosts = `

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runner/internal/testing/sshtest"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/sshtest"
 )
 
 func TestPromptsAreAskedOnceAndPrivateAnswersAreMasked(t *testing.T) {

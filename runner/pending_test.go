@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 // world is a host for tests of handlers. "put" sets a key, "restart" is noted, and "gate" fails while broken is set.

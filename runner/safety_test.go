@@ -12,7 +12,7 @@ import (
 
 	"example.com/runner/internal/event"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 // hook is a module that reads its host, and whose change calls work.

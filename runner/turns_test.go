@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 // manyHosts are all this machine. Each has a state folder, and so a login, of its own.

@@ -12,7 +12,7 @@ import (
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/inventory"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 type typedArgs struct {

@@ -27,4 +27,4 @@ jobs:
       - name: Test
         env:
           SUITE: ${{ matrix.suite }}
-        run: sudo env "PATH=$PATH" make test-upstream SUITES="./testdata/clusters/$SUITE"
+        run: sudo env "PATH=$PATH" make test-upstream SUITES="./internal/e2e/clusters/$SUITE"

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"example.com/runner/testdata/sshtest"
+	"example.com/runner/internal/testing/sshtest"
 )
 
 func TestContract(t *testing.T) {

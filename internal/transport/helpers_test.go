@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
-	"example.com/runner/testdata/sshtest"
+	"example.com/runner/internal/testing/sshtest"
 )
 
 const patience = 90 * time.Second

@@ -20,7 +20,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runner/testdata/sshtest"
+	"example.com/runner/internal/testing/sshtest"
 )
 
 func TestWhatIsRepeatedAfterALoss(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/runner/testdata/lab"
+	"example.com/runner/internal/testing/lab"
 )
 
 var sharedLab = lab.Share(2)

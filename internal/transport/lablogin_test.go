@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runner/testdata/lab"
+	"example.com/runner/internal/testing/lab"
 )
 
 var nextPort = 2200

@@ -16,7 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/runner/testdata/sshtest"
+	"example.com/runner/internal/testing/sshtest"
 )
 
 // emptyHome hides the user's own keys, agent and configuration.

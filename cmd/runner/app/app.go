@@ -12,6 +12,7 @@ import (
 	"example.com/runner/cmd/runner/internal/heartbeat"
 	"example.com/runner/cmd/runner/internal/status"
 	"example.com/runner/modules"
+	"example.com/runner/modules/cluster"
 	"example.com/runner/runner"
 )
 
@@ -20,7 +21,7 @@ func Main(custom ...runner.Module) {
 	os.Exit(command.Main(os.Args[1:], command.Parts{
 		Modules:      append(modules.All(), custom...),
 		Guard:        modules.QuorumGuard,
-		VerifyBundle: modules.VerifyBundle,
+		VerifyBundle: cluster.VerifyBundle,
 		Commands:     []*cli.Command{assets.Command(), heartbeat.Command()},
 		Surveys:      []command.Survey{status.Survey()},
 	}))

@@ -20,7 +20,7 @@ import (
 
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 type installArgs struct {

@@ -8,12 +8,12 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/runner/internal/testing/lab"
+	"example.com/runner/internal/testing/outside"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/lab"
-	"example.com/runner/testdata/outside"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 var trustModule = runner.NewModule("trust", "A test.", func(ctx context.Context, h runner.Reader, _ struct{}) (plan runner.Plan, err error) {

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/runner/testdata/lab"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/internal/testing/lab"
+	"example.com/runner/runner/playtest"
 )
 
 func TestOnALabHost(t *testing.T) {

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -107,7 +106,7 @@ func parseDirect(given []string) ([]string, error) {
 // memberAddresses lists the nodes' addresses that the inventory gives.
 func memberAddresses(h runner.Reader) ([]netip.Addr, error) {
 	var addresses []netip.Addr
-	for _, name := range cluster.Members(h) {
+	for _, name := range slices.Concat(h.Group("servers"), h.Group("agents")) {
 		peer, err := h.Peer(name)
 		if err != nil {
 			return nil, err
@@ -159,8 +158,8 @@ type Cluster struct {
 	Ranges string
 	// Domain is cluster.local if empty.
 	Domain string
-	// Endpoints are the API's names or addresses, with or without a port. Empty ones are passed over.
-	Endpoints []string
+	// APIHosts are the API's names or addresses.
+	APIHosts []string
 }
 
 // RuntimeFile is an environment file for systemd, with prefix before each name. It names the
@@ -177,11 +176,7 @@ func (s Settings) RuntimeFile(prefix string, c Cluster) string {
 	if c.Domain != "" {
 		own = append(own, "."+c.Domain)
 	}
-	for _, given := range c.Endpoints {
-		if endpoint, err := cluster.ParseEndpoint(given); err == nil {
-			own = append(own, endpoint.Host)
-		}
-	}
+	own = append(own, c.APIHosts...)
 	direct := slices.Clone(s.Direct)
 	for _, entry := range own {
 		if entry = strings.TrimSpace(entry); directEntry.MatchString(entry) && !slices.Contains(direct, entry) {

@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"example.com/runner/internal/testing/outside"
 	"example.com/runner/runner"
-	"example.com/runner/testdata/outside"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 // read gives a server's settings, in a cluster whose agents have public addresses.
@@ -51,7 +51,7 @@ func TestOnlyWhatIsOutsideTakesTheProxy(t *testing.T) {
 	if shown, _ := outcome.WantOK().Value("https_proxy").(string); shown == "" || strings.Contains(shown, "hush") {
 		t.Errorf("the proxy shows as %q", shown)
 	}
-	env := variables(t, s.RuntimeFile("", Cluster{Ranges: "198.18.0.0/16,fd00::/56", Domain: "own.invalid", Endpoints: []string{"", "api.invalid:6443"}}))
+	env := variables(t, s.RuntimeFile("", Cluster{Ranges: "198.18.0.0/16,fd00::/56", Domain: "own.invalid", APIHosts: []string{"", "api.invalid"}}))
 	proxyFor := (&httpproxy.Config{HTTPSProxy: env["HTTPS_PROXY"], NoProxy: env["NO_PROXY"]}).ProxyFunc()
 	for host, direct := range map[string]bool{
 		"10.9.9.9": true, "198.51.100.2": true, "203.0.113.3": true, "[2001:db8::3]": true, "198.18.3.4": true, "a.b.svc": true, "a.own.invalid": true,

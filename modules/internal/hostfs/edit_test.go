@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 func shell(t *testing.T, p *playtest.Project, script string) string {

@@ -12,7 +12,7 @@ import (
 	"testing/iotest"
 
 	"example.com/runner/runner"
-	"example.com/runner/testdata/playtest"
+	"example.com/runner/runner/playtest"
 )
 
 var probeTask = playtest.Tasks("- probe: {}\n  environment: {WORD: a b}")

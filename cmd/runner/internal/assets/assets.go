@@ -16,7 +16,7 @@ import (
 	"example.com/runner/cmd/runner/internal/origin"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/report"
-	"example.com/runner/modules/addons"
+	"example.com/runner/modules/cluster/addons"
 )
 
 // flagsOf has each action's flags, besides --project.

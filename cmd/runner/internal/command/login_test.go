@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runner/testdata/lab"
+	"example.com/runner/internal/testing/lab"
 )
 
 func TestLoginFlagsOnARealHost(t *testing.T) {

@@ -10,14 +10,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"example.com/runner/modules/commands"
-	"example.com/runner/modules/files"
+	"example.com/runner/modules/host"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"runner": func() {
-			os.Exit(Main(os.Args[1:], Parts{Modules: slices.Concat(commands.Modules(), files.Modules()), Guard: newStubbornGuard}))
+			os.Exit(Main(os.Args[1:], Parts{Modules: host.Modules(), Guard: newStubbornGuard}))
 		},
 	})
 }

@@ -11,7 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/report"
-	"example.com/runner/modules/registration"
+	"example.com/runner/modules/cluster/registration"
 )
 
 // Command has no flag for the token, which would be seen in the list of processes.

@@ -10,7 +10,7 @@ import (
 
 	"example.com/runner/cmd/runner/internal/command"
 	"example.com/runner/internal/report"
-	"example.com/runner/modules/status"
+	"example.com/runner/modules/cluster/status"
 	"example.com/runner/runner"
 )
 

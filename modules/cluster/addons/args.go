@@ -1,0 +1,94 @@
+package addons
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"example.com/runner/internal/args"
+	"example.com/runner/internal/value"
+	"example.com/runner/modules/cluster/internal/images"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/artifact"
+)
+
+type addonsArgs struct {
+	Addons       []entry           `yaml:"addons" doc:"The cluster's addons: each a name, or a mapping with name and any of values, dependsOn, version, enabled, architectures, wait, timeout, prune, prune_data, adopt and state."`
+	Implied      []entry           `yaml:"implied" doc:"More addons, in the same form. One that addons also lists is taken from there."`
+	Only         []entry           `yaml:"only" doc:"Like implied, but nothing is applied besides these and what they depend on."`
+	Folder       string            `yaml:"folder" default:"addons" doc:"Where local addons and pins.yaml are, from the playbook's folder."`
+	Distribution string            `yaml:"distribution" choices:"k3s,rke2,kubeadm" doc:"What the cluster runs, for the addons' conditions."`
+	Disable      []string          `yaml:"disable" doc:"The distribution's bundled components that are turned off."`
+	Mirrors      map[string]string `yaml:"registry_mirrors" doc:"From a registry, or * for all others, to the HOST/PATH that has copies of its images. Tags and digests are kept."`
+	Prune        bool              `yaml:"prune" doc:"Delete what an addon no longer has, apart from CRDs, namespaces and volumes."`
+	Wait         bool              `yaml:"wait" default:"true" doc:"Wait until each addon is ready. One that is depended on, or pruned, is always waited for."`
+	Timeout      time.Duration     `yaml:"timeout" default:"10m" doc:"How long an addon gets to be ready."`
+	Source       string            `yaml:"artifact_source" doc:"A URL, or a folder on the operator's machine, that replaces the makers' sites. It is laid out as COMPONENT/VERSION/FILE."`
+	kubeapi.Args
+}
+
+func (a addonsArgs) Validate() error {
+	if err := images.Mirrors(a.Mirrors).Validate(); err != nil {
+		return fmt.Errorf("registry_mirrors: %w", err)
+	}
+	return nil
+}
+
+func (a addonsArgs) artifacts() artifact.Args { return artifact.Args{ArtifactSource: a.Source} }
+
+// entry is one item of a list of addons.
+type entry struct{ entryFields }
+
+type entryFields struct {
+	Name          string         `yaml:"name" required:"true" doc:"A built-in addon, or a folder in addons/."`
+	Values        map[string]any `yaml:"values" doc:"The addon's own settings, and its chart's values."`
+	DependsOn     []string       `yaml:"dependsOn" aliases:"depends_on" doc:"Addons that must be ready first."`
+	Version       string         `yaml:"version" doc:"Replaces the pinned version of the chart or manifest."`
+	Enabled       bool           `yaml:"enabled" default:"true" doc:"With false, the addon and its dependents are left as they are."`
+	Architectures []string       `yaml:"architectures" doc:"Skip the addon unless a node has one of these."`
+	Wait          *bool          `yaml:"wait" doc:"Replaces the task's wait."`
+	Timeout       time.Duration  `yaml:"timeout" doc:"Replaces the task's timeout."`
+	Prune         *bool          `yaml:"prune" doc:"Replaces the task's prune."`
+	PruneData     bool           `yaml:"prune_data" doc:"Let pruning and removal delete CRDs, namespaces and volumes too."`
+	Adopt         bool           `yaml:"adopt" doc:"Take over a Helm release, or a chart's objects, that something else installed."`
+	State         string         `yaml:"state" default:"present" choices:"present,absent" doc:"With absent, what the addon applied is deleted."`
+}
+
+// DecodeArg takes a name alone, too.
+func (e *entry) DecodeArg(v any) error {
+	if name, isName := v.(string); isName {
+		v = value.NewDict("name", name)
+	}
+	return args.Into(v, &e.entryFields)
+}
+
+func (e entryFields) Validate() error {
+	if err := checkName(e.Name); err != nil {
+		return err
+	}
+	return checkArchitectures(e.Architectures)
+}
+
+func (e entry) absent() bool { return e.State == "absent" }
+
+// longestName is Helm's limit for a release.
+const longestName = 53
+
+func checkName(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 || len(name) > longestName {
+		return fmt.Errorf("%q cannot name an addon: use up to %d lower-case letters, digits and dashes", name, longestName)
+	}
+	return nil
+}
+
+// checkArchitectures keeps a spelling such as x86_64 from skipping an addon everywhere.
+func checkArchitectures(names []string) error {
+	for _, name := range names {
+		known, err := artifact.Architecture(name)
+		if err != nil || known != name {
+			return fmt.Errorf("architectures: %q is not one of amd64, arm64, arm, ppc64le, riscv64 and s390x", name)
+		}
+	}
+	return nil
+}

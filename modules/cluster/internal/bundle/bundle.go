@@ -1,0 +1,165 @@
+// Package bundle holds the modules that collect what a cluster needs into a folder, and that
+// check a cluster against such a folder.
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/runner"
+)
+
+// Modules lists this family. parts are the modules whose needs can be declared.
+func Modules(parts []needs.Part) []runner.Module {
+	return []runner.Module{
+		runner.NewModule("bundle_needs", "Declare what a task takes from outside, for the next bundle_save or bundle_check. It contacts no host.", catalog(parts).planNeeds),
+		runner.NewModule("bundle_save", "Collect what has been declared into a folder on the operator's machine. It acts for all hosts, so use run_once.", planSave),
+		runner.NewModule("bundle_check", "Refuse a bundle that lacks something that has been declared. It acts for all hosts, so use run_once.", planCheck),
+		runner.NewModule("bundle_info", "Say in found whether an artifact source is a bundle.", planInfo),
+	}
+}
+
+type needsArgs struct {
+	Module    string       `yaml:"module" doc:"k3s_install, rke2_install, kubeadm_install, cilium_install, calico_install, kube_vip, metallb_install, addons, gpu_prepare or helm."`
+	Arguments *runner.Dict `yaml:"arguments" doc:"That module's arguments."`
+	Images    []string     `yaml:"images" doc:"Images that this host needs."`
+	Lacks     []string     `yaml:"lacks" split:"false" doc:"Words for what is needed and cannot be collected."`
+}
+
+func (a needsArgs) Validate() error {
+	if a.Module == "" && a.Arguments.Len() > 0 {
+		return errors.New("arguments go with module")
+	}
+	return nil
+}
+
+type catalog []needs.Part
+
+// declaration is one task of bundle_needs on one host.
+type declaration struct {
+	h      runner.Reader
+	gather needs.Gather
+}
+
+// declarations are those that no bundle_save or bundle_check has taken yet.
+type declarations struct {
+	mu   sync.Mutex
+	list []declaration
+}
+
+func pending(ctx context.Context, h runner.Reader) (*declarations, error) {
+	return runner.Shared(ctx, h, "bundle declarations", func() (*declarations, error) { return &declarations{}, nil })
+}
+
+func (c catalog) planNeeds(ctx context.Context, h runner.Reader, a needsArgs) (runner.Plan, error) {
+	ofModule, err := c.find(a.Module, a.Arguments)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	all, err := pending(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.list = append(all.list, declaration{h, func(ctx context.Context, h runner.Reader, l *needs.List) error {
+		for _, image := range a.Images {
+			l.AddImage(image, l.Own, false)
+		}
+		for _, note := range a.Lacks {
+			l.Lacks("%s", note)
+		}
+		return ofModule(ctx, h, l)
+	}})
+	return runner.Plan{}, nil
+}
+
+func (c catalog) find(module string, arguments *runner.Dict) (needs.Gather, error) {
+	if module == "" {
+		return func(context.Context, runner.Reader, *needs.List) error { return nil }, nil
+	}
+	var known []string
+	for _, part := range c {
+		if known = append(known, part.Module); part.Module == module {
+			return part.With(arguments)
+		}
+	}
+	return nil, diag.Suggest(fmt.Errorf("the needs of the module %q are not known", module), module, known)
+}
+
+// architecturesOf tells which architectures a host may have.
+type architecturesOf func(context.Context, runner.Reader) ([]string, error)
+
+func declaredArchitectures(_ context.Context, h runner.Reader) ([]string, error) {
+	var names []string
+	_, err := h.Var("bundle_architectures", &names)
+	if len(names) == 0 {
+		return []string{"amd64"}, err
+	}
+	for i := 0; i < len(names) && err == nil; i++ {
+		names[i], err = artifact.Architecture(names[i])
+	}
+	return names, err
+}
+
+func realArchitecture(ctx context.Context, h runner.Reader) ([]string, error) {
+	name, err := artifact.HostArchitecture(ctx, h)
+	if err != nil {
+		// Not wrapped: another host's failure does not make this task's host unreachable.
+		return nil, fmt.Errorf("read the architecture of %s: %s", h.Name(), err.Error())
+	}
+	return []string{name}, nil
+}
+
+// gather fills the list from the pending declarations, and reports each distinct fault once.
+func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures architecturesOf) error {
+	all, err := pending(ctx, h)
+	if err != nil {
+		return err
+	}
+	all.mu.Lock()
+	declared := all.list
+	all.list = nil
+	all.mu.Unlock()
+	if len(declared) == 0 {
+		return runner.Hint(errors.New("nothing has been declared"), "run bundle_needs first")
+	}
+	own := make([][]string, len(declared))
+	var group errgroup.Group
+	group.SetLimit(runner.DefaultForks)
+	for i, d := range declared {
+		group.Go(func() (err error) {
+			own[i], err = architectures(ctx, d.h)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	l.All = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own...))))
+	var faults []error
+	for i, d := range declared {
+		l.Own = own[i]
+		faults = append(faults, diag.Split(d.gather(ctx, d.h, l))...)
+	}
+	return distinct(append(faults, l.Faults...))
+}
+
+func distinct(faults []error) error {
+	seen := map[string]bool{}
+	return errors.Join(slices.DeleteFunc(faults, func(err error) bool {
+		if err == nil || seen[err.Error()] {
+			return true
+		}
+		seen[err.Error()] = true
+		return false
+	})...)
+}

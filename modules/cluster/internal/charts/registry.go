@@ -1,0 +1,53 @@
+package charts
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/registry"
+
+	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/internal/httpclient"
+)
+
+// fromRegistry pulls an OCI chart, whose digest the client verifies.
+func (s Source) fromRegistry(ctx context.Context) (*helm.Chart, error) {
+	options := []registry.ClientOption{registry.ClientOptBasicAuth(s.Username, s.Password),
+		registry.ClientOptHTTPClient(&http.Client{Transport: cancellable{ctx, httpclient.Patient(httpclient.Local(httpclient.Stall)).Transport}})}
+	if s.PlainHTTP {
+		options = append(options, registry.ClientOptPlainHTTP())
+	}
+	client, err := registry.NewClient(options...)
+	if err != nil {
+		return nil, err
+	}
+	ref := strings.TrimPrefix(s.Ref, ociScheme)
+	if s.name() != "" {
+		if !s.exact() {
+			tags, err := client.Tags(ref)
+			if err != nil {
+				return nil, err
+			}
+			if s.Version, err = s.newest(tags); err != nil {
+				return nil, err
+			}
+		}
+		ref += ":" + s.Version
+	}
+	pulled, err := client.Pull(ref)
+	if err != nil {
+		return nil, err
+	}
+	return helm.LoadChart(pulled.Chart.Data)
+}
+
+// cancellable lets an interrupt reach the requests of a client that takes no context.
+type cancellable struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (c cancellable) RoundTrip(request *http.Request) (*http.Response, error) {
+	return c.next.RoundTrip(request.WithContext(c.ctx))
+}

@@ -1,0 +1,107 @@
+package cni
+
+import (
+	"cmp"
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/cluster/internal/versions"
+)
+
+const (
+	ciliumNamespace = "kube-system"
+	ciliumRelease   = "cilium"
+	agentName       = "cilium"
+	envoyName       = "cilium-envoy"
+	operatorName    = "cilium-operator"
+	configName      = "cilium-config"
+)
+
+// running is the Cilium that a cluster's objects describe, whatever Helm's records say.
+// The zero value is a cluster without one.
+type running struct {
+	// config is nil without the ConfigMap.
+	config map[string]string
+	// owner is the Helm release that the ConfigMap belongs to.
+	owner string
+	// version is the agent's image tag; zero if that is not a version.
+	version                  versions.Version
+	serviceHost, servicePort string
+	agent, envoy             bool
+	operator                 *appsv1.Deployment
+}
+
+func readRunning(ctx context.Context, client *kubeapi.Client) (running, error) {
+	var r running
+	config, err := kubeapi.Found(client.CoreV1().ConfigMaps(ciliumNamespace).Get(ctx, configName, metav1.GetOptions{}))
+	if err != nil {
+		return r, kubeapi.Explain(err, "read ConfigMap %s", configName)
+	}
+	if config != nil {
+		r.config, r.owner = config.Data, config.Annotations[helm.OwnerAnnotation]
+	}
+	daemonSets := client.AppsV1().DaemonSets(ciliumNamespace)
+	agent, err := kubeapi.Found(daemonSets.Get(ctx, agentName, metav1.GetOptions{}))
+	if err != nil {
+		return r, kubeapi.Explain(err, "read DaemonSet %s", agentName)
+	}
+	if agent != nil {
+		r.readAgent(agent)
+	}
+	envoy, err := kubeapi.Found(daemonSets.Get(ctx, envoyName, metav1.GetOptions{}))
+	if err != nil {
+		return r, kubeapi.Explain(err, "read DaemonSet %s", envoyName)
+	}
+	r.envoy = envoy != nil
+	r.operator, err = kubeapi.Found(client.AppsV1().Deployments(ciliumNamespace).Get(ctx, operatorName, metav1.GetOptions{}))
+	return r, kubeapi.Explain(err, "read Deployment %s", operatorName)
+}
+
+func (r *running) readAgent(agent *appsv1.DaemonSet) {
+	r.agent = true
+	for _, container := range agent.Spec.Template.Spec.Containers {
+		if container.Name != "cilium-agent" {
+			continue
+		}
+		r.version, _ = versions.Find(manifests.ImageTag(container.Image)) // a private tag leaves it zero
+		for _, variable := range container.Env {
+			switch variable.Name {
+			case "KUBERNETES_SERVICE_HOST":
+				r.serviceHost = variable.Value
+			case "KUBERNETES_SERVICE_PORT":
+				r.servicePort = variable.Value
+			}
+		}
+	}
+}
+
+func (r running) ipamMode() string { return cmp.Or(r.config["ipam"], clusterPool) }
+
+// lacks reports whether something that the release should have made is gone.
+func (r running) lacks(workloads []kubeapi.Workload) bool {
+	present := map[string]bool{agentName: r.agent, envoyName: r.envoy, operatorName: r.operator != nil}
+	for _, w := range workloads {
+		if !present[w.Name] || r.config == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// runningVersion trusts a release in good order, whose values may pin another image. After a
+// failed upgrade only the image says how far that got.
+func runningVersion(release *helm.Release, r running) versions.Version {
+	if release == nil || release.Deployed == nil {
+		return r.version
+	}
+	deployed, _ := versions.Parse(release.Deployed.Chart.Version()) // a private chart's version leaves it zero
+	if release.Deployed == release.Newest {
+		return cmp.Or(deployed, r.version)
+	}
+	return cmp.Or(r.version, deployed)
+}

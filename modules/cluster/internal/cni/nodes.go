@@ -1,0 +1,76 @@
+package cni
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+// node is what a pod network's checks need to know about one machine.
+type node struct {
+	name, kernel string
+	// registered means that the cluster has it already.
+	registered bool
+	// network and address are zero when only the API knows the node, or when unchecked says why.
+	network   cluster.Network
+	address   netip.Addr
+	unchecked error
+}
+
+// surveyNodes reads the inventory's nodes, whatever --limit says, because the pod network runs on all
+// of them. The API adds the kernels of any others.
+func surveyNodes(ctx context.Context, h runner.Reader, registered map[string]*corev1.Node) []node {
+	var nodes []node
+	for _, m := range cluster.ReadMachines(ctx, h, cluster.Members(h)) {
+		n := node{name: m.Name, kernel: m.Kernel, network: m.Network, unchecked: m.Unread}
+		if m.Unread == nil {
+			n.address = m.Address()
+		}
+		nodes = append(nodes, n)
+	}
+	others := maps.Clone(registered)
+	for i := range nodes {
+		if known := registered[nodes[i].name]; known != nil {
+			nodes[i].registered = true
+			if nodes[i].kernel == "" {
+				nodes[i].kernel = known.Status.NodeInfo.KernelVersion
+			}
+			delete(others, known.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(others)) {
+		nodes = append(nodes, node{name: name, kernel: others[name].Status.NodeInfo.KernelVersion, registered: true})
+	}
+	return nodes
+}
+
+// checkRanges refuses pod ranges that would hide one of the node's networks. A running pool cannot
+// be changed, so refusing it helps only a node that has yet to join.
+func (n node) checkRanges(added, inUse []netip.Prefix) (warnings []string, err error) {
+	err, overlaps := n.network.CheckRanges("pod range", added), n.network.CheckRanges("pod range", inUse)
+	if !n.registered {
+		return nil, errors.Join(err, overlaps)
+	}
+	for _, overlap := range diag.Split(overlaps) {
+		warnings = append(warnings, fmt.Sprintf("%s: %v", n.name, overlap))
+	}
+	return warnings, err
+}
+
+// named puts the node's name before each finding.
+func (n node) named(findings ...error) error {
+	var named []error
+	for _, finding := range diag.Split(errors.Join(findings...)) {
+		named = append(named, fmt.Errorf("%s: %w", n.name, finding))
+	}
+	return errors.Join(named...)
+}

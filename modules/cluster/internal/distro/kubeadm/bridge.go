@@ -1,0 +1,196 @@
+package kubeadm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+const (
+	bridgeConfigFile = "/etc/cni/net.d/10-runner.conflist"
+	routesFile       = "/etc/kubernetes/pod-routes"
+	routesUnit       = "pod-routes"
+)
+
+// The routes come first, because the node is Ready, and gets pods, as soon as it has the bridge's file.
+func (n *node) planBridge(ctx context.Context, h runner.Reader, api *kubeapi.Client, nodes map[string]*corev1.Node) ([]runner.Change, error) {
+	changes, err := planRoutes(ctx, h, routeList(n.self.Name, n.want.Cluster.Pods, nodes))
+	if err != nil {
+		return nil, err
+	}
+	if len(changes) > 0 { // nodes that join meanwhile must not be left out
+		changes = []runner.Change{{Summary: "set the routes to other nodes' pods", Path: changes[0].Path, Before: changes[0].Before, After: changes[0].After,
+			Apply: func(ctx context.Context, h runner.Writer) error {
+				return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, _ map[string]string) error {
+					return setRoutes(ctx, h, routeList(n.self.Name, n.want.Cluster.Pods, nodes))
+				})
+			}}}
+	}
+	config, err := bridgeConfig(nodes[n.self.Name].Spec.PodCIDRs, n.mtu)
+	if err != nil {
+		return nil, err
+	}
+	bridge, err := hostfs.Ensure(ctx, h, hostfs.TextFile(bridgeConfigFile, config, "0644"))
+	return append(changes, bridge...), err
+}
+
+// The plugin's own masquerading would also hide a pod's address from pods on other nodes.
+func bridgeConfig(podCIDRs []string, mtu int) (string, error) {
+	var ranges [][]object
+	for _, cidr := range podCIDRs {
+		ranges = append(ranges, []object{{"subnet": cidr}})
+	}
+	text, err := json.MarshalIndent(object{"cniVersion": "1.0.0", "name": "runner", "plugins": []object{
+		{"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "forceAddress": true, "hairpinMode": true, "ipMasq": false, "mtu": mtu,
+			"ipam": object{"type": "host-local", "ranges": ranges, "dataDir": "/run/cni-ipam"}},
+		{"type": "portmap", "capabilities": object{"portMappings": true}},
+	}}, "", "  ")
+	return string(text) + "\n", err
+}
+
+// routeList is what files/pod-routes.sh reads on the named node.
+func routeList(name string, pods []netip.Prefix, nodes map[string]*corev1.Node) string {
+	var list strings.Builder
+	list.WriteString(generatedHeading + "format 1\n")
+	for _, r := range pods {
+		fmt.Fprintln(&list, "range", r)
+	}
+	for _, other := range slices.Sorted(maps.Keys(nodes)) {
+		for _, cidr := range nodes[other].Spec.PodCIDRs {
+			to, err := netip.ParsePrefix(cidr)
+			if other == name || err != nil {
+				continue
+			}
+			for _, address := range nodes[other].Status.Addresses {
+				if via, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP && via.Is4() == to.Addr().Is4() {
+					fmt.Fprintln(&list, "route", to, via.WithZone(""))
+					break
+				}
+			}
+		}
+	}
+	return list.String()
+}
+
+func planRoutes(ctx context.Context, h runner.Reader, list string) ([]runner.Change, error) {
+	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(routesFile, list, "0644"),
+		embeddedFile("pod-routes.sh", routesFile+".sh"), embeddedFile("pod-routes.service", unitDir+"/"+routesUnit+".service"))
+	if err != nil {
+		return nil, err
+	}
+	state, err := units.Read(ctx, h, routesUnit)
+	if err != nil || len(changes) == 0 && state.Active() && state.Enabled() {
+		return nil, err
+	}
+	if !state.Enabled() || len(changes) > 1 || len(changes) == 1 && changes[0].Path != routesFile {
+		changes = append(changes, units.DaemonReload(), units.Enable(routesUnit))
+	}
+	// The routes stay while their unit restarts, so this disrupts nothing.
+	return append(changes, runner.Change{Apply: func(ctx context.Context, h runner.Writer) error {
+		if err := h.Run(ctx, "systemctl", "restart", routesUnit); err != nil {
+			return runner.Hint(units.WithJournal(ctx, h.Reader, routesUnit, err), "cni: builtin needs all nodes on one network, with no router between them; use cilium otherwise")
+		}
+		return nil
+	}}), nil
+}
+
+func setRoutes(ctx context.Context, h runner.Writer, list string) error {
+	changes, err := planRoutes(ctx, h.Reader, list)
+	if err != nil {
+		return err
+	}
+	return apply(ctx, h, changes...)
+}
+
+// routesTurn keeps nodes that join at the same time from overwriting a newer list with an older one.
+type routesTurn struct {
+	sync.Mutex
+	// spread is the list that each node has been sent in this run.
+	spread map[string]string
+}
+
+func withRoutesTurn(ctx context.Context, h runner.Reader, api *kubeapi.Client, write func(nodes map[string]*corev1.Node, spread map[string]string) error) error {
+	turn, err := runner.Shared(ctx, h, "kubeadm routes", func() (*routesTurn, error) { return &routesTurn{spread: map[string]string{}}, nil })
+	if err != nil {
+		return err
+	}
+	turn.Lock()
+	defer turn.Unlock()
+	nodes, err := api.Nodes(ctx)
+	if err != nil {
+		return kubeapi.Explain(err, "list the nodes")
+	}
+	return write(nodes, turn.spread)
+}
+
+// spreadRoutes tells all other nodes about a new one, whatever --limit says.
+func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pods []netip.Prefix) error {
+	hosts, err := hostsByNodeName(h.Reader)
+	if err != nil {
+		return err
+	}
+	return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, spread map[string]string) error {
+		var writing errgroup.Group
+		writing.SetLimit(runner.DefaultForks)
+		for name := range nodes {
+			list, host := routeList(name, pods, nodes), hosts[name]
+			if host == h.Name() || spread[name] == list {
+				continue
+			}
+			spread[name] = list
+			writing.Go(func() error {
+				if host == "" {
+					h.Warn("the node %s is not in the inventory, so it has no route to this node's pods", name)
+					return nil
+				}
+				peer, err := h.Peer(host)
+				if err == nil {
+					err = setRoutes(ctx, peer, list)
+				}
+				if errors.Is(err, runner.ErrUnreachable) {
+					h.Warn("%s has no route to this node's pods until the playbook runs on it: %v", host, err)
+					return nil
+				}
+				return aboutPeer(host, err)
+			})
+		}
+		if err := writing.Wait(); err != nil {
+			clear(spread)
+			return err
+		}
+		return nil
+	})
+}
+
+func hostsByNodeName(h runner.Reader) (map[string]string, error) {
+	hosts := map[string]string{}
+	for _, host := range slices.Concat([]string{h.Name()}, h.Group(cluster.Servers), h.Group(cluster.Agents)) {
+		peer, err := h.Peer(host)
+		if err != nil {
+			return nil, err
+		}
+		var given string
+		if _, err := peer.Var("node_name", &given); err != nil {
+			return nil, err
+		}
+		if name, err := cluster.NodeName(given, host); err == nil {
+			hosts[name] = host
+		}
+	}
+	return hosts, nil
+}

@@ -1,0 +1,182 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+const (
+	kubeadmAPI        = "kubeadm.k8s.io/v1beta4"
+	controlPlaneTaint = "node-role.kubernetes.io/control-plane"
+)
+
+// merge lays over on top of base. Mappings are merged, lists named extraArgs are joined, a null
+// removes a key, and anything else is replaced. Neither argument is altered.
+func merge(base, over object) object {
+	merged := object{}
+	maps.Copy(merged, base)
+	for key, v := range over {
+		switch v := v.(type) {
+		case nil:
+			delete(merged, key)
+		case object:
+			below, _ := merged[key].(object)
+			merged[key] = merge(below, v)
+		case []any:
+			if below, _ := merged[key].([]any); key == "extraArgs" {
+				v = slices.Concat(below, v)
+			}
+			merged[key] = v
+		default:
+			merged[key] = v
+		}
+	}
+	return merged
+}
+
+func render(documents ...object) (string, error) {
+	texts := make([]string, len(documents))
+	for i, document := range documents {
+		text, err := yaml.Marshal(document)
+		if err != nil {
+			return "", err
+		}
+		texts[i] = string(text)
+	}
+	return strings.Join(texts, "---\n"), nil
+}
+
+func componentDocument(apiVersion, kind string, gates map[string]bool, overrides object) object {
+	document := object{"apiVersion": apiVersion, "kind": kind}
+	for gate, on := range gates {
+		document = merge(document, object{"featureGates": object{gate: on}})
+	}
+	return merge(document, overrides)
+}
+
+// kubeletDocument is this node's own drop-in, which the kubelet lays over the cluster's configuration.
+func (n *node) kubeletDocument() (string, error) {
+	return render(componentDocument("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.args.FeatureGates, plain(n.args.KubeletConfig)))
+}
+
+func (n *node) isServer() bool { return n.args.Role == cluster.Server }
+
+func (n *node) nodeDocument(kind string) object {
+	taints := append([]corev1.Taint{}, n.args.NodeTaints...) // without a list, kubeadm would taint every server
+	if n.isServer() && !n.schedulable && !slices.ContainsFunc(taints, keepsPodsOff) {
+		taints = append(taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
+	// kubeadm gives up before we do, because it says more about why.
+	patience := (n.args.Timeout / 2).String()
+	return object{"apiVersion": kubeadmAPI, "kind": kind,
+		"nodeRegistration": object{
+			"name": n.self.Name, "criSocket": criSocket, "taints": taints, "ignorePreflightErrors": n.args.IgnorePreflightErrors,
+			"kubeletExtraArgs": []any{object{"name": "node-ip", "value": n.self.NodeIP()}},
+		},
+		"timeouts": object{"controlPlaneComponentHealthCheck": patience, "discovery": patience, "tlsBootstrap": patience,
+			"kubeletHealthCheck": min(n.args.Timeout/2, 2*time.Minute).String()},
+	}
+}
+
+func (n *node) localAPIEndpoint() object {
+	return object{"localAPIEndpoint": object{"advertiseAddress": n.self.Address().String()}}
+}
+
+// foundedDocument is the part of the ClusterConfiguration that cannot change.
+func (n *node) foundedDocument() object {
+	s := n.want.Cluster
+	document := object{"apiVersion": kubeadmAPI, "kind": "ClusterConfiguration", "kubernetesVersion": n.version.String(),
+		"controlPlaneEndpoint": s.Endpoint, "apiServer": object{"certSANs": s.TLSNames},
+		"networking": object{"podSubnet": joinRanges(s.Pods), "serviceSubnet": joinRanges(s.Services)}}
+	if n.isServer() && !s.KubeProxy {
+		document["proxy"] = object{"disabled": true}
+	}
+	var gates []string
+	for _, gate := range slices.Sorted(maps.Keys(s.FeatureGates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", gate, s.FeatureGates[gate]))
+	}
+	if len(gates) > 0 {
+		flag := object{"extraArgs": []any{object{"name": "feature-gates", "value": strings.Join(gates, ",")}}}
+		document = merge(document, object{"apiServer": flag, "controllerManager": flag, "scheduler": flag})
+	}
+	// An agent's settings lack the overrides, but its pause image must come from the same repository.
+	return merge(document, n.clusterOverrides())
+}
+
+func (n *node) clusterOverrides() object {
+	if !n.isServer() && n.origin.source != nil {
+		return n.origin.source.record.Cluster.ClusterConfig
+	}
+	return n.want.Cluster.ClusterConfig
+}
+
+// initDocuments has a token only if one is given; kubeadm would otherwise make one that lasts a day.
+func (n *node) initDocuments(token *joinToken) (string, error) {
+	init := merge(n.nodeDocument("InitConfiguration"), n.localAPIEndpoint())
+	if token != nil {
+		init["bootstrapTokens"] = []any{object{"token": token.String(), "description": token.description, "ttl": token.life.String()}}
+	}
+	s := n.want.Cluster
+	return render(init, n.clusterDocument(),
+		componentDocument("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", s.FeatureGates, merge(s.KubeProxyConfig, n.proxyOverrides())))
+}
+
+func (n *node) joinDocument(token *joinToken, caHash string) (string, error) {
+	join := n.nodeDocument("JoinConfiguration")
+	join["discovery"] = object{"bootstrapToken": object{
+		"apiServerEndpoint": n.want.Cluster.Endpoint, "token": token.String(), "caCertHashes": []string{caHash}}}
+	if n.isServer() {
+		join["controlPlane"] = n.localAPIEndpoint()
+	}
+	return render(join)
+}
+
+var pauseImagePattern = regexp.MustCompile(`(?m)^\S+/pause:\S+$`)
+
+// askKubeadm has kubeadm judge the settings, and name the pause image. Unlike init and the
+// kubelet, its validate does not pass over an unknown field.
+func (n *node) askKubeadm(ctx context.Context, h runner.Reader) (pauseImage string, err error) {
+	documents, err := n.initDocuments(nil)
+	if err != nil {
+		return "", err
+	}
+	dropIn, err := n.kubeletDocument()
+	if err != nil {
+		return "", err
+	}
+	command := func(args ...string) runner.Command {
+		return runner.Command{Script: `cat | "$@" --config /dev/stdin`, Args: append([]string{binDir + "/kubeadm", "config"}, args...),
+			Stdin: strings.NewReader(documents + "---\n" + dropIn)}
+	}
+	results, err := h.ReadAll(ctx, command("validate"), command("images", "list"))
+	if err != nil {
+		return "", err
+	}
+	for _, result := range results {
+		if result.Exit != 0 {
+			return "", runner.Hint(fmt.Errorf("kubeadm rejects the configuration: %s", withoutTraceAdvice(result.Stderr)),
+				"check kubelet_config, kube_proxy_config, kubeadm_cluster_config and the ranges")
+		}
+	}
+	if pauseImage = pauseImagePattern.FindString(results[1].Stdout); pauseImage == "" {
+		return "", errors.New("kubeadm config images list names no pause image")
+	}
+	return pauseImage, nil
+}
+
+func withoutTraceAdvice(output string) string {
+	output, _, _ = strings.Cut(output, "To see the stack trace")
+	return strings.TrimSpace(output)
+}

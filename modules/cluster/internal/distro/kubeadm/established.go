@@ -1,0 +1,167 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+// planEstablished plans a node that has joined. Only services that are down are started unasked.
+func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, values *installValues) (runner.Plan, error) {
+	plan := runner.Plan{Changes: s.changes}
+	archives, err := n.args.archives(ctx, h)
+	if err != nil {
+		return plan, err
+	}
+	reconfiguration, due, err := n.planReconfiguration(ctx, h)
+	if err != nil {
+		return plan, err
+	}
+	someDown := false
+	for _, name := range []string{containerd, kubelet} {
+		service, err := readService(ctx, h, name)
+		if err != nil {
+			return plan, err
+		}
+		if !service.Active() {
+			someDown = true
+			plan.Add(runner.Change{Summary: "start " + name, Apply: n.restart(name)})
+		}
+		values.DrainNeeded = values.DrainNeeded || s.newProgram || replacesProgram(service.stale)
+		// An upgrade restarts containerd too: only the new kubeadm could say whether its pause image changes.
+		switch stale := n.upgrading() || service.Active() && (s.touched[name] || len(service.stale) > 0); {
+		case stale && n.args.Restart:
+			if name == kubelet && n.upgrading() {
+				plan.Add(n.upgradeStep())
+				plan.Add(s.newKubelet...)
+			}
+			summary := "restart " + name
+			if len(service.stale) > 0 {
+				summary += " to pick up " + strings.Join(service.stale, ", ")
+			}
+			plan.Add(runner.Change{Summary: summary, Disrupts: runner.Disruption{Action: runner.Restart, Unit: name}, Apply: n.restart(name)})
+		case stale:
+			values.RestartNeeded = true
+		}
+		// The kubelet may need the images to start its pods.
+		if name != containerd || len(archives) == 0 {
+			continue
+		}
+		if !service.Active() {
+			plan.Add(loadImagesLater(archives))
+			continue
+		}
+		changes, err := planImages(ctx, h, archives)
+		if err != nil {
+			return plan, err
+		}
+		plan.Add(changes...)
+	}
+	// Without a kubelet, evicted pods never end.
+	values.DrainNeeded = values.DrainNeeded && !someDown
+	switch {
+	case due && !n.args.Restart:
+		// The API may be down for the very flag that is being corrected, so nothing waits for it before then.
+		values.RestartNeeded = true
+		return plan, nil
+	case someDown || n.upgrading():
+		plan.Add(reconfiguration...)
+	default:
+		// For the same reason it comes before any restart, which waits for the API.
+		plan.Changes = slices.Insert(plan.Changes, len(s.changes), reconfiguration...)
+	}
+	changes, err := n.planInCluster(ctx, h, someDown)
+	plan.Add(changes...)
+	return plan, err
+}
+
+// planInCluster puts off what needs the API while that is down, since the changes before may be what mends it.
+func (n *node) planInCluster(ctx context.Context, h runner.Reader, someDown bool) ([]runner.Change, error) {
+	putOff := []runner.Change{{Summary: "bring the node's taint and network up to date", Passive: true,
+		Apply: func(ctx context.Context, h runner.Writer) error {
+			api, err := n.awaitAPI(ctx, h.Reader)
+			if err != nil {
+				return err
+			}
+			return n.settle(ctx, h, api)
+		}}}
+	if someDown {
+		return putOff, nil
+	}
+	api, err := kubeapi.Connect(ctx, h)
+	if errors.Is(err, kubeapi.ErrDown) {
+		h.Warn("the node's state in the cluster is unchecked: %v", err)
+		return putOff, nil
+	} else if err != nil {
+		return nil, err
+	}
+	nodes, err := n.readNodes(ctx, api)
+	if err != nil {
+		return nil, runner.Hint(err, "if the node was deleted by mistake, restart its kubelet; otherwise run kubeadm reset on the host")
+	}
+	return n.planRegistered(ctx, h, api, nodes)
+}
+
+// restart returns when the node is as healthy as it was before.
+func (n *node) restart(service string) func(context.Context, runner.Writer) error {
+	return func(ctx context.Context, h runner.Writer) error {
+		wasReady := false
+		if api, err := kubeapi.Connect(ctx, h.Reader); err == nil {
+			nodes, err := api.Nodes(ctx, n.self.Name)
+			wasReady = err == nil && isReady(nodes[n.self.Name])
+		}
+		if err := apply(ctx, h, units.Restart(service)); err != nil {
+			return err
+		}
+		if service == containerd {
+			if err := awaitContainerd(ctx, h.Reader, n); err != nil {
+				return err
+			}
+			if state, err := units.Read(ctx, h.Reader, kubelet); err != nil || !state.Active() {
+				return err // the kubelet's own start comes next
+			}
+		}
+		return n.awaitHealthy(ctx, h.Reader, wasReady)
+	}
+}
+
+// awaitHealthy wants a new heartbeat, because the node's status outlives its kubelet by most of a minute.
+func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool) error {
+	var firstSeen *metav1.MicroTime
+	return units.Wait(ctx, h, kubelet, n.args.Timeout, func(ctx context.Context) error {
+		api, err := kubeapi.Connect(ctx, h)
+		if err != nil {
+			return err
+		}
+		lease, err := api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.self.Name, metav1.GetOptions{})
+		if err != nil {
+			return kubeapi.Explain(err, "read the node's lease")
+		}
+		if firstSeen == nil {
+			firstSeen = lease.Spec.RenewTime
+		}
+		if firstSeen.Equal(lease.Spec.RenewTime) {
+			return errors.New("it has sent no heartbeat yet")
+		}
+		nodes, err := api.Nodes(ctx, n.self.Name)
+		if err != nil {
+			return kubeapi.Explain(err, "read the node")
+		}
+		if wantReady && !isReady(nodes[n.self.Name]) {
+			return fmt.Errorf("the node %s is not Ready", n.self.Name)
+		}
+		if !n.isServer() {
+			return nil
+		}
+		return n.controlPlaneReady(ctx, h, nil)
+	})
+}

@@ -1,0 +1,175 @@
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/redact"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/egress"
+	"example.com/runner/runner"
+)
+
+const (
+	binDir            = "/usr/local/bin"
+	unitDir           = "/etc/systemd/system"
+	pkiDir            = "/etc/kubernetes/pki"
+	kubeletConfigFile = "/var/lib/kubelet/config.yaml"
+	criSocket         = "unix:///run/containerd/containerd.sock"
+)
+
+type installValues struct {
+	Version       string `yaml:"version"`
+	NodeName      string `yaml:"node_name"`
+	NodeIP        string `yaml:"node_ip"`
+	RestartNeeded bool   `yaml:"restart_needed"`
+	// PreviousVersion is empty for a host that has not joined yet.
+	PreviousVersion string `yaml:"previous_version"`
+	DrainNeeded     bool   `yaml:"drain_needed"`
+}
+
+// node is a host, what it is now, and what it is to become.
+type node struct {
+	args    installArgs
+	self    cluster.Node
+	have    membership
+	origin  origin
+	want    record
+	version versions.Version
+	table   versions.Table
+	// serverVersions are those of the other established servers.
+	serverVersions []versions.Version
+	// deferred is a refusal that holds only until this run has upgraded the servers.
+	deferred error
+	// mtu is that of the link with the node's address, or 0 if that is unknown.
+	mtu         int
+	schedulable bool
+	egress      egress.Settings
+	// policies is the text of the API server's files, by path.
+	policies map[string]string
+}
+
+func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
+	if a.Only == "images" {
+		return planImagesAlone(ctx, h, a)
+	}
+	ctx = recent.WillDo(ctx)
+	n, err := examine(ctx, h, a)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	software, err := n.planSoftware(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	values := &installValues{Version: n.version.String(), NodeName: n.self.Name, NodeIP: n.self.NodeIP()}
+	var plan runner.Plan
+	if n.have.established() {
+		values.PreviousVersion = cmp.Or(n.have.version, n.version).String()
+		plan, err = n.planEstablished(ctx, h, software, values)
+	} else {
+		plan, err = n.planNewcomer(ctx, h, software)
+	}
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	plan.Changes, plan.Values, plan.Deferred = redact.Changes(plan.Changes), values, cmp.Or(n.deferred, plan.Deferred)
+	restarts := values.RestartNeeded || slices.ContainsFunc(plan.Changes, func(c runner.Change) bool { return c.Disrupts.Action != "" })
+	return plan, cluster.Install{Role: a.Role, Restarts: restarts, Upgrades: n.upgrading()}.RequireSafeguards(h)
+}
+
+// examine reads the host and the servers, and refuses whatever is wrong with them.
+func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error) {
+	n := &node{args: a}
+	var err error
+	if n.self, err = a.Resolve(ctx, h); err != nil {
+		return nil, err
+	}
+	if n.table, err = a.TableFrom(ctx, h, a.artifactArgs); err != nil {
+		return nil, err
+	}
+	if n.have, err = readMembership(ctx, h); err != nil {
+		return nil, err
+	}
+	if n.have.foreign != "" {
+		return nil, runner.Hint(fmt.Errorf("the host has %s", n.have.foreign), "remove that first (kubeadm reset, or its uninstall script), or take the host out of the inventory")
+	}
+	if n.have.record == nil {
+		if err := refuseForeignContainerd(ctx, h, a.ContainerdSource); err != nil {
+			return nil, err
+		}
+	}
+	servers, err := surveyServers(ctx, h, a.Role, n.have)
+	if err != nil {
+		return nil, err
+	}
+	if n.origin, err = findOrigin(n.have, servers); err != nil {
+		return nil, err
+	}
+	n.schedulable = !slices.ContainsFunc(h.Group(cluster.Agents), func(name string) bool { return !slices.Contains(h.Group(cluster.Servers), name) })
+	if a.Schedulable != nil {
+		n.schedulable = *a.Schedulable
+	}
+	n.schedulable = n.schedulable && !slices.ContainsFunc(a.NodeTaints, keepsPodsOff)
+	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h), n.chooseOptions(ctx, h))
+}
+
+func (n *node) founds() bool { return n.origin.founder == n.have.host }
+
+func (n *node) chooseSettings() error {
+	wanted, err := n.args.settings()
+	if err != nil {
+		return err
+	}
+	n.want = record{Format: recordFormat, Founder: n.founds(), Role: n.args.Role, NodeName: n.self.Name,
+		NodeIP: n.self.NodeIP(), ContainerdSource: n.args.ContainerdSource}
+	var have *settings
+	var nodeErr error
+	whose, remedy := "the cluster", "kubeadm_install cannot change it on a cluster that exists"
+	switch {
+	case n.have.established() || n.have.interrupted():
+		have = &n.have.record.Cluster
+		nodeErr = refuse(n.want.nodeDifferences(*n.have.record), "the node", "to change it, drain the node, delete it and run kubeadm reset on it")
+		if n.have.interrupted() {
+			whose, remedy = "the unfinished node", "or run kubeadm reset on the host to start anew"
+			n.want.Founder = n.have.record.Founder
+		}
+	case n.origin.source != nil:
+		have = &n.origin.source.record.Cluster
+	case n.founds():
+		wanted = wanted.completedBy(settings{Endpoint: n.self.Endpoint().HostPort(cluster.APIPort)})
+	}
+	if have == nil {
+		have = &wanted
+	}
+	reference := *have
+	if wanted = wanted.completedBy(reference); n.args.Role == cluster.Agent {
+		wanted, reference = wanted.forAgent(), reference.forAgent()
+	}
+	n.want.Cluster = wanted
+	return errors.Join(nodeErr, refuse(wanted.differences(reference), whose, remedy))
+}
+
+func (n *node) checkNetwork(ctx context.Context, h runner.Reader) error {
+	network, err := cluster.ReadNetwork(ctx, h)
+	if errors.Is(err, cluster.ErrNoIPTool) {
+		h.Warn("the pod and service ranges are unchecked: %v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	link, found := network.LinkOf(n.self.Address())
+	n.mtu = link.MTU
+	if n.have.record != nil {
+		return nil
+	}
+	if !found {
+		return runner.Hint(fmt.Errorf("node_ip %s is not an address of the host", n.self.Address()), "the kubelet and etcd listen on it: choose one that the host has")
+	}
+	return errors.Join(network.CheckRanges("pod range", n.want.Cluster.Pods), network.CheckRanges("service range", n.want.Cluster.Services))
+}

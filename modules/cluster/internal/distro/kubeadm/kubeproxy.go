@@ -1,0 +1,211 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+// kubeadm's kube-proxy has a configuration file, beside which it ignores flags. So each flag
+// becomes a field of that file.
+var proxyFlags = map[string]struct {
+	field string
+	parse func(string) (any, error)
+}{
+	"proxy-mode": {"mode", asMode}, "v": {"logging.verbosity", asNumber}, "profiling": {"enableProfiling", asSwitch}, "oom-score-adj": {"oomScoreAdj", asNumber},
+	"metrics-bind-address": {"metricsBindAddress", asAddress}, "healthz-bind-address": {"healthzBindAddress", asAddress},
+	"nodeport-addresses": {"nodePortAddresses", asList}, "masquerade-all": {"iptables.masqueradeAll", asSwitch},
+	"iptables-localhost-nodeports": {"iptables.localhostNodePorts", asSwitch},
+	"iptables-sync-period":         {"iptables.syncPeriod", asDuration}, "iptables-min-sync-period": {"iptables.minSyncPeriod", asDuration},
+	"ipvs-scheduler": {"ipvs.scheduler", asText}, "ipvs-strict-arp": {"ipvs.strictARP", asSwitch}, "ipvs-exclude-cidrs": {"ipvs.excludeCIDRs", asList},
+	"ipvs-sync-period": {"ipvs.syncPeriod", asDuration}, "ipvs-min-sync-period": {"ipvs.minSyncPeriod", asDuration},
+	"ipvs-tcp-timeout": {"ipvs.tcpTimeout", asDuration}, "ipvs-tcpfin-timeout": {"ipvs.tcpFinTimeout", asDuration}, "ipvs-udp-timeout": {"ipvs.udpTimeout", asDuration},
+	"conntrack-max-per-core": {"conntrack.maxPerCore", asNumber}, "conntrack-min": {"conntrack.min", asNumber},
+	"conntrack-tcp-be-liberal":          {"conntrack.tcpBeLiberal", asSwitch},
+	"conntrack-tcp-timeout-established": {"conntrack.tcpEstablishedTimeout", asDuration}, "conntrack-tcp-timeout-close-wait": {"conntrack.tcpCloseWaitTimeout", asDuration},
+	"conntrack-udp-timeout": {"conntrack.udpTimeout", asDuration}, "conntrack-udp-timeout-stream": {"conntrack.udpStreamTimeout", asDuration},
+}
+
+func asText(text string) (any, error)   { return text, nil }
+func asList(text string) (any, error)   { return strings.Split(text, ","), nil }
+func asSwitch(text string) (any, error) { return strconv.ParseBool(text) }
+func asNumber(text string) (any, error) { return strconv.ParseInt(text, 10, 32) }
+
+func asDuration(text string) (any, error) {
+	duration, err := time.ParseDuration(text)
+	return duration.String(), err
+}
+
+func asAddress(text string) (any, error) {
+	if _, err := netip.ParseAddr(text); err == nil {
+		return text, nil
+	}
+	_, err := netip.ParseAddrPort(text)
+	return text, err
+}
+
+func asMode(text string) (any, error) {
+	if !slices.Contains([]string{"iptables", "ipvs", "nftables"}, text) {
+		return nil, errors.New("it must be iptables, ipvs or nftables")
+	}
+	return text, nil
+}
+
+// proxyFields is the values of flags by their fields' dotted paths.
+func proxyFields(flags controlplane.Flags) (object, error) {
+	fields := object{}
+	for _, flag := range flags {
+		meaning, known := proxyFlags[flag.Name]
+		if !known {
+			return nil, runner.Hint(fmt.Errorf("kube_proxy_args has %s, which cannot be given to the kube-proxy of kubeadm", flag.Name),
+				"use kube_proxy_config, or one of: %s", strings.Join(slices.Sorted(maps.Keys(proxyFlags)), ", "))
+		}
+		parsed, err := meaning.parse(flag.Value)
+		if err != nil {
+			return nil, fmt.Errorf("kube_proxy_args: %s: %w", flag.Name, err)
+		}
+		if earlier, isList := fields[meaning.field].([]string); isList {
+			parsed = append(earlier, parsed.([]string)...)
+		}
+		fields[meaning.field] = parsed
+	}
+	return fields, nil
+}
+
+func withFields(document, fields object) object {
+	for field, v := range fields {
+		document = merge(document, nest(v, strings.Split(field, ".")...))
+	}
+	return document
+}
+
+func (n *node) proxyOverrides() object {
+	fields, _ := proxyFields(n.args.KubeProxyArgs) // Validate has checked them
+	return withFields(nil, fields)
+}
+
+// proxyRecord is a ConfigMap that lists the fields which flags have set, to put them back when a
+// flag goes. kubeadm's upgrade would drop such a note from kube-proxy's own ConfigMap.
+const (
+	proxyRecord    = "runner-kube-proxy-args"
+	proxyConfigKey = "config.conf"
+)
+
+// proxyConfig gives each recorded field the value that the cluster was founded with, unless it is wanted otherwise.
+func proxyConfig(text string, recorded []string, founded, wanted object) (before, after string, err error) {
+	var have object
+	if err := yaml.Unmarshal([]byte(text), &have); err != nil {
+		return "", "", fmt.Errorf("read the ConfigMap kube-proxy: %w", err)
+	}
+	fields := object{}
+	for _, field := range recorded {
+		keys := strings.Split(field, ".")
+		fields[field] = dig(founded, keys[:len(keys)-1]...)[keys[len(keys)-1]]
+	}
+	maps.Copy(fields, wanted)
+	before, err = render(have)
+	after, afterErr := render(withFields(have, fields))
+	return before, after, errors.Join(err, afterErr)
+}
+
+// planKubeProxy is for the whole cluster, so the first server to get here leaves nothing for the others.
+// It is planned again when its time comes: an upgrade or another server may have written the ConfigMap since.
+func (n *node) planKubeProxy(ctx context.Context, api *kubeapi.Client) ([]runner.Change, error) {
+	changes, err := n.proxyChanges(ctx, api)
+	for i := range changes {
+		changes[i].Apply = func(ctx context.Context, h runner.Writer) error {
+			turn, err := runner.Shared(ctx, h.Reader, "kube-proxy's flags", func() (*sync.Mutex, error) { return &sync.Mutex{}, nil })
+			if err != nil {
+				return err
+			}
+			turn.Lock()
+			defer turn.Unlock()
+			return later("", func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) { return n.proxyChanges(ctx, api) }).Apply(ctx, h)
+		}
+	}
+	return changes, err
+}
+
+func (n *node) proxyChanges(ctx context.Context, api *kubeapi.Client) ([]runner.Change, error) {
+	if !n.isServer() || !n.want.Cluster.KubeProxy {
+		return nil, nil
+	}
+	wanted, _ := proxyFields(n.args.KubeProxyArgs) // Validate has checked them
+	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	record, err := kubeapi.Found(configMaps.Get(ctx, proxyRecord, metav1.GetOptions{}))
+	switch {
+	case err != nil || record == nil && len(wanted) == 0:
+		return nil, kubeapi.Explain(err, "read the ConfigMap %s", proxyRecord)
+	case record == nil:
+		record = &corev1.ConfigMap{}
+	case record.Data["format"] != "1":
+		return nil, runner.Hint(fmt.Errorf("the ConfigMap %s has a format that this runner does not know", proxyRecord), "use the newer runner that wrote it")
+	}
+	stored, err := configMaps.Get(ctx, "kube-proxy", metav1.GetOptions{})
+	if err != nil {
+		return nil, kubeapi.Explain(err, "read the ConfigMap kube-proxy")
+	}
+	recorded, fields := strings.Fields(record.Data["fields"]), slices.Sorted(maps.Keys(wanted))
+	before, after, err := proxyConfig(stored.Data[proxyConfigKey], recorded, n.want.Cluster.KubeProxyConfig, wanted)
+	restarts := before != after || record.Data["restart_due"] == "true"
+	if err != nil || !restarts && slices.Equal(recorded, fields) {
+		return nil, err
+	}
+	if !restarts {
+		return []runner.Change{{Summary: "record the flags of kube-proxy", Apply: func(ctx context.Context, _ runner.Writer) error {
+			return recordProxyFields(ctx, api, fields, false)
+		}}}, nil
+	}
+	return []runner.Change{{Summary: "restart kube-proxy with changed flags, node by node", Before: before, After: after,
+		Apply: func(ctx context.Context, _ runner.Writer) error {
+			if err := recordProxyFields(ctx, api, slices.Compact(slices.Sorted(slices.Values(slices.Concat(recorded, fields)))), true); err != nil {
+				return err
+			}
+			stored.Data[proxyConfigKey] = after
+			if _, err := configMaps.Update(ctx, stored, metav1.UpdateOptions{FieldManager: kubeapi.FieldManager}); err != nil {
+				return kubeapi.Explain(err, "update the ConfigMap kube-proxy")
+			}
+			if err := n.restartKubeProxy(ctx, api); err != nil {
+				return err
+			}
+			return recordProxyFields(ctx, api, fields, false)
+		}}}, nil
+}
+
+func (n *node) restartKubeProxy(ctx context.Context, api *kubeapi.Client) error {
+	set := kubeapi.Workload{Kind: "DaemonSet", Namespace: metav1.NamespaceSystem, Name: "kube-proxy"}
+	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`, time.Now().Format(time.RFC3339Nano))
+	if _, err := api.AppsV1().DaemonSets(set.Namespace).Patch(ctx, set.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kubeapi.FieldManager}); err != nil {
+		return kubeapi.Explain(err, "restart kube-proxy")
+	}
+	return api.WaitRolledOut(ctx, n.args.Timeout, "kube-proxy", []kubeapi.Workload{set})
+}
+
+func recordProxyFields(ctx context.Context, api *kubeapi.Client, fields []string, restartDue bool) (err error) {
+	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	if len(fields) == 0 {
+		err = configMaps.Delete(ctx, proxyRecord, metav1.DeleteOptions{})
+	} else {
+		_, err = configMaps.Apply(ctx, applycorev1.ConfigMap(proxyRecord, metav1.NamespaceSystem).
+			WithData(map[string]string{"format": "1", "fields": strings.Join(fields, " "), "restart_due": strconv.FormatBool(restartDue)}),
+			metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true})
+	}
+	return kubeapi.Explain(err, "write the ConfigMap %s", proxyRecord)
+}

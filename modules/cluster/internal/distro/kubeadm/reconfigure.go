@@ -1,0 +1,266 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+const (
+	// unfinishedFile names the pods whose manifests may be new, but which were not yet seen to run.
+	// Without it, a second run would take a broken server for done, and break the next.
+	unfinishedFile    = "/var/lib/kubelet/runner-reconfiguring"
+	unfinishedHeading = "format 1\n"
+)
+
+// stamps is each static pod's value of stampVariable, which is empty without options.
+type stamps map[controlplane.Component]string
+
+func podStamp(pod corev1.Pod) string {
+	for _, container := range pod.Spec.Containers {
+		if i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == stampVariable }); i >= 0 {
+			return container.Env[i].Value
+		}
+	}
+	return ""
+}
+
+func (s stamps) checkRead(pods []corev1.Pod) error {
+	for c, stamp := range s {
+		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+			return pod.Annotations["kubernetes.io/config.source"] == "file" && pod.Labels["component"] == string(c) && podStamp(pod) == stamp
+		}) {
+			return fmt.Errorf("the kubelet has not read the new manifest of %s", c)
+		}
+	}
+	return nil
+}
+
+// outdatedPod is a static pod that was not made from today's options.
+type outdatedPod struct {
+	staticPod
+	stamp string
+	// flags are those in its manifest.
+	flags controlplane.Flags
+}
+
+// findOutdated takes the manifests' text in the order of staticPods, and that of unfinishedFile.
+func findOutdated(document object, manifests []string, unfinished string) (outdated []outdatedPod, err error) {
+	if unfinished != "" && !strings.HasPrefix(unfinished, unfinishedHeading) {
+		return nil, runner.Hint(fmt.Errorf("%s has a format that this runner does not know", unfinishedFile), "use the newer runner that wrote it")
+	}
+	for i, pod := range staticPods {
+		var manifest corev1.Pod
+		_ = yaml.Unmarshal([]byte(manifests[i]), &manifest) // one that was cut short has no stamp
+		found := outdatedPod{staticPod: pod, stamp: stampOf(dig(document, pod.section...))}
+		if podStamp(manifest) == found.stamp && !slices.Contains(strings.Fields(unfinished), string(pod.Component)) {
+			continue
+		}
+		for _, container := range manifest.Spec.Containers {
+			for _, word := range container.Command[min(1, len(container.Command)):] {
+				found.flags = append(found.flags, controlplane.ParseFlag(word))
+			}
+		}
+		outdated = append(outdated, found)
+	}
+	return outdated, nil
+}
+
+func (n *node) readOutdated(ctx context.Context, h runner.Reader, more ...hostfs.Query) ([]outdatedPod, []hostfs.Info, error) {
+	var queries []hostfs.Query
+	for _, pod := range staticPods {
+		queries = append(queries, hostfs.Read("/etc/kubernetes/manifests/"+string(pod.Component)+".yaml"))
+	}
+	infos, err := hostfs.Inspect(ctx, h, slices.Concat(queries, []hostfs.Query{hostfs.Read(unfinishedFile)}, more)...)
+	if err != nil {
+		return nil, nil, err
+	}
+	var texts []string
+	for _, info := range infos {
+		texts = append(texts, info.Content)
+	}
+	outdated, err := findOutdated(n.clusterDocument(), texts, texts[len(staticPods)])
+	return outdated, infos[len(staticPods)+1:], err
+}
+
+// planReconfiguration brings a server's static pods to today's options, and then removes the files
+// that none needs. due says that pods restart for it.
+func (n *node) planReconfiguration(ctx context.Context, h runner.Reader) (changes []runner.Change, due bool, err error) {
+	if !n.isServer() {
+		return nil, false, nil
+	}
+	var unwanted []hostfs.Query
+	for _, file := range places.Paths() {
+		if n.policies[file] == "" {
+			unwanted = append(unwanted, hostfs.Absent{Path: file}.Query())
+		}
+	}
+	outdated, leftovers, err := n.readOutdated(ctx, h, unwanted...)
+	if err != nil {
+		return nil, false, err
+	}
+	if due = len(outdated) > 0; due {
+		change := runner.Change{Summary: "restart " + strings.Join(namesOf(outdated), ", ") + " with changed options",
+			Disrupts: runner.Disruption{Action: runner.Restart, Unit: "control-plane"}, Apply: n.reconfigure}
+		change.Before, change.After = flagsDiff(n.clusterDocument(), outdated)
+		changes = append(changes, change)
+	}
+	for _, info := range leftovers {
+		removal, err := hostfs.Absent{Path: info.Path}.Changes(info)
+		if err != nil {
+			return nil, false, err
+		}
+		changes = append(changes, removal...)
+	}
+	return changes, due, nil
+}
+
+func namesOf(pods []outdatedPod) (names []string) {
+	for _, pod := range pods {
+		names = append(names, string(pod.Component))
+	}
+	return names
+}
+
+// flagsDiff shows the extra flags, and what the manifests have for them now. Which others go away only kubeadm knows.
+func flagsDiff(document object, pods []outdatedPod) (before, after string) {
+	for _, pod := range pods {
+		var wanted controlplane.Flags
+		for _, entry := range entries(dig(document, pod.section...), "extraArgs") {
+			wanted = append(wanted, controlplane.Flag{Name: fmt.Sprint(entry["name"]), Value: fmt.Sprint(entry["value"])})
+			after += fmt.Sprintf("%s --%s\n", pod.Component, wanted[len(wanted)-1])
+		}
+		for _, flag := range pod.flags {
+			if wanted.Has(flag.Name) {
+				before += fmt.Sprintf("%s --%s\n", pod.Component, flag)
+			}
+		}
+	}
+	return before, after
+}
+
+// reconfigure needs no API until the new pods run, so it also mends a server that a flag has stopped.
+func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
+	outdated, _, err := n.readOutdated(ctx, h.Reader)
+	if err != nil {
+		return err
+	} else if len(outdated) == 0 {
+		return runner.ErrUnchanged // an upgrade has done it
+	}
+	config, err := n.initDocuments(nil)
+	if err != nil {
+		return err
+	}
+	if err := ensure(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+strings.Join(namesOf(outdated), "\n")+"\n")); err != nil {
+		return err
+	}
+	wanted := stamps{}
+	for _, pod := range outdated {
+		if err := n.runKubeadm(ctx, h, config, append([]string{"init", "phase"}, pod.phase...)...); err != nil {
+			return err
+		}
+		wanted[pod.Component] = pod.stamp
+	}
+	if err := n.awaitPods(ctx, h.Reader, wanted); err != nil {
+		return runner.Hint(err, "correct the variable, and run this again with --limit %s before the other servers", h.Name())
+	}
+	api, err := n.awaitAPI(ctx, h.Reader)
+	if err == nil {
+		err = n.publishOptions(ctx, api)
+	}
+	if err != nil {
+		return err
+	}
+	return ensure(ctx, h, hostfs.Absent{Path: unfinishedFile})
+}
+
+// logScript prints the end of a static pod's newest log. The API that could show it may be the one that is down.
+const logScript = `log=$(ls -t /var/log/pods/kube-system_"$1"_*/*/*.log 2>/dev/null | head -n 1)
+[ -z "$log" ] || { grep -aE 'unknown flag|not defined' "$log" | head -n 1; tail -n 4 "$log"; } | cut -d ' ' -f 4- | cut -c 1-400 | uniq`
+
+var unknownFlag = regexp.MustCompile(`(?:unknown flag: --|flag provided but not defined: -)([\w-]+)`)
+
+func (n *node) awaitPods(ctx context.Context, h runner.Reader, wanted stamps) error {
+	logs := map[controlplane.Component]string{}
+	err := runner.Until(ctx, n.args.Timeout, "the control plane's new pods", func(ctx context.Context) error {
+		err := n.controlPlaneReady(ctx, h, wanted)
+		if err == nil {
+			return nil
+		}
+		for c := range wanted {
+			if result, err := h.Read(ctx, runner.Command{Script: logScript, Args: []string{string(c) + "-" + n.self.Name}}); err == nil {
+				logs[c] = strings.TrimSpace(result.Stdout)
+			}
+			// The log may be an earlier pod's, so only a flag that is still wanted ends the wait.
+			if named := unknownFlag.FindStringSubmatch(logs[c]); named != nil && n.args.Given(c).Has(named[1]) {
+				return runner.Permanent(fmt.Errorf("%s does not know the flag %s of %s", c, named[1], c.Variable()))
+			}
+		}
+		return err
+	})
+	for _, pod := range staticPods {
+		if log := logs[pod.Component]; err != nil && log != "" && !errors.Is(err, runner.ErrUnreachable) {
+			err = fmt.Errorf("%w\nthe log of %s ends:\n  %s", err, pod.Component, strings.ReplaceAll(log, "\n", "\n  "))
+		}
+	}
+	return err
+}
+
+// publishOptions puts them in the cluster's own configuration, from which kubeadm makes the
+// manifests of a server that joins or upgrades.
+func (n *node) publishOptions(ctx context.Context, api *kubeapi.Client) error {
+	if !n.isServer() {
+		return nil
+	}
+	const key = "ClusterConfiguration"
+	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	return kubeapi.Explain(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		stored, err := configMaps.Get(ctx, "kubeadm-config", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		text, err := withPublishedOptions(stored.Data[key], n.clusterDocument())
+		if err != nil || text == stored.Data[key] {
+			return err
+		}
+		stored.Data[key] = text
+		_, err = configMaps.Update(ctx, stored, metav1.UpdateOptions{FieldManager: kubeapi.FieldManager})
+		return err
+	}), "update the ConfigMap kubeadm-config")
+}
+
+// withPublishedOptions touches only the components whose options differ.
+func withPublishedOptions(text string, wanted object) (string, error) {
+	var stored object
+	if err := yaml.Unmarshal([]byte(text), &stored); err != nil {
+		return "", err
+	}
+	changed := false
+	for _, pod := range staticPods {
+		section := dig(wanted, pod.section...)
+		if stampOf(dig(stored, pod.section...)) == stampOf(section) {
+			continue
+		}
+		for _, list := range []string{"extraArgs", "extraVolumes", "extraEnvs"} {
+			at := append(slices.Clone(pod.section), list)
+			stored, changed = merge(merge(stored, nest(nil, at...)), nest(section[list], at...)), true
+		}
+	}
+	if !changed {
+		return text, nil
+	}
+	return render(stored)
+}

@@ -1,0 +1,131 @@
+package kubeadm
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+const (
+	containerd = "containerd"
+	kubelet    = "kubelet"
+
+	generatedHeading  = "# Written by runner, which undoes any edit.\n"
+	kubeletDropInFile = "/etc/kubernetes/kubelet.conf.d/50-runner.conf"
+	// This name hides the drop-in of Kubernetes' own packages, should the host have them.
+	kubeletFlagsFile = unitDir + "/kubelet.service.d/10-kubeadm.conf"
+)
+
+//go:embed files
+var embedded embed.FS
+
+func embeddedText(name string) string {
+	text, err := embedded.ReadFile("files/" + name)
+	if err != nil {
+		panic(err)
+	}
+	return generatedHeading + string(text)
+}
+
+func embeddedFile(name, path string) hostfs.File {
+	return hostfs.TextFile(path, embeddedText(name), "0644")
+}
+
+// inputs are the files that a service reads when it starts.
+var inputs = map[string][]string{
+	containerd: {binDir + "/containerd", packagedContainerd, containerdConfigFile, unitDir + "/containerd.service"},
+	kubelet: {binDir + "/kubelet", kubeletConfigFile, kubeletDropInFile, "/var/lib/kubelet/kubeadm-flags.env",
+		"/etc/default/kubelet", unitDir + "/kubelet.service", kubeletFlagsFile},
+}
+
+func startedFile(service string) string { return "/run/runner-" + service + ".started" }
+
+// recorder makes a service note its inputs at every start, so that a restart that is still
+// due is known to any later run, and one that a reboot has done is not repeated.
+func recorder(service string, environmentFiles ...string) hostfs.File {
+	text := fmt.Sprintf("[Service]\nExecStartPre=-/bin/sh -c 'umask 077; { echo format 1; sha256sum %s; } >%s 2>/dev/null; exit 0'\n",
+		strings.Join(slices.Concat(inputs[service], environmentFiles), " "), startedFile(service))
+	for _, file := range environmentFiles {
+		text += "EnvironmentFile=-" + file + "\n"
+	}
+	return hostfs.TextFile(unitDir+"/"+service+".service.d/90-runner.conf", generatedHeading+text, "0644")
+}
+
+func (n *node) containerdUnitFiles() []hostfs.Want {
+	if n.args.ContainerdSource == fromPackage {
+		return n.containerdEgressFiles()
+	}
+	return append([]hostfs.Want{embeddedFile("containerd.service", unitDir+"/containerd.service")}, n.containerdEgressFiles()...)
+}
+
+// unitQuoting keeps a word from systemd's own expansions.
+var unitQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "$", "$$")
+
+// kubeletCommand has the flags before those of /etc/default/kubelet, which keeps the last word.
+func kubeletCommand(flags controlplane.Flags) string {
+	const last = "$KUBELET_EXTRA_ARGS"
+	var words strings.Builder
+	for _, flag := range flags {
+		words.WriteString("\\\n  \"--" + unitQuoting.Replace(flag.String()) + `" `)
+	}
+	return strings.Replace(embeddedText("10-kubeadm.conf"), last, words.String()+last, 1)
+}
+
+func kubeletFiles(dropIn string, flags controlplane.Flags) []hostfs.Want {
+	return []hostfs.Want{
+		hostfs.TextFile(kubeletDropInFile, generatedHeading+dropIn, "0600"),
+		hostfs.TextFile(kubeletFlagsFile, kubeletCommand(flags), "0644"),
+		embeddedFile("kubelet.service", unitDir+"/kubelet.service"),
+		recorder(kubelet),
+	}
+}
+
+// service is a unit, and those of its inputs that differ from what it started with.
+type service struct {
+	units.State
+	stale []string
+}
+
+// OpenSSL is several times as fast as many builds of sha256sum. It puts a star before each name.
+const sumsScript = `for file; do shift; [ ! -e "$file" ] || set -- "$@" "$file"; done
+[ $# != 0 ] || exit 0
+if sums=$(openssl dgst -sha256 -r "$@" 2>/dev/null); then printf '%s\n' "$sums"; else sha256sum "$@"; fi`
+
+func readService(ctx context.Context, h runner.Reader, name string) (service, error) {
+	started := hostfs.Read(startedFile(name))
+	sums := runner.Command{Script: sumsScript, Args: slices.Clone(inputs[name])}
+	if name == containerd {
+		sums.Args = append(sums.Args, egressFile)
+	}
+	results, err := h.ReadAll(ctx, units.Show(name), started.Command(), sums)
+	if err != nil {
+		return service{}, err
+	}
+	states, err := units.Parse(results[0], name)
+	if err != nil {
+		return service{}, err
+	}
+	noted, err := started.Parse(results[1])
+	return service{states[0], changedInputs(noted.Content, strings.ReplaceAll(results[2].Stdout, " */", "  /"))}, err
+}
+
+// changedInputs compares two outputs of sha256sum. A file that is missing is not listed in one.
+func changedInputs(before, now string) []string {
+	var changed []string
+	for _, texts := range [][2]string{{before, now}, {now, before}} {
+		for line := range strings.Lines(texts[0]) {
+			if _, file, found := strings.Cut(strings.TrimSpace(line), "  "); found && !slices.Contains(slices.Collect(strings.Lines(texts[1])), line) {
+				changed = append(changed, file)
+			}
+		}
+	}
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}

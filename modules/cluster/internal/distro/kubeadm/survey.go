@@ -1,0 +1,104 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+// surveyServers asks every server of the inventory, whatever --limit says.
+func surveyServers(ctx context.Context, h runner.Reader, role cluster.Role, self membership) ([]membership, error) {
+	names := h.Group(cluster.Servers)
+	switch listed := slices.Contains(names, self.host); {
+	case len(names) == 0 && role == cluster.Server:
+		return []membership{self}, nil
+	case len(names) == 0:
+		return nil, runner.Hint(errors.New("the inventory has no servers to join"), "put the control plane's hosts in the group %q", cluster.Servers)
+	case listed != (role == cluster.Server):
+		return nil, runner.Hint(fmt.Errorf("role is %s, which contradicts the group %q", role, cluster.Servers), "the hosts of that group, and only those, are servers")
+	}
+	servers := make([]membership, len(names))
+	var asking errgroup.Group
+	for i, name := range names {
+		asking.Go(func() error {
+			if name == self.host {
+				servers[i] = self
+				return nil
+			}
+			peer, err := h.Peer(name)
+			if err == nil {
+				servers[i], err = readMembership(ctx, peer)
+			}
+			if errors.Is(err, runner.ErrUnreachable) {
+				servers[i] = membership{host: name, unreachable: aboutPeer(name, err)}
+				return nil
+			}
+			return aboutPeer(name, err)
+		})
+	}
+	return servers, asking.Wait()
+}
+
+// aboutPeer names the other host, and keeps its trouble from counting this one as unreachable.
+func aboutPeer(name string, err error) error {
+	if errors.Is(err, runner.ErrUnreachable) {
+		return errors.New(name + ": " + err.Error())
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// origin is where a node's cluster comes from: exactly one of the two is set.
+type origin struct {
+	// source is an established server.
+	source *membership
+	// founder is the server that has yet to found the cluster, or to finish that.
+	founder string
+}
+
+// findOrigin lets a cluster be founded only when every server has said that it belongs to none.
+func findOrigin(self membership, servers []membership) (origin, error) {
+	var members, unknown []membership
+	for _, m := range servers {
+		switch {
+		case m.foreign != "":
+			return origin{}, runner.Hint(fmt.Errorf("the server %s has %s", m.host, m.foreign), "remove that, or take the host out of the inventory")
+		case m.unreachable != nil:
+			unknown = append(unknown, m)
+		case m.established() || m.interrupted():
+			members = append(members, m)
+		}
+	}
+	everyone := members
+	if self.established() || self.interrupted() {
+		everyone = append(slices.Clone(members), self)
+	}
+	for _, m := range everyone {
+		if first := everyone[0]; m.ca != first.ca {
+			return origin{}, runner.Hint(fmt.Errorf("%s and %s have different certificate authorities, so they belong to different clusters", first.host, m.host),
+				"take the stray host out of the inventory, or run kubeadm reset on it")
+		}
+	}
+	if i := slices.IndexFunc(members, membership.established); i >= 0 {
+		return origin{source: &members[i]}, nil
+	}
+	if len(unknown) > 0 {
+		return origin{}, runner.Hint(fmt.Errorf("cannot tell whether there is a cluster already: %w", unknown[0].unreachable),
+			"bring that server back, or take it out of the inventory")
+	}
+	if i := slices.IndexFunc(members, func(m membership) bool { return m.record.Founder }); i >= 0 {
+		return origin{founder: members[i].host}, nil
+	}
+	if len(everyone) > 0 {
+		return origin{}, runner.Hint(fmt.Errorf("%s belongs to a cluster that none of the servers runs", everyone[0].host),
+			"add that cluster's servers to the inventory, or run kubeadm reset on %s to start anew", everyone[0].host)
+	}
+	return origin{founder: servers[0].host}, nil
+}

@@ -1,0 +1,199 @@
+package rancher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+// decide settles membership, version and settings, and returns our configuration file. It
+// reports every refusal that does not follow from another.
+func (n *node) decide(ctx context.Context) (own source, err error) {
+	if err := checkHost(n.product, n.role(), n.host, n.machine, n.dataDir); err != nil {
+		return own, err
+	}
+	endpoint, err := n.endpoint()
+	if err != nil {
+		return own, err
+	}
+	if n.self, err = n.Resolve(ctx, n.h); err != nil {
+		return own, err
+	}
+	if !n.host.established() {
+		n.result.NodeName = n.self.Name
+	}
+	n.membership, err = decideMembership(situation{host: n.host, isServer: n.isServer(), servers: n.servers, peers: n.peers,
+		given: token(n.ClusterToken), hasEndpoint: endpoint.Host != ""})
+	if err != nil {
+		return own, err
+	}
+	mask(n.h, n.membership.token.password())
+	if err := n.readRestored(ctx); err != nil {
+		return own, err
+	}
+	if unknown := n.peers.unknown(); len(unknown) > 0 {
+		n.h.Warn("not every server could be asked: %s", n.peers.failures())
+	}
+	if n.joinURL, err = n.chooseJoinURL(ctx, endpoint); err != nil {
+		return own, err
+	}
+	registered, registeredErr := n.checkRegistered(ctx)
+	versionErr := n.chooseVersion(ctx, registered)
+	own, settingsErr := n.decideSettings()
+	n.warnOfIdleArguments()
+	n.warnOfUndeclaredRole()
+	return own, errors.Join(registeredErr, versionErr, n.checkPlace(), settingsErr, n.checkNetwork(ctx), n.checkAgreement())
+}
+
+func (n *node) chooseJoinURL(ctx context.Context, endpoint cluster.Endpoint) (string, error) {
+	m := n.membership
+	switch {
+	case !m.joins && n.lostEntrance(ctx):
+	// Any other established server ignores its URL, so changing that would only restart it.
+	case m.founds, !m.joins && (n.isServer() || endpoint.Host == ""):
+		return "", nil
+	case endpoint.Host != "" && !n.bypassesEndpoint():
+		return n.product.joinURL(endpoint), nil
+	}
+	if m.through != nil {
+		return n.urlOf(ctx, m.through.name, m.through.host)
+	}
+	return n.urlOf(ctx, m.awaits, nil)
+}
+
+// checkRegistered lists the cluster's Nodes when they matter: for a join, or in place of a server that could not be asked.
+func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
+	m := n.membership
+	if m.awaits != "" {
+		n.deferred = runner.Hint(fmt.Errorf("%s has not founded the cluster yet", m.awaits), "install %s first; it is the first server of the inventory", m.awaits)
+	}
+	if m.through == nil || !m.joins && len(n.peers.unknown()) == 0 {
+		return nil, nil
+	}
+	if n.peers.lacksAPI() {
+		if m.joins && !n.isServer() {
+			n.deferred = runner.Hint(errors.New("no server with an API has joined the cluster yet"), "install the servers first")
+		}
+		return nil, nil
+	}
+	listed, err, _ := n.fleet.reads.Do("the Nodes", func() (any, error) { return n.peers.nodes(ctx, "") })
+	registered, _ := listed.([]registration)
+	if !m.joins {
+		return registered, nil
+	}
+	if err != nil {
+		n.deferred = runner.Hint(fmt.Errorf("the cluster on %s does not answer: %w", n.peers.members().names(), err), "start its servers first")
+	}
+	return registered, checkFreshName(n.self.Name, n.self.Address().String(), n.isServer(), n.host.data.hasPassword, registered)
+}
+
+func (n *node) decideSettings() (source, error) {
+	wanted := n.identity(merge(nil, n.host.ownConfig()))
+	for _, wish := range n.asked {
+		wanted.set(wish.key, wish.values...)
+	}
+	n.askForOptions(&wanted)
+	config, overridden := reconcile(n.host, n.withoutImpliedNames(wanted))
+	n.next = config.next
+	// The first refusal says all; that another source would override the same wish adds nothing.
+	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.membership, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
+		return config.own, err
+	}
+	if n.restored != nil {
+		if err := checkRestored(n.product, n.args, n.asked.settings(n.product), n.next, n.restored); err != nil {
+			return config.own, err
+		}
+	}
+	for _, warning := range config.warnings {
+		n.h.Warn("%s", warning)
+	}
+	return config.own, checkResult(n.product, n.role(), n.membership, n.next)
+}
+
+// checkPlace refuses to rename an established node or to move its data.
+func (n *node) checkPlace() error {
+	if !n.host.established() {
+		return nil
+	}
+	var findings []error
+	if name := n.registeredName(); n.NodeName != "" && n.self.Name != name {
+		findings = append(findings, runner.Hint(fmt.Errorf("this node is registered as %s, and cannot be renamed to %s", name, n.self.Name),
+			"set node_name to %s, or remove the node from the cluster and join it again", name))
+	} else if n.self.Name != name {
+		n.h.Warn("this node keeps the name %s that it is registered under; set node_name to that", name)
+	}
+	if n.DataDir != "" && n.DataDir != n.host.dataDir {
+		findings = append(findings, runner.Hint(fmt.Errorf("this node's data is in %s, and cannot move to %s", n.host.dataDir, n.DataDir),
+			"set data_dir to %s", n.host.dataDir))
+	}
+	return errors.Join(findings...)
+}
+
+// checkNetwork refuses ranges that would hide one of a new node's own networks.
+func (n *node) checkNetwork(ctx context.Context) error {
+	if n.host.established() {
+		return nil
+	}
+	network, err := cluster.ReadNetwork(ctx, n.h)
+	if errors.Is(err, cluster.ErrNoIPTool) {
+		n.h.Warn("whether the cluster's ranges overlap this host's networks is unchecked: %v", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(network.Routes, func(r cluster.Route) bool { return r.To.Bits() == 0 }) {
+		n.h.Warn("the host has no default route, which %s needs even offline; one that leads nowhere will do", n.product.name())
+	}
+	podText, serviceText := n.podRanges(n.product), n.serviceRanges(n.product)
+	if through := n.membership.through; through != nil {
+		podText, serviceText = through.host.settings.text("cluster-cidr"), through.host.settings.text("service-cidr")
+	}
+	pods, podErr := cluster.ParseRanges("cluster-cidr", podText)
+	services, serviceErr := cluster.ParseRanges("service-cidr", serviceText)
+	return errors.Join(podErr, serviceErr, network.CheckRanges("pod range", pods), network.CheckRanges("service range", services))
+}
+
+// checkAgreement compares this node with the servers, as they are and as this run wants them.
+func (n *node) checkAgreement() error {
+	m := n.membership
+	if !n.isServer() {
+		return checkAgentToken(token(n.ClusterToken), m.awaits, n.fleet.declare("", intent{})[m.awaits])
+	}
+	own := intent{n.version, n.asked.settings(n.product), token(n.ClusterToken)}
+	if err := checkIntents(own, n.fleet.declare(n.h.Name(), own)); err != nil || m.through == nil {
+		return err
+	}
+	if m.joins {
+		return checkJoinerAgrees(n.next, *m.through)
+	}
+	// While such a key changes, the servers differ for a time.
+	changing := slices.DeleteFunc(slices.Clone(equalAtJoin), func(key string) bool { return n.next.text(key) == n.host.settings.text(key) })
+	for _, s := range n.peers.members() {
+		for _, text := range disagreements(changing, n.next, s.name, s.host.settings) {
+			n.h.Warn("%s; it must change there too", text)
+		}
+	}
+	return nil
+}
+
+func (n *node) warnOfIdleArguments() {
+	if len(n.KubeProxyArgs) > 0 && n.next.text("disable-kube-proxy") == "true" {
+		n.h.Warn("kube_proxy_args has no effect: the cluster runs no kube-proxy")
+	}
+	for _, key := range n.extraConfig().Keys() {
+		if near := likelyTypo(key); near != "" {
+			n.h.Warn("%s ignores a key that it does not know; is %s meant to be %s?", n.product.name(), key, near)
+		}
+	}
+	for _, name := range n.Disable {
+		if n.isServer() && n.product.packaged && !strings.HasPrefix(name, n.product.name()+"-") {
+			n.h.Warn("disable has %s, but the components of RKE2 have names like rke2-metrics-server", name)
+		}
+	}
+}

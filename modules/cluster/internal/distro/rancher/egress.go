@@ -1,0 +1,55 @@
+package rancher
+
+import (
+	"context"
+	"errors"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/egress"
+	"example.com/runner/runner"
+)
+
+func (n *node) egressPath() string { return n.product.Layout().ConfigDir + "/runner-egress.env" }
+
+func (n *node) egressDropInPath() string { return n.unitPath() + ".d/runner-egress.conf" }
+
+// planTrust asks the host only if it has, or has had, settings of ours.
+func (n *node) planTrust(ctx context.Context, had bool) error {
+	settings, err := egress.Read(ctx, n.h)
+	if err != nil || len(settings.Authorities) == 0 && !had {
+		return err
+	}
+	changes, err := settings.PlanTrust(ctx, n.h)
+	n.changes = append(n.changes, changes...)
+	return err
+}
+
+// proxyPrefix gives the proxy to k3s's containerd alone, so that the cluster's own traffic never
+// meets it. RKE2 needs it itself: it pulls the image that holds its containerd.
+func (p product) proxyPrefix() string {
+	if p.packaged {
+		return ""
+	}
+	return "CONTAINERD_"
+}
+
+func (n *node) planEgress(ctx context.Context) error {
+	file, dropIn := n.infos[n.egressPath()], n.infos[n.egressDropInPath()]
+	settings, err := egress.Read(ctx, n.h)
+	if err == nil {
+		err = n.planTrust(ctx, file.Exists())
+	}
+	switch {
+	case err != nil:
+		return err
+	case settings.Proxy != "" && n.InstallMethod == "script" && n.ArtifactSource == "" && n.needsRelease():
+		return runner.Hint(errors.New("the vendor's installer would download without node_proxy"), "leave install_method at artifact, or set artifact_source")
+	case !settings.Any():
+		n.unitChanged = n.unitChanged || dropIn.Exists()
+		return errors.Join(n.remove(dropIn, dropIn.Content), n.remove(file, ""))
+	}
+	text := settings.RuntimeFile(n.product.proxyPrefix(), egress.Cluster{Ranges: n.podRanges(n.product) + "," + n.serviceRanges(n.product),
+		Domain: n.next.text("cluster-domain"), APIHosts: cluster.EndpointHosts(n.APIVIP, n.APIEndpoint)})
+	return errors.Join(n.write("environment", secretFile(n.egressPath(), marker+text, "", ""), file),
+		n.write("unit", publicFile(n.egressDropInPath(), marker+"[Service]\nEnvironmentFile=-"+n.egressPath()+"\n"), dropIn))
+}

@@ -1,0 +1,200 @@
+package rancher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/redact"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+// node is one task on one host: what was seen, what was decided, and the changes so far.
+type node struct {
+	args
+	product product
+	h       runner.Reader
+	servers []string
+	fleet   *fleet
+
+	host    *host
+	machine machine
+	peers   peers
+	infos   map[string]hostfs.Info
+	running versions.Version
+	// account is nil unless the Node had to say what the service started with.
+	account *account
+
+	self            cluster.Node
+	binary, dataDir string
+	membership      membership
+	// joinURL is empty where the present one stays.
+	joinURL  string
+	version  versions.Version
+	asked    wishes
+	next     settings
+	deferred error
+	// restored is set on the first server while a restore has yet to load its snapshot.
+	restored backup.Settings
+
+	changes []runner.Change
+	// inputs is what the service would start with after the changes.
+	inputs      map[string]input
+	unitChanged bool
+	result      result
+}
+
+type result struct {
+	Version string `yaml:"version"`
+	// PreviousVersion is empty for a node that is new to its cluster.
+	PreviousVersion string   `yaml:"previous_version"`
+	DrainNeeded     bool     `yaml:"drain_needed"`
+	NodeName        string   `yaml:"node_name"`
+	JoinURL         string   `yaml:"join_url"`
+	Binary          string   `yaml:"binary"`
+	Unit            string   `yaml:"unit"`
+	RestartNeeded   bool     `yaml:"restart_needed"`
+	RestartReasons  []string `yaml:"restart_reasons"`
+}
+
+func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan, error) {
+	ctx = recent.WillDo(ctx)
+	n := &node{args: a, product: p, h: h}
+	if err := n.look(ctx); err != nil {
+		return runner.Plan{}, err
+	}
+	steps := n.planNode
+	switch a.Only {
+	case "registries":
+		steps = n.planRegistriesAlone
+	case "images":
+		steps = n.planImagesAlone
+	}
+	if err := steps(ctx); err != nil {
+		return runner.Plan{}, err
+	}
+	n.result.JoinURL, n.result.Binary, n.result.Unit = n.next.text("server"), n.binary, n.host.unit.Name
+	if !n.version.IsZero() {
+		n.result.Version = n.version.String()
+	}
+	if previous := cmp.Or(n.running, n.host.onDisk); n.host.established() && !previous.IsZero() {
+		n.result.PreviousVersion, n.result.DrainNeeded = previous.String(), n.host.serving() && previous != n.version
+	}
+	if a.Only != "images" {
+		install := cluster.Install{Role: n.role(), Restarts: n.host.serving() && len(n.result.RestartReasons) > 0,
+			Upgrades: a.Only == "" && n.result.PreviousVersion != "" && n.result.PreviousVersion != n.result.Version}
+		if err := install.RequireSafeguards(h); err != nil {
+			return runner.Plan{}, err
+		}
+	}
+	return runner.Plan{Changes: redact.Changes(n.changes), Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
+}
+
+// look reads this host and the servers.
+func (n *node) look(ctx context.Context) (err error) {
+	if n.servers = n.Servers; len(n.servers) == 0 {
+		n.servers = n.h.Group(cluster.Servers)
+	}
+	if n.isServer() && !slices.Contains(n.servers, n.h.Name()) {
+		n.servers = append(slices.Clone(n.servers), n.h.Name())
+	}
+	if n.DataDir != "" {
+		n.DataDir = path.Clean(n.DataDir)
+	}
+	if n.fleet, err = fleetOf(ctx, n.h, n.product, n.servers); err != nil {
+		return err
+	}
+	if n.asked, err = n.askedFor(n.product); err != nil {
+		return err
+	}
+	mask(n.h, token(n.ClusterToken).password())
+	for _, key := range secretKeys {
+		mask(n.h, n.asked.settings(n.product).text(key))
+	}
+	if n.host, err = observe(ctx, n.h, n.product, n.role(), n.DataDir); err != nil {
+		return err
+	}
+	if n.dataDir = n.host.dataDir; !n.host.established() && n.DataDir == "" && n.host.settings["data-dir"].source == n.host.ownConfig().name {
+		n.dataDir = n.product.Layout().DataDir
+	}
+	if n.machine, err = readMachine(ctx, n.h, n.host, n.dataDir); err != nil {
+		return err
+	}
+	n.inputs, n.next = maps.Clone(n.machine.inputs), n.host.settings
+	n.binary = cmp.Or(n.host.binary, n.product.prefix(n.host, n.machine)+"/bin/"+n.product.name())
+	n.peers = n.survey(ctx)
+	n.result.NodeName = n.registeredName()
+	n.running, n.account = n.findRunning(ctx), n.askAccount(ctx)
+	return ctx.Err()
+}
+
+// registeredName is the name that an established node has.
+func (n *node) registeredName() string {
+	name, err := cluster.NodeName(n.host.settings.text("node-name"), n.machine.hostname)
+	// No setting has the suffix of with-node-id, or what systemd makes of a specifier such as %H.
+	if issued := cluster.RegisteredName(n.host.data.kubeletCert); issued != "" && (err != nil || n.host.settings.text("with-node-id") == "true") {
+		return issued
+	}
+	if err != nil {
+		return n.machine.hostname
+	}
+	return name
+}
+
+func (n *node) planNode(ctx context.Context) error {
+	own, err := n.decide(ctx)
+	if err != nil {
+		return err
+	}
+	if err := n.readOwnFiles(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(n.planEgress(ctx), n.planProgram(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planImages(ctx), n.planService()); err != nil {
+		return err
+	}
+	if url := n.next.text("server"); n.membership.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {
+		n.changes = slices.Insert(n.changes, 0, n.probe(url))
+	}
+	return nil
+}
+
+func (n *node) planRegistriesAlone(ctx context.Context) error {
+	if !n.host.established() || n.host.onDisk.IsZero() {
+		n.h.Warn("%s is not installed here, so its registries are left alone", n.product.name())
+		return nil
+	}
+	n.version = n.host.onDisk
+	if err := n.readOwnFiles(ctx); err != nil {
+		return err
+	}
+	if err := n.planRegistries(); err != nil {
+		return err
+	}
+	if n.host.unit.Running() && !n.running.IsZero() && n.running != n.version {
+		return runner.Hint(fmt.Errorf("a restart would also move this node from %s to the %s on its disk", n.running, n.version), "run the whole playbook")
+	}
+	return n.planService()
+}
+
+func (n *node) readOwnFiles(ctx context.Context) error {
+	paths := n.ownPaths()
+	queries := make([]hostfs.Query, len(paths))
+	for i, file := range paths {
+		queries[i] = hostfs.TextFile(file, "", "").Query()
+	}
+	infos, err := hostfs.Inspect(ctx, n.h, queries...)
+	n.infos = map[string]hostfs.Info{}
+	for i, info := range infos {
+		n.infos[paths[i]], err = info, errors.Join(err, checkFormat(paths[i], info.Content))
+	}
+	return err
+}

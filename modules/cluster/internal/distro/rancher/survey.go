@@ -1,0 +1,136 @@
+package rancher
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/runner"
+)
+
+// fleet is what the tasks of one run share about one cluster.
+type fleet struct {
+	// reads lets nodes that plan at the same time share one look at each server.
+	reads singleflight.Group
+
+	mu      sync.Mutex
+	intents map[string]intent
+}
+
+// intent is what a task of this run wants a server to be. In check mode that is all there is to know.
+type intent struct {
+	version  versions.Version
+	settings settings
+	token    token
+}
+
+func fleetOf(ctx context.Context, h runner.Reader, p product, servers []string) (*fleet, error) {
+	return runner.Shared(ctx, h, p.name()+" fleet "+strings.Join(servers, ","), func() (*fleet, error) {
+		return &fleet{intents: map[string]intent{}}, nil
+	})
+}
+
+// declare records a server's intent, if it has a name, and returns those of the others.
+func (f *fleet) declare(name string, own intent) map[string]intent {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	others := map[string]intent{}
+	for other, wanted := range f.intents {
+		if other != name {
+			others[other] = wanted
+		}
+	}
+	if name != "" {
+		f.intents[name] = own
+	}
+	return others
+}
+
+// peer is another server of the inventory. Either host or err is set.
+type peer struct {
+	name   string
+	reader runner.Reader
+	host   *host
+	err    error
+	// declared is its server_role in the inventory.
+	declared cluster.ServerRole
+}
+
+type peers []peer
+
+// survey asks every other server what it holds, whatever --limit says.
+func (n *node) survey(ctx context.Context) peers {
+	var found peers
+	for _, name := range n.servers {
+		if name != n.h.Name() {
+			found = append(found, peer{name: name, declared: cluster.ServerRoleOf(n.h, name)})
+		}
+	}
+	var asking sync.WaitGroup
+	for i := range found {
+		asking.Go(func() {
+			s := &found[i]
+			if s.reader, s.err = n.h.Peer(s.name); s.err != nil {
+				return
+			}
+			look := func() (any, error) { return observe(ctx, s.reader, n.product, cluster.Server, n.DataDir) }
+			var seen any
+			if seen, s.err, _ = n.fleet.reads.Do(s.name+" "+n.DataDir, look); s.err != nil {
+				// Flattened, since a peer that cannot be reached does not make this host unreachable.
+				s.err = errors.New(s.err.Error())
+			} else {
+				s.host = seen.(*host)
+			}
+		})
+	}
+	asking.Wait()
+	return found
+}
+
+func (all peers) where(test func(peer) bool) peers {
+	return slices.DeleteFunc(slices.Clone(all), func(s peer) bool { return !test(s) })
+}
+
+// members hold a cluster's data. Those that run come first.
+func (all peers) members() peers {
+	return append(all.serving(), all.where(func(s peer) bool { return s.err == nil && s.host.holdsCluster() && !s.host.serving() })...)
+}
+
+func (all peers) serving() peers {
+	return all.where(func(s peer) bool { return s.err == nil && s.host.holdsCluster() && s.host.serving() })
+}
+
+// unknown could not be asked, which is not the same as blank.
+func (all peers) unknown() peers { return all.where(func(s peer) bool { return s.err != nil }) }
+
+func (all peers) names() string {
+	var names []string
+	for _, s := range all {
+		names = append(names, s.name)
+	}
+	return strings.Join(names, ", ")
+}
+
+func (all peers) failures() string {
+	var failures []string
+	for _, s := range all.unknown() {
+		failures = append(failures, fmt.Sprintf("%s: %v", s.name, s.err))
+	}
+	return strings.Join(failures, "; ")
+}
+
+func (all peers) versions() (running []versions.Version) {
+	for _, s := range all.members() {
+		if !s.host.version().IsZero() {
+			running = append(running, s.host.version())
+		}
+	}
+	return running
+}

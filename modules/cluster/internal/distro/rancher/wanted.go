@@ -1,0 +1,168 @@
+package rancher
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/runner/internal/value"
+	"example.com/runner/modules/cluster/internal/cluster"
+)
+
+// wishes are the settings that a node is to have, in the order that they are written.
+type wishes []entry
+
+// set replaces a single value, and adds to a list. Without values it does nothing.
+func (w *wishes) set(key string, values ...string) {
+	if len(values) == 0 {
+		return
+	}
+	at := slices.IndexFunc(*w, func(e entry) bool { return e.key == key })
+	if at < 0 {
+		at, *w = len(*w), append(*w, entry{key: key})
+	}
+	if !isList(key) {
+		(*w)[at].values = values
+		return
+	}
+	for _, text := range splitValues(key, values) {
+		if !slices.Contains((*w)[at].values, text) {
+			(*w)[at].values = append((*w)[at].values, text)
+		}
+	}
+}
+
+func (w wishes) settings(p product) settings { return merge(p.defaults(), source{"the inventory", w}) }
+
+// askedFor is what the arguments alone say, whatever the host has.
+func (a args) askedFor(p product) (wishes, error) {
+	var w wishes
+	gated := []string{"kubelet", "kube-proxy"}
+	if a.isServer() {
+		gated = append(gated, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+		if err := a.askForServer(p, &w); err != nil {
+			return nil, err
+		}
+	}
+	if len(a.FeatureGates) > 0 {
+		var gates []string
+		for _, name := range slices.Sorted(maps.Keys(a.FeatureGates)) {
+			gates = append(gates, fmt.Sprintf("%s=%t", name, a.FeatureGates[name]))
+		}
+		for _, component := range gated {
+			w.set(component+"-arg", "feature-gates="+strings.Join(gates, ","))
+		}
+	}
+	for _, wish := range a.askedInConfig() {
+		w.set(wish.key, wish.values...)
+	}
+	return w, nil
+}
+
+func (a args) askedInConfig() (w wishes) {
+	for key, v := range a.extraConfig().All() {
+		w.set(value.Text(key), flagValues(v)...)
+	}
+	return w
+}
+
+func (a args) askForServer(p product, w *wishes) error {
+	a.askForServerRole(w)
+	w.set("cluster-cidr", a.podRanges(p))
+	w.set("service-cidr", a.serviceRanges(p))
+	if a.CNI != "builtin" {
+		w.set(p.cniKey, "none")
+		for _, key := range p.withoutCNI {
+			w.set(key, "true")
+		}
+	}
+	if a.KubeProxy != nil {
+		w.set("disable-kube-proxy", strconv.FormatBool(!*a.KubeProxy))
+	}
+	w.set("disable", a.Disable...)
+	for _, name := range []string{a.APIVIP, a.APIEndpoint} {
+		if name != "" {
+			endpoint, err := cluster.ParseEndpoint(name)
+			if err != nil {
+				return err
+			}
+			w.set("tls-san", endpoint.Host)
+		}
+	}
+	for _, name := range a.TLSSAN {
+		w.set("tls-san", strings.Trim(name, "[]"))
+	}
+	if a.SecretsEncryption != nil && p.choosesStore {
+		w.set("secrets-encryption", strconv.FormatBool(*a.SecretsEncryption))
+	}
+	if a.EmbeddedRegistry != nil {
+		w.set("embedded-registry", strconv.FormatBool(*a.EmbeddedRegistry))
+	}
+	return nil
+}
+
+func flagValues(v any) (values []string) {
+	switch v := v.(type) {
+	case []any:
+		for _, item := range v {
+			values = append(values, flagValues(item)...)
+		}
+		return values
+	case bool:
+		return []string{strconv.FormatBool(v)}
+	}
+	return []string{value.Text(v)}
+}
+
+// identity is the settings that tie a node to its place in a cluster. An established node keeps
+// those that our file has, unless an argument says otherwise.
+func (n *node) identity(kept settings) wishes {
+	var w wishes
+	keep := func(keys ...string) {
+		for _, key := range keys {
+			w.set(key, kept[key].values...)
+		}
+	}
+	set := func(key, text string, wanted bool) {
+		if wanted && text != "" {
+			w.set(key, text)
+		} else if n.host.established() {
+			keep(key)
+		}
+	}
+	fresh := !n.host.established()
+	set("cluster-init", "true", n.membership.founds && n.product.choosesStore && n.asked.settings(n.product).text("datastore-endpoint") == "")
+	set("server", n.joinURL, true)
+	set("token", string(n.membership.token), true)
+	set("node-name", n.self.Name, fresh || n.NodeName != "" && n.self.Name != n.registeredName())
+	set("node-ip", n.self.NodeIP(), fresh || n.NodeIP != "")
+	set("data-dir", n.dataDir, n.DataDir != "")
+	set("selinux", "true", fresh && n.machine.selinux != "")
+	asTheCluster := func(key string, whenFounding bool) {
+		text := strconv.FormatBool(whenFounding)
+		if through := n.membership.through; through != nil {
+			text = through.host.settings.text(key)
+		} else if archived := n.restored[key]; len(archived) > 0 {
+			text = valueText(key, archived)
+		}
+		set(key, text, fresh)
+	}
+	if n.isServer() {
+		asTheCluster("disable-kube-proxy", n.CNI == "cilium")
+		asTheCluster("secrets-encryption", n.product.choosesStore)
+		if n.gainsEtcd(kept) {
+			w.set(etcdOffKey, "false")
+		}
+	}
+	// Taints count only when a node registers, so a later change must not restart it.
+	if fresh {
+		for _, t := range n.NodeTaints {
+			w.set("node-taint", string(t))
+		}
+	} else {
+		keep("node-taint")
+	}
+	return w
+}

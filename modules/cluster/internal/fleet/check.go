@@ -1,0 +1,114 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+type checkArgs struct {
+	scope
+	MaxClockSkew time.Duration `yaml:"max_clock_skew" default:"60" doc:"Refuse a host whose clock is further than this from the others'."`
+}
+
+func (a checkArgs) Validate() error {
+	if a.MaxClockSkew <= 0 {
+		return runner.Hint(errors.New("max_clock_skew is not above zero"), "give it seconds, or a time such as 5m")
+	}
+	return nil
+}
+
+type checkValues struct {
+	// Settled says that all hosts agree on a known distribution and CNI, so their roles can be asked.
+	Settled bool `yaml:"settled"`
+}
+
+func planFleetCheck(ctx context.Context, h runner.Reader, a checkArgs) (runner.Plan, error) {
+	// The tag is on the includes that lead to the install, so skipping it would skip all of that, and end well.
+	var skipped []string
+	if _, err := h.Var("ansible_skip_tags", &skipped); err != nil {
+		return runner.Plan{}, err
+	} else if slices.Contains(skipped, "registries") {
+		return runner.Plan{}, runner.Hint(errors.New("--skip-tags registries would leave out the whole install"),
+			"leave the flag out; registries.yaml changes only if the variable registries does")
+	}
+	var all nodes
+	for _, m := range a.members(h) {
+		all = append(all, &node{member: m})
+	}
+	each(all, runner.DefaultForks, func(n *node) { n.survey(ctx, h) })
+	if ctx.Err() != nil {
+		return runner.Plan{}, context.Cause(ctx)
+	}
+	f, settled := judge(all, a.MaxClockSkew)
+	return runner.Plan{Values: checkValues{settled}}, f.report(h)
+}
+
+func judge(all nodes, maxClockSkew time.Duration) (f findings, settled bool) {
+	settled = f.checkChoices(all)
+	f.checkGroups(all)
+	f.checkReading(all)
+	f.checkIdentities(all)
+	f.checkVIP(all)
+	f.checkRanges(all)
+	f.checkClocks(all, maxClockSkew)
+	return f, settled
+}
+
+// node is what the inventory and the host itself say. What could not be learned is zero.
+type node struct {
+	member
+	cluster.NodeArgs
+	distribution, cni    string
+	serverRole           cluster.ServerRole
+	podCIDR, serviceCIDR []string
+	mistakes             []error // in the host's variables
+	unread, noNetwork    error
+	name, machineID      string
+	address, sshTarget   netip.Addr
+	network              cluster.Network
+	clock                *offset
+	// established means that the host already is a Kubernetes node.
+	established bool
+	// unfinishedRestore is the folder of one that has yet to load its snapshot.
+	unfinishedRestore string
+}
+
+type nodes []*node
+
+func (all nodes) where(holds func(*node) bool) (some nodes) {
+	for _, n := range all {
+		if holds(n) {
+			some = append(some, n)
+		}
+	}
+	return some
+}
+
+func (all nodes) anyInRun() bool { return all.where(func(n *node) bool { return n.inRun }) != nil }
+
+func (all nodes) String() string {
+	names := make([]string, len(all))
+	for i, n := range all {
+		names[i] = n.host
+	}
+	return list(names)
+}
+
+// by groups the nodes, leaving out those whose key is empty.
+func (all nodes) by(key func(*node) string) func(func(string, nodes) bool) {
+	var groups grouping[string, *node]
+	for _, n := range all {
+		if k := key(n); k != "" {
+			groups.add(k, n)
+		}
+	}
+	return func(yield func(string, nodes) bool) {
+		groups.all(func(k string, some []*node) bool { return yield(k, some) })
+	}
+}

@@ -1,0 +1,131 @@
+// Package fleet holds the checks that compare a cluster's hosts with each other.
+package fleet
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return []runner.Module{
+		runner.NewModule("fleet_check", "Compares all servers and agents, whatever --limit says: names, addresses, machine ids, clocks, ranges and the VIP. Use it with run_once.", planFleetCheck),
+		runner.NewModule("port_check", "Proves that the nodes reach each other on the cluster's TCP ports, and names the blocked pairs. Use it with run_once.", planPortCheck),
+	}
+}
+
+// scope is the argument that both modules share.
+type scope struct {
+	Hosts []string `yaml:"hosts" doc:"The hosts that this run works on. A finding about other hosts alone is a warning. Default: all servers and agents."`
+}
+
+// member is a host of the groups servers and agents.
+type member struct {
+	host          string
+	server, agent bool
+	inRun         bool
+}
+
+// members lists the servers and then the agents, each host once.
+func (s scope) members(h runner.Reader) []member {
+	inRun := make(map[string]bool, len(s.Hosts))
+	for _, host := range s.Hosts {
+		inRun[host] = true
+	}
+	var all []member
+	for _, host := range h.Group(cluster.Servers) {
+		all = append(all, member{host: host, server: true, inRun: s.Hosts == nil || inRun[host]})
+	}
+	servers := len(all)
+	for _, host := range h.Group(cluster.Agents) {
+		if i := slices.IndexFunc(all[:servers], func(m member) bool { return m.host == host }); i >= 0 {
+			all[i].agent = true
+		} else {
+			all = append(all, member{host: host, agent: true, inRun: s.Hosts == nil || inRun[host]})
+		}
+	}
+	return all
+}
+
+// each works on the items concurrently, at most limit at a time.
+func each[T any](items []T, limit int, work func(T)) {
+	var all errgroup.Group
+	all.SetLimit(limit)
+	for _, item := range items {
+		all.Go(func() error { work(item); return nil })
+	}
+	_ = all.Wait() // the work returns no errors
+}
+
+// findings are refusals and warnings, gathered so that one run reports them all.
+type findings struct {
+	refusals []error
+	warnings []string
+}
+
+func (f *findings) warn(format string, args ...any) {
+	f.warnings = append(f.warnings, fmt.Sprintf(format, args...))
+}
+
+// add is a refusal if it is grave, and otherwise a warning.
+func (f *findings) add(grave bool, cause, remedy string) {
+	if grave {
+		f.refusals = append(f.refusals, runner.Hint(errors.New(cause), "%s", remedy))
+	} else {
+		f.warn("%s: %s", cause, remedy)
+	}
+}
+
+func (f *findings) refuse(cause, remedy string) { f.add(true, cause, remedy) }
+
+func (f findings) report(h runner.Reader) error {
+	for _, warning := range f.warnings {
+		h.Warn("%s", warning)
+	}
+	return errors.Join(f.refusals...)
+}
+
+// grouping gathers items under keys, which keep the order in which they came.
+type grouping[K comparable, T any] struct {
+	keys  []K
+	items map[K][]T
+}
+
+func (g *grouping[K, T]) add(key K, item T) {
+	if g.items == nil {
+		g.items = map[K][]T{}
+	}
+	if g.items[key] == nil {
+		g.keys = append(g.keys, key)
+	}
+	g.items[key] = append(g.items[key], item)
+}
+
+func (g grouping[K, T]) all(yield func(K, []T) bool) {
+	for _, key := range g.keys {
+		if !yield(key, g.items[key]) {
+			return
+		}
+	}
+}
+
+const longestList = 10
+
+// list writes "a, b and c", and cuts a long one short.
+func list(names []string) string {
+	switch last := len(names) - 1; {
+	case last < 1:
+		return strings.Join(names, "")
+	case last > longestList:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:longestList], ", "), len(names)-longestList)
+	default:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+}

@@ -1,0 +1,88 @@
+package fleet
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/runner"
+)
+
+const rejected = "the connection was rejected while the port was listening"
+
+// dialsPerHost keeps sshd, which goes on connecting after we have given up, within its open files.
+const dialsPerHost = 16
+
+// probe is one connection to try, and how that went.
+type probe struct {
+	from, to *station
+	port     int
+	use      string
+	verdict  ports.Verdict
+	reason   string
+}
+
+// runProbes tries each connection. Those that are refused are tried again with a listener behind
+// them, after which only a firewall can refuse.
+func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
+	runner.Progress(ctx, "trying %d connections", len(probes))
+	dialAll(ctx, probes, timeout)
+	var doubtful grouping[*station, *probe]
+	for _, p := range probes {
+		if p.verdict == ports.Refused {
+			doubtful.add(p.to, p)
+		}
+	}
+	each(doubtful.keys, runner.DefaultForks, func(target *station) {
+		var numbers []int
+		for _, p := range doubtful.items[target] {
+			numbers = append(numbers, p.port)
+		}
+		target.whileListening(ctx, slices.Compact(slices.Sorted(slices.Values(numbers))), func(listening []int) {
+			again := slices.DeleteFunc(slices.Clone(doubtful.items[target]), func(p *probe) bool { return !slices.Contains(listening, p.port) })
+			dialAll(ctx, again, timeout)
+			if !slices.ContainsFunc(again, func(p *probe) bool { return p.verdict == ports.Refused }) {
+				return
+			}
+			// A service that stopped meanwhile refuses too.
+			still, _ := target.listening(ctx, listening)
+			for _, p := range again {
+				if p.verdict == ports.Refused && slices.Contains(still, p.port) {
+					p.verdict, p.reason = ports.Blocked, rejected
+				}
+			}
+		})
+	})
+}
+
+func dialAll(ctx context.Context, probes []*probe, timeout time.Duration) {
+	var bySource grouping[*station, *probe]
+	for _, p := range probes {
+		bySource.add(p.from, p)
+	}
+	each(bySource.keys, runner.DefaultForks, func(source *station) {
+		each(bySource.items[source], dialsPerHost, func(p *probe) {
+			if p.dial(ctx, timeout); p.reason == ports.TimedOut {
+				p.dial(ctx, timeout)
+			}
+		})
+	})
+}
+
+func (p *probe) dial(ctx context.Context, timeout time.Duration) {
+	for _, end := range []*station{p.from, p.to} {
+		if end.unread != nil {
+			p.verdict, p.reason = ports.Unchecked, end.host+" cannot be read"
+			return
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := p.from.reader.Dial(ctx, "tcp", netip.AddrPortFrom(p.to.address, uint16(p.port)).String())
+	if err == nil {
+		conn.Close()
+	}
+	p.verdict, p.reason = ports.Classify(err)
+}

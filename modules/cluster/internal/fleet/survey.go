@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+const machineIDScript = `if [ -e /etc/machine-id ]; then cat /etc/machine-id; fi`
+
+func (n *node) survey(ctx context.Context, h runner.Reader) {
+	peer, err := h.Peer(n.host)
+	if err != nil {
+		n.unread = err
+		return
+	}
+	n.readVariables(peer)
+	if n.unread = n.readHost(ctx, peer); n.unread != nil || n.name == "" {
+		return
+	}
+	if n.noNetwork != nil && n.NodeIP == "" {
+		return
+	}
+	resolved, err := n.Resolve(ctx, peer)
+	if n.note(err); err == nil {
+		n.address = resolved.Address()
+	}
+}
+
+func (n *node) note(mistake error) {
+	if mistake != nil {
+		n.mistakes = append(n.mistakes, mistake)
+	}
+}
+
+func (n *node) readVariables(h runner.Reader) {
+	n.cni = defaultCNI
+	for _, variable := range []struct {
+		name string
+		into any
+	}{
+		{"distribution", &n.distribution}, {"cni", &n.cni}, {"cluster_cidr", &n.podCIDR}, {"service_cidr", &n.serviceCIDR},
+		{"node_name", &n.NodeName}, {"node_ip", &n.NodeIP}, {"api_vip", &n.APIVIP}, {"server_role", &n.serverRole},
+	} {
+		_, err := h.Var(variable.name, variable.into)
+		n.note(err)
+	}
+	var err error
+	n.name, err = cluster.NodeName(n.NodeName, n.host)
+	n.note(err)
+}
+
+func (n *node) readHost(ctx context.Context, h runner.Reader) error {
+	staging, err := backup.StagingDir(h)
+	n.note(err)
+	results, err := h.ReadAll(recent.WillDo(ctx), cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript},
+		runner.Command{Script: `[ -e "$1" ]`, Args: []string{staging + "/" + backup.UnfinishedNote}})
+	if err != nil {
+		return err
+	}
+	if results[3].Exit == 0 {
+		n.unfinishedRestore = staging
+	}
+	found, err := cluster.ParseDetected(results[0])
+	if err != nil {
+		return err
+	}
+	n.established = slices.ContainsFunc(found, func(in cluster.Installation) bool { return in.Role != "" })
+	if n.network, err = cluster.ParseNetwork(results[1]); errors.Is(err, cluster.ErrNoIPTool) {
+		n.noNetwork = err
+	} else if err != nil {
+		return err
+	}
+	if id := strings.TrimSpace(results[2].Stdout); id != "uninitialized" {
+		n.machineID = id
+	}
+	target, _, err := h.Endpoint(ctx)
+	if err != nil {
+		return err
+	}
+	n.sshTarget, _ = netip.ParseAddr(target) // a name leaves it zero
+
+	// In a round trip of its own, which no login or other read widens.
+	asked := time.Now()
+	result, err := h.Read(ctx, runner.Command{Args: []string{"date", "+%s.%N"}})
+	n.clock = measureOffset(result.Stdout, asked, time.Now())
+	return err
+}

@@ -1,0 +1,172 @@
+package gpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/runner"
+)
+
+const (
+	runtimeName = "nvidia"
+	// presentLabel is what the device plugin selects nodes by.
+	presentLabel                     = "nvidia.com/gpu.present"
+	gpuResource  corev1.ResourceName = "nvidia.com/gpu"
+)
+
+type nodesArgs struct {
+	kubeapi.Args
+	Hosts []string `yaml:"hosts" doc:"The inventory hosts to look at. Those whose variable gpu is true count. Default: this host."`
+}
+
+func (a nodesArgs) gpuNodes(h runner.Reader) ([]string, error) {
+	hosts := a.Hosts
+	if len(hosts) == 0 {
+		hosts = []string{h.Name()}
+	}
+	var names []string
+	for _, host := range hosts {
+		peer, err := h.Peer(host)
+		if err != nil {
+			return nil, err
+		}
+		var hasGPU bool
+		var given string
+		_, gpuErr := peer.Var("gpu", &hasGPU)
+		_, nameErr := peer.Var("node_name", &given)
+		name, err := cluster.NodeName(given, host)
+		if err := errors.Join(gpuErr, nameErr, err); err != nil {
+			return nil, fmt.Errorf("%s: %w", host, err)
+		}
+		if hasGPU {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+type registerArgs struct {
+	nodesArgs
+	Distribution string `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"On RKE2 the RuntimeClass is made so that RKE2's own chart can adopt it."`
+}
+
+func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.Plan, error) {
+	names, err := a.gpuNodes(h)
+	if err != nil || len(names) == 0 {
+		return runner.Plan{}, err
+	}
+	client, err := a.Connect(ctx, h)
+	if err != nil {
+		return kubeapi.Defer(err)
+	}
+	var plan runner.Plan
+	if plan.Changes, err = a.planRuntimeClass(ctx, client); err != nil {
+		return plan, err
+	}
+	nodes, err := client.Nodes(ctx, names...)
+	if err != nil {
+		return plan, kubeapi.Explain(err, "list the nodes")
+	}
+	for _, name := range names {
+		if nodes[name] == nil {
+			plan.Deferred = errors.Join(plan.Deferred, fmt.Errorf("the node %s is not registered", name))
+		} else if nodes[name].Labels[presentLabel] != "true" {
+			plan.Add(runner.Change{Summary: "label " + name + " with " + presentLabel, Apply: func(ctx context.Context, _ runner.Writer) error {
+				_, err := client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"labels": {"`+presentLabel+`": "true"}}}`),
+					metav1.PatchOptions{FieldManager: kubeapi.FieldManager})
+				return kubeapi.Explain(err, "label the node %s", name)
+			}})
+		}
+	}
+	return plan, nil
+}
+
+// planRuntimeClass leaves alone the one that k3s and RKE2 ship.
+func (a registerArgs) planRuntimeClass(ctx context.Context, client *kubeapi.Client) ([]runner.Change, error) {
+	ref := manifests.Ref{Group: "node.k8s.io", Kind: "RuntimeClass", Name: runtimeName}
+	if live, err := ref.Get(ctx, client.Catalog()); live != nil || err != nil {
+		return nil, kubeapi.Explain(err, "read %s", ref)
+	}
+	fields := manifests.Fields{"handler": runtimeName}
+	if a.Distribution == string(cluster.RKE2) { // its chart may be still to come, and would fail on an object that is not its own
+		fields["metadata"] = manifests.Fields{"labels": map[string]string{"app.kubernetes.io/managed-by": "Helm"},
+			"annotations": map[string]string{helm.OwnerAnnotation: "rke2-runtimeclasses", "meta.helm.sh/release-namespace": metav1.NamespaceSystem}}
+	}
+	objects, err := manifests.From(manifests.New(ref.Group+"/v1", ref, fields))
+	if err != nil {
+		return nil, err
+	}
+	planned, err := (&manifests.Planner{Client: client}).Plan(ctx, objects)
+	return planned.Changes, err
+}
+
+type waitArgs struct {
+	nodesArgs
+	Timeout time.Duration `yaml:"timeout" default:"300" doc:"How many seconds to wait; 0 does not wait."`
+}
+
+func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, error) {
+	names, err := a.gpuNodes(h)
+	if err != nil || len(names) == 0 || a.Timeout == 0 {
+		return runner.Plan{}, err
+	}
+	// An API that is still starting is part of what is waited for.
+	if _, err := a.Connect(ctx, h); err != nil && !errors.Is(err, kubeapi.ErrDown) {
+		return kubeapi.Defer(err)
+	}
+	what := "the nodes to offer " + string(gpuResource)
+	return runner.Plan{Changes: []runner.Change{manifests.Passive("wait for "+what, func(ctx context.Context) error {
+		var apiErr error
+		err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error {
+			nodes, err := a.list(ctx, h, names)
+			switch {
+			case kubeapi.Refused(err):
+				return runner.Permanent(err)
+			case err == nil:
+				return withoutGPUs(nodes, names)
+			case ctx.Err() == nil:
+				apiErr = err
+			}
+			return err
+		})
+		if err == nil || kubeapi.Refused(err) {
+			return err
+		}
+		if apiErr != nil && !errors.Is(err, apiErr) {
+			err = fmt.Errorf("%w; the API's last error: %s", err, apiErr.Error())
+		}
+		return runner.Hint(err, "run nvidia-smi on the node, and read the log of the device plugin's pod there")
+	})}}, nil
+}
+
+func (a waitArgs) list(ctx context.Context, h runner.Reader, names []string) (map[string]*corev1.Node, error) {
+	client, err := a.Connect(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := client.Nodes(ctx, names...)
+	return nodes, kubeapi.Explain(err, "list the nodes")
+}
+
+// withoutGPUs goes by what is allocatable, since capacity also counts the GPUs that are unhealthy.
+func withoutGPUs(nodes map[string]*corev1.Node, names []string) error {
+	var states []error
+	for _, name := range names {
+		if nodes[name] == nil {
+			states = append(states, fmt.Errorf("%s is not registered", name))
+		} else if count := nodes[name].Status.Allocatable[gpuResource]; count.IsZero() {
+			states = append(states, fmt.Errorf("%s offers none", name))
+		}
+	}
+	return manifests.Summarize(states)
+}

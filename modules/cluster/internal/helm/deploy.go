@@ -1,0 +1,224 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/kube"
+	"helm.sh/helm/v4/pkg/release"
+	"helm.sh/helm/v4/pkg/release/common"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+const (
+	maxHistory  = 10
+	hookTimeout = 5 * time.Minute
+)
+
+// Deployment is a chart with its values.
+type Deployment struct {
+	// Chart comes from LoadChart.
+	Chart  *Chart
+	Values Values
+	// Adopt takes over objects that exist outside the release, which are otherwise an error.
+	Adopt   bool
+	Rewrite Rewrite
+	// KeepDefaults gives an upgrade the deployed chart's defaults in place of its own, as --reuse-values does.
+	KeepDefaults bool
+	// Force replaces the objects of a release that is not applied on the server's side. The others always win conflicts.
+	Force bool
+}
+
+// Deploy plans one new revision, and returns the objects that it will have. Planning renders the
+// chart against the cluster and writes nothing. The change does not wait for workloads: a wait
+// inside Helm would leave the revision pending for minutes, and failed after a mere time-out.
+func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*kubeapi.Object, error) {
+	step, err := r.History.Next()
+	if err != nil {
+		return runner.Change{}, nil, err
+	}
+	manifest, err := r.run(ctx, step, d, action.DryRunServer, nil)
+	if err != nil {
+		return runner.Change{}, nil, kubeapi.Explain(err, "render chart %s %s", d.Chart.Name(), d.Chart.Version())
+	}
+	var before []*kubeapi.Object
+	if r.Newest != nil {
+		if before, err = kubeapi.ParseObjects(r.current().Manifest); err != nil {
+			return runner.Change{}, nil, fmt.Errorf("release %s: %w", r.Name, err)
+		}
+	}
+	after, err := kubeapi.ParseObjects(manifest)
+	if err != nil {
+		return runner.Change{}, nil, fmt.Errorf("chart %s: %w", d.Chart.Name(), err)
+	}
+	change := runner.Change{Summary: r.summary(step, d), Path: "release " + r.Namespace + "/" + r.Name}
+	if change.Before, change.After, err = kubeapi.Comparable(before, after); err != nil {
+		return runner.Change{}, nil, err
+	}
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		return kubeapi.Explain(r.apply(ctx, step, d, h.RunID(), before, after), "%s", change.Summary)
+	}
+	return change, after, nil
+}
+
+func (r *Release) current() *Content {
+	if r.Deployed != nil {
+		return r.Deployed
+	}
+	return r.Newest
+}
+
+func (r *Release) summary(step Step, d Deployment) string {
+	version := d.Chart.Version()
+	switch {
+	case step == Install:
+		return fmt.Sprintf("install release %s %s", r.Name, version)
+	case step == Reinstall:
+		return fmt.Sprintf("remove release %s, which is %s, and install %s afresh", r.Name, r.Newest.Status, version)
+	case step == Recover:
+		return fmt.Sprintf("upgrade release %s to %s, over revision %d that run %s left %s", r.Name, version, r.Newest.Number, r.Newest.RunID, r.Newest.Status)
+	case r.current().Chart.Version() != version:
+		return fmt.Sprintf("upgrade release %s from %s to %s", r.Name, r.current().Chart.Version(), version)
+	case step == Retry:
+		return fmt.Sprintf("upgrade release %s %s again, as revision %d is %s", r.Name, version, r.Newest.Number, r.Newest.Status)
+	case r.current().Values.Equal(d.Values):
+		return fmt.Sprintf("apply release %s %s again", r.Name, version)
+	}
+	return fmt.Sprintf("upgrade release %s %s with new values", r.Name, version)
+}
+
+func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID string, before, after []*kubeapi.Object) error {
+	if err := r.awaitSilence(ctx); err != nil {
+		return err
+	}
+	if now, err := r.readHistory(ctx); err != nil {
+		return err
+	} else if !slices.Equal(now, r.History) {
+		return runner.Hint(errors.New("something else changed the release meanwhile"), "run this again")
+	}
+	// Objects that the new revision also has stay, so that whatever works keeps working.
+	if step == Reinstall {
+		if err := r.prune(ctx, before, after); err != nil {
+			return err
+		}
+		if err := r.forget(ctx); err != nil {
+			return err
+		}
+	}
+	if step == Recover {
+		if err := r.failNewest(); err != nil {
+			return err
+		}
+	}
+	if err := r.runAttended(ctx, step, d, runID); err != nil {
+		return err
+	}
+	// Helm only logs a failure to record the revision, or to read an object that it should delete.
+	now, err := r.readHistory(ctx)
+	if err != nil {
+		return err
+	}
+	if len(now) == 0 || now[len(now)-1].Status != common.StatusDeployed {
+		return runner.Hint(errors.New("the revision could not be recorded as deployed"), "check that the account may update Secrets in %s", r.Namespace)
+	}
+	return r.prune(ctx, before, after)
+}
+
+// run installs or upgrades, and returns the manifest.
+func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun action.DryRunStrategy, labels map[string]string) (string, error) {
+	config, err := r.configuration()
+	if err != nil {
+		return "", err
+	}
+	if step == Recover && dryRun != action.DryRunNone {
+		config.Releases.Driver = pendingAsFailed{config.Releases.Driver}
+	}
+	chart, err := LoadChart(d.Chart.archive) // Helm edits the chart and the values that it is given
+	if err != nil {
+		return "", err
+	}
+	var made release.Releaser
+	if step == Install || step == Reinstall {
+		install := action.NewInstall(config)
+		install.ReleaseName, install.Namespace, install.Labels = r.Name, r.Namespace, labels
+		install.DryRunStrategy, install.WaitStrategy, install.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
+		install.ServerSideApply, install.ForceConflicts, install.TakeOwnership = true, true, d.Adopt
+		install.PostRenderer, install.Description = d.Rewrite.renderer(), d.Rewrite.description()
+		made, err = install.RunWithContext(ctx, chart.loaded, Merge(d.Values))
+	} else {
+		if d.KeepDefaults && r.Deployed != nil {
+			if chart.loaded.Values, err = r.Deployed.AllValues(); err != nil {
+				return "", err
+			}
+		}
+		upgrade := action.NewUpgrade(config)
+		upgrade.ForceReplace = d.Force && !r.Newest.serverSide
+		upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
+		upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
+		upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt
+		upgrade.PostRenderer, upgrade.Description = d.Rewrite.renderer(), d.Rewrite.description()
+		made, err = upgrade.RunWithContext(ctx, r.Name, chart.loaded, Merge(d.Values))
+	}
+	if err != nil {
+		return "", err
+	}
+	rendered, ok := made.(*releasev1.Release)
+	if !ok {
+		return "", fmt.Errorf("unknown kind of release %T", made)
+	}
+	return rendered.Manifest, nil
+}
+
+// forget goes oldest first, so that an interruption leaves the newest status, and so the same step.
+func (r *Release) forget(ctx context.Context) error {
+	for _, revision := range r.History {
+		err := r.client.CoreV1().Secrets(r.Namespace).Delete(ctx, r.secretName(revision), metav1.DeleteOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete Secret %s: %w", revision.Secret, err)
+		}
+	}
+	return nil
+}
+
+// prune deletes the release's objects that the new revision lacks, except those marked to be kept.
+func (r *Release) prune(ctx context.Context, before, after []*kubeapi.Object) error {
+	catalog := r.client.Catalog()
+	for _, old := range before {
+		if slices.ContainsFunc(after, func(o *kubeapi.Object) bool { return r.identity(o) == r.identity(old) }) {
+			continue
+		}
+		resource, err := catalog.Resource(old, r.Namespace)
+		if meta.IsNoMatchError(err) { // its CRD is gone, and it with that
+			continue
+		} else if err != nil {
+			return err
+		}
+		live, err := kubeapi.Found(resource.Get(ctx, old.GetName(), metav1.GetOptions{}))
+		if live != nil && live.GetAnnotations()[OwnerAnnotation] == r.Name && live.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy {
+			err = resource.Delete(ctx, old.GetName(), metav1.DeleteOptions{})
+		}
+		if err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete %s: %w", kubeapi.Describe(old), err)
+		}
+	}
+	return nil
+}
+
+// identity is the same whether or not a manifest spells out the release's namespace.
+func (r *Release) identity(o *kubeapi.Object) [3]string {
+	namespace := o.GetNamespace()
+	if namespace == r.Namespace {
+		namespace = ""
+	}
+	return [3]string{o.GroupVersionKind().GroupKind().String(), namespace, o.GetName()}
+}

@@ -1,0 +1,64 @@
+package helm
+
+import (
+	"bytes"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/postrenderer"
+	releasev1 "helm.sh/helm/v4/pkg/release/v1"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+)
+
+// Rewrite alters what a chart renders, hooks included. The zero value alters nothing.
+type Rewrite struct {
+	// ID must change whenever Apply would give another result.
+	ID    string
+	Apply func([]*kubeapi.Object) ([]*kubeapi.Object, error)
+}
+
+// A revision's description, unlike its labels, is not inherited by an upgrade that someone else makes.
+const rewrittenPrefix = "Rewritten by runner: "
+
+func (r Rewrite) description() string {
+	if r.Apply == nil {
+		return ""
+	}
+	return rewrittenPrefix + r.ID
+}
+
+func rewriteID(stored *releasev1.Release) string {
+	if stored.Info != nil && strings.HasPrefix(stored.Info.Description, rewrittenPrefix) {
+		return stored.Info.Description[len(rewrittenPrefix):]
+	}
+	return ""
+}
+
+func (r Rewrite) renderer() postrenderer.PostRenderer {
+	if r.Apply == nil {
+		return nil
+	}
+	return r
+}
+
+// Run is Helm's interface.
+func (r Rewrite) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
+	objects, err := kubeapi.ParseObjects(rendered.String())
+	if err == nil {
+		objects, err = r.Apply(objects)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var rewritten bytes.Buffer
+	for _, o := range objects {
+		text, err := yaml.Marshal(o.Object)
+		if err != nil {
+			return nil, err
+		}
+		rewritten.WriteString("---\n")
+		rewritten.Write(text)
+	}
+	return &rewritten, nil
+}

@@ -1,0 +1,41 @@
+package helm
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"helm.sh/helm/v4/pkg/action"
+	"helm.sh/helm/v4/pkg/kube"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+// Uninstall plans the removal of the release and its history. The CRDs of its crds folder stay.
+// It waits so long for the objects to be gone; 0 does not wait.
+func (r *Release) Uninstall(wait time.Duration) ([]runner.Change, error) {
+	if r.Newest == nil {
+		return nil, nil
+	}
+	objects, err := kubeapi.ParseObjects(r.Newest.Manifest)
+	if err != nil {
+		return nil, fmt.Errorf("release %s: %w", r.Name, err)
+	}
+	change := runner.Change{Summary: "uninstall release " + r.Name, Path: "release " + r.Namespace + "/" + r.Name}
+	change.Before, change.After, err = kubeapi.Comparable(objects, nil)
+	change.Apply = func(context.Context, runner.Writer) error {
+		config, err := r.configuration()
+		if err != nil {
+			return err
+		}
+		uninstall := action.NewUninstall(config)
+		uninstall.WaitStrategy, uninstall.Timeout, uninstall.DeletionPropagation = kube.HookOnlyStrategy, hookTimeout, "background"
+		if wait > 0 {
+			uninstall.WaitStrategy, uninstall.Timeout = kube.StatusWatcherStrategy, wait
+		}
+		_, err = uninstall.Run(r.Name)
+		return kubeapi.Explain(err, "%s", change.Summary)
+	}
+	return []runner.Change{change}, err
+}

@@ -1,0 +1,63 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+// findings is what the survey of scripts/uninstall.sh prints, by kind.
+type findings map[string][]string
+
+func survey(ctx context.Context, h runner.Reader, vars hostfs.Vars) (findings, error) {
+	command := hostfs.Script(uninstallScript+"survey", vars)
+	result, err := h.Read(ctx, command)
+	if err == nil {
+		err = runner.ExitError(command, result)
+	}
+	found := findings{}
+	for line := range strings.SplitSeq(result.Stdout, "\n") {
+		if kind, text, _ := strings.Cut(line, " "); text != "" && !slices.Contains(found[kind], text) {
+			found[kind] = append(found[kind], text)
+		}
+	}
+	return found, err
+}
+
+// residue describes what lives in the kernel.
+func (f findings) residue() (lines []string) {
+	for _, kind := range []struct{ key, what string }{{"process", "processes of pods"}, {"filter", "tc and XDP programs"}, {"pin", "BPF pins"},
+		{"vip", "api_vip on"}, {"link", "links"}, {"rules", "the cluster's chains in"}, {"mount", "mounts"}, {"ip-rule", "ip rules"}} {
+		const shown = 6
+		switch items := f[kind.key]; {
+		case len(items) == 0:
+		case kind.key == "process" || kind.key == "mount" && len(items) > 2:
+			lines = append(lines, fmt.Sprintf("%s (%d)", kind.what, len(items)))
+		case len(items) > shown:
+			lines = append(lines, fmt.Sprintf("%s %s and %d more", kind.what, strings.Join(items[:shown], ", "), len(items)-shown))
+		default:
+			lines = append(lines, kind.what+" "+strings.Join(items, ", "))
+		}
+	}
+	return lines
+}
+
+func (f findings) losses(n node) (lines []string) {
+	switch {
+	case n.Role == "":
+	case n.isKubeadm() && n.Role == cluster.Server:
+		lines = append(lines, "the kubeadm server, with its copy of etcd and the cluster's keys")
+	case n.isKubeadm():
+		lines = append(lines, "the kubeadm agent")
+	case n.Role == cluster.Server:
+		lines = append(lines, fmt.Sprintf("the %s server, with its copy of etcd, the cluster's keys, and the snapshots and local volumes in %s", n.Distribution, n.dataDir))
+	default:
+		lines = append(lines, fmt.Sprintf("the %s agent, with the local volumes in %s", n.Distribution, n.dataDir))
+	}
+	return slices.Concat(lines, f.residue(), f["path"])
+}

@@ -1,0 +1,188 @@
+package lifecycle
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+const (
+	kubeadmProgram = "/usr/local/bin/kubeadm"
+	kubeadmPKI     = "/etc/kubernetes/pki"
+	kubeadmRecord  = "/var/lib/kubelet/runner.json"
+)
+
+//go:embed scripts/pods.sh
+var podFunctions string
+
+// node is the Kubernetes that a host has. Its Role is empty on a host that is no node.
+type node struct {
+	cluster.Installation
+	dataDir string
+}
+
+func (n node) unit() string { return n.Distribution.Unit(n.Role) }
+
+func (n node) isKubeadm() bool { return n.Distribution == cluster.Kubeadm }
+
+func findNode(ctx context.Context, h runner.Reader) (node, error) {
+	found, err := cluster.Detect(ctx, h)
+	if err != nil || len(found) == 0 {
+		return node{}, err
+	}
+	n := node{Installation: found[0]}
+	for _, in := range found {
+		if n.Role == "" && in.Role != "" {
+			n.Installation = in
+		}
+	}
+	if n.dataDir, err = quorum.DataDir(ctx, h, n.Installation); err == nil && n.Role == "" && n.Distribution == cluster.RKE2 {
+		n.Role, err = n.roleInData(ctx, h)
+	}
+	return n, err
+}
+
+// roleInData is for RKE2, which ships the units of both roles, so that they tell nothing once they are disabled.
+func (n node) roleInData(ctx context.Context, h runner.Reader) (cluster.Role, error) {
+	files, err := hostfs.Inspect(ctx, h, hostfs.Stat(n.authorityFile()), hostfs.Stat(n.dataDir+"/agent/client-kubelet.crt"))
+	switch {
+	case err != nil:
+		return "", err
+	case files[0].Exists():
+		return cluster.Server, nil
+	case files[1].Exists():
+		return cluster.Agent, nil
+	}
+	return "", nil
+}
+
+// findNodeOf is findNode for a host that must have no other distribution.
+func findNodeOf(ctx context.Context, h runner.Reader, d cluster.Distribution) (node, error) {
+	n, err := findNode(ctx, h)
+	switch {
+	case err != nil || n.Distribution == d:
+		return n, err
+	case n.Role != "":
+		return n, runner.Hint(fmt.Errorf("the host is a %s %s, and distribution is %s", n.Distribution, n.Role, d), "check the inventory")
+	}
+	return node{cluster.Installation{Distribution: d}, d.Layout().DataDir}, nil
+}
+
+// vars are the inputs of scripts/pods.sh.
+func (n node) vars(h runner.Reader) (hostfs.Vars, error) {
+	vip, err := floatingAddress(h)
+	services := []string{n.Distribution.Unit(cluster.Server), n.Distribution.Unit(cluster.Agent)}
+	if n.isKubeadm() {
+		services = []string{"kubelet", "pod-routes"}
+	}
+	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "data_dir": n.dataDir, "vip": vip}, err
+}
+
+// floatingAddress is the one that kube-vip may hold on a server, as ip prints it. It is empty if something else moves api_vip.
+func floatingAddress(h runner.Reader) (string, error) {
+	text, ours := "", true
+	_, vipErr := h.Var("api_vip", &text)
+	_, oursErr := h.Var("kube_vip", &ours)
+	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	if err != nil || !ours {
+		return "", errors.Join(vipErr, oursErr)
+	}
+	return netip.PrefixFrom(address, address.BitLen()).String(), oursErr
+}
+
+func (n node) stop(ctx context.Context, h runner.Writer) error {
+	vars, err := n.vars(h.Reader)
+	if err != nil {
+		return err
+	}
+	return h.Do(ctx, hostfs.Script(podFunctions+"stop_node", vars))
+}
+
+func (n node) disruption(action runner.Action) runner.Disruption {
+	return runner.Disruption{Action: action, Unit: n.unit()}
+}
+
+// nodeName is that of the inventory, which takes no login.
+func nodeName(h runner.Reader) (string, error) {
+	var given string
+	if _, err := h.Var("node_name", &given); err != nil {
+		return "", err
+	}
+	return cluster.NodeName(given, h.Name())
+}
+
+// readyAPI is a client of the caller's own for this one server.
+func readyAPI(ctx context.Context, server runner.Reader) (*kubeapi.Client, error) {
+	api, err := kubeapi.Through(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	if err := api.CheckReady(ctx, server.Name()); err != nil {
+		return nil, errors.Join(err, api.Close())
+	}
+	return api, nil
+}
+
+// withAPI calls work with a server's ready API until it succeeds.
+func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, work func(context.Context, *kubeapi.Client) error) error {
+	return runner.Until(ctx, timeout, "the API on "+server.Name(), func(ctx context.Context) error {
+		api, err := readyAPI(ctx, server)
+		if err != nil {
+			return err
+		}
+		defer api.Close()
+		return work(ctx, api)
+	})
+}
+
+// await waits for the node's service, and for a server's own API or, without one, its etcd.
+func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration) error {
+	return units.Wait(ctx, h, n.unit(), timeout, func(ctx context.Context) error {
+		if n.Role != cluster.Server {
+			return nil
+		} else if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
+			return quorum.CheckVotes(ctx, h)
+		}
+		api, err := readyAPI(ctx, h)
+		if err != nil {
+			return err
+		}
+		return api.Close()
+	})
+}
+
+// aboutPeer names another host, and keeps its trouble from counting the task's own as unreachable.
+func aboutPeer(peer runner.Reader, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, runner.ErrUnreachable):
+		return errors.New(peer.Name() + ": " + err.Error())
+	}
+	return fmt.Errorf("%s: %w", peer.Name(), err)
+}
+
+// otherServers lists the group servers without one host, as root.
+func otherServers(h runner.Reader, without string) (others []runner.Reader, err error) {
+	for _, name := range h.Group(cluster.Servers) {
+		peer, err := h.Peer(name)
+		if err != nil {
+			return nil, err
+		}
+		if name != without {
+			others = append(others, peer.AsRoot())
+		}
+	}
+	return others, nil
+}

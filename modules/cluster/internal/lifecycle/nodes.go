@@ -1,0 +1,79 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+)
+
+func isReady(node *corev1.Node) bool {
+	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+func isServer(node *corev1.Node) bool {
+	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
+	return controlPlane || hasEtcdLabel(node)
+}
+
+// hasEtcdLabel is for k3s and RKE2. kubeadm sets no such label.
+func hasEtcdLabel(node *corev1.Node) bool {
+	if node == nil {
+		return false
+	}
+	_, labelled := node.Labels["node-role.kubernetes.io/etcd"]
+	return labelled
+}
+
+func internalAddresses(node *corev1.Node) (addresses []string) {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			addresses = append(addresses, address.Address)
+		}
+	}
+	return addresses
+}
+
+// passwordSecrets finds the hash by which k3s and RKE2 turn away another host of the same name.
+func passwordSecrets(ctx context.Context, api *kubeapi.Client, node string) (found []string, err error) {
+	for _, name := range []string{node + ".node-password.k3s", node + ".node-password.rke2"} {
+		secret, err := kubeapi.Found(api.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{}))
+		if err != nil {
+			return nil, kubeapi.Explain(err, "read the Secret %s", name)
+		} else if secret != nil {
+			found = append(found, name)
+		}
+	}
+	return found, nil
+}
+
+func forgetPassword(ctx context.Context, api *kubeapi.Client, node string) error {
+	names, err := passwordSecrets(ctx, api, node)
+	for _, name := range names {
+		if err := api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return kubeapi.Explain(err, "delete the Secret %s", name)
+		}
+	}
+	return err
+}
+
+// forgetNode succeeds once the Node is gone, which a finalizer may delay.
+func forgetNode(ctx context.Context, api *kubeapi.Client, name string) error {
+	if err := api.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		return kubeapi.Explain(err, "delete the Node %s", name)
+	}
+	held, err := kubeapi.Found(api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}))
+	if err != nil {
+		return kubeapi.Explain(err, "read the Node %s", name)
+	} else if held != nil {
+		return fmt.Errorf("the Node %s is held by the finalizers %v", name, held.Finalizers)
+	}
+	return forgetPassword(ctx, api, name)
+}

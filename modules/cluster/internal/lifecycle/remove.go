@@ -1,0 +1,170 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+type removeArgs struct {
+	Node string `yaml:"node" required:"true" doc:"A host of the groups servers or agents, or the name of a Node."`
+	confirmArgs
+	Timeout time.Duration `yaml:"timeout" default:"5m" doc:"How long etcd and the API get."`
+}
+
+type removeValues struct {
+	losses   `yaml:",inline"`
+	NodeName string `yaml:"node_name"`
+	// Host is empty unless the node is a host of the inventory that can be reached.
+	Host  string `yaml:"host"`
+	Ready bool   `yaml:"ready"`
+}
+
+func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan, error) {
+	l, err := findLeaver(ctx, h, a.Node)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	return planLeaving(ctx, h, a, l)
+}
+
+func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) (runner.Plan, error) {
+	server, api, err := l.findRemainingServer(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	defer api.Close()
+	if err := l.findObject(ctx, h, api); err != nil {
+		return runner.Plan{}, err
+	}
+	if server.Name() == l.host { // only the Node has told which host it is
+		return planLeaving(ctx, h, a, l)
+	}
+	if err := l.refuseOtherCluster(ctx, server); err != nil {
+		return runner.Plan{}, err
+	}
+	if err := l.refuseEndpoint(ctx, server, api); err != nil {
+		return runner.Plan{}, err
+	}
+	values := &removeValues{NodeName: l.name, Ready: isReady(l.object)}
+	plan := runner.Plan{Values: values}
+	leave, err := l.planLeavingEtcd(ctx, h, server, a.Timeout, values)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	plan.Add(leave...)
+	secrets, err := passwordSecrets(ctx, api, l.name)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	if l.object == nil && len(secrets)+len(leave) == 0 {
+		if err := l.checkGone(); err != nil {
+			return runner.Plan{}, err
+		}
+	}
+	if l.reachable {
+		values.Host = l.host
+		if l.installed.Active || len(leave) > 0 && l.installed.Role != "" {
+			// At once, since a k3s or RKE2 server that etcd has dropped would join again.
+			plan.Add(runner.Change{Summary: "stop Kubernetes on " + l.host, Apply: l.stop})
+		}
+	} else {
+		h.Warn("the host of %s cannot be reached, so it is not uninstalled; keep it off, or run reset.yaml on it before it starts again", l.name)
+	}
+	if l.object != nil {
+		values.Destroys = append(values.Destroys, "the Node "+l.name)
+	}
+	for _, secret := range secrets {
+		values.Destroys = append(values.Destroys, "the Secret "+secret)
+	}
+	if l.object != nil || len(secrets) > 0 {
+		plan.Add(runner.Change{Summary: "delete the Node " + l.name, Apply: func(ctx context.Context, _ runner.Writer) error {
+			return withAPI(ctx, server, a.Timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetNode(ctx, api, l.name) })
+		}})
+	}
+	return a.confirmed(h, plan, &values.losses)
+}
+
+// electionPatience is for a server that died while it led etcd: the others are unready until they have a new leader.
+const electionPatience = 30 * time.Second
+
+func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runner.Reader, *kubeapi.Client, error) {
+	others, err := otherServers(h, l.host)
+	if err != nil {
+		return h, nil, err
+	}
+	if len(others) == 0 {
+		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no server without %s", l.name), "add another server first; reset.yaml removes a whole cluster")
+	}
+	others = slices.DeleteFunc(others, func(other runner.Reader) bool { return !cluster.ServerRoleOf(h, other.Name()).RunsAPI() })
+	if len(others) == 0 {
+		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no API server without %s", l.name), "add another server that runs one first")
+	}
+	for deadline := time.Now().Add(electionPatience); ; {
+		var failures error
+		for _, server := range others {
+			api, err := readyAPI(ctx, server)
+			if err == nil {
+				return server, api, nil
+			}
+			failures = errors.Join(failures, err)
+		}
+		if !errors.Is(failures, kubeapi.ErrUnready) || time.Now().After(deadline) {
+			return h, nil, runner.Hint(fmt.Errorf("no other server has a ready API: %w", failures),
+				"bring a majority of the servers back; if they are lost, use restore.yaml")
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return h, nil, context.Cause(ctx)
+		}
+	}
+}
+
+// refuseEndpoint keeps the server whose own address the other nodes reach the API at.
+func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *kubeapi.Client) error {
+	users := map[string]string{}
+	record, err := readRecord(ctx, server)
+	if err != nil {
+		return aboutPeer(server, err)
+	}
+	if endpoint, err := record.endpoint(); err == nil {
+		users[endpoint.Host] = "kubeadm"
+	}
+	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
+	if err != nil {
+		return kubeapi.Explain(err, "read Cilium's DaemonSet")
+	}
+	if cilium != nil {
+		for _, container := range cilium.Spec.Template.Spec.Containers {
+			for _, variable := range container.Env {
+				if variable.Name == "KUBERNETES_SERVICE_HOST" {
+					users[variable.Value] = "Cilium"
+				}
+			}
+		}
+	}
+	for _, address := range append([]string{l.name}, l.addresses...) {
+		if user := users[address]; user != "" {
+			return runner.Hint(fmt.Errorf("%s on every node reaches the API at %s, which is this server", user, address),
+				"for Cilium, set api_vip or api_endpoint and run site.yaml first; kubeadm's endpoint cannot change, so replace that host with restore.yaml")
+		}
+	}
+	return nil
+}
+
+func (l *leaver) stop(ctx context.Context, h runner.Writer) error {
+	host, err := h.Peer(l.host)
+	if err != nil {
+		return err
+	}
+	return aboutPeer(host.Reader, l.installed.stop(ctx, runner.Writer{Reader: host.AsRoot()}))
+}

@@ -1,0 +1,123 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/runner"
+)
+
+// claim says how sure it is that a member is this machine's. Zero is not at all. An address counts least,
+// because a new machine may have been given a dead one's.
+func (i identity) claim(m quorum.Member) int {
+	switch {
+	case m.Name != "" && (m.Name == i.member || m.Name == i.name):
+		return 3
+	case m.IsNode(i.name):
+		return 2
+	case i.isAt(m.Addresses):
+		return 1
+	}
+	return 0
+}
+
+// findMember is nil only if the leaver is known to have no member: it is no server, or each member is another machine's.
+func (l *leaver) findMember(members []quorum.Member, isServer bool) (*quorum.Member, error) {
+	var own []quorum.Member
+	var unknown []string
+	for _, m := range members {
+		rival := 0
+		for _, other := range slices.Concat(l.otherNodes, l.otherHosts) {
+			rival = max(rival, other.claim(m))
+		}
+		switch claim := l.claim(m); {
+		case claim > rival, claim > 0 && m.Name == "", l.name == m.String():
+			own = append(own, m)
+		case claim == rival:
+			unknown = append(unknown, m.String())
+		}
+	}
+	switch {
+	case len(own) == 1:
+		return &own[0], nil
+	case len(own) > 1:
+		return nil, runner.Hint(fmt.Errorf("etcd has several members that could be %s: %v", l.name, own),
+			"remove the one that is left over first, with -e node=MEMBER")
+	case isServer && len(unknown) > 0:
+		return nil, runner.Hint(fmt.Errorf("no etcd member is known to be %s, and it may be one of these: %s", l.name, strings.Join(unknown, ", ")),
+			"remove its member first, with -e node=MEMBER")
+	}
+	return nil, nil
+}
+
+// askOwnMember takes the name of the member from the leaver's own etcd, which is sure. One that does not answer leaves the other signs.
+func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
+	if !l.reachable || l.installed.Role != cluster.Server {
+		return
+	}
+	if peer, err := h.Peer(l.host); err == nil {
+		if seen, err := quorum.ReadMembership(ctx, peer.AsRoot()); err == nil {
+			l.member = seen.Own().Name
+		}
+	}
+}
+
+// readMembership asks the server whose API answered. If that has no etcd, and the leaver may have, it asks the others.
+func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (runner.Reader, quorum.Membership, error) {
+	membership, err := quorum.ReadMembership(ctx, server)
+	mayBeMember := hasEtcdLabel(l.object) ||
+		cluster.HasDedicatedServers(h) && slices.Contains(h.Group(cluster.Servers), l.host) && cluster.ServerRoleOf(h, l.host).RunsEtcd()
+	if !errors.Is(err, quorum.ErrNoEtcd) || !mayBeMember {
+		return server, membership, aboutPeer(server, err)
+	}
+	others, err := otherServers(h, l.host)
+	if err != nil {
+		return server, membership, err
+	}
+	var failures []error
+	for _, other := range others {
+		if membership, err = quorum.ReadMembership(ctx, other); err == nil {
+			return other, membership, nil
+		} else if !errors.Is(err, quorum.ErrNoEtcd) {
+			failures = append(failures, aboutPeer(other, err))
+		}
+	}
+	if len(failures) > 0 {
+		return server, membership, runner.Hint(fmt.Errorf("cannot tell whether etcd needs %s: %w", l.name, errors.Join(failures...)), "bring another server with etcd back")
+	}
+	return server, membership, runner.Hint(fmt.Errorf("the cluster would have no etcd without %s", l.name), "add another server that runs it first")
+}
+
+func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
+	if l.object != nil && !isServer(l.object) && l.installed.Role == cluster.Agent {
+		return nil, nil
+	}
+	server, membership, err := l.readMembership(ctx, h, server)
+	if errors.Is(err, quorum.ErrNoEtcd) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	l.askOwnMember(ctx, h)
+	isServer := l.object != nil && isServer(l.object) || l.installed.Role == cluster.Server || slices.Contains(h.Group(cluster.Servers), l.host)
+	member, err := l.findMember(membership.Members, isServer)
+	if member == nil {
+		return nil, err
+	}
+	if err := quorum.CheckDeparture(membership.Members, member.ID); err != nil {
+		return nil, err
+	}
+	if cluster.HasDedicatedServers(h) {
+		h.Warn("servers with a server_role may ask %s for etcd when they start; once it is out of the inventory, run site.yaml", l.name)
+	}
+	values.Destroys = append(values.Destroys, "the etcd member "+member.String())
+	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, _ runner.Writer) error {
+		return aboutPeer(server, membership.Remove(ctx, runner.Writer{Reader: server}, member.ID, timeout))
+	}}}, nil
+}

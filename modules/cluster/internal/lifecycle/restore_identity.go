@@ -1,0 +1,181 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+// readIdentity asks no host, so a backup works while a server is down.
+func readIdentity(ctx context.Context, h runner.Reader) (id backup.Identity, err error) {
+	servers, err := otherServers(h, "")
+	if err != nil {
+		return id, err
+	} else if len(servers) == 0 {
+		servers = []runner.Reader{h}
+	}
+	for _, server := range servers {
+		host, port, err := server.Endpoint(ctx)
+		if err != nil {
+			return id, aboutPeer(server, err)
+		}
+		id.Servers = append(id.Servers, net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
+	}
+	_, nameErr := servers[0].Var("cluster_name", &id.Name)
+	_, contextErr := servers[0].Var("kubeconfig_context", &id.Context)
+	endpoint, err := inventoryEndpoint(servers[0])
+	id.Endpoint = endpoint.Host
+	return id, errors.Join(nameErr, contextErr, err)
+}
+
+// inventoryEndpoint is zero without api_endpoint and api_vip.
+func inventoryEndpoint(h runner.Reader) (cluster.Endpoint, error) {
+	var named, vip string
+	_, namedErr := h.Var("api_endpoint", &named)
+	_, vipErr := h.Var("api_vip", &vip)
+	if err := errors.Join(namedErr, vipErr); err != nil || named+vip == "" {
+		return cluster.Endpoint{}, err
+	}
+	return cluster.ParseEndpoint(cmp.Or(named, vip))
+}
+
+func authorityDigest(certificate string) string {
+	return hostfs.SHA256.Sum(strings.TrimSpace(certificate))
+}
+
+// holding is whose keys a host has.
+type holding int
+
+const (
+	holdsNothing holding = iota
+	holdsArchived
+	// holdsScratchKeys is a blank server on which a reset of k3s or RKE2 has made a CA, and was cut short before it loaded the snapshot's.
+	holdsScratchKeys
+	// awaitsArchived is a server without a CA on which a restore of the archive's cluster is unfinished.
+	awaitsArchived
+)
+
+// readHolding refuses a host of another cluster.
+func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (holding, error) {
+	path := n.authorityFile()
+	if !n.isKubeadm() && n.Role == cluster.Agent {
+		path = n.dataDir + "/agent/server-ca.crt"
+	}
+	authority, err := hostfs.Read(path).Ask(ctx, h)
+	if err != nil {
+		return holdsNothing, err
+	} else if authorityDigest(authority.Content) == v.authority() {
+		return holdsArchived, nil
+	}
+	unfinished, ours, err := v.readUnfinished(ctx, h)
+	switch {
+	case err != nil:
+		return holdsNothing, err
+	case authority.Content != "" && ours && !n.isKubeadm() && n.Role != cluster.Agent:
+		return holdsScratchKeys, nil
+	case authority.Content != "":
+		return holdsNothing, runner.Hint(errors.New("the host holds another cluster than the archive: their certificate authorities differ"),
+			"check the archive and the inventory; %s", resetFirst)
+	case ours:
+		return awaitsArchived, nil
+	case unfinished:
+		return holdsNothing, runner.Hint(errors.New("a restore of another archive is unfinished on the host"),
+			"finish it with that archive; %s", resetFirst)
+	}
+	return holdsNothing, nil
+}
+
+// readUnfinished knows a restore that left only its note by the snapshot beside it.
+func (v *verified) readUnfinished(ctx context.Context, h runner.Reader) (unfinished, ours bool, err error) {
+	staged, unfinished, err := backup.ReadStaged(ctx, h)
+	if err != nil || !unfinished || staged.Authority != "" {
+		return unfinished, staged.Authority == v.authority(), err
+	}
+	folder, err := backup.StagingDir(h)
+	if err != nil {
+		return true, false, err
+	}
+	snapshot, err := hostfs.Hash(folder+"/"+backup.StagedSnapshot).Ask(ctx, h)
+	return true, snapshot.Digest == v.SnapshotSHA256(), err
+}
+
+// checkTarget refuses an inventory whose cluster is not the archive's. A run asks all hosts once, before the first is changed.
+func (r *restorer) checkTarget(ctx context.Context, h runner.Reader) (err error) {
+	r.places, err = runner.Shared(ctx, h, "target of the backup "+r.archive.SnapshotSHA256(), func() (places, error) {
+		p, err := r.readPlaces(ctx, h)
+		if err != nil {
+			return p, err
+		}
+		wasMember := func(address string) bool { return slices.Contains(r.archive.traces.Members, address) }
+		target := backup.Target{HasMember: slices.ContainsFunc(p.servers, wasMember)}
+		if target.Identity, err = readIdentity(ctx, h); err != nil {
+			return p, err
+		}
+		var from string
+		if _, err := h.Var("restore_from", &from); err != nil {
+			return p, err
+		}
+		source := r.archive.Source()
+		if p.moves = from != ""; p.moves && from != source {
+			return p, runner.Hint(fmt.Errorf("restore_from is %s, but the archive is of %s", from, source), "check the archive")
+		}
+		if target.HoldsAuthority, err = r.surveyHosts(ctx, h, p); err != nil || p.moves {
+			return p, err
+		}
+		if err := r.archive.CheckBelongs(target); err != nil {
+			return p, runner.Hint(err,
+				"check the archive and the inventory; to move or copy that cluster to these hosts, add -e restore_from=%s", source)
+		}
+		return p, nil
+	})
+	return err
+}
+
+// surveyHosts reports whether any host has the archive's CA. Agents count, since they may be all that is left of a cluster.
+func (r *restorer) surveyHosts(ctx context.Context, h runner.Reader, p places) (bool, error) {
+	names := cluster.Members(h)
+	held, failures := make([]holding, len(names)), make([]error, len(names))
+	var asking errgroup.Group
+	asking.SetLimit(50)
+	for i, name := range names {
+		asking.Go(func() error {
+			peer, err := h.Peer(name)
+			if err != nil {
+				return err
+			}
+			held[i], err = r.surveyHost(ctx, peer.AsRoot(), p)
+			if errors.Is(err, runner.ErrUnreachable) && !slices.Contains(h.Group(cluster.Servers), name) {
+				h.Warn("which cluster the agent %s belongs to is unchecked: %v", name, err)
+			} else {
+				failures[i] = aboutPeer(peer, err)
+			}
+			return nil
+		})
+	}
+	err := asking.Wait()
+	return slices.ContainsFunc(held, func(has holding) bool { return has != holdsNothing }), cmp.Or(err, cmp.Or(failures...))
+}
+
+func (r *restorer) surveyHost(ctx context.Context, h runner.Reader, p places) (holding, error) {
+	n, err := findNodeOf(ctx, h, r.Distribution)
+	if err != nil {
+		return holdsNothing, err
+	}
+	held, err := r.archive.readHolding(ctx, h, n)
+	if err == nil && n.Role == cluster.Agent {
+		_, err = n.planJoinAddress(ctx, h, p, p.isLeftBehind)
+	}
+	return held, err
+}

@@ -1,0 +1,99 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+// forgetServers clears the way for the others: a new member is refused while its old Node exists.
+func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
+	self, err := cluster.PeerNode(ctx, h.Reader, h.Name())
+	if err != nil {
+		return err
+	}
+	if r.isKubeadm() {
+		if err := r.checkEtcdFolder(ctx, h.Reader); err != nil {
+			return err
+		}
+	}
+	return withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error {
+		nodes, err := api.Nodes(ctx)
+		for name, object := range nodes {
+			// k3s and RKE2 would drop the one member with its Node, under whichever name that is registered.
+			isSelf := name == self.Name || slices.Contains(internalAddresses(object), self.Address().String())
+			if isServer(object) && !isSelf {
+				err = errors.Join(err, forgetNode(ctx, api, name))
+			}
+		}
+		return errors.Join(err, repointCilium(ctx, api, r.places.entrance, r.places.staleFrom(ctx, h.Reader)))
+	})
+}
+
+// reconnect restarts an agent, whose view of the cluster is ahead of the snapshot. The Node of a blank host is deleted, so that it can join.
+func (r *restorer) reconnect() runner.Change {
+	change := runner.Change{Summary: "make room for this host to join"}
+	if r.Role != "" {
+		change = runner.Change{Summary: "restart " + r.unit(), Disrupts: r.disruption(runner.Restart)}
+	}
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		name, err := nodeName(h.Reader)
+		if err != nil {
+			return err
+		}
+		api, err := kubeapi.Connect(ctx, h.Reader)
+		if err != nil {
+			return err
+		} else if r.Role == "" {
+			return runner.Until(ctx, r.timeout, "the Node "+name+" to go", func(ctx context.Context) error { return forgetNode(ctx, api, name) })
+		}
+		// The host may have been given a new password since the backup.
+		if err := forgetPassword(ctx, api, name); err != nil {
+			return err
+		}
+		repoint, err := r.planJoinAddress(ctx, h.Reader, r.places, r.places.staleFrom(ctx, h.Reader))
+		if err != nil {
+			return err
+		}
+		if err := hostfs.ApplyAll(ctx, h, repoint); err != nil {
+			return err
+		}
+		return r.restartAgent(ctx, h, api, name)
+	}
+	return change
+}
+
+// restartAgent wants a heartbeat, because the snapshot says that the Node is Ready whatever it is now.
+func (r *restorer) restartAgent(ctx context.Context, h runner.Writer, api *kubeapi.Client, name string) error {
+	heartbeat := func(ctx context.Context) (string, error) {
+		lease, err := kubeapi.Found(api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{}))
+		if lease == nil {
+			return "", kubeapi.Explain(err, "read the lease of %s", name)
+		}
+		return lease.ResourceVersion, nil
+	}
+	before, err := heartbeat(ctx)
+	if err != nil {
+		return err
+	}
+	if err := units.Restart(r.unit()).Apply(ctx, h); err != nil {
+		return err
+	}
+	return units.Wait(ctx, h.Reader, r.unit(), r.timeout, func(ctx context.Context) error {
+		now, err := heartbeat(ctx)
+		if err == nil && now == before {
+			return fmt.Errorf("the node %s has sent no heartbeat yet", name)
+		}
+		return err
+	})
+}

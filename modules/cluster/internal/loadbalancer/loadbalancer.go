@@ -1,0 +1,27 @@
+// Package loadbalancer holds the modules that give the API and Services addresses on the nodes' network.
+package loadbalancer
+
+import (
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/runner"
+)
+
+// Each of these is called Args in its own package, and a struct can embed a name only once.
+type (
+	apiArgs      = kubeapi.Args
+	artifactArgs = artifact.Args
+	tableArgs    = versions.Args
+)
+
+// Objects with this label are ours to change and to delete.
+const managedByLabel = "app.kubernetes.io/managed-by"
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return []runner.Module{
+		runner.NewModule("kube_vip", "Keep the API's floating address on one of the servers with kube-vip, and wait until it answers. Run it on each server.", planVIP),
+		runner.NewModule("metallb_install", "Install or upgrade MetalLB with layer 2 pools. It acts on the whole cluster, so use run_once.", planMetalLB),
+	}
+}

@@ -1,0 +1,134 @@
+package loadbalancer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
+
+const (
+	staticPodFile    = "/etc/kubernetes/manifests/kube-vip.yaml"
+	staticPodHeading = "# Written by runner, format 1. Changes here are overwritten.\n"
+	adminKubeconfig  = "/etc/kubernetes/admin.conf"
+	// founderKubeconfig has its rights from the start. admin.conf gets its own during kubeadm init,
+	// through the very address that kube-vip cannot take without them.
+	founderKubeconfig = "/etc/kubernetes/super-admin.conf"
+)
+
+// kubeadmServer is what decides a server's static pod. The zero value is a blank host.
+type kubeadmServer struct {
+	// pod is nil without the file.
+	pod                  *corev1.PodSpec
+	hasAdmin, hasFounder bool
+}
+
+func readKubeadmServer(ctx context.Context, h runner.Reader) (kubeadmServer, error) {
+	infos, err := hostfs.Inspect(ctx, h, hostfs.Read(staticPodFile), hostfs.Stat(adminKubeconfig), hostfs.Stat(founderKubeconfig))
+	if err != nil {
+		return kubeadmServer{}, err
+	}
+	server := kubeadmServer{hasAdmin: infos[1].Exists(), hasFounder: infos[2].Exists()}
+	if !infos[0].Exists() {
+		return server, nil
+	}
+	var pod corev1.Pod
+	if !strings.HasPrefix(infos[0].Content, staticPodHeading) || yaml.Unmarshal([]byte(infos[0].Content), &pod) != nil || len(pod.Spec.Containers) == 0 {
+		return server, runner.Hint(fmt.Errorf("%s is not one that this release wrote", staticPodFile), "set kube_vip to false to keep it, or remove it")
+	}
+	server.pod = &pod.Spec
+	return server, nil
+}
+
+func (s kubeadmServer) usesFounder() bool {
+	return s.pod != nil && slices.ContainsFunc(s.pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && v.HostPath.Path == founderKubeconfig })
+}
+
+// founds reports whether kubeadm init may be still to run, or to finish, on this server.
+func (s kubeadmServer) founds(isFirst, othersBlank bool) bool {
+	return s.usesFounder() || s.pod == nil && othersBlank && (s.hasFounder || isFirst && !s.hasAdmin)
+}
+
+// readOthers returns the pod of any other server, and whether all of them are known to be blank.
+func (t vipTask) readOthers(ctx context.Context) (pod *corev1.PodSpec, blank bool, err error) {
+	blank = true
+	for _, machine := range t.servers {
+		if machine.Host == t.self.Host {
+			continue
+		}
+		if machine.Unread != nil {
+			blank = false
+			continue
+		}
+		peer, err := t.h.Peer(machine.Host)
+		if err != nil {
+			return nil, false, err
+		}
+		server, err := readKubeadmServer(ctx, peer)
+		if errors.Is(err, runner.ErrUnreachable) {
+			err = errors.New(err.Error()) // this task's own host is fine
+		}
+		if err != nil {
+			return nil, false, fmt.Errorf("%s: %w", machine.Host, err)
+		}
+		pod, blank = cmp.Or(pod, server.pod), blank && !server.hasAdmin
+	}
+	return pod, blank, nil
+}
+
+// planStaticPod is for kubeadm, which needs the address in order to found the cluster.
+func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
+	own, err := readKubeadmServer(ctx, t.h)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	others, othersBlank, err := t.readOthers(ctx)
+	if err != nil || t.Founding && !own.founds(t.self.Host == t.servers[0].Host, othersBlank) {
+		return runner.Plan{}, err
+	}
+	running := cmp.Or(own.pod, others)
+	settings, err := t.settings(ctx, running)
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	settings.link, err = linkFor(t.self, t.address, t.Interface)
+	if err == nil && running == nil && t.allRead() {
+		err = t.checkUnused(ctx)
+	}
+	switch {
+	case err != nil:
+		return runner.Plan{}, err
+	case t.Founding:
+		settings.kubeconfig = founderKubeconfig
+	case own.hasAdmin:
+		settings.kubeconfig = adminKubeconfig
+	default:
+		return runner.Plan{Deferred: runner.Hint(errors.New("the host is not a server yet"), "install it first")}, nil
+	}
+	pod := settings.pod()
+	text, err := yaml.Marshal(manifests.New("v1", manifests.Ref{Kind: "Pod", Namespace: metav1.NamespaceSystem, Name: vipName},
+		manifests.Fields{"metadata": manifests.Fields{"labels": pod.Labels, "annotations": pod.Annotations}, "spec": pod.Spec}))
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	changes, err := hostfs.Ensure(ctx, t.h, hostfs.TextFile(staticPodFile, staticPodHeading+string(text), "0600"))
+	if !t.Founding {
+		changes = append(changes, t.waits(pod)...)
+	}
+	return runner.Plan{Changes: changes}, err
+}
+
+func (t vipTask) allRead() bool {
+	return !slices.ContainsFunc(t.servers, func(m cluster.Machine) bool { return m.Unread != nil })
+}

@@ -1,0 +1,109 @@
+// Package manifests plans changes to Kubernetes objects: it reads them, orders them, asks the API
+// server what applying them would do, and waits for them.
+package manifests
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/runner"
+)
+
+// Object is any Kubernetes object.
+type Object = kubeapi.Object
+
+// Parse reads YAML or JSON documents. Lists are replaced by their items.
+func Parse(text string) ([]*Object, error) {
+	documents, err := kubeapi.ParseObjects(text)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*Object
+	for i, document := range documents {
+		items, err := flatten(document)
+		if err != nil {
+			return nil, fmt.Errorf("document %d: %w", i+1, err)
+		}
+		objects = append(objects, items...)
+	}
+	return objects, nil
+}
+
+// From makes objects of values that can be written as JSON, so that no text has to be quoted.
+func From(values ...any) ([]*Object, error) {
+	var text strings.Builder
+	for _, v := range values {
+		document, err := yaml.Marshal(v)
+		if err != nil {
+			return nil, err
+		}
+		text.WriteString("---\n")
+		text.Write(document)
+	}
+	return Parse(text.String())
+}
+
+// Fetch reads a manifest that its makers publish. One without objects is neither taken nor cached.
+func Fetch(ctx context.Context, h runner.Reader, source artifact.Args, file artifact.File) ([]*Object, error) {
+	var objects []*Object
+	var parsed string
+	_, err := source.Bytes(ctx, h, file, func(text []byte) (err error) {
+		if len(objects) > 0 && parsed == string(text) {
+			return nil
+		}
+		parsed = string(text)
+		if objects, err = Parse(parsed); err == nil && len(objects) == 0 {
+			return errors.New("it holds no Kubernetes objects")
+		}
+		return err
+	})
+	return objects, err
+}
+
+func flatten(o *Object) ([]*Object, error) {
+	items, hasItems := o.Object["items"]
+	if !hasItems || !strings.HasSuffix(o.GetKind(), "List") || o.GetName() != "" {
+		return []*Object{o}, checkIdentity(o)
+	}
+	list, isList := items.([]any)
+	if !isList && items != nil {
+		return nil, errors.New("items is not a list")
+	}
+	var objects []*Object
+	for i, item := range list {
+		fields, _ := item.(map[string]any)
+		inner, err := flatten(&Object{Object: fields})
+		if err != nil {
+			return nil, fmt.Errorf("item %d: %w", i+1, err)
+		}
+		objects = append(objects, inner...)
+	}
+	return objects, nil
+}
+
+func checkIdentity(o *Object) error {
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	for _, field := range []string{"name", "namespace"} {
+		if _, isText := metadata[field].(string); !isText && metadata[field] != nil {
+			return runner.Hint(fmt.Errorf("metadata.%s is not text", field), "put it in quotes")
+		}
+	}
+	switch _, err := schema.ParseGroupVersion(o.GetAPIVersion()); {
+	case o.GetKind() == "":
+		return errors.New("it has no kind")
+	case o.GetAPIVersion() == "" || err != nil:
+		return fmt.Errorf("%s has no valid apiVersion", o.GetKind())
+	case o.GetName() == "" && o.GetGenerateName() != "":
+		return runner.Hint(fmt.Errorf("%s has only generateName, so every run would make another", o.GetKind()), "give it metadata.name")
+	case o.GetName() == "":
+		return fmt.Errorf("%s has no metadata.name", o.GetKind())
+	}
+	return nil
+}

@@ -1,0 +1,24 @@
+package objects
+
+import (
+	"context"
+
+	"example.com/runner/modules/cluster/internal/charts"
+	"example.com/runner/modules/cluster/internal/images"
+	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/runner"
+)
+
+// Needs lists what this family takes from outside.
+func Needs() []needs.Part { return []needs.Part{needs.Of("helm", releaseArgs.gather)} }
+
+func (a releaseArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	values, err := a.values(h)
+	if err != nil || a.State == "absent" {
+		return err
+	}
+	h.Secret(a.RepoPassword)
+	objects, err := charts.Install{Name: a.Name, Namespace: a.Namespace, Source: a.source(), Values: values}.Gather(ctx, h, l)
+	images.Policy{}.Gather(l, objects, l.All)
+	return err
+}

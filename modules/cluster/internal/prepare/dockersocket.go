@@ -1,0 +1,35 @@
+package prepare
+
+import (
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
+)
+
+const (
+	dockerSocket     = "/run/docker.sock"
+	dockerSocketFile = "/etc/tmpfiles.d/runner-docker-socket.conf"
+)
+
+func (a prepareArgs) surveyDockerSocket(s *survey, h *host) {
+	if a.DockerSocket {
+		s.files(h.files, dockerSocketFile)
+		s.inspect(h.files, hostfs.Query{Path: dockerSocket})
+	}
+}
+
+func (a prepareArgs) planDockerSocket(d *draft, h host) {
+	if !a.DockerSocket {
+		return
+	}
+	target := "/run/k3s/containerd/containerd.sock" // RKE2's too
+	if cluster.Distribution(a.Distribution) == cluster.Kubeadm {
+		target = "/run/containerd/containerd.sock"
+	}
+	now := h.files.at(dockerSocket)
+	if ours := now.Kind == hostfs.Symlink && (now.Target == target || h.files.at(dockerSocketFile).Exists()); now.Exists() && !ours {
+		d.refuse("remove Docker or Podman's socket, or set prepare_docker_socket: false", "%s belongs to another program", dockerSocket)
+		return
+	}
+	d.own(dockerSocketFile, "L "+dockerSocket+" - - - - "+target)
+	d.take(hostfs.Link{Path: dockerSocket, Target: target}.Changes(now))
+}

@@ -1,0 +1,29 @@
+package quorum
+
+import (
+	"context"
+	"slices"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+// isSplit reports whether etcd's members and the API servers may be different hosts. Otherwise
+// etcd's verdict speaks for the API too.
+func (s *server) isSplit() bool { return cluster.HasDedicatedServers(s.h) }
+
+// warnIfLastAPI states the outage that etcd's count of members does not show.
+func (s *server) warnIfLastAPI(ctx context.Context) {
+	if s.api == nil || !s.isSplit() || s.askAPI(ctx) != nil {
+		return
+	}
+	ready := concurrently(s.peers(cluster.APIServers(s.h)), func(h runner.Reader) bool {
+		ctx, cancel := context.WithTimeout(ctx, 4*askTimeout)
+		defer cancel()
+		other, _ := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}}) // one that cannot be read is not seen to serve
+		return other != nil && other.api != nil && other.clusterKey() == s.clusterKey() && other.askAPI(ctx) == nil
+	})
+	if !slices.Contains(ready, true) {
+		s.h.Warn("%s runs the only API server that is ready: the API is down until it is back", s.h.Name())
+	}
+}

@@ -1,0 +1,205 @@
+package quorum
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+// viewOf reads a letter a member, this one first: Voting, Down, Adrift, Learning or ? for unknown.
+// A final "-" means that nobody named the others.
+func viewOf(letters string) view {
+	letters, unlisted := strings.CutSuffix(letters, "-")
+	var all []standing
+	for i, letter := range letters {
+		all = append(all, standing{fmt.Sprint("s", i+1), health(strings.IndexRune("?DALV", letter)), "is " + string(letter), false})
+	}
+	return view{all[0], all[1:], !unlisted}
+}
+
+func TestDecisions(t *testing.T) {
+	for _, c := range []struct {
+		members, refusal, warning string
+		doubtful, canReturn       bool
+	}{
+		{members: "VVV", canReturn: true},
+		{members: "VVD", refusal: "etcd would lose its quorum without s1: it needs 2 of 3 members, and s3 is D", canReturn: true},
+		{members: "VVA", refusal: "etcd would lose", doubtful: true, canReturn: true},
+		{members: "VV?", refusal: "etcd would lose", doubtful: true, canReturn: true},
+		{members: "DVV", canReturn: true},
+		{members: "AVV", canReturn: true},
+		{members: "?VV"},
+		{members: "LVD"},
+		{members: "AVD", refusal: "etcd would lose", doubtful: true, canReturn: true},
+		{members: "?VD", refusal: "whether etcd can spare s1 is unknown", doubtful: true},
+		{members: "?-", refusal: "whether etcd can spare s1 is unknown", doubtful: true},
+		{members: "V-", refusal: "whether etcd can spare s1 is unknown: no member names the others", doubtful: true},
+		{members: "ADD", warning: "etcd has no quorum to lose", doubtful: true},
+		{members: "DAD", canReturn: true},
+		{members: "DDD"},
+		{members: "D-"},
+		{members: "V", warning: "s1 is the only server", canReturn: true},
+		{members: "VV", warning: "two servers cannot keep etcd's quorum", canReturn: true},
+		{members: "DA", canReturn: true},
+		{members: "VVVV", canReturn: true},
+		{members: "VVVD", refusal: "etcd would lose its quorum without s1: it needs 3 of 4", canReturn: true},
+		{members: "VVVVD", warning: "etcd goes on with 3 of 5 members: s5 is D", canReturn: true},
+		{members: "VVVDD", refusal: "etcd would lose", canReturn: true},
+	} {
+		begins := func(got, want string) bool { return strings.HasPrefix(got, want) && (got == "") == (want == "") }
+		got := decide(viewOf(c.members))
+		if !begins(got.refusal, c.refusal) || !begins(got.warning, c.warning) || got.doubtful != c.doubtful || got.canReturn != c.canReturn {
+			t.Errorf("%s: got %+v, want %+v", c.members, got, c)
+		}
+	}
+}
+
+// The model is which processes really run. Any of them may be out of the guard's sight.
+func TestNoAllowedDisruptionCostsAQuorum(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 20000 {
+		members, running := 1+random.IntN(7), 0
+		runs := make([]bool, members)
+		for i := range runs {
+			if runs[i] = random.IntN(4) > 0; runs[i] {
+				running++
+			}
+		}
+		quorate, letters := running > members/2, ""
+		for _, up := range runs {
+			switch {
+			case random.IntN(8) == 0:
+				letters += "?"
+			case !up:
+				letters += "D"
+			case quorate:
+				letters += "V"
+			default:
+				letters += "A"
+			}
+		}
+		v := decide(viewOf(letters))
+		costs := quorate && runs[0] && running-1 <= members/2
+		switch allowed := v.refusal == ""; {
+		case allowed && costs && (members > 2 || v.warning == ""):
+			t.Fatalf("%s loses its quorum: %+v", letters, v)
+		case !allowed && !strings.Contains(letters, "?") && (!costs || members <= 2):
+			t.Fatalf("%s is refused for nothing: %+v", letters, v)
+		case !allowed && v.remedy == "":
+			t.Fatalf("%s has no remedy", letters)
+		}
+	}
+}
+
+func disruption(text string) []runner.Disruption {
+	if text == "disrupt" {
+		return []runner.Disruption{{Action: runner.Disrupt}}
+	}
+	action, unit, _ := strings.Cut(text, " ")
+	return []runner.Disruption{{Action: runner.Action(action), Unit: unit}}
+}
+
+func TestWhatThreatensAServer(t *testing.T) {
+	for text, want := range map[string]string{
+		"reboot": "k3s rke2 kubeadm", "disrupt": "k3s rke2 kubeadm", "restart NetworkManager": "k3s rke2 kubeadm",
+		"restart k3s": "k3s", "stop k3s.service": "k3s", "stop rke2-server": "rke2",
+		"restart kubelet": "kubeadm", "restart containerd": "kubeadm", "restart control-plane": "kubeadm",
+		"restart nginx": "", "restart k3s-agent": "", "drain": "",
+	} {
+		var got []string
+		for _, d := range cluster.Distributions() {
+			if threats(disruption(text), d) != nil {
+				got = append(got, string(d))
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s threatens %v, want %s", text, got, want)
+		}
+	}
+}
+
+func TestWhenAServerIsMeantToReturn(t *testing.T) {
+	for _, c := range []struct {
+		disruption, active, file string
+		wasVoting, want          bool
+	}{
+		{"disrupt", "active", "enabled", true, true},
+		{"disrupt", "inactive", "enabled", true, false}, // RKE2's etcd outlives its unit
+		{"disrupt", "activating", "enabled", false, false},
+		{"restart k3s", "failed", "disabled", false, true},
+		{"restart networking", "inactive", "enabled", false, false},
+		{"reboot", "inactive", "enabled", false, true},
+		{"reboot", "inactive", "disabled", false, false},
+		{"reboot", "active", "disabled", true, true},
+	} {
+		if got := meantToReturn(disruption(c.disruption), units.State{Name: "k3s", ActiveState: c.active, UnitFileState: c.file}, c.wasVoting); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
+func TestWhichUnitsAreStarting(t *testing.T) {
+	for printed, want := range map[string]bool{
+		"ActiveState=activating SubState=start NRestarts=0":                        true,
+		"ActiveState=activating SubState=start NRestarts=4":                        false,
+		"ActiveState=activating SubState=auto-restart NRestarts=0":                 false,
+		"Uptime=1000.5 ActiveState=active ActiveEnterTimestampMonotonic=990000000": true,
+		"Uptime=1000.5 ActiveState=active ActiveEnterTimestampMonotonic=9000000":   false,
+		"ActiveState=inactive": false, "": false,
+	} {
+		if got := starting(printed); got != want {
+			t.Errorf("%s: got %v", printed, got)
+		}
+	}
+}
+
+func TestTheDataDirectoryIsFoundWhereverItIsSet(t *testing.T) {
+	const main, dropIn = "\x00/c.yaml\n", "\x00/c.yaml.d/"
+	for _, c := range []struct {
+		arguments, environment, environmentFile, printed, want string
+		withoutAPI                                             bool
+	}{
+		{want: "/var/lib/rancher/k3s"},
+		{printed: main + "token: [broken", want: "/var/lib/rancher/k3s"},
+		{printed: main + `{"data-dir": "/a", disable-apiserver: true}`, want: "/a", withoutAPI: true},
+		{printed: main + "data-dir: /a" + dropIn + "2.yaml\ndata-dir: /c" + dropIn + "1.yml\ndata-dir: /b" + dropIn + "3.yaml\ndebug: true", want: "/c"},
+		{environment: "A=b K3S_DATA_DIR=/a", want: "/a"},
+		{environment: "K3S_DATA_DIR=/a", environmentFile: "K3S_DATA_DIR='/b'\n", want: "/b"},
+		{arguments: "$K3S_OPTS", environmentFile: `K3S_OPTS="--data-dir /b --disable-apiserver"`, want: "/b", withoutAPI: true},
+		{arguments: "--data-dir=${DISK}/k3s", environment: `"DISK=/my disk"`, want: "/my disk/k3s"},
+		{arguments: "--data-dir '/my disk' --disable-apiserver=false", printed: main + "disable-apiserver: true", want: "/my disk"},
+		{printed: main + "disable-apiserver: \"true\"\ndata-dir: /a", want: "/a", withoutAPI: true},
+		{printed: main + "disable-apiserver: off\ndata-dir: /a\ndata-dir: /b", want: "/b"},
+		{arguments: "--data-dir /b --disable-apiserver", printed: main + "data-dir: /a", want: "/b", withoutAPI: true},
+		{arguments: "--node-name d -d=/b", want: "/b"},
+	} {
+		unit := "[Service]\nEnvironment=" + c.environment + "\nExecStart=/usr/local/bin/k3s server " + c.arguments
+		launch := units.ParseLaunch([]units.File{{Content: unit}}, []units.File{{Content: c.environmentFile}})
+		if got := configuredLayout(cluster.K3s, launch, c.printed); got.etcd.key != c.want+"/server/tls/etcd/client.key" || got.withoutAPI != c.withoutAPI {
+			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestAMessageCutAnywhereKeepsItsWholeFields(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for range 200 {
+		number, text := random.Uint64(), strings.Repeat("x", 1+random.IntN(200))
+		data := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), number)
+		first := len(data)
+		data = protowire.AppendFixed32(protowire.AppendTag(data, 9, protowire.Fixed32Type), 7)
+		data = protowire.AppendString(protowire.AppendTag(data, 2, protowire.BytesType), text)
+		for cut := range len(data) + 1 {
+			if m := parse(data[:cut]); (m.numbers[1] == number) != (cut >= first) || (m.text(2) == text) != (cut == len(data)) {
+				t.Fatalf("cut at %d of %d: %+v", cut, len(data), m)
+			}
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package quorum
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+// await waits until systemd has carried the disruptions out and, if the server is meant to
+// return and was not stopped, until it is healthy.
+func (s *server) await(ctx context.Context, timeout time.Duration, returns bool) error {
+	err := runner.Until(ctx, timeout, s.h.Name()+" to be a healthy server again", func(ctx context.Context) error {
+		if stopped, err := s.carriedOut(ctx, returns); err != nil || stopped || !returns {
+			return err
+		}
+		return s.healthy(ctx)
+	})
+	return runner.Hint(err, "no other server is touched until it is; see journalctl -u %s there, or raise server_recovery_timeout", s.unit.Name)
+}
+
+// carriedOut fails while a job is pending, since the old process would still pass for healthy. A
+// server that is not meant to return may hang in its start, which is no reason to wait.
+func (s *server) carriedOut(ctx context.Context, returns bool) (stopped bool, err error) {
+	names := []string{s.unit.Name}
+	for _, d := range s.disruptions {
+		if d.Unit != "" {
+			names = append(names, d.Unit)
+		}
+	}
+	results, err := s.h.ReadAll(ctx, units.Show(names...), runner.Command{Args: []string{"systemctl", "is-system-running"}})
+	if err != nil {
+		return false, err
+	}
+	if strings.TrimSpace(results[1].Stdout) == "stopping" {
+		return false, errors.New("the host is shutting down")
+	}
+	states, err := units.Parse(results[0], names...)
+	if err != nil {
+		return false, err
+	}
+	for _, state := range states {
+		if state.Busy() && (returns || state.ActiveState != "activating") {
+			return false, fmt.Errorf("%s, with a job pending", state)
+		}
+		stopped = stopped || !state.Running() && slices.Contains(s.disruptions, runner.Disruption{Action: runner.Stop, Unit: state.Name})
+	}
+	return stopped, nil
+}
+
+// healthy is nil if the unit runs, the member votes and the API is ready.
+func (s *server) healthy(ctx context.Context) error {
+	state, err := units.Read(ctx, s.h, s.unit.Name)
+	if err != nil {
+		return err
+	}
+	if !state.Active() {
+		return errors.New(state.String())
+	}
+	if err := s.readCredentials(ctx); err != nil {
+		return err
+	}
+	if s.member {
+		if err := s.votes(ctx); err != nil {
+			return err
+		}
+	}
+	if s.api == nil {
+		return nil
+	}
+	return s.askAPI(ctx)
+}
+
+func (s *server) votes(ctx context.Context) error {
+	if a := s.askOn(ctx, s.h, s.network); a.health != voting {
+		return errors.New("its etcd " + a.why)
+	}
+	return nil
+}
+
+// CheckVotes is nil if the host's etcd member serves a read that needs a majority.
+func CheckVotes(ctx context.Context, h runner.Reader) error {
+	s, err := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}})
+	if err != nil {
+		return err
+	} else if s == nil || !s.member {
+		return ErrNoEtcd
+	}
+	return s.votes(ctx)
+}
+
+func (s *server) askAPI(ctx context.Context) error {
+	client := http.Client{Timeout: 3 * askTimeout, Transport: &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true}}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.apiURL+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("its API does not answer: %w", errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	if response.StatusCode == http.StatusOK {
+		return nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status says enough
+	failed := append([]string{response.Status}, cluster.FailedChecks(string(body))...)
+	return fmt.Errorf("its API is not ready: %s", strings.Join(failed, ", "))
+}

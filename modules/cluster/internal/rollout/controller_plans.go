@@ -1,0 +1,202 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/yaml"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/runner"
+)
+
+const (
+	serverPlan = "runner-servers"
+	agentPlan  = "runner-agents"
+)
+
+// planNames has the servers' first: the agents' Jobs wait for that one to be complete.
+var planNames = []string{serverPlan, agentPlan}
+
+var planResource = schema.GroupVersionResource{Group: "upgrade.cattle.io", Version: "v1", Resource: "plans"}
+
+// controllerPlan is what we use of system-upgrade-controller's kind Plan.
+type controllerPlan struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              planSpec `json:"spec"`
+	Status            struct {
+		LatestVersion string             `json:"latestVersion"`
+		LatestHash    string             `json:"latestHash"`
+		Applying      []string           `json:"applying"`
+		Conditions    []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+type planSpec struct {
+	Version            string               `json:"version"`
+	Concurrency        int                  `json:"concurrency"`
+	ServiceAccountName string               `json:"serviceAccountName"`
+	NodeSelector       metav1.LabelSelector `json:"nodeSelector"`
+	Tolerations        []corev1.Toleration  `json:"tolerations"`
+	Prepare            *planStep            `json:"prepare,omitempty"`
+	Drain              *planDrainStep       `json:"drain,omitempty"`
+	Upgrade            planStep             `json:"upgrade"`
+}
+
+type planStep struct {
+	Image string   `json:"image"`
+	Args  []string `json:"args,omitempty"`
+}
+
+type planDrainStep struct {
+	Timeout            intstr.IntOrString    `json:"timeout"`
+	GracePeriod        *int                  `json:"gracePeriod,omitempty"`
+	Force              bool                  `json:"force"`
+	DeleteEmptydirData bool                  `json:"deleteEmptydirData"`
+	IgnoreDaemonSets   bool                  `json:"ignoreDaemonSets"`
+	PodSelector        *metav1.LabelSelector `json:"podSelector,omitempty"`
+}
+
+func (p *controllerPlan) isFor(target versions.Version) bool {
+	return p != nil && p.Spec.Version == target.String()
+}
+
+// spared are the host names that the Plan leaves out.
+func (p *controllerPlan) spared() []string {
+	for _, rule := range p.Spec.NodeSelector.MatchExpressions {
+		if rule.Key == corev1.LabelHostname && rule.Operator == metav1.LabelSelectorOpNotIn {
+			return rule.Values
+		}
+	}
+	return nil
+}
+
+func planOf(node *corev1.Node) string {
+	if isControlPlane(node) {
+		return serverPlan
+	}
+	return agentPlan
+}
+
+// planLabel holds the hash of the Plan that the controller last finished on the node.
+func planLabel(node *corev1.Node) string { return "plan.upgrade.cattle.io/" + planOf(node) }
+
+func isExempt(node *corev1.Node) bool { return node.Labels[planLabel(node)] == "disabled" }
+
+func (o handover) wantedPlan(name string, now observed) *controllerPlan {
+	var members int
+	var spared []string
+	for _, node := range now.nodes {
+		if planOf(node) != name {
+			continue
+		}
+		members++
+		// The controller drains whatever it selects. A node that it has upgraded stays selected, so that its Job is seen to the end.
+		host, before := node.Labels[corev1.LabelHostname], now.plans[name]
+		if host != "" && runningVersion(node) == o.target && (!before.isFor(o.target) || slices.Contains(before.spared(), host)) {
+			spared = append(spared, host)
+		}
+	}
+	image := cmp.Or(o.Image, "rancher/"+string(o.Distribution)+"-upgrade")
+	spec := planSpec{Version: o.target.String(), Concurrency: 1, ServiceAccountName: o.ServiceAccount, Upgrade: planStep{Image: image},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
+	rules := []metav1.LabelSelectorRequirement{{Key: controlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}
+	if name == agentPlan {
+		rules[0].Operator, spec.Concurrency = metav1.LabelSelectorOpDoesNotExist, o.Concurrency
+		spec.Prepare = &planStep{Image: image, Args: []string{"prepare", serverPlan}}
+	}
+	if len(spared) > 0 {
+		rules = append(rules, metav1.LabelSelectorRequirement{Key: corev1.LabelHostname, Operator: metav1.LabelSelectorOpNotIn, Values: spared})
+	}
+	spec.NodeSelector.MatchExpressions = rules
+	if o.Drain && (name == agentPlan || members > 1) {
+		spec.Drain = o.drainStep()
+	}
+	return &controllerPlan{TypeMeta: metav1.TypeMeta{APIVersion: planResource.GroupVersion().String(), Kind: "Plan"},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: o.Namespace}, Spec: spec}
+}
+
+func (o handover) drainStep() *planDrainStep {
+	step := &planDrainStep{Timeout: intstr.FromString(o.DrainTimeout.String()), Force: o.Force, DeleteEmptydirData: o.DeleteEmptyDirData, IgnoreDaemonSets: true}
+	if o.GracePeriod >= 0 {
+		step.GracePeriod = &o.GracePeriod
+	}
+	if o.PodSelector != "" {
+		step.PodSelector, _ = metav1.ParseToLabelSelector(o.PodSelector) // Validate has judged it
+	}
+	return step
+}
+
+func (o handover) resource() dynamic.ResourceInterface {
+	return o.client.Dynamic.Resource(planResource).Namespace(o.Namespace)
+}
+
+// readPlan is nil for a Plan that is not there.
+func (o handover) readPlan(ctx context.Context, name string) (*controllerPlan, error) {
+	object, err := kubeapi.Found(o.resource().Get(ctx, name, metav1.GetOptions{}))
+	if object == nil {
+		return nil, explainOutage(err, "read Plan %s", name)
+	}
+	plan := &controllerPlan{}
+	return plan, kubeapi.Explain(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, plan), "read Plan %s", name)
+}
+
+// writePlan has the API server judge the Plan before anything is written.
+func (o handover) writePlan(ctx context.Context, before, wanted *controllerPlan) ([]runner.Change, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "status")
+	apply := func(ctx context.Context, dryRun ...string) error {
+		_, err := o.resource().Apply(ctx, wanted.Name, &kubeapi.Object{Object: fields}, metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true, DryRun: dryRun})
+		return err
+	}
+	if err := apply(ctx, metav1.DryRunAll); apierrors.IsNotFound(err) {
+		return nil, runner.Hint(fmt.Errorf("write Plan %s: the cluster does not know that kind", wanted.Name), "install system-upgrade-controller's CRD")
+	} else if err != nil {
+		return nil, kubeapi.Explain(err, "write Plan %s", wanted.Name)
+	}
+	change := runner.Change{Summary: fmt.Sprintf("write Plan %s for %s", wanted.Name, o.target), Path: "Plan " + o.Namespace + "/" + wanted.Name,
+		Apply: func(ctx context.Context, _ runner.Writer) error {
+			// The first Plan may already have taken a lone server down.
+			return runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) error {
+				return outlast(apply(ctx), "write Plan %s", wanted.Name)
+			})
+		}}
+	if change.Before, err = specText(before); err != nil {
+		return nil, err
+	}
+	if change.After, err = specText(wanted); err != nil || change.Before == change.After {
+		return nil, err
+	}
+	return []runner.Change{change}, nil
+}
+
+func specText(plan *controllerPlan) (string, error) {
+	if plan == nil {
+		return "", nil
+	}
+	text, err := yaml.Marshal(plan.Spec)
+	return string(text), err
+}
+
+func (o handover) removePlans(ctx context.Context, _ runner.Writer) error {
+	for _, name := range slices.Backward(planNames) {
+		if err := o.resource().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return kubeapi.Explain(err, "delete Plan %s", name)
+		}
+	}
+	return nil
+}

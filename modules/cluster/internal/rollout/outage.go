@@ -1,0 +1,40 @@
+package rollout
+
+import (
+	"errors"
+	"net/url"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+// passing reports whether a request may work later. In a rollout, servers come and go.
+func passing(err error) bool {
+	_, lost := errors.AsType[*url.Error](err)
+	return lost || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsConflict(err)
+}
+
+// outage is a failed request that counts as kubeapi.ErrDown.
+type outage struct{ error }
+
+func (o outage) Unwrap() error        { return o.error }
+func (o outage) Is(target error) bool { return target == kubeapi.ErrDown }
+
+// explainOutage is kubeapi.Explain, for an API that may have gone down since the run first reached it.
+func explainOutage(err error, format string, args ...any) error {
+	if passing(err) {
+		return outage{kubeapi.Explain(err, format, args...)}
+	}
+	return kubeapi.Explain(err, format, args...)
+}
+
+// outlast is kubeapi.Explain for a probe of runner.Until that is to outlast an outage, and nothing else.
+func outlast(err error, format string, args ...any) error {
+	if passing(err) {
+		return kubeapi.Explain(err, format, args...)
+	}
+	return runner.Permanent(kubeapi.Explain(err, format, args...))
+}

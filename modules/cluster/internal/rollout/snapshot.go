@@ -1,0 +1,203 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
+
+type snapshotArgs struct {
+	State   string        `yaml:"state" default:"saved" choices:"saved,listed,pruned,scheduled,unscheduled" doc:"Save one; only return snapshots, newest first; delete old ones; or set or remove a timer that saves and prunes."`
+	Name    string        `yaml:"name" doc:"The start of the file's name. The node and the time follow it. Default: on-demand; for the timer, scheduled; for a list, any."`
+	Keep    *int          `yaml:"keep" doc:"For pruned: the newest so many stay."`
+	KeepFor time.Duration `yaml:"keep_for" doc:"For pruned and scheduled: those younger than this stay, and so does the newest. Default for the timer: 72h."`
+	Every   time.Duration `yaml:"every" default:"12h" doc:"For scheduled: whole hours that divide a day."`
+	MaxAge  time.Duration `yaml:"max_age" doc:"Save nothing if a snapshot of this name is younger than this. Default: always save."`
+	Servers []string      `yaml:"servers" doc:"The inventory hosts to try, in order; the first whose etcd answers saves. Default: the task's host."`
+	DataDir string        `yaml:"data_dir" doc:"The data folder of k3s or RKE2, if it is not the usual one."`
+	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long saving may take."`
+}
+
+var snapshotName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
+
+func (a snapshotArgs) Validate() error {
+	switch {
+	case a.Name != "" && !snapshotName.MatchString(a.Name):
+		return fmt.Errorf("name %q must be lower-case letters, digits, dots and dashes, and start with a letter or digit", a.Name)
+	case a.Keep != nil && (*a.Keep < 1 || a.State != "pruned"):
+		return errors.New("keep is for state pruned, and must be 1 or more")
+	case a.KeepFor < 0 || a.KeepFor > 0 && a.State != "pruned" && a.State != "scheduled":
+		return errors.New("keep_for is for the states pruned and scheduled, and must be more than zero")
+	case a.State == "pruned" && a.Keep == nil && a.KeepFor == 0:
+		return errors.New("state pruned needs keep or keep_for")
+	case a.MaxAge != 0 && a.State != "saved":
+		return errors.New("max_age is for state saved")
+	case len(a.Servers) > 0 && strings.HasSuffix(a.State, "scheduled"):
+		return errors.New("the timer is set on the task's own host, so leave servers out")
+	case a.Every <= 0 || a.Every%time.Hour != 0 || 24*time.Hour%a.Every != 0:
+		return errors.New("every must be 1h, 2h, 3h, 4h, 6h, 8h, 12h or 24h")
+	}
+	return nil
+}
+
+type snapshotValues struct {
+	Host string `yaml:"host"`
+	Path string `yaml:"path"`
+}
+
+// store is a server's way of keeping snapshots.
+type store interface {
+	// list fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
+	list(ctx context.Context, h runner.Reader) ([]string, error)
+	save(ctx context.Context, h runner.Writer, name string) error
+	// nodeName is what follows the name in this server's files.
+	nodeName() string
+	// shared reports whether other programs save there too, under any name.
+	shared() bool
+	// functions gives the timer's script list, save and $node.
+	functions(ctx context.Context, h runner.Reader) (string, error)
+}
+
+// startPatience lets a server come up that an interrupted run has just restarted.
+const startPatience = 90 * time.Second
+
+func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (store, error) {
+	installed, err := cluster.Detect(ctx, server)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(installed) == 0 || installed[0].Role != cluster.Server:
+		return nil, errors.New("it is no Kubernetes server")
+	case !installed[0].Active:
+		return nil, errors.New("its service is stopped")
+	case installed[0].Distribution == cluster.Kubeadm:
+		hostname, err := server.Output(ctx, "uname", "-n")
+		return kubeadmStore{hostname}, err
+	}
+	return openRancherStore(ctx, server, installed[0], a.DataDir)
+}
+
+// pick finds the first server that can save. It waits only while one may be starting.
+func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.Reader, s store, err error) {
+	names := a.Servers
+	if len(names) == 0 {
+		names = []string{h.Name()}
+	}
+	err = runner.Until(ctx, min(startPatience, a.Timeout), "a server that can save a snapshot", func(ctx context.Context) error {
+		var failures []string
+		starting := false
+		for _, name := range names {
+			if server, err = h.Peer(name); err != nil {
+				return runner.Permanent(err)
+			}
+			if s, err = a.openStore(ctx, server); err == nil {
+				_, err = s.list(ctx, server)
+				starting = starting || !errors.Is(err, errNoEtcd)
+			}
+			if err == nil {
+				return nil
+			}
+			failures = append(failures, name+": "+err.Error())
+		}
+		if starting {
+			return asError(failures)
+		}
+		return runner.Permanent(asError(failures))
+	})
+	return server, s, runner.Hint(err, "start a server first; to upgrade without a snapshot, set upgrade_snapshot to false")
+}
+
+func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.Plan, error) {
+	if a.State == "unscheduled" {
+		return planUnscheduled(ctx, h)
+	}
+	server, s, err := a.pick(ctx, h)
+	switch {
+	case err != nil:
+		return runner.Plan{}, err
+	case a.State == "scheduled":
+		return a.planSchedule(ctx, h, s)
+	case a.State == "saved":
+		return a.planSave(ctx, server, s)
+	}
+	return a.planPrune(ctx, server, s)
+}
+
+func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
+	a.Name = cmp.Or(a.Name, "on-demand")
+	values := &snapshotValues{Host: server.Name()}
+	if a.MaxAge > 0 {
+		paths, err := s.list(ctx, server)
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		file, made := newest(named(paths, a.Name, s.nodeName()))
+		if now, err := clock(ctx, server); err != nil || now.Sub(made).Abs() < a.MaxAge {
+			values.Path = file
+			return runner.Plan{Values: values}, err
+		}
+	}
+	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, server.Name()),
+		Apply: func(ctx context.Context, h runner.Writer) error {
+			ctx, cancel := context.WithTimeout(ctx, a.Timeout)
+			defer cancel()
+			target, err := h.Peer(server.Name())
+			if err == nil {
+				values.Path, err = a.save(ctx, target, s)
+			}
+			return err
+		}}}}, nil
+}
+
+// save returns the path of the new snapshot.
+func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s store) (string, error) {
+	began, err := clock(ctx, server.Reader)
+	if err != nil {
+		return "", err
+	}
+	if err := s.save(ctx, server, a.Name); err != nil {
+		return "", err
+	}
+	paths, err := s.list(ctx, server.Reader)
+	if err != nil {
+		return "", err
+	}
+	// By its time, since a server without a kubelet has no certificate that would tell its node's name.
+	file, made := newest(slices.DeleteFunc(named(paths, "", ""), func(found snapshot) bool {
+		return !strings.HasPrefix(path.Base(found.path), a.Name+"-") || found.made.After(began.Add(a.Timeout))
+	}))
+	if made.Before(began) {
+		return "", fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
+	}
+	if !s.shared() {
+		return file, nil
+	}
+	return file, noteSaved(ctx, server, a.Name, file, paths)
+}
+
+// clock is the server's, which also names its snapshots.
+func clock(ctx context.Context, server runner.Reader) (time.Time, error) {
+	text, err := server.Output(ctx, "date", "+%s")
+	if err != nil {
+		return time.Time{}, err
+	}
+	seconds, err := strconv.ParseInt(text, 10, 64)
+	return time.Unix(seconds, 0), err
+}
+
+func newest(all []snapshot) (file string, made time.Time) {
+	if len(all) == 0 {
+		return "", time.Time{}
+	}
+	return all[0].path, all[0].made
+}

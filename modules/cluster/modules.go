@@ -1,0 +1,55 @@
+// Package cluster lists the modules that build and run Kubernetes clusters.
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/bundle"
+	"example.com/runner/modules/cluster/internal/cni"
+	"example.com/runner/modules/cluster/internal/distro/kubeadm"
+	"example.com/runner/modules/cluster/internal/distro/rancher"
+	"example.com/runner/modules/cluster/internal/fleet"
+	"example.com/runner/modules/cluster/internal/gpu"
+	"example.com/runner/modules/cluster/internal/lifecycle"
+	"example.com/runner/modules/cluster/internal/loadbalancer"
+	"example.com/runner/modules/cluster/internal/nodes"
+	"example.com/runner/modules/cluster/internal/objects"
+	"example.com/runner/modules/cluster/internal/prepare"
+	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/rollout"
+	"example.com/runner/modules/cluster/registration"
+	"example.com/runner/modules/cluster/status"
+	"example.com/runner/runner"
+)
+
+// Modules lists them all.
+func Modules() []runner.Module {
+	return slices.Concat(
+		prepare.Modules(),
+		fleet.Modules(),
+		rancher.Modules(),
+		kubeadm.Modules(),
+		nodes.Modules(),
+		objects.Modules(),
+		cni.Modules(),
+		addons.Modules(),
+		registration.Modules(),
+		loadbalancer.Modules(),
+		gpu.Modules(),
+		rollout.Modules(),
+		lifecycle.Modules(),
+		bundle.Modules(slices.Concat(rancher.Needs(), kubeadm.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), objects.Needs())),
+		status.Modules(),
+	)
+}
+
+// VerifyBundle reads every file of the bundle in a folder, and describes the bundle if all are as its manifest says.
+func VerifyBundle(ctx context.Context, folder string) (summary []string, err error) {
+	return bundle.Verify(ctx, folder)
+}
+
+// QuorumGuard is the guard for runner.Options that keeps a k3s, RKE2 or kubeadm cluster's etcd in
+// quorum. With allowLoss its refusals are warnings, and servers still take turns.
+func QuorumGuard(allowLoss bool) runner.Guard { return quorum.New(allowLoss) }

@@ -1,0 +1,61 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/cni"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/runner"
+)
+
+// contents is what the API says.
+type contents struct {
+	nodes    reading[map[string]*corev1.Node]
+	networks reading[[]cni.Agents]
+	addons   reading[[]addons.Standing]
+	runs     reading[[]run]
+	// wantedAddons is from the inventory, but depends on the nodes' architectures.
+	wantedAddons reading[map[string]string]
+}
+
+// errNoAPI needs no report of its own: each server's says why.
+var errNoAPI = errors.New("no API is ready")
+
+func (s *survey) readNodes(ctx context.Context) (c contents) {
+	if api := s.api(); api != nil {
+		c.nodes = listNodes(ctx, api)
+	} else if !s.isBlank() {
+		c.nodes.err, c.networks.err, c.addons.err, c.runs.err = errNoAPI, errNoAPI, errNoAPI, errNoAPI
+	}
+	return c
+}
+
+func listNodes(ctx context.Context, api *kubeapi.Client) reading[map[string]*corev1.Node] {
+	return within(ctx, func() (map[string]*corev1.Node, error) {
+		nodes, err := api.Nodes(ctx)
+		return nodes, kubeapi.Explain(err, "list the nodes")
+	})
+}
+
+func (c *contents) readWantedAddons(server runner.Reader) {
+	architectures := map[string]bool{}
+	for _, node := range c.nodes.value {
+		architectures[node.Status.NodeInfo.Architecture] = true
+	}
+	delete(architectures, "")
+	c.wantedAddons.value, c.wantedAddons.err = addons.Wanted(server, slices.Sorted(maps.Keys(architectures)))
+}
+
+func (c *contents) readWorkloads(ctx context.Context, api *kubeapi.Client) {
+	var reads sync.WaitGroup
+	reads.Go(func() { c.networks = within(ctx, func() ([]cni.Agents, error) { return cni.ReadAgents(ctx, api) }) })
+	c.addons = within(ctx, func() ([]addons.Standing, error) { return addons.ReadStandings(ctx, api, c.wantedAddons.value) })
+	reads.Wait()
+}

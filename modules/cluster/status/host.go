@@ -1,0 +1,173 @@
+package status
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"example.com/runner/modules/cluster/internal/certs"
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/kubeadm"
+	"example.com/runner/modules/cluster/internal/distro/rancher"
+	"example.com/runner/modules/cluster/internal/joining"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/rollout"
+	"example.com/runner/runner"
+)
+
+// host is one of the inventory. A reading that does not apply to it stays zero.
+type host struct {
+	name   string
+	role   cluster.Role
+	reader runner.Reader // as root
+	wanted wishes
+	// sshHost is where SSH goes, which is known without a login.
+	sshHost string
+
+	// machine is zero if unread is set.
+	machine
+	unread       error
+	certificates reading[certs.Report]
+	api          reading[*kubeapi.Client]
+	members      reading[[]quorum.Member]
+	snapshot     reading[*snapshotState]
+	evidence     joining.Evidence
+}
+
+type machine struct {
+	joining.Host
+	foreign          cluster.Distribution
+	hostname, bootID string
+	// addresses is empty on a host without the ip command.
+	addresses []string
+}
+
+func (h *host) read(ctx context.Context) {
+	h.sshHost, _, _ = h.reader.Endpoint(ctx) // the login reports the same mistake
+	r := within(ctx, func() (machine, error) { return readMachine(ctx, h.reader, h.wanted.distribution, h.role) })
+	if h.unread = r.err; r.err == nil {
+		h.machine = r.value
+	}
+}
+
+func readMachine(ctx context.Context, h runner.Reader, d cluster.Distribution, role cluster.Role) (m machine, err error) {
+	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: `uname -n; cat /proc/sys/kernel/random/boot_id`})
+	if err != nil {
+		return m, err
+	}
+	found, err := cluster.ParseDetected(results[0])
+	if err != nil {
+		return m, err
+	}
+	for _, in := range found {
+		if in.Distribution != d && in.Role != "" {
+			m.foreign = in.Distribution
+		}
+	}
+	network, _ := cluster.ParseNetwork(results[1]) // the addresses only help to recognize its Node
+	for _, a := range network.Addresses {
+		if !cluster.IsPodLink(a.Link) {
+			m.addresses = append(m.addresses, a.Prefix.Addr().String())
+		}
+	}
+	m.hostname, m.bootID, _ = strings.Cut(strings.ToLower(strings.TrimSpace(results[2].Stdout)), "\n")
+	if d == cluster.Kubeadm {
+		m.Host, err = kubeadm.ReadHost(ctx, h)
+	} else {
+		m.Host, err = rancher.ReadHost(ctx, h, d, role)
+	}
+	return m, err
+}
+
+// nodeName is the name that the host registers under, or will once it is installed.
+func (h *host) nodeName() string {
+	switch {
+	case !h.Installed:
+		return h.wanted.nodeName
+	case h.NodeName != "":
+		return strings.ToLower(h.NodeName)
+	}
+	return h.hostname
+}
+
+func (h *host) readCertificates(ctx context.Context) {
+	if h.Installed {
+		h.certificates = within(ctx, func() (certs.Report, error) { return certs.Read(ctx, h.reader, h.wanted.distribution, h.DataDir) })
+	}
+}
+
+// serverRole goes by the host's settings, and by the inventory only where it has none to show.
+func (h *host) serverRole() cluster.ServerRole {
+	if h.Installed {
+		return h.ServerRole
+	}
+	return h.wanted.serverRole
+}
+
+func (h *host) hasAPI() bool { return h.HoldsCluster && h.serverRole().RunsAPI() }
+
+// serves means that the server is seen to do its part.
+func (h *host) serves() bool {
+	return h.api.value != nil || h.HoldsCluster && !h.hasAPI() && h.Unit.Active()
+}
+
+// readyTimeout is how long an API may take to say that it is ready before that counts as a no.
+const readyTimeout = 8 * time.Second
+
+var errNotServing = errors.New("its API is not ready")
+
+func (h *host) openAPI(ctx context.Context) {
+	if !h.hasAPI() {
+		return
+	}
+	h.api = within(ctx, func() (*kubeapi.Client, error) {
+		api, err := kubeapi.Through(ctx, h.reader)
+		if err != nil {
+			return nil, err
+		}
+		err = api.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(readyTimeout).MaxRetries(0).Do(ctx).Error()
+		switch {
+		case err == nil:
+			return api, nil
+		case strings.Contains(err.Error(), "forbids forwarding"):
+			return nil, runner.Hint(errors.New("its sshd forbids forwarding"), "set AllowTcpForwarding yes there")
+		}
+		return nil, fmt.Errorf("%w: %s", errNotServing, failedChecks(err))
+	})
+}
+
+// failedChecks shortens the answer of /readyz, which lists every check, and the story of a failed connection.
+func failedChecks(err error) string {
+	if failed := cluster.FailedChecks(err.Error()); len(failed) > 0 {
+		return "it fails the checks " + strings.Join(failed, ", ")
+	}
+	parts := strings.Split(err.Error(), ": ")
+	return parts[len(parts)-1]
+}
+
+func (h *host) readEtcd(ctx context.Context) {
+	if h.HoldsCluster && h.serverRole().RunsEtcd() {
+		h.members = within(ctx, func() ([]quorum.Member, error) {
+			membership, err := quorum.ReadMembership(ctx, h.reader)
+			if errors.Is(err, quorum.ErrNoEtcd) {
+				return nil, nil
+			}
+			return membership.Members, err
+		})
+	}
+}
+
+func (h *host) readSnapshot(ctx context.Context) {
+	if h.HoldsCluster {
+		h.snapshot = within(ctx, func() (*snapshotState, error) {
+			path, made, err := rollout.NewestSnapshot(ctx, h.reader, h.SnapshotDir)
+			if path == "" {
+				return nil, err
+			}
+			return &snapshotState{Host: h.name, Path: path, Made: made.UTC()}, nil
+		})
+	}
+}
