@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/testing/lab"
-	"example.com/runner/modules/host"
+	hostmodules "example.com/runner/modules/host"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -205,7 +205,7 @@ func TestTheGuardSeesWhatABridgedModuleInterrupts(t *testing.T) {
 	t.Setenv("PATH", withAnsible(t))
 	l := hosts.Get(t)
 	host := l.Hosts[0]
-	p := playtest.New(t, l.Inventory("root", host), host.Modules()...)
+	p := playtest.New(t, l.Inventory("root", host), hostmodules.Modules()...)
 	p.Options.Guard = refuser{}
 	// A stand-in, for a systemd module that takes an argument which ours lacks.
 	p.Write("library/systemd.sh", "#!/bin/sh\n# takes 'colour', and knows _ansible_check_mode\necho '{\"changed\": true}'\n")

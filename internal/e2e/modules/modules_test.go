@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
-	"example.com/runner/modules/host"
+	hostmodules "example.com/runner/modules/host"
 	"example.com/runner/runner/playtest"
 )
 
@@ -72,7 +72,7 @@ func (c moduleCase) run(t *testing.T, l *lab.Lab, host *lab.Host, web string) {
 	if len(needs) > 0 {
 		host.Install(t, needs...)
 	}
-	p := playtest.New(t, l.Inventory("root", host), host.Modules()...)
+	p := playtest.New(t, l.Inventory("root", host), hostmodules.Modules()...)
 	p.Write("group_vars/all.yaml", "ansible_python_interpreter: "+cmp.Or(c.OraclePython, "/usr/bin/python3")+"\nweb: "+web+"\n")
 	p.Write("host_vars/localhost.yaml", "runner_state_dir: "+t.TempDir()+"\n")
 	p.Write("greeting.j2", "{% for n in [1, 2] %}\nhello {{ n }}\n{% endfor %}\n")
@@ -130,7 +130,7 @@ func TestEveryGenericModuleIsRecorded(t *testing.T) {
 			}
 		}
 	}
-	for _, module := range host.Modules() {
+	for _, module := range hostmodules.Modules() {
 		if !succeeded[module.Name()] {
 			t.Errorf("%s needs a recorded step that succeeds", module.Name())
 		}

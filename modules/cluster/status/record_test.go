@@ -13,7 +13,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
-	"example.com/runner/modules/host"
+	hostmodules "example.com/runner/modules/host"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -21,7 +21,7 @@ import (
 func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 
 func TestRecord(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, append(Modules(), host.Modules()...)...)
+	api, p := apiserver.Get(t), playtest.Local(t, append(Modules(), hostmodules.Modules()...)...)
 	api.AddNode(t, "n1")
 	p.Options.BecomePassword = "hunter2-secret"
 	const changing = "- {name: use hunter2-secret, command: 'true'}"
