@@ -45,7 +45,7 @@ func TestPayloadIsSentOnceToAFolderOfTheUsersOwn(t *testing.T) {
 	p.play(task).WantChanged()
 
 	// Each of these folders holds a payload of the right name that must not be run.
-	host.Run(t, "for f in "+folderOfOps+"/*; do echo 'raise SystemExit(9)' >$f; done")
+	host.Run(t, "for f in "+folderOfOps+"/*; do [ -d $f ] || echo 'raise SystemExit(9)' >$f; done")
 	want(t, p.play(task), 2, "status 9")
 	for _, spoil := range []string{"chmod 770 $f", "chmod 700 $f; chown pw $f", "chown ops $f; mv $f $f.real; ln -s $f.real $f"} {
 		host.Run(t, "f="+folderOfOps+"; "+spoil)
