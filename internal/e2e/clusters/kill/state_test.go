@@ -58,6 +58,7 @@ const hostState = `find /etc /usr/local /opt /tmp /var/tmp /root /home /var/lib/
 		case $file in
 		/var/lib/rancher/* | */k3s.yaml | */password)
 			digest=$([ -s "$file" ] && echo filled || echo empty) ;;
+		/var/lib/runner/snapshots/*) digest=$(sed -E 's/-[0-9]{9,}/-TIME/' "$file" | cksum) ;;
 		*) if [ "$(stat -Lc %s "$file")" -gt 100000 ]; then digest=$(cksum <"$file")
 			else digest=$(sed -e "s/$1/NET./g" -e '/token/d' "$file" | cksum); fi ;;
 		esac
