@@ -11,7 +11,7 @@ import (
 
 // Loader reads inventories that Load alone cannot.
 type Loader struct {
-	// Vault, a *runner.Keyring, decrypts files and values.
+	// Vault decrypts files and values.
 	Vault *vault.Keyring
 	// These say which files of a folder are no inventories. Extensions replace the usual ones.
 	IgnoreExtensions, IgnorePatterns []string

@@ -9,16 +9,15 @@ import (
 	"example.com/runner/internal/yamlfile"
 )
 
-// AdHoc is one task outside any playbook.
-type AdHoc struct {
-	Pattern, Module string
-	// Args is "a=1 b=2", the module's free-form text, or a YAML or JSON mapping.
-	Args string
+// adHoc is one task outside any playbook.
+type adHoc struct {
+	Pattern, Module, Args string
 }
 
-// WithAdHoc makes the task the run's first play, in the current folder and without facts.
-func (o Options) WithAdHoc(task AdHoc) Options {
-	o.adHoc = &task
+// WithAdHoc makes one task the run's first play, in the current folder and without facts.
+// args is "a=1 b=2", the module's free-form text, or a YAML or JSON mapping.
+func (o Options) WithAdHoc(pattern, module, args string) Options {
+	o.adHoc = &adHoc{pattern, module, args}
 	return o
 }
 

@@ -43,6 +43,11 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 	}
 	if values, ok := value.From(plan.Values).(*value.Dict); ok {
 		o.values = values.Clone()
+		if tell := a.play.Unlisted; tell != nil {
+			for _, key := range module.unlisted(values) {
+				tell(module.name, key)
+			}
+		}
 	}
 	if c.message != "" {
 		o.message = c.message
@@ -169,13 +174,13 @@ func (a *attempt) applySafely(ctx context.Context, c *call, plan Plan, o *outcom
 	finishing, cancel := a.play.outlastInterrupt(ctx)
 	defer cancel()
 	if a.interruptsServices(plan) {
-		if err := (Writer{Reader{c}}).Lock(ctx); err != nil {
+		if err := c.writer().Lock(ctx); err != nil {
 			o.unjudged = true
 			return err
 		}
 	}
 	if disruptions := a.disruptions(plan); len(disruptions) > 0 {
-		release, refusal := a.play.Guard.Acquire(ctx, Writer{Reader{c}}, disruptions)
+		release, refusal := a.play.Guard.Acquire(ctx, c.writer(), disruptions)
 		if refusal != nil {
 			o.unjudged = true
 			return refusal
@@ -220,7 +225,7 @@ func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) err
 			return context.Cause(ctx)
 		}
 		Progress(ctx, "%s", change.Summary)
-		err := change.Apply(ctx, Writer{Reader{c}})
+		err := change.Apply(ctx, c.writer())
 		if change.Disrupts.Action == Reboot {
 			c.doubtLock()
 		}

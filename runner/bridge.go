@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/factname"
@@ -28,7 +29,7 @@ var bridgeVariables = []string{bridgeSwitch, "ansible_python_interpreter"}
 // would do. That module then runs through the bridge, where it is installed.
 var ErrNotSupported = playbook.ErrNotSupported
 
-func newCatalog(config Config) *bridge.Catalog {
+func newCatalog(config ansiblecfg.Config) *bridge.Catalog {
 	return &bridge.Catalog{CollectionsPath: config.CollectionsPath, Paths: map[bridge.Kind][]string{
 		bridge.Modules: config.Library, bridge.ModuleUtils: config.ModuleUtils,
 		bridge.Filter: config.FilterPlugins, bridge.Test: config.TestPlugins, bridge.Lookup: config.LookupPlugins}}

@@ -18,19 +18,19 @@ import (
 
 // engineModules steer the run itself, so they need more than a Reader gives. None touches a host.
 func engineModules() []Module {
-	addHost := NewModule("add_host", "Adds a host to the inventory for the rest of the run.", planAddHost)
-	pause := NewModule("pause", "Waits for a time, or for the operator.", planPause)
+	addHost := NewModule("add_host", "Adds a host to the inventory for the rest of the run.", planAddHost).Returning("add_host")
+	pause := NewModule("pause", "Waits for a time, or for the operator.", planPause).Returning("user_input")
 	addHost.oncePerBatch, pause.oncePerBatch = true, true
 	modules := []Module{
-		NewModule("set_fact", "Sets variables of the host for the rest of the run.", planSetFact),
-		NewModule("set_stats", "Keeps statistics of the run, which show_custom_stats prints at its end.", planSetStats),
-		NewModule("include_vars", "Reads variables for the host from files.", planIncludeVars),
-		NewModule("group_by", "Puts the host in a group for the rest of the run.", planGroupBy),
-		NewModule("debug", "Prints a message or a variable.", planDebug),
-		NewModule("assert", "Fails unless conditions hold.", planAssert),
+		NewModule("set_fact", "Sets variables of the host for the rest of the run.", planSetFact).Returning("ansible_facts"),
+		NewModule("set_stats", "Keeps statistics of the run, which show_custom_stats prints at its end.", planSetStats).Returning("ansible_stats"),
+		NewModule("include_vars", "Reads variables for the host from files.", planIncludeVars).Returning("ansible_facts, ansible_included_var_files"),
+		NewModule("group_by", "Puts the host in a group for the rest of the run.", planGroupBy).Returning("add_group, parent_groups"),
+		NewModule("debug", "Prints a message or a variable. The result has the variable under its own name.", planDebug).Returning(anyKey),
+		NewModule("assert", "Fails unless conditions hold.", planAssert).Returning("assertion, evaluated_to"),
 		NewModule("fail", "Fails with a message.", planFail),
-		NewModule("async_status", "Tells how a task that was started with \"poll: 0\" is doing.", planAsyncStatus),
-		NewModule(playbook.ValidateArguments, "Checks variables against a description of them.", planValidate),
+		NewModule("async_status", "Tells how a task that was started with \"poll: 0\" is doing, and returns its result once it has ended.", planAsyncStatus).Returning(anyKey, "ansible_job_id, started, finished, erased, stdout, stderr, stdout_lines, stderr_lines"),
+		NewModule(playbook.ValidateArguments, "Checks variables against a description of them.", planValidate).Returning("argument_errors"),
 		addHost, pause,
 	}
 	for i := range modules {

@@ -100,7 +100,7 @@ func (j *journal) want(t *testing.T, want string) {
 // newProject runs one host at a time, so that the journal's order is fixed.
 func newProject(t *testing.T, more ...runner.Module) (*playtest.Project, *journal) {
 	j := &journal{}
-	p := playtest.New(t, fourHosts, slices.Concat(more, []runner.Module{runner.NewModule("note", "Notes.", j.plan)})...)
+	p := playtest.New(t, fourHosts, slices.Concat(more, []runner.Module{runner.NewModule("note", "", j.plan)})...)
 	p.Options.Forks, p.Options.ExtraVars = 1, []string{`{"runner_state_dir": "` + p.Dir + `/state"}`}
 	return p, j
 }

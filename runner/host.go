@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -20,9 +21,21 @@ type Reader struct {
 	call *call
 }
 
-// Writer is a module's view of its host while a change is applied.
+// Writer is a module's view of its host while a change is applied. Only the engine makes one:
+// a Writer that a module builds around a Reader refuses every change.
 type Writer struct {
 	Reader
+	granted *call
+}
+
+func (c *call) writer() Writer { return Writer{Reader{c}, c} }
+
+func (h Writer) mayWrite() error {
+	if h.granted == nil || h.granted != h.call {
+		return Hint(errors.New("the module tried to change a host while it was only planning"),
+			"this is a bug in the module: use the Writer that a change's Apply is given, or its Peer or AsRoot")
+	}
+	return nil
 }
 
 // Name is the host's name in the inventory; the delegate's under delegate_to.
@@ -94,6 +107,9 @@ func (h Reader) Reconnect() {
 
 // Exec runs a command that may change the host. A non-zero exit is no error.
 func (h Writer) Exec(ctx context.Context, command Command) (Result, error) {
+	if err := h.mayWrite(); err != nil {
+		return Result{}, err
+	}
 	if h.call.detaching {
 		return h.call.runDetached(ctx, command)
 	}
@@ -116,6 +132,9 @@ func (h Writer) Run(ctx context.Context, args ...string) error {
 
 // Raw gives text to the login shell, with nothing else needed on the host.
 func (h Writer) Raw(ctx context.Context, text string) (Result, error) {
+	if err := h.mayWrite(); err != nil {
+		return Result{}, err
+	}
 	access, err := h.call.access()
 	if err != nil {
 		return Result{}, err
@@ -125,8 +144,19 @@ func (h Writer) Raw(ctx context.Context, text string) (Result, error) {
 
 // Peer is Reader.Peer for a change that needs a step on another host, such as making a join token.
 func (h Writer) Peer(name string) (Writer, error) {
+	if err := h.mayWrite(); err != nil {
+		return Writer{}, err
+	}
 	peer, err := h.Reader.Peer(name)
-	return Writer{peer}, err
+	return peer.call.writer(), err
+}
+
+// AsRoot is Reader.AsRoot for a change.
+func (h Writer) AsRoot() Writer {
+	if h.mayWrite() != nil {
+		return h
+	}
+	return h.Reader.AsRoot().call.writer()
 }
 
 // ExitError is nil if the command succeeded. Otherwise it shows the command, ready to paste

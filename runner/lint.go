@@ -11,37 +11,23 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/inspect"
 	"example.com/runner/internal/mask"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/lint"
 	"example.com/runner/runner/internal/playbook"
 )
 
-// LintOptions say what to check. Options.Playbooks may be empty.
-type LintOptions struct {
-	Options
-	// Roles are folders to check even if no playbook uses them.
-	Roles []string
-	// AlsoRead are variables that something other than these playbooks reads from the inventory.
-	// MoreRead, if set, is asked for more of them only when that could matter.
-	AlsoRead []string
-	MoreRead func() []string
-}
-
-// Finding is something that Lint found.
-type Finding = event.Finding
-
 // engineVariables exist wherever they make sense, besides magicNames and those that start with "ansible_".
 var engineVariables = []string{"hostvars", "vars", "omit", "item", "play_hosts", "group_names", "inventory_hostname",
 	"inventory_hostname_short", "inventory_dir", "inventory_file", "template_path", "template_fullpath",
 	"template_destpath", "template_host", "template_uid", "template_mtime", "template_run_date", "environment", resumedVariable}
 
-// Lint reads all that a run might read, contacts no host, and returns every finding in the order of
-// the files. An error means that it could not begin.
-func Lint(options LintOptions) ([]Finding, error) {
-	var found []Finding
+func (i inspector) Lint(also inspect.LintOptions) ([]event.Finding, error) {
+	var found []event.Finding
+	options := i.options
 	options.Events = func(e Event) { found = append(found, event.WarningFinding(e.Message)) }
-	r, err := newRun(options.Options)
+	r, err := newRun(options)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +36,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 	r.loader.Note = func(pos diag.Pos, text string) { notes = append(notes, diag.Errorf(pos, "%s", text)) }
 	defer r.loader.Catalog.Close()
 	listed := make(chan map[string][]string, 1)
-	go func() { listed <- readAhead(r.loader, options.Playbooks, options.Roles) }()
+	go func() { listed <- readAhead(r.loader, options.Playbooks, also.Roles) }()
 	// Without a task that could not be read, a play may seem to lack a handler.
 	if err = r.readEachPlaybookOnce(); err == nil {
 		err = r.precheck()
@@ -58,7 +44,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 	e := newExplorer(r)
 	e.plays()
 	e.listed = <-listed
-	for _, dir := range options.Roles {
+	for _, dir := range also.Roles {
 		e.sweepRoles()
 		err = errors.Join(err, e.loneRole(dir))
 	}
@@ -82,7 +68,7 @@ func Lint(options LintOptions) ([]Finding, error) {
 		}
 	}
 	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(),
-		x.Misspelt(slices.Concat(options.AlsoRead, sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"}), options.MoreRead))
+		x.Misspelt(slices.Concat(also.AlsoRead, sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"}), also.MoreRead))
 	if !e.varsUnread {
 		doubts = append(doubts, x.Undefined()...)
 	}

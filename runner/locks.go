@@ -16,6 +16,9 @@ import (
 // Lock takes the run's lock on the host, or fails naming the run that has it or why it cannot be
 // had. The engine does this by itself before it changes a host.
 func (h Writer) Lock(ctx context.Context) error {
+	if err := h.mayWrite(); err != nil {
+		return err
+	}
 	_, err := h.call.takeLock(ctx)
 	if errors.Is(err, lease.ErrCannotLock) {
 		return Hint(fmt.Errorf("other runs cannot be kept off %s: %w", h.Name(), err),

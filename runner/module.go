@@ -19,6 +19,7 @@ type Module struct {
 	doc     string
 	aliases []string
 	args    *args.Schema
+	returns []any
 	plan    func(ctx context.Context, h Reader, args reflect.Value) (Plan, error)
 	// oncePerBatch modules run as with run_once.
 	oncePerBatch bool

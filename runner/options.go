@@ -14,15 +14,6 @@ import (
 // Event is one thing that happened in a run.
 type Event = event.Event
 
-// Config is the settings of ansible.cfg.
-type Config = ansiblecfg.Config
-
-// Keyring holds vault passwords; give it each with Add.
-type Keyring = vault.Keyring
-
-// VaultSecret is a vault password and its id.
-type VaultSecret = vault.Secret
-
 // Totals counts one host's tasks.
 type Totals = event.Totals
 
@@ -54,9 +45,9 @@ type Options struct {
 	BecomeUser, BecomePassword string
 
 	// Config has those settings of ansible.cfg that no other field does, such as where roles are.
-	Config Config
+	Config ansiblecfg.Config
 	// Vault decrypts files and values. Use the one that the inventory was loaded with.
-	Vault *Keyring
+	Vault *vault.Keyring
 
 	// Guard, if set, is asked before a host is disrupted.
 	Guard Guard
@@ -70,8 +61,10 @@ type Options struct {
 	Events func(Event)
 	// OnlyFailedValues leaves Values out of the other results, which saves looking through them for secrets.
 	OnlyFailedValues bool
+	// Unlisted, if set, is told of each key that a module returns and its Returning does not list. Calls may overlap.
+	Unlisted func(module, key string)
 
-	adHoc *AdHoc
+	adHoc *adHoc
 }
 
 // DefaultForks is how many hosts work at a time unless Options says otherwise.
@@ -82,17 +75,4 @@ type Summary struct {
 	Totals []Totals
 	// ExitStatus is Ansible's: 0 done, 2 a host failed, 4 a host was unreachable.
 	ExitStatus int
-}
-
-// PlayOutline is a play as --list-hosts and --list-tasks show it.
-type PlayOutline struct {
-	Name, Pattern string
-	Hosts, Tags   []string
-	Tasks         []TaskOutline
-}
-
-// TaskOutline is a task that the chosen tags select.
-type TaskOutline struct {
-	Name string
-	Tags []string
 }

@@ -10,35 +10,41 @@ import (
 
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/inspect"
 	"example.com/runner/runner/internal/bridge"
 )
 
-// Reference describes modules and their arguments in Markdown: those named, or else all of
-// modules and the engine's own.
-func Reference(modules []Module, names ...string) (string, error) {
-	return ReferenceWith(Config{}, modules, names...)
+// modules are in the order of their names. As in a run, a later module replaces an earlier one of its name.
+func (i inspector) modules() []Module {
+	modules := slices.Concat(engineModules(), i.options.Modules)
+	slices.Reverse(modules)
+	slices.SortStableFunc(modules, func(a, b Module) int { return strings.Compare(a.name, b.name) })
+	return slices.CompactFunc(modules, func(a, b Module) bool { return a.name == b.name })
 }
 
-// ReferenceWith also finds a module that is not built in where config says, and in the current folder's library.
-func ReferenceWith(config Config, modules []Module, names ...string) (string, error) {
-	modules = slices.Concat(engineModules(), modules)
-	slices.SortFunc(modules, func(a, b Module) int { return strings.Compare(a.name, b.name) })
-	known := make([]string, len(modules))
-	for i, module := range modules {
-		known[i] = module.name
+func (i inspector) Modules() (index []inspect.Module) {
+	for _, m := range i.modules() {
+		sentence, _, _ := strings.Cut(m.doc, ". ")
+		index = append(index, inspect.Module{Name: m.name, Summary: strings.TrimSuffix(sentence, ".")})
 	}
-	if len(names) == 0 {
-		names = known
+	return index
+}
+
+func (i inspector) Reference(names ...string) (string, error) {
+	modules := i.modules()
+	known := make([]string, len(modules))
+	for n, module := range modules {
+		known[n] = module.name
 	}
 	var sections []string
 	for _, name := range names {
 		short := strings.TrimPrefix(name, "ansible.builtin.")
-		i := slices.IndexFunc(modules, func(m Module) bool { return m.name == short || slices.Contains(m.aliases, short) })
-		if i >= 0 {
-			sections = append(sections, modules[i].reference())
+		n := slices.IndexFunc(modules, func(m Module) bool { return m.name == short || slices.Contains(m.aliases, short) })
+		if n >= 0 {
+			sections = append(sections, modules[n].reference())
 			continue
 		}
-		catalog := newCatalog(config)
+		catalog := newCatalog(i.options.Config)
 		catalog.AddCollections("collections")
 		found, err := catalog.Module(name, bridge.Site{Folders: []string{"."}})
 		if unknown, ok := errors.AsType[*bridge.Unknown](err); ok {
@@ -63,14 +69,39 @@ func (m Module) reference() string {
 	if list := argumentList(m.args, ""); list != "" {
 		text += "\n\n" + strings.TrimSuffix(list, "\n")
 	}
-	return text + "\n"
+	return text + "\n" + resultList(m.resultKeys())
+}
+
+// resultList is one sentence if only the names are known.
+func resultList(keys []resultKey) string {
+	var names, items []string
+	typed := false
+	for _, key := range keys {
+		item := "`" + key.name + "`"
+		if key.name == anyKey {
+			continue
+		}
+		if names = append(names, key.name); key.typ != nil {
+			item, typed = item+" ("+typeName(key.typ)+")", true
+		}
+		if key.doc != "" {
+			item += ": " + key.doc
+		}
+		items = append(items, "- "+item+"\n")
+	}
+	switch {
+	case typed:
+		return "\nReturns:\n\n" + strings.Join(items, "")
+	case len(names) > 0:
+		return "\nReturns " + codeList(names) + ".\n"
+	}
+	return ""
 }
 
 func argumentList(schema *args.Schema, indent string) string {
 	var b strings.Builder
 	for _, field := range schema.Fields {
-		kind, inner := describeType(field.Type)
-		notes := []string{kind}
+		notes := []string{typeName(field.Type)}
 		if len(field.Choices) > 0 {
 			notes[0] = codeList(field.Choices)
 		}
@@ -89,7 +120,7 @@ func argumentList(schema *args.Schema, indent string) string {
 			}
 		}
 		fmt.Fprintf(&b, "%s- `%s` (%s): %s\n", indent, field.Name, strings.Join(notes, "; "), field.Doc)
-		if inner != nil {
+		if inner := innerArguments(field.Type); inner != nil {
 			b.WriteString(argumentList(inner, indent+"  "))
 		}
 	}
@@ -99,28 +130,42 @@ func argumentList(schema *args.Schema, indent string) string {
 	return b.String()
 }
 
-// describeType also returns the arguments inside a type that has some.
-func describeType(t reflect.Type) (string, *args.Schema) {
+func typeName(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[time.Duration]():
-		return "seconds, or a time such as 5m", nil
+		return "seconds, or a time such as 5m"
 	case t == reflect.TypeFor[*Dict](), t.Kind() == reflect.Map:
-		return "mapping", nil
+		return "mapping"
 	case t.Kind() == reflect.Pointer:
-		return describeType(t.Elem())
-	case t.Kind() == reflect.Interface, reflect.PointerTo(t).Implements(reflect.TypeFor[ArgDecoder]()):
-		return "value", nil
+		return typeName(t.Elem())
+	case t.Kind() == reflect.Interface, decodesItself(t):
+		return "value"
 	case t.Kind() == reflect.Slice:
-		_, inner := describeType(t.Elem())
-		return "list", inner
+		return "list"
 	case t.Kind() == reflect.Struct:
-		return "mapping", args.For(t)
+		return "mapping"
 	case t.Kind() == reflect.Bool:
-		return "true or false", nil
+		return "true or false"
 	case t.Kind() == reflect.String:
-		return "text", nil
+		return "text"
 	}
-	return "number", nil
+	return "number"
+}
+
+// innerArguments is nil unless the type is a struct of arguments, or a list of those.
+func innerArguments(t reflect.Type) *args.Schema {
+	switch {
+	case t == reflect.TypeFor[*Dict](), decodesItself(t):
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice:
+		return innerArguments(t.Elem())
+	case t.Kind() == reflect.Struct:
+		return args.For(t)
+	}
+	return nil
+}
+
+func decodesItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[ArgDecoder]())
 }
 
 func codeList(names []string) string { return "`" + strings.Join(names, "`, `") + "`" }

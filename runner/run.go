@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/mask"
@@ -16,6 +17,7 @@ import (
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/transport"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/vault"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/runner/internal/lookups"
 	"example.com/runner/runner/internal/pending"
@@ -180,7 +182,7 @@ func newRun(options Options) (*run, error) {
 		options.Forks = DefaultForks
 	}
 	if options.Vault == nil {
-		options.Vault = &Keyring{}
+		options.Vault = &vault.Keyring{}
 	}
 	r := &run{Options: options, secrets: options.Vault.Masker(), id: strings.ToLower(rand.Text()[:12]), started: options.StartAtTask == "",
 		modules: map[string]Module{}, warned: map[string]bool{}}
@@ -240,7 +242,7 @@ func (r *run) asker() func(context.Context, string, bool) (string, error) {
 }
 
 // configuredKeywords are the defaults that ansible.cfg gives to keywords.
-func configuredKeywords(config Config) playbook.Context {
+func configuredKeywords(config ansiblecfg.Config) playbook.Context {
 	ifSet := func(v any) *playbook.Setting {
 		if v == "" || v == 0 || v == false {
 			return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/runner/cmd/runner/app"
+	"example.com/runner/modules/host"
 	"example.com/runner/runner"
 )
 
@@ -14,16 +15,16 @@ type motdArgs struct {
 	Path string `yaml:"path" default:"/etc/motd" doc:"The file that holds it."`
 }
 
-// planMotd only reads. The engine shows the plan in check mode, and applies it otherwise.
-func planMotd(ctx context.Context, h runner.Reader, a motdArgs) (plan runner.Plan, err error) {
-	have, err := h.Output(ctx, "sh", "-c", `[ ! -e "$1" ] || cat -- "$1"`, "sh", a.Path)
-	if err == nil && have != strings.TrimSpace(a.Text) {
-		plan.Add(runner.Change{Summary: "set the greeting", Path: a.Path, Before: have, After: a.Text,
-			Apply: func(ctx context.Context, h runner.Writer) error {
-				return h.Run(ctx, "sh", "-c", `printf '%s\n' "$2" >"$1"`, "sh", a.Path, a.Text)
-			}})
-	}
-	return plan, err
+type motdResult struct {
+	Path string `yaml:"path" doc:"The file that holds the greeting."`
 }
 
-func main() { app.Main(runner.NewModule("motd", "Sets the greeting that a login shows.", planMotd)) }
+var motd = runner.NewModule("motd", "Sets the greeting that a login shows.", planMotd).Returning(motdResult{})
+
+// planMotd only reads. The engine shows the plan in check mode, and applies it otherwise.
+func planMotd(ctx context.Context, h runner.Reader, a motdArgs) (runner.Plan, error) {
+	changes, err := host.WriteFile(ctx, h, a.Path, strings.TrimSpace(a.Text)+"\n", 0o644)
+	return runner.Plan{Changes: changes, Values: motdResult{Path: a.Path}}, err
+}
+
+func main() { app.Main(motd) }

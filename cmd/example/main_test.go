@@ -3,11 +3,13 @@ package main
 import (
 	"testing"
 
-	"github.com/rogpeppe/go-internal/testscript"
+	"example.com/runner/runner/playtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"example": main}) }
-
-func TestExample(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true})
+func TestMotdConverges(t *testing.T) {
+	p := playtest.Local(t, motd)
+	p.Converge(playtest.Tasks(`- motd: {text: Welcome, path: "{{ playbook_dir }}/motd"}`))
+	if got := p.Read("motd"); got != "Welcome\n" {
+		t.Errorf("the file holds %q", got)
+	}
 }

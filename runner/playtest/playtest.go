@@ -1,4 +1,5 @@
 // Package playtest runs playbooks inside a test, with the real engine and the modules it is given.
+// A test of a custom module needs only Local, Tasks and Project.Converge.
 package playtest
 
 import (
@@ -90,6 +91,9 @@ func (p *Project) play(playbook string, check bool) Outcome {
 		if p.Options.Events != nil {
 			p.Options.Events(e)
 		}
+	}
+	options.Unlisted = func(module, key string) {
+		p.t.Errorf("%s returns %q, which its page does not list; add it to the module's Returning", module, key)
 	}
 	if options.Inventory, o.Err = inventory.Load(filepath.Join(p.Dir, "inventory.yaml")); o.Err == nil {
 		o.Summary, o.Err = runner.Run(p.t.Context(), options)

@@ -59,11 +59,12 @@ func TestImportsRunOneWay(t *testing.T) {
 }
 
 func TestModuleReferenceIsCurrentAndComplete(t *testing.T) {
-	reference := output(t, lab.Runner(t), "doc")
+	reference := output(t, lab.Runner(t), "doc", "--all")
 	for _, line := range regexp.MustCompile(`(?m)^.*: $`).FindAllString(reference, -1) {
 		t.Errorf("an argument has no doc tag: %s", line)
 	}
-	want := "# Modules\n\nGenerated from the modules' argument types by `make docs`. `runner doc MODULE` prints the same.\n\n" + reference
+	want := "# Modules\n\nGenerated from the modules' types by `make docs`. `runner doc MODULE` prints one module's section.\n" +
+		"Besides what a section lists, a result has `changed` and `failed`, and may have `skipped` and `msg`.\n\n" + reference
 	path := filepath.Join(lab.Root(), "docs", "modules.md")
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {

@@ -6,7 +6,7 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("addons", "Apply built-in and local addons in parallel, each after those that it depends on are ready.", planAddons),
-		runner.NewModule("addons_check", "Refuse unknown addons, cycles and faulty definitions, without a cluster or a download.", planCheck),
+		runner.NewModule("addons", "Apply built-in and local addons in parallel, each after those that it depends on are ready.", planAddons).Returning("addons"),
+		runner.NewModule("addons_check", "Refuse unknown addons, cycles and faulty definitions, without a cluster or a download.", planCheck).Returning("names"),
 	}
 }

@@ -6,6 +6,6 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("cluster_register", "Post the cluster's identity to a URL, from the operator's machine, unless that has been done.", planRegister),
+		runner.NewModule("cluster_register", "Post the cluster's identity to a URL, from the operator's machine, unless that has been done.", planRegister).Returning(registerResult{}),
 	}
 }

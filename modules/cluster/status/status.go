@@ -73,7 +73,7 @@ func runSurvey(ctx context.Context, options runner.Options, deadline time.Durati
 	}
 	go func() {
 		defer close(ended)
-		if _, err := runner.Run(ctx, options.WithAdHoc(runner.AdHoc{Pattern: "localhost", Module: "cluster_status"})); err != nil {
+		if _, err := runner.Run(ctx, options.WithAdHoc("localhost", "cluster_status", "")); err != nil {
 			failure = err
 		}
 		outcomes <- outcome{err: failure}

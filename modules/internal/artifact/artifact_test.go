@@ -32,7 +32,7 @@ type installArgs struct {
 	SHA256  string   `yaml:"sha256" doc:"The digest of bytes."`
 }
 
-var installModule = runner.NewModule("install", "A test.", func(ctx context.Context, h runner.Reader, a installArgs) (plan runner.Plan, err error) {
+var installModule = runner.NewModule("install", "", func(ctx context.Context, h runner.Reader, a installArgs) (plan runner.Plan, err error) {
 	f := File{Component: "tool", Version: a.Version, URL: "https://upstream.invalid/" + a.Name, Checksums: "sums.txt"}
 	switch {
 	case a.Dest == "":

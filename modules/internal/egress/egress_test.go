@@ -18,7 +18,7 @@ import (
 
 // read gives a server's settings, in a cluster whose agents have public addresses.
 func read(t *testing.T, vars string, files map[string]string) (s Settings, outcome playtest.Outcome) {
-	module := runner.NewModule("read", "A test.", func(ctx context.Context, h runner.Reader, _ struct{}) (plan runner.Plan, err error) {
+	module := runner.NewModule("read", "", func(ctx context.Context, h runner.Reader, _ struct{}) (plan runner.Plan, err error) {
 		s, err = Read(ctx, h)
 		return runner.Plan{Values: s.Environment()}, err
 	})

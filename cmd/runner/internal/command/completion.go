@@ -14,7 +14,6 @@ import (
 	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/diag"
 	"example.com/runner/inventory"
-	"example.com/runner/runner"
 )
 
 //go:embed completion
@@ -83,7 +82,7 @@ func (p *program) candidates(app *cli.App, words []string) (found []string) {
 	}
 	switch _, operands, _ := s.parse(before[1:]); {
 	case command.Name == "doc":
-		return runner.ModuleNames(p.Modules)
+		return p.moduleNames()
 	case len(operands) > 0:
 		return nil
 	case command.Name == "exec" || command.Name == "inventory":
@@ -110,7 +109,7 @@ func (p *program) flagValues(s spelling, flag cli.Flag, before []string) []strin
 	case "limit", "host":
 		return patternWords(s, before)
 	case "module-name":
-		return runner.ModuleNames(p.Modules)
+		return p.moduleNames()
 	}
 	if match := listedChoices.FindStringSubmatch(flag.(cli.DocGenerationFlag).GetUsage()); match != nil {
 		return append(strings.Split(match[1], ", "), match[2])

@@ -2,6 +2,8 @@ package command
 
 import (
 	"fmt"
+	"os"
+	"text/tabwriter"
 
 	"github.com/urfave/cli/v2"
 
@@ -12,16 +14,39 @@ import (
 func (p *program) docCommand() *cli.Command {
 	return &cli.Command{
 		Name:            "doc",
-		Usage:           "describe modules and their arguments",
-		UsageText:       "runner doc [MODULE...]",
+		Usage:           "list the modules, or describe their arguments and results",
+		UsageText:       "runner doc [--all] [MODULE...]",
 		HideHelpCommand: true,
-		Action: func(c *cli.Context) error {
-			config, _ := ansiblecfg.Load() // a setting that would stop a run does not matter here
-			text, err := runner.ReferenceWith(config, p.Modules, c.Args().Slice()...)
-			if err == nil {
-				_, err = fmt.Print(text)
-			}
-			return err
-		},
+		Flags:           []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "describe every built-in module"}},
+		Action:          p.doc,
 	}
+}
+
+func (p *program) doc(c *cli.Context) error {
+	names := c.Args().Slice()
+	if c.Bool("all") {
+		names = append(p.moduleNames(), names...)
+	}
+	config, _ := ansiblecfg.Load() // a setting that would stop a run does not matter here
+	inspector := runner.Inspect(runner.Options{Modules: p.Modules, Config: config})
+	if len(names) == 0 {
+		index := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		for _, module := range inspector.Modules() {
+			fmt.Fprintf(index, "%s\t%s\n", module.Name, module.Summary)
+		}
+		fmt.Fprintln(index, "\nrunner doc MODULE shows a module's arguments and what it returns.")
+		return index.Flush()
+	}
+	text, err := inspector.Reference(names...)
+	if err == nil {
+		_, err = fmt.Print(text)
+	}
+	return err
+}
+
+func (p *program) moduleNames() (names []string) {
+	for _, module := range runner.Inspect(runner.Options{Modules: p.Modules}).Modules() {
+		names = append(names, module.Name)
+	}
+	return names
 }

@@ -41,9 +41,9 @@ func withOperands(c *cli.Context, options runner.Options) (runner.Options, error
 	case isExec && !c.IsSet("module-name") && !c.IsSet("args") && !c.Bool("list-hosts"):
 		return options, diag.Hint(errors.New("there is nothing to run"), "give a module with -m or a command with -a, "+example)
 	case isExec && c.Bool("list-hosts"):
-		return options.WithAdHoc(runner.AdHoc{Pattern: c.Args().First(), Module: "meta", Args: "noop"}), nil
+		return options.WithAdHoc(c.Args().First(), "meta", "noop"), nil
 	case isExec:
-		return options.WithAdHoc(runner.AdHoc{Pattern: c.Args().First(), Module: c.String("module-name"), Args: c.String("args")}), nil
+		return options.WithAdHoc(c.Args().First(), c.String("module-name"), c.String("args")), nil
 	case c.NArg() == 0:
 		return options, diag.Hint(errors.New("no playbook is given"), "name one, as in: runner play site.yaml -i inventory.yaml")
 	}

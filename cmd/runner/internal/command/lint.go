@@ -11,6 +11,7 @@ import (
 	"example.com/runner/cmd/runner/internal/project"
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/inspect"
 	"example.com/runner/internal/mask"
 	"example.com/runner/internal/report"
 	"example.com/runner/inventory"
@@ -66,7 +67,7 @@ func (p *program) lint(c *cli.Context) error {
 		if source != "" {
 			options.Inventory, unreadable = inventoryLoader(options).Load(source)
 		}
-		found, err := lintWith(runner.LintOptions{Options: options, Roles: contents.Roles}, unreadable)
+		found, err := lintWith(options, inspect.LintOptions{Roles: contents.Roles}, unreadable)
 		if err != nil {
 			return err
 		}
@@ -119,21 +120,21 @@ func findContents(c *cli.Context) (all project.Contents, err error) {
 }
 
 // lintWith goes on without an inventory that cannot be read, to report the playbooks' mistakes too.
-func lintWith(options runner.LintOptions, unreadable error) (findings []runner.Finding, err error) {
+func lintWith(options runner.Options, also inspect.LintOptions, unreadable error) (findings []event.Finding, err error) {
 	if unreadable != nil {
 		options.Inventory, _ = inventory.Load() // nothing to read, so nothing to fail
 	}
 	var unlisted error
 	if slices.Contains(options.Inventory.Groups(), "servers") {
-		options.AlsoRead = project.ReadByModules
-		options.MoreRead = func() (names []string) {
+		also.AlsoRead = project.ReadByModules
+		also.MoreRead = func() (names []string) {
 			names, unlisted = project.ClusterVariables()
 			return names
 		}
 	}
-	findings, err = runner.Lint(options)
+	findings, err = runner.Inspect(options).Lint(also)
 	if unreadable != nil { // the warnings would be about what it sets
-		findings = slices.DeleteFunc(findings, func(f runner.Finding) bool { return f.Severity == event.Doubtful })
+		findings = slices.DeleteFunc(findings, func(f event.Finding) bool { return f.Severity == event.Doubtful })
 	}
 	return append(findings, event.Findings(event.Fails, unreadable)...), errors.Join(err, unlisted)
 }

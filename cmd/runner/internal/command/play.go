@@ -127,7 +127,7 @@ func explainSlowStop(ctx context.Context, reporter report.Reporter) (done func()
 }
 
 func list(c *cli.Context, options runner.Options, reporter report.Reporter) error {
-	outlines, err := runner.Outline(options)
+	outlines, err := runner.Inspect(options).Outline()
 	if err != nil {
 		return err
 	}

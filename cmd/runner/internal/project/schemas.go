@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"example.com/runner/internal/inspect"
 	"example.com/runner/runner"
 )
 
@@ -16,7 +17,7 @@ func Schemas(modules []runner.Module) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runner.Schemas(runner.SchemaOptions{Modules: modules, Variables: variables,
+	return runner.Inspect(runner.Options{Modules: modules}).Schemas(inspect.SchemaOptions{Variables: variables,
 		Choices: map[string][]string{"distribution": Distributions}})
 }
 

@@ -21,9 +21,9 @@ import (
 func Modules(parts []needs.Part) []runner.Module {
 	return []runner.Module{
 		runner.NewModule("bundle_needs", "Declare what a task takes from outside, for the next bundle_save or bundle_check. It contacts no host.", catalog(parts).planNeeds),
-		runner.NewModule("bundle_save", "Collect what has been declared into a folder on the operator's machine. It acts for all hosts, so use run_once.", planSave),
+		runner.NewModule("bundle_save", "Collect what has been declared into a folder on the operator's machine. It acts for all hosts, so use run_once.", planSave).Returning(saveValues{}),
 		runner.NewModule("bundle_check", "Refuse a bundle that lacks something that has been declared. It acts for all hosts, so use run_once.", planCheck),
-		runner.NewModule("bundle_info", "Say in found whether an artifact source is a bundle.", planInfo),
+		runner.NewModule("bundle_info", "Say in found whether an artifact source is a bundle.", planInfo).Returning("found"),
 	}
 }
 

@@ -6,8 +6,8 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("cilium_install", "Install or upgrade Cilium from its Helm chart, and wait for it. It acts on the whole cluster, so use run_once.", planCilium),
-		runner.NewModule("calico_install", "Install or upgrade Calico through its operator, and wait for it. It acts on the whole cluster, so use run_once.", planCalico),
-		runner.NewModule("gateway_api_crds", "Install or upgrade the Gateway API's CRDs. It acts on the whole cluster, so use run_once.", planGatewayCRDs),
+		runner.NewModule("cilium_install", "Install or upgrade Cilium from its Helm chart, and wait for it. It acts on the whole cluster, so use run_once.", planCilium).Returning(ciliumValues{}),
+		runner.NewModule("calico_install", "Install or upgrade Calico through its operator, and wait for it. It acts on the whole cluster, so use run_once.", planCalico).Returning("version"),
+		runner.NewModule("gateway_api_crds", "Install or upgrade the Gateway API's CRDs. It acts on the whole cluster, so use run_once.", planGatewayCRDs).Returning("version, channel"),
 	}
 }

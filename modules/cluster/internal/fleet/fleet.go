@@ -16,8 +16,8 @@ import (
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("fleet_check", "Compares all servers and agents, whatever --limit says: names, addresses, machine ids, clocks, ranges and the VIP. Use it with run_once.", planFleetCheck),
-		runner.NewModule("port_check", "Proves that the nodes reach each other on the cluster's TCP ports, and names the blocked pairs. Use it with run_once.", planPortCheck),
+		runner.NewModule("fleet_check", "Compares all servers and agents, whatever --limit says: names, addresses, machine ids, clocks, ranges and the VIP. Use it with run_once.", planFleetCheck).Returning(checkValues{}),
+		runner.NewModule("port_check", "Proves that the nodes reach each other on the cluster's TCP ports, and names the blocked pairs. Use it with run_once.", planPortCheck).Returning(portValues{}),
 	}
 }
 

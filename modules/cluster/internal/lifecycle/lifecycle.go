@@ -6,13 +6,13 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("certificate_info", "Read when a node's certificates expire, and warn of those that do soon.", planCertificateInfo),
-		runner.NewModule("certificate_renew", "Renew a node's certificates, and restart what uses them. The authorities stay.", planRenew),
-		runner.NewModule("cluster_backup", "Fetch an etcd snapshot, with the token or keys that it needs, as one verified archive.", planBackup),
-		runner.NewModule("cluster_restore", "Take one step of restore.yaml, which brings a cluster back from an archive of cluster_backup.", planRestore),
-		runner.NewModule("node_remove", "Take a node out of its cluster: its etcd member, its Node and its password. The host may be dead.", planRemove),
-		runner.NewModule("node_uninstall", "Remove Kubernetes, its data and what its network left in the kernel.", planUninstall),
-		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", planVeleroBackup),
-		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", planVeleroRestore),
+		runner.NewModule("certificate_info", "Read when a node's certificates expire, and warn of those that do soon.", planCertificateInfo).Returning(certificateInfoValues{}),
+		runner.NewModule("certificate_renew", "Renew a node's certificates, and restart what uses them. The authorities stay.", planRenew).Returning(certificateInfoValues{}),
+		runner.NewModule("cluster_backup", "Fetch an etcd snapshot, with the token or keys that it needs, as one verified archive.", planBackup).Returning(backupValues{}),
+		runner.NewModule("cluster_restore", "Take one step of restore.yaml, which brings a cluster back from an archive of cluster_backup.", planRestore).Returning(restoreValues{}),
+		runner.NewModule("node_remove", "Take a node out of its cluster: its etcd member, its Node and its password. The host may be dead.", planRemove).Returning(removeValues{}),
+		runner.NewModule("node_uninstall", "Remove Kubernetes, its data and what its network left in the kernel.", planUninstall).Returning(uninstallValues{}),
+		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", planVeleroBackup).Returning(veleroValues{}),
+		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", planVeleroRestore).Returning(veleroValues{}),
 	}
 }

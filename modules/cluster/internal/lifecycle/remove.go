@@ -166,5 +166,5 @@ func (l *leaver) stop(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	return aboutPeer(host.Reader, l.installed.stop(ctx, runner.Writer{Reader: host.AsRoot()}))
+	return aboutPeer(host.Reader, l.installed.stop(ctx, host.AsRoot()))
 }

@@ -117,7 +117,11 @@ func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, t
 		h.Warn("servers with a server_role may ask %s for etcd when they start; once it is out of the inventory, run site.yaml", l.name)
 	}
 	values.Destroys = append(values.Destroys, "the etcd member "+member.String())
-	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, _ runner.Writer) error {
-		return aboutPeer(server, membership.Remove(ctx, runner.Writer{Reader: server}, member.ID, timeout))
+	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, h runner.Writer) error {
+		peer, err := h.Peer(server.Name())
+		if err != nil {
+			return err
+		}
+		return aboutPeer(server, membership.Remove(ctx, peer.AsRoot(), member.ID, timeout))
 	}}}, nil
 }

@@ -22,6 +22,6 @@ const managedByLabel = "app.kubernetes.io/managed-by"
 func Modules() []runner.Module {
 	return []runner.Module{
 		runner.NewModule("kube_vip", "Keep the API's floating address on one of the servers with kube-vip, and wait until it answers. Run it on each server.", planVIP),
-		runner.NewModule("metallb_install", "Install or upgrade MetalLB with layer 2 pools. It acts on the whole cluster, so use run_once.", planMetalLB),
+		runner.NewModule("metallb_install", "Install or upgrade MetalLB with layer 2 pools. It acts on the whole cluster, so use run_once.", planMetalLB).Returning("version"),
 	}
 }

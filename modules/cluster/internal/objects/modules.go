@@ -6,17 +6,17 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("k8s", "Apply or delete Kubernetes objects.", planObjects),
-		runner.NewModule("kubernetes.core.k8s", "As k8s, but with Ansible's default of merging a definition into the object.", planObjectsAsAnsible),
-		runner.NewModule("k8s_info", "Read Kubernetes objects into resources.", planInfo).WithAliases("kubernetes.core.k8s_info"),
-		runner.NewModule("k8s_wait", "Wait until Kubernetes objects are ready, have a condition, exist or are gone.", planWait),
-		runner.NewModule("helm", "Install, upgrade or remove a Helm release.", planRelease).WithAliases("kubernetes.core.helm"),
+		runner.NewModule("k8s", "Apply or delete Kubernetes objects.", planObjects).Returning("result"),
+		runner.NewModule("kubernetes.core.k8s", "As k8s, but with Ansible's default of merging a definition into the object.", planObjectsAsAnsible).Returning("result"),
+		runner.NewModule("k8s_info", "Read Kubernetes objects into resources.", planInfo).Returning(infoValues{}).WithAliases("kubernetes.core.k8s_info"),
+		runner.NewModule("k8s_wait", "Wait until Kubernetes objects are ready, have a condition, exist or are gone.", planWait).Returning("names"),
+		runner.NewModule("helm", "Install, upgrade or remove a Helm release.", planRelease).Returning("status").WithAliases("kubernetes.core.helm"),
 		runner.NewModule("helm_repository", "Give a chart repository a name, in the helm program's list on the host.", planRepository).
 			WithAliases("kubernetes.core.helm_repository"),
-		runner.NewModule("helm_info", "Read a Helm release into status, if there is one.", planReleaseInfo).WithAliases("kubernetes.core.helm_info"),
-		runner.NewModule("helm_template", "Render a Helm chart into stdout or a folder, without a cluster.", planTemplate).
+		runner.NewModule("helm_info", "Read a Helm release into status, if there is one.", planReleaseInfo).Returning("status").WithAliases("kubernetes.core.helm_info"),
+		runner.NewModule("helm_template", "Render a Helm chart into stdout or a folder, without a cluster.", planTemplate).Returning("stdout, stdout_lines, stderr, rc").
 			WithAliases("kubernetes.core.helm_template"),
-		runner.NewModule("k8s_scale", "Set the replicas of workloads, or the parallelism of Jobs. Returns result, or results for several.", planScale).
+		runner.NewModule("k8s_scale", "Set the replicas of workloads, or the parallelism of Jobs. Returns result, or results for several.", planScale).Returning("result, results").
 			WithAliases("kubernetes.core.k8s_scale"),
 	}
 }

@@ -16,7 +16,8 @@ import (
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("git", "Keeps a checkout of a Git repository at a version. Returns before, after and remote_url_changed.", planGit),
+		runner.NewModule("git", "Keeps a checkout of a Git repository at a version.", planGit).
+			Returning(gitValues{}),
 	}
 }
 

@@ -1,15 +1,21 @@
 // Package repositories holds the modules that tell apt and dnf where packages come from.
 package repositories
 
-import "example.com/runner/runner"
+import (
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/runner"
+)
 
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("apt_repository", "Keeps a line in apt's one-line source lists, or out of them.", planAptRepository),
-		runner.NewModule("deb822_repository", "Keeps a .sources file for apt, and its key. Returns dest, repo and key_filename.", planDeb822),
-		runner.NewModule("apt_key", "Adds a signing key to apt's keyrings, or removes it. It needs neither gpg nor apt-key.", planAptKey),
-		runner.NewModule("yum_repository", "Keeps a repository in a .repo file for dnf, or out of it.", planYumRepository),
+		runner.NewModule("apt_repository", "Keeps a line in apt's one-line source lists, or out of them.", planAptRepository).
+			Returning("repo, state, sources_added, sources_removed"),
+		runner.NewModule("deb822_repository", "Keeps a .sources file for apt, and its key.", planDeb822).
+			Returning("dest, repo, key_filename", hostfs.DescribedKeys),
+		runner.NewModule("apt_key", "Adds a signing key to apt's keyrings, or removes it. It needs neither gpg nor apt-key.", planAptKey).
+			Returning(aptKeyValues{}),
+		runner.NewModule("yum_repository", "Keeps a repository in a .repo file for dnf, or out of it.", planYumRepository).Returning("repo, state"),
 		runner.NewModule("rpm_key", "Imports a signing key into rpm's database, or removes it.", planRPMKey),
 	}
 }

@@ -6,6 +6,6 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("kubeadm_install", "Make the host a control plane node or a worker of a kubeadm cluster, with containerd.", planInstall),
+		runner.NewModule("kubeadm_install", "Make the host a control plane node or a worker of a kubeadm cluster, with containerd.", planInstall).Returning(installValues{}),
 	}
 }

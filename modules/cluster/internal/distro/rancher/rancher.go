@@ -13,11 +13,11 @@ func Modules() []runner.Module {
 		runner.NewModule("k3s_install", "Installs, configures or upgrades a k3s server or agent.",
 			func(ctx context.Context, h runner.Reader, a k3sArgs) (runner.Plan, error) {
 				return plan(ctx, h, k3s, a.args)
-			}),
+			}).Returning(result{}),
 		runner.NewModule("rke2_install", "Installs, configures or upgrades an RKE2 server or agent.",
 			func(ctx context.Context, h runner.Reader, a rke2Args) (runner.Plan, error) {
 				return plan(ctx, h, rke2, a.args)
-			}),
+			}).Returning(result{}),
 	}
 }
 

@@ -1,0 +1,54 @@
+// Package inspect is what runner's own command line asks of the engine besides running playbooks.
+package inspect
+
+import "example.com/runner/internal/event"
+
+// Inspector answers questions about playbooks and modules, and contacts no host. runner.Inspect makes one.
+type Inspector interface {
+	// Lint reads all that a run might read, and returns every finding in the order of the files.
+	// An error means that it could not begin.
+	Lint(LintOptions) ([]event.Finding, error)
+	// Outline loads and checks the playbooks as a run does.
+	Outline() ([]Play, error)
+	// Schemas returns a JSON Schema for each kind of file: "playbook", "tasks" and "inventory".
+	Schemas(SchemaOptions) (map[string][]byte, error)
+	// Modules lists the modules by name, the engine's own among them.
+	Modules() []Module
+	// Reference describes modules in Markdown, also those that only the bridge can run.
+	Reference(names ...string) (string, error)
+}
+
+// LintOptions say what to check besides the playbooks.
+type LintOptions struct {
+	// Roles are folders to check even if no playbook uses them.
+	Roles []string
+	// AlsoRead are variables that something other than these playbooks reads from the inventory.
+	// MoreRead, if set, is asked for more of them only when that could matter.
+	AlsoRead []string
+	MoreRead func() []string
+}
+
+// SchemaOptions say what the schemas know of besides the modules.
+type SchemaOptions struct {
+	// Variables are offered in an inventory. Choices limits the values of some.
+	Variables []string
+	Choices   map[string][]string
+}
+
+// Play is a play as --list-hosts and --list-tasks show it.
+type Play struct {
+	Name, Pattern string
+	Hosts, Tags   []string
+	Tasks         []Task
+}
+
+// Task is a task that the chosen tags select.
+type Task struct {
+	Name string
+	Tags []string
+}
+
+// Module is a module's line in the index.
+type Module struct {
+	Name, Summary string
+}
