@@ -28,7 +28,10 @@ type decoder interface{ DecodeArg(v any) error }
 type validator interface{ Validate() error }
 
 // Decode makes the struct from the given arguments, and has it validate itself.
-func (s *Schema) Decode(given *value.Dict) (reflect.Value, error) {
+func (s *Schema) Decode(given *value.Dict) (reflect.Value, error) { return s.DecodeWith(given, nil) }
+
+// DecodeWith is Decode for a bound schema: source supplies the arguments that are not given.
+func (s *Schema) DecodeWith(given *value.Dict, source Source) (reflect.Value, error) {
 	out := reflect.New(s.structType).Elem()
 	rest, setAs := &value.Dict{}, map[*Field]string{}
 	for key, v := range given.All() {
@@ -50,6 +53,9 @@ func (s *Schema) Decode(given *value.Dict) (reflect.Value, error) {
 			}
 		}
 	}
+	if err := s.supply(source, out, setAs); err != nil {
+		return out, err
+	}
 	if err := s.Missing(func(name string) bool { return setAs[s.byName[name]] != "" }); err != nil {
 		return out, err
 	}
@@ -66,7 +72,7 @@ func (s *Schema) Decode(given *value.Dict) (reflect.Value, error) {
 		}
 	}
 	if v, ok := out.Addr().Interface().(validator); ok {
-		return out, v.Validate()
+		return out, s.nameVariables(v.Validate(), setAs)
 	}
 	return out, nil
 }
@@ -88,6 +94,8 @@ func (f *Field) decode(v any, out reflect.Value) error {
 		err = f.read(value.Copy(v), out) // v may be a variable's own, and a module may change what it gets
 	}
 	switch {
+	case err == nil && f.Positive && out.Int() <= 0:
+		return fmt.Errorf("%s must be more than zero", f.Name)
 	case err == nil:
 		return nil
 	case f.Secret && f.Type.Kind() == reflect.String:

@@ -2,6 +2,7 @@
 package args
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -19,6 +20,11 @@ type Field struct {
 	Default   string
 	Required  bool
 	Secret    bool
+	// Positive refuses a number or a time that is not above zero.
+	Positive bool
+	// Variable and Derived say where a bound schema finds the value if the task gives none.
+	Variable, Derived string
+	Tag               reflect.StructTag
 	// Lazy arguments reach the module with their templates unevaluated.
 	Lazy bool
 	// FreeForm is "true" for the argument that takes a command, and "word" for one that takes a name.
@@ -63,12 +69,19 @@ func (s *Schema) add(structType reflect.Type, outer []int) {
 			s.add(member.Type, index)
 			continue
 		}
+		name = cmp.Or(name, tag.Get("var"))
 		field := &Field{
+			Positive: tag.Get("positive") == "true", Tag: tag,
 			Name: name, Doc: tag.Get("doc"), Default: tag.Get("default"), FreeForm: tag.Get("freeform"),
 			Aliases: commaList(tag.Get("aliases")), Choices: commaList(tag.Get("choices")),
 			Required: tag.Get("required") == "true", Secret: tag.Get("secret") == "true", Lazy: tag.Get("lazy") == "true",
 			Type: member.Type, index: index, keepText: tag.Get("split") == "false",
 			keepsNumerals: tag.Get("numerals") == "keep" || tag.Get("lazy") == "true",
+		}
+		if member.Type.Kind() == reflect.String && field.Choices == nil {
+			if enum, ok := reflect.Zero(member.Type).Interface().(interface{ Choices() []string }); ok {
+				field.Choices = enum.Choices()
+			}
 		}
 		switch {
 		case options == "inline":
@@ -128,7 +141,11 @@ func (s *Schema) CheckName(name string) error {
 // Missing reports the first required argument for which given is false under all its names.
 func (s *Schema) Missing(given func(name string) bool) error {
 	for _, field := range s.Fields {
-		if field.Required && !given(field.Name) && !slices.ContainsFunc(field.Aliases, given) {
+		switch {
+		case !field.Required || given(field.Name) || slices.ContainsFunc(field.Aliases, given):
+		case field.Variable != "":
+			return diag.Hint(fmt.Errorf("%s is not set", field.Variable), "set it in the inventory, or give the argument %s: %s", field.Name, field.Doc)
+		default:
 			return diag.Hint(fmt.Errorf("the argument %q is required", field.Name), "add %s: %s", field.Name, field.Doc)
 		}
 	}
