@@ -69,6 +69,13 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 	if facts, ok := value.From(plan.Facts).(*value.Dict); ok {
 		a.keepFacts(facts, plan.BareFacts, o)
 	}
+	if plan.Order != nil {
+		a.play.hostOrder.Store(plan.Order)
+	}
+	if a.task.CheckOnly && a.check && o.status != event.Skipped {
+		o.set("would_change", o.changed)
+		o.status, o.changed, o.changes, o.message = event.OK, false, nil, c.message
+	}
 	return o
 }
 

@@ -79,6 +79,8 @@ type Plan struct {
 	Facts any
 	// BareFacts makes them variables under their own names too, as services and packages are.
 	BareFacts bool
+	// Order, if set, is for later plays with "order: survey".
+	Order *HostOrder
 	// Deferred, if set, names what is missing that an earlier change would provide. Check mode
 	// shows that, beside the changes known so far; a real run fails with it and applies nothing.
 	Deferred error

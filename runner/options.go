@@ -3,6 +3,7 @@ package runner
 
 import (
 	"context"
+	"io/fs"
 	"time"
 
 	"example.com/runner/internal/ansiblecfg"
@@ -22,6 +23,8 @@ type Options struct {
 	Playbooks []string
 	Inventory *inventory.Inventory
 	Modules   []Module
+	// BuiltInRoles has a folder for each role that playbooks can use without a copy, such as playbooks.Roles.
+	BuiltInRoles fs.FS
 
 	Limit       string   // a host pattern, or @FILE
 	ExtraVars   []string // each "a=1 b=2", a YAML or JSON mapping, or @FILE

@@ -61,9 +61,8 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	p := &playRun{run: r, play: play, name: r.playName(play, pattern), forceHandlers: r.ForceHandlers, keepsHandlers: true,
 		started: r.started, roles: play.Used, strategy: playbook.Strategy(r.Config.Strategy)}
 	defer func() { r.started = p.started }()
-	var serial playbook.Serial
 	env := r.staticScope(play, &play.Context, nil).env()
-	if err := errors.Join(evalSetting(env, play.Strategy, &p.strategy), evalSetting(env, play.Serial, &serial), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
+	if err := errors.Join(evalSetting(env, play.Strategy, &p.strategy), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
 		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers)); err != nil {
 		return err
 	}
@@ -77,19 +76,22 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 			handlerVars: map[string][]*value.Dict{}, debts: map[*pending.Entry]debt{}, resumedBy: map[*pending.Entry]resumption{}}
 		p.all = append(p.all, h)
 	}
-	waiting := hostsWhere(p.all, (*host).active)
-	if len(waiting) == 0 {
+	batches, err := r.batches(play, hostsWhere(p.all, (*host).active))
+	if err != nil {
+		return err
+	}
+	if len(batches) == 0 {
 		p.emit(Event{Kind: event.PlayStart, Play: p.name})
 	}
-	for _, batch := range serial.Batches(hostNames(waiting)) {
+	for i, batch := range batches {
 		if p.ended {
 			break
 		}
 		if r.stopped || ctx.Err() != nil {
-			p.notice("not attempted: %s", listed(hostNames(waiting)))
+			p.notice("not attempted: %s", listed(slices.Concat(batches[i:]...)))
 			break
 		}
-		p.batch, waiting = waiting[:len(batch)], waiting[len(batch):]
+		p.batch = r.hostsNamed(batch)
 		p.runBatch(ctx)
 		for _, h := range p.batch {
 			h.ended = false // later batches see it among the play's hosts again

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/diag"
@@ -49,6 +50,7 @@ type run struct {
 	passwords lookups.Passwords
 	parsed    lookups.Parsed
 	stats     customStats
+	hostOrder atomic.Pointer[HostOrder]
 	bridged   sync.Map // the positions of the tasks that are known to go through the bridge
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
@@ -191,7 +193,7 @@ func newRun(options Options) (*run, error) {
 	r.secrets.Add(options.BecomePassword)
 	r.loader = &playbook.Loader{Modules: map[string]playbook.Module{}, Lookups: lookupNames(),
 		Reader: yamlfile.Reader{Warn: r.warn, Vault: r.Vault}, Root: configuredKeywords(r.Config),
-		Catalog: newCatalog(r.Config), Lack: r.warnOfLack,
+		Catalog: newCatalog(r.Config), Lack: r.warnOfLack, BuiltInRoles: r.BuiltInRoles,
 		RolesPath: r.Config.RolesPath, ExplicitGathering: r.Config.Gathering == "explicit", PrivateRoleVars: r.Config.PrivateRoleVars,
 		StaticEnv: func(play *playbook.Play, context *playbook.Context) template.Env {
 			return r.staticScope(play, context, nil).env()

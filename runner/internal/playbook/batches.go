@@ -59,9 +59,12 @@ func (s Serial) Batches(hosts []string) [][]string {
 // Order is how a play sorts its hosts.
 type Order string
 
-// DecodeArg reads one of Ansible's orders.
+// Survey is the order that a module has given the run. Until one has, it is the inventory's.
+const Survey Order = "survey"
+
+// DecodeArg reads one of Ansible's orders, or Survey.
 func (o *Order) DecodeArg(v any) error {
-	orders := []string{"inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle"}
+	orders := []string{"inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle", string(Survey)}
 	if *o = Order(value.Text(v)); !slices.Contains(orders, string(*o)) {
 		return diag.Suggest(fmt.Errorf("unknown order %q", *o), string(*o), orders)
 	}

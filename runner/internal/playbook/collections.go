@@ -1,6 +1,8 @@
 package playbook
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -84,6 +86,9 @@ func (p *parser) roleFolder(name string, context Context) (string, error) {
 		return dir, nil
 	}
 	dir, err := Find(name, slices.Concat(folders, p.RolesPath, []string{p.play.Dir})...)
+	if builtIn := p.builtInRole(name, dir); builtIn != "" && !errors.Is(err, fs.ErrPermission) {
+		return builtIn, nil
+	}
 	if err != nil { // only now, so that a project's own roles cost no search for Ansible
 		if dir = among(p.Catalog.Collection); dir != "" {
 			return dir, nil

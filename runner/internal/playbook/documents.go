@@ -45,7 +45,7 @@ func (l *Loader) document(path string) (*document, error) {
 		known = documentIn(&l.ahead, path)
 	}
 	shown := DisplayPath(path)
-	text, err := yamlfile.ReadText(shown)
+	text, err := l.readText(shown)
 	if err != nil {
 		return nil, err
 	}

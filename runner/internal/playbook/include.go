@@ -187,8 +187,10 @@ func (p *parser) findTasks(name string, context *Context) (string, error) {
 	var beside []string
 	if len(context.Files) > 0 {
 		beside = []string{filepath.Dir(context.Files[len(context.Files)-1])}
-		if path := filepath.Join(beside[0], name); filepath.IsLocal(ExpandHome(name)) && p.read[path] != nil {
-			return path, nil
+		if path := filepath.Join(beside[0], name); filepath.IsLocal(ExpandHome(name)) {
+			if _, builtIn := p.builtIn(path); builtIn || p.read[path] != nil {
+				return path, nil
+			}
 		}
 	}
 	return Find(name, append(beside, context.SearchPath(p.play, "tasks")...)...)

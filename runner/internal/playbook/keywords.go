@@ -137,6 +137,11 @@ func names(node *yamlfile.Node) (all []string) {
 func (p *parser) belowPlay(c *Context) keywords {
 	return p.inherited(c).and(keywords{
 		{"when", p.conditions(&c.When)},
+		{"check_only", func(node *yamlfile.Node) {
+			if p.static(node, c, &c.CheckOnly) && c.CheckOnly {
+				c.CheckMode = &Setting{true, node.Pos}
+			}
+		}},
 		{"delegate_to", setting[string](p, &c.DelegateTo)},
 		{"delegate_facts", setting[bool](p, &c.DelegateFacts)},
 		{"disruptive", setting[bool](p, &c.Disruptive)},

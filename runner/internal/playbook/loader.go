@@ -43,6 +43,8 @@ type Loader struct {
 	yamlfile.Reader
 	// RolesPath is searched after the playbook's own folders.
 	RolesPath []string
+	// BuiltInRoles, if set, has a folder for each role that is used when the project has none of that name.
+	BuiltInRoles fs.FS
 	// Root has the keywords that every play starts with.
 	Root Context
 	// ExplicitGathering gathers facts only for the plays that ask for it.

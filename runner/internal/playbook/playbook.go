@@ -23,6 +23,9 @@ type Context struct {
 	IgnoreErrors, IgnoreUnreachable, AnyErrorsFatal                *Setting
 	DelegateTo, DelegateFacts, Notify, Disruptive                  *Setting
 
+	// CheckOnly goes with CheckMode: what the task would change is not reported.
+	CheckOnly bool
+
 	// These add up, outermost first.
 	When, Environment []Setting
 	Tags, Collections []string

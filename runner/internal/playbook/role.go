@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -204,9 +203,9 @@ func (p *parser) roleMeta(use roleUse, context *Context) (meta roleMeta) {
 var VarsExtensions = []string{".yml", ".yaml", ".json", ""}
 
 // findWithExtension gives "" if there is no such file.
-func findWithExtension(base string) (string, error) {
+func (l *Loader) findWithExtension(base string) (string, error) {
 	for _, extension := range VarsExtensions {
-		if _, err := os.Stat(base + extension); err == nil {
+		if _, err := l.stat(base + extension); err == nil {
 			return base + extension, nil
 		} else if errors.Is(err, fs.ErrPermission) {
 			return "", err
@@ -224,7 +223,7 @@ func (p *parser) findRoleFile(use roleUse, dir, folder, name string) string {
 	base := name
 	if name == "" {
 		base = "main"
-		if _, err := os.Stat(filepath.Join(dir, folder)); errors.Is(err, fs.ErrNotExist) {
+		if _, err := p.stat(filepath.Join(dir, folder)); errors.Is(err, fs.ErrNotExist) {
 			return ""
 		}
 	}
@@ -237,7 +236,7 @@ func (p *parser) findRoleFile(use roleUse, dir, folder, name string) string {
 			"name a file in that folder; include_tasks and include_vars read files from anywhere"))
 		return ""
 	}
-	if path, err := findWithExtension(base); path != "" || err != nil {
+	if path, err := p.findWithExtension(base); path != "" || err != nil {
 		p.fail(use.pos, err)
 		return path
 	}
@@ -262,18 +261,22 @@ func (p *parser) readRoleVars(use roleUse, dir, folder, name string) *value.Dict
 	if root == "" {
 		return vars
 	}
-	p.fail(use.pos, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		if path == root || slices.Contains(VarsExtensions, filepath.Ext(path)) && !strings.HasPrefix(entry.Name(), ".") {
-			document, err := p.Read(path)
-			if err != nil {
-				return err
-			}
+	read := func(path string) error {
+		document, err := p.Read(path)
+		if err == nil {
 			vars.Update(p.vars(document))
 		}
-		return nil
+		return err
+	}
+	if info, err := p.stat(root); err == nil && !info.IsDir() {
+		p.fail(use.pos, read(root))
+		return vars
+	}
+	p.fail(use.pos, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains(VarsExtensions, filepath.Ext(path)) || strings.HasPrefix(entry.Name(), ".") {
+			return err
+		}
+		return read(path)
 	}))
 	return vars
 }

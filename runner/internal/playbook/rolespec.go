@@ -17,7 +17,7 @@ const ValidateArguments = "validate_argument_spec"
 func (p *parser) validation(use roleUse, context Context, inMain *yamlfile.Node) []*Task {
 	specs := inMain
 	path := remembered(p, [4]string{"specs", context.Role.Dir}, func() string {
-		path, err := findWithExtension(filepath.Join(context.Role.Dir, "meta", "argument_specs"))
+		path, err := p.findWithExtension(filepath.Join(context.Role.Dir, "meta", "argument_specs"))
 		p.fail(use.pos, err)
 		return path
 	})

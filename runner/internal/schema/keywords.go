@@ -31,6 +31,7 @@ func inheritedKeywords() properties {
 
 func belowPlayKeywords() properties {
 	return properties{
+		"check_only":     flag().described("Only look for what the task would refuse: change nothing, and report no change."),
 		"delegate_facts": flag().described("Give the facts to the delegate."),
 		"delegate_to":    text().described("The host to run it on instead."),
 		"disruptive":     flag().described("It may interrupt the host, so the quorum guard is asked."),
@@ -50,7 +51,7 @@ func playKeywords() properties {
 		"hosts":               oneOrMany().described("A pattern of groups and hosts."),
 		"max_fail_percentage": number().described("Stop if more than this share of a batch fails."),
 		"name":                name(),
-		"order":               choice("inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle").described("The order of the hosts."),
+		"order":               choice("inventory", "reverse_inventory", "sorted", "reverse_sorted", "shuffle", "survey").described("The order of the hosts."),
 		"pending_handlers":    flag().described("Run the handlers that an earlier run left pending."),
 		"post_tasks":          tasks("Tasks to run last."),
 		"pre_tasks":           tasks("Tasks to run before the roles."),
