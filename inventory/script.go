@@ -14,6 +14,7 @@ import (
 
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/textfile"
 	"example.com/runner/internal/value"
 )
 
@@ -112,7 +113,7 @@ func (s *script) ask(arguments ...string) (*value.Dict, error) {
 	case said != "":
 		s.warn(fmt.Sprintf("%s: %s", s.pos, said))
 	}
-	parsed, err := value.ParseTypedJSON(bytes.TrimPrefix(out, []byte("\xef\xbb\xbf")))
+	parsed, err := value.ParseTypedJSON(textfile.Decode(out))
 	if answer, ok := parsed.(*value.Dict); ok && err == nil {
 		return answer, nil
 	}

@@ -69,7 +69,7 @@ func post(ctx context.Context, address, token string, body []byte) error {
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	client := httpclient.Patient(httpclient.Local(httpclient.Stall))
+	client := httpclient.Retrying(httpclient.Local(httpclient.Stall))
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(request)
 	if err != nil {

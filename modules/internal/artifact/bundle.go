@@ -130,7 +130,7 @@ func (a Args) CheckBundled(ctx context.Context, h runner.Reader, f File) error {
 		_, err = l.localCopy(ctx, h, entry.SHA256)
 		return err
 	}
-	size, err := sizeAt(ctx, httpclient.Patient(httpclient.Local(stall)), l.address)
+	size, err := sizeAt(ctx, httpclient.Retrying(httpclient.Local(stall)), l.address)
 	if err == nil && size >= 0 && size != entry.Size {
 		err = fmt.Errorf("it has %d bytes, not %d", size, entry.Size)
 	}

@@ -57,21 +57,19 @@ var errAbandoned = errors.New("abandoned")
 
 // get hands an address's body to take, and tries again after a fault that may pass.
 func get(ctx context.Context, client *http.Client, address string, take func(io.Reader) error) error {
-	err := httpclient.Retry(ctx, mayPass, func() error {
-		body, err := httpclient.Get(ctx, client, address)
-		if err != nil {
-			return err
+	err := httpclient.Download{Send: client.Do, Address: address, Retryable: retryable, Take: func(response *http.Response) error {
+		if response.StatusCode != http.StatusOK {
+			return httpclient.Refusal(response)
 		}
-		defer body.Close()
-		return take(body)
-	})
+		return take(response.Body)
+	}}.Run(ctx)
 	if err != nil {
 		return explain(fmt.Errorf("download %s: %w", httpclient.Redact(address), err))
 	}
 	return nil
 }
 
-func mayPass(err error) bool {
+func retryable(err error) bool {
 	if refusal, ok := errors.AsType[httpclient.StatusError](err); ok {
 		return refusal.Code >= 500 || refusal.Code == http.StatusTooManyRequests
 	}
@@ -89,7 +87,7 @@ func explain(err error) error {
 		return runner.Hint(err, "check the version; an artifact_source must hold COMPONENT/VERSION/FILE")
 	case errors.Is(err, hostfs.ErrCorrupt):
 		return runner.Hint(err, "nothing was installed; the source, or a proxy on the way, serves a file other than the published one")
-	case mayPass(err) && !local:
+	case retryable(err) && !local:
 		return runner.Hint(err, "set https_proxy if there is a proxy, or artifact_source to use a mirror or a folder")
 	}
 	return err
@@ -147,7 +145,7 @@ func (l location) digest(ctx context.Context, h runner.Reader) (string, error) {
 		}
 		checksums, err := l.readChecksums(ctx, h)
 		if err != nil {
-			if known := store.recall(l); known != "" && mayPass(err) && ctx.Err() == nil {
+			if known := store.recall(l); known != "" && retryable(err) && ctx.Err() == nil {
 				return known, nil
 			}
 			return "", err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"net/http"
 	"os"
@@ -34,30 +35,41 @@ func Resume(ctx context.Context, client Requester, address, digest, partial stri
 		return err
 	}
 	defer file.Close()
-	if err := httpclient.Retry(ctx, mayPass, func() error { return fetchRest(ctx, client, address, digest, file) }); err != nil {
+	r := &resumption{file: file, digest: digest}
+	err = httpclient.Download{Send: client.Do, Address: address, Retryable: retryable, Prepare: r.askForRest, Take: r.takeRest}.Run(ctx)
+	if err != nil && !errors.Is(err, errComplete) {
 		return err
 	}
 	return file.Sync()
 }
 
-func fetchRest(ctx context.Context, client Requester, address, digest string, file *os.File) error {
-	sum := hostfs.SHA256.New()
-	have, err := io.Copy(sum, io.NewSectionReader(file, 0, 1<<62))
-	if err != nil || hostfs.Hex(sum) == digest {
+// errComplete stops a download that has nothing left to ask for.
+var errComplete = errors.New("the file is complete")
+
+// resumption is a partial file. have and sum describe its content when a try starts.
+type resumption struct {
+	file   *os.File
+	digest string
+	have   int64
+	sum    hash.Hash
+}
+
+func (r *resumption) askForRest(request *http.Request) (err error) {
+	r.sum = hostfs.SHA256.New()
+	if r.have, err = io.Copy(r.sum, io.NewSectionReader(r.file, 0, 1<<62)); err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return httpclient.Cause(err)
+	if hostfs.Hex(r.sum) == r.digest {
+		return errComplete
 	}
-	if have > 0 {
-		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", have))
+	if request.Header.Del("Range"); r.have > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", r.have))
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return httpclient.Cause(err)
-	}
-	defer response.Body.Close()
+	return nil
+}
+
+func (r *resumption) takeRest(response *http.Response) (err error) {
+	file, digest, have, sum := r.file, r.digest, r.have, r.sum
 	switch {
 	case response.StatusCode == http.StatusPartialContent:
 	case response.StatusCode == http.StatusRequestedRangeNotSatisfiable && have > 0:

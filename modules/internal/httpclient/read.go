@@ -16,7 +16,7 @@ const (
 
 // ReadAll gets a document into the memory of the operator's machine.
 func ReadAll(ctx context.Context, address string) ([]byte, error) {
-	body, err := Get(ctx, Patient(Local(Stall)), address)
+	body, err := Get(ctx, Retrying(Local(Stall)), address)
 	if err != nil {
 		return nil, err
 	}

@@ -3,11 +3,12 @@ package httpclient
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 
 	"example.com/runner/runner"
 )
@@ -42,69 +43,82 @@ func retryAfter(header string) (wait time.Duration, given bool) {
 	return min(max(time.Until(date), 0), LongestWait), true
 }
 
-// Retry calls try again after a Busy StatusError, when the server said, and soon after any other
-// error that mayPass, which may be nil, accepts. It returns the last error.
-func Retry(ctx context.Context, mayPass func(error) bool, try func() error) error {
-	for attempt := 1; ; attempt++ {
-		err := try()
-		refusal, _ := errors.AsType[StatusError](err)
-		if err == nil || attempt == Tries || ctx.Err() != nil || !refusal.Busy && (mayPass == nil || !mayPass(err)) {
-			return err
+// Retrying is a client that repeats a request when the server is Busy, after the time that it asks
+// for. The last answer is returned as it came, and so is the first with an expected status.
+func Retrying(client *http.Client, expected ...int) *http.Client {
+	retrier := &retryablehttp.RoundTripper{Client: newRetrier(client.Transport.RoundTrip, func(response *http.Response, err error) bool {
+		return err == nil && !slices.Contains(expected, response.StatusCode) && Refusal(response).Busy
+	})}
+	retrying := *client
+	retrying.Transport = roundTrip(func(request *http.Request) (*http.Response, error) {
+		if request.Body != nil && request.Body != http.NoBody && request.GetBody == nil {
+			return client.Transport.RoundTrip(request) // a stream, which may not fit in memory
 		}
-		pause := time.Duration(attempt) * shortPause
-		if refusal.Busy {
-			pause = refusal.Wait
-			runner.Progress(ctx, "the server answered %d; trying again in %s", refusal.Code, pause.Round(time.Second))
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-// Patient is a client that puts Retry around each request. The last answer is returned as it
-// came, and so is the first with an expected status.
-func Patient(client *http.Client, expected ...int) *http.Client {
-	patient := *client
-	patient.Transport = retrying{client.Transport, expected}
-	return &patient
-}
-
-type retrying struct {
-	next     http.RoundTripper
-	expected []int
-}
-
-func (r retrying) RoundTrip(request *http.Request) (response *http.Response, err error) {
-	hasBody := request.Body != nil && request.Body != http.NoBody
-	if hasBody && request.GetBody == nil {
-		return r.next.RoundTrip(request)
-	}
-	discard := func() {
-		if response != nil {
-			response.Body.Close()
-		}
-	}
-	err = Retry(request.Context(), nil, func() (err error) {
-		sent := request
-		if discard(); response != nil && hasBody {
-			var body io.ReadCloser
-			if body, err = request.GetBody(); err != nil {
-				return err
-			}
-			sent = request.Clone(request.Context())
-			sent.Body = body
-		}
-		if response, err = r.next.RoundTrip(sent); err != nil || slices.Contains(r.expected, response.StatusCode) { //nolint:bodyclose // returned, or discarded
-			return err
-		}
-		return Refusal(response)
+		return retrier.RoundTrip(request.Clone(request.Context()))
 	})
-	if _, answered := errors.AsType[StatusError](err); err == nil || answered {
-		return response, nil
-	}
-	discard()
-	return nil, err
+	return &retrying
 }
+
+// Download is a GET that is made again if it fails, also halfway through the body.
+type Download struct {
+	// Send is a client's Do.
+	Send    func(*http.Request) (*http.Response, error)
+	Address string
+	// Prepare, if set, can change the request before each try. Its error ends the download.
+	Prepare func(*http.Request) error
+	// Take reads an answer, whatever its status.
+	Take func(*http.Response) error
+	// Retryable judges the errors of Send and Take.
+	Retryable func(error) bool
+}
+
+// Run returns the last try's error.
+func (d Download) Run(ctx context.Context) error {
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, d.Address, nil)
+	if err == nil && d.Prepare != nil {
+		err = d.Prepare(request.Request)
+	}
+	if err != nil {
+		return Cause(err)
+	}
+	request.SetResponseHandler(func(response *http.Response) error {
+		defer response.Body.Close()
+		return d.Take(response)
+	})
+	retrier := newRetrier(func(request *http.Request) (*http.Response, error) {
+		response, err := d.Send(request)
+		return response, Cause(err)
+	}, func(_ *http.Response, err error) bool { return err != nil && d.Retryable(err) })
+	retrier.PrepareRetry = d.Prepare
+	if _, err = retrier.Do(request); err != nil && ctx.Err() != nil { //nolint:bodyclose // the handler closes it
+		return context.Cause(ctx)
+	}
+	return Cause(err)
+}
+
+// newRetrier leaves redirects to the caller's own client.
+func newRetrier(send roundTrip, again func(*http.Response, error) bool) *retryablehttp.Client {
+	return &retryablehttp.Client{
+		HTTPClient: &http.Client{Transport: send, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		RetryMax:   Tries - 1,
+		CheckRetry: func(ctx context.Context, response *http.Response, err error) (bool, error) {
+			return ctx.Err() == nil && again(response, err), nil
+		},
+		Backoff:      pause,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}
+}
+
+func pause(_, _ time.Duration, earlierPauses int, response *http.Response) time.Duration {
+	if response != nil {
+		if refusal := Refusal(response); refusal.Busy {
+			runner.Progress(response.Request.Context(), "the server answered %d; trying again in %s", refusal.Code, refusal.Wait.Round(time.Second))
+			return refusal.Wait
+		}
+	}
+	return time.Duration(earlierPauses+1) * shortPause
+}
+
+type roundTrip func(*http.Request) (*http.Response, error)
+
+func (f roundTrip) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

@@ -1,6 +1,7 @@
 package httpclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,14 +21,14 @@ type scripted struct {
 }
 
 func (s *scripted) RoundTrip(request *http.Request) (*http.Response, error) {
-	body, err := io.ReadAll(request.Body)
+	body, err := io.ReadAll(cmp.Or[io.Reader](request.Body, http.NoBody))
 	status, after, _ := strings.Cut(s.answers[len(s.bodies)], " ")
 	s.bodies = append(s.bodies, string(body))
 	code, _ := strconv.Atoi(status)
-	return &http.Response{StatusCode: code, Header: http.Header{"Retry-After": {after}}, Body: http.NoBody}, err
+	return &http.Response{Request: request, StatusCode: code, Header: http.Header{"Retry-After": {after}}, Body: http.NoBody}, err
 }
 
-func TestPatientWaitsOnlyWhenAskedTo(t *testing.T) {
+func TestRetryingWaitsOnlyWhenAskedTo(t *testing.T) {
 	for _, c := range []struct {
 		answers []string
 		waited  time.Duration
@@ -39,7 +40,7 @@ func TestPatientWaitsOnlyWhenAskedTo(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			server, start := &scripted{answers: c.answers}, time.Now()
-			response, err := Patient(&http.Client{Transport: server}).Post("http://127.0.0.1/", "text/plain", strings.NewReader("hello"))
+			response, err := Retrying(&http.Client{Transport: server}).Post("http://127.0.0.1/", "text/plain", strings.NewReader("hello"))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -52,20 +53,22 @@ func TestPatientWaitsOnlyWhenAskedTo(t *testing.T) {
 	}
 }
 
-func TestPatientReturnsAnExpectedStatusAtOnce(t *testing.T) {
+func TestRetryingReturnsAnExpectedStatusAtOnce(t *testing.T) {
 	server := &scripted{answers: []string{"503 0", "200"}}
-	response, err := Patient(&http.Client{Transport: server}, 503).Post("http://127.0.0.1/", "", strings.NewReader("x"))
+	response, err := Retrying(&http.Client{Transport: server}, 503).Post("http://127.0.0.1/", "", strings.NewReader("x"))
 	if err != nil || response.Body.Close() != nil || response.StatusCode != 503 {
 		t.Fatal(response, err)
 	}
 }
 
-func TestRetryEndsWithItsContext(t *testing.T) {
+func TestADownloadEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
 		start := time.Now()
-		err := Retry(ctx, nil, func() error { return StatusError{Busy: true, Wait: time.Minute} })
+		err := Download{Address: "http://127.0.0.1/", Retryable: func(error) bool { return true },
+			Send: (&scripted{answers: []string{"503 60"}}).RoundTrip,
+			Take: func(response *http.Response) error { return Refusal(response) }}.Run(ctx)
 		if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != time.Second {
 			t.Fatalf("%v after %s", err, time.Since(start))
 		}

@@ -10,6 +10,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/ini"
 	"example.com/runner/internal/pyregex"
+	"example.com/runner/internal/textfile"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -18,7 +19,7 @@ func readText(task Task, name string) (path, text string, err error) {
 		return "", "", err
 	}
 	data, err := task.ReadFile(path)
-	return playbook.DisplayPath(path), strings.TrimPrefix(string(data), "\ufeff"), err
+	return playbook.DisplayPath(path), string(textfile.Decode(data)), err
 }
 
 type iniOptions struct {

@@ -75,7 +75,7 @@ func withBundle(c *cli.Context, options runner.Options) (runner.Options, error) 
 	playbook := filepath.Join(cmp.Or(c.String("project"), "."), bundlePlaybook)
 	if _, err := os.Stat(playbook); errors.Is(err, fs.ErrNotExist) {
 		return options, diag.Hint(fmt.Errorf("there is no %s", playbook),
-			"run this in a project, or give --project; runner assets update adds the file to a project from an earlier release")
+			"run this in a project, or give --project")
 	}
 	options.Playbooks = []string{playbook}
 	for variable, given := range map[string]string{"bundle_folder": c.Args().First(), "bundle_from": c.String("from")} {

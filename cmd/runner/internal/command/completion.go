@@ -4,6 +4,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/runner/cmd/runner/internal/project"
 	"example.com/runner/internal/ansiblecfg"
 	"example.com/runner/internal/diag"
 	"example.com/runner/inventory"
@@ -88,20 +90,24 @@ func (p *program) candidates(app *cli.App, words []string) (found []string) {
 	case command.Name == "exec" || command.Name == "inventory":
 		return patternWords(s, before)
 	}
-	return firstOperands(command)
+	return firstOperands[command.Name]
 }
 
-var (
-	listedOperands = regexp.MustCompile(`(?m)^runner \w+ \[?([a-z_]+(?: \| [a-z_]+)*)`)
-	listedChoices  = regexp.MustCompile("`: ((?:\\w+, )*\\w+) or (\\w+)$")
-)
+// firstOperands are the words that can follow a command's name.
+var firstOperands = map[string][]string{
+	"assets":     {"list", "eject", "diff", "update", "pin"},
+	"completion": {"bash", "zsh", "fish"},
+	"schema":     {"playbook", "tasks", "inventory"},
+	"vault":      slices.Collect(maps.Keys(vaultActions)),
+}
 
-// firstOperands are the words, such as "encrypt | decrypt", that a command's usage starts with.
-func firstOperands(command *cli.Command) (words []string) {
-	for _, match := range listedOperands.FindAllStringSubmatch(command.UsageText, -1) {
-		words = append(words, strings.Split(match[1], " | ")...)
-	}
-	return words
+// flagChoices are the values of flags that have few, by command and flag, or by flag alone.
+var flagChoices = map[string][]string{
+	"distribution": project.Distributions,
+	"cni":          {"cilium", "calico", "builtin", "none"},
+	"connection":   {"ssh", "local"},
+	"output":       {"text", "json"},
+	"vault output": nil, // a file
 }
 
 func (p *program) flagValues(s spelling, flag cli.Flag, before []string) []string {
@@ -111,10 +117,10 @@ func (p *program) flagValues(s spelling, flag cli.Flag, before []string) []strin
 	case "module-name":
 		return p.moduleNames()
 	}
-	if match := listedChoices.FindStringSubmatch(flag.(cli.DocGenerationFlag).GetUsage()); match != nil {
-		return append(strings.Split(match[1], ", "), match[2])
+	if choices, own := flagChoices[before[0]+" "+flag.Names()[0]]; own {
+		return choices
 	}
-	return nil
+	return flagChoices[flag.Names()[0]]
 }
 
 // patternWords lists groups and hosts. Pressing Tab runs no inventory script and asks for no password.

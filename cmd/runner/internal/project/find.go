@@ -76,8 +76,6 @@ func (c *Contents) search(root string) error {
 var (
 	inventoryName = regexp.MustCompile(`^(hosts|inventory|inventories|environments|inventory[-_.][\w.-]*\.(ya?ml|ini|json)|(hosts|inventory)\.(ya?ml|ini|json))$`)
 	playKey       = regexp.MustCompile(`(?m)^(-| {0,4}-? ) *(hosts|(ansible\.builtin\.)?import_playbook):`)
-	// opensWithPlay knows most playbooks without parsing them.
-	opensWithPlay = regexp.MustCompile(`^(#.*\n|---\n|\n)*- (name: [\w ,.]+\n  )?(hosts|import_playbook): `)
 	roleFolders   = []string{"tasks", "handlers", "defaults", "vars", "meta", "templates", "files", "molecule", "tests"}
 )
 
@@ -115,9 +113,6 @@ func isPlaybook(path string) bool {
 	data, err := yamlfile.ReadText(path)
 	if err != nil {
 		return false
-	}
-	if opensWithPlay.Match(data) {
-		return true
 	}
 	document, err := yamlfile.Parse(path, data, nil)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 // fromRegistry pulls an OCI chart, whose digest the client verifies.
 func (s Source) fromRegistry(ctx context.Context) (*helm.Chart, error) {
 	options := []registry.ClientOption{registry.ClientOptBasicAuth(s.Username, s.Password),
-		registry.ClientOptHTTPClient(&http.Client{Transport: cancellable{ctx, httpclient.Patient(httpclient.Local(httpclient.Stall)).Transport}})}
+		registry.ClientOptHTTPClient(&http.Client{Transport: cancellable{ctx, httpclient.Retrying(httpclient.Local(httpclient.Stall)).Transport}})}
 	if s.PlainHTTP {
 		options = append(options, registry.ClientOptPlainHTTP())
 	}

@@ -23,7 +23,7 @@ func connect(image Image, plainHTTP bool) (*remote.Repository, error) {
 		return nil, fmt.Errorf("read Docker's credentials: %w", err)
 	}
 	repository.PlainHTTP = plainHTTP
-	repository.Client = &auth.Client{Client: httpclient.Patient(httpclient.Local(httpclient.Stall)), Credential: credentials.Credential(store), Cache: auth.NewCache()}
+	repository.Client = &auth.Client{Client: httpclient.Retrying(httpclient.Local(httpclient.Stall)), Credential: credentials.Credential(store), Cache: auth.NewCache()}
 	return repository, nil
 }
 

@@ -68,7 +68,7 @@ func (r Requesting) newSession(ctx context.Context, h runner.Reader, options htt
 		return nil, err
 	}
 	options.NoProxy = !r.UseProxy
-	s := &session{Requesting: r, client: httpclient.Patient(httpclient.OnHost(h, options), expected...), follows: func(string) bool { return true }}
+	s := &session{Requesting: r, client: httpclient.Retrying(httpclient.OnHost(h, options), expected...), follows: func(string) bool { return true }}
 	s.client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
 		if !s.follows(earlier[0].Method) {
 			return http.ErrUseLastResponse
