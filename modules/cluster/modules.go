@@ -19,6 +19,8 @@ import (
 	"example.com/runner/modules/cluster/internal/prepare"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/cluster/internal/rollout"
+	"example.com/runner/modules/cluster/internal/snapshots"
+	"example.com/runner/modules/cluster/internal/velero"
 	"example.com/runner/modules/cluster/registration"
 	"example.com/runner/modules/cluster/status"
 	"example.com/runner/runner"
@@ -39,7 +41,9 @@ func Modules() []runner.Module {
 		loadbalancer.Modules(),
 		gpu.Modules(),
 		rollout.Modules(),
+		snapshots.Modules(),
 		lifecycle.Modules(),
+		velero.Modules(),
 		bundle.Modules(slices.Concat(rancher.Needs(), kubeadm.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), objects.Needs())),
 		status.Modules(),
 	)

@@ -14,9 +14,9 @@ import (
 	"example.com/runner/internal/report"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/units"
 )
@@ -42,7 +42,7 @@ func liveNode(name, address string) *corev1.Node {
 
 // healthy has the hosts h0, h1 and so on, at 192.0.2.0 and up: the servers, and then two agents.
 func healthy(roles ...cluster.ServerRole) *survey {
-	s, members := &survey{}, []quorum.Member(nil)
+	s, members := &survey{}, []etcd.Member(nil)
 	s.contents.nodes.value = map[string]*corev1.Node{}
 	for i := range len(roles) + 2 {
 		name, address := fmt.Sprint("h", i), fmt.Sprint("192.0.2.", i)
@@ -57,7 +57,7 @@ func healthy(roles ...cluster.ServerRole) *survey {
 				h.api.value = &kubeapi.Client{}
 			}
 			if h.HasEtcd = roles[i].RunsEtcd(); h.HasEtcd {
-				members = append(members, quorum.Member{Name: name + "-0123abcd", Addresses: []string{address}})
+				members = append(members, etcd.Member{Name: name + "-0123abcd", Addresses: []string{address}})
 				h.snapshot.value = &snapshotState{Host: name, Path: "/snapshots/timer", Made: today.Add(-time.Duration(3+i) * time.Hour)}
 			}
 		}
@@ -65,7 +65,7 @@ func healthy(roles ...cluster.ServerRole) *survey {
 	}
 	for _, h := range s.servers() {
 		if h.HasEtcd {
-			h.members.value = append([]quorum.Member(nil), members...)
+			h.members.value = append([]etcd.Member(nil), members...)
 		}
 	}
 	return s
@@ -81,10 +81,10 @@ func (s *survey) forget(i int, unread error) {
 }
 
 // member changes what every server says of a host's member.
-func (s *survey) member(i int, edit func(*quorum.Member)) {
+func (s *survey) member(i int, edit func(*etcd.Member)) {
 	for _, h := range s.servers() {
 		for j := range h.members.value {
-			if m := &h.members.value[j]; m.IsNode(s.hosts[i].name) {
+			if m := &h.members.value[j]; m.Is(etcd.Node{Name: s.hosts[i].name}) {
 				edit(m)
 			}
 		}
@@ -94,7 +94,7 @@ func (s *survey) member(i int, edit func(*quorum.Member)) {
 // switchOff is a host that has been gone for a while.
 func (s *survey) switchOff(i int) {
 	s.forget(i, errDeadline)
-	s.member(i, func(m *quorum.Member) { m.Trouble = "is down" })
+	s.member(i, func(m *etcd.Member) { m.Trouble = "is down" })
 	s.contents.nodes.value[s.hosts[i].name].Status.Conditions[0].Status = corev1.ConditionUnknown
 }
 

@@ -11,10 +11,11 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/kubeadm"
 	"example.com/runner/modules/cluster/internal/distro/rancher"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
-	"example.com/runner/modules/cluster/internal/rollout"
+	"example.com/runner/modules/cluster/internal/snapshots"
 	"example.com/runner/runner"
 )
 
@@ -32,7 +33,7 @@ type host struct {
 	unread       error
 	certificates reading[certs.Report]
 	api          reading[*kubeapi.Client]
-	members      reading[[]quorum.Member]
+	members      reading[[]etcd.Member]
 	snapshot     reading[*snapshotState]
 	evidence     joining.Evidence
 }
@@ -150,9 +151,9 @@ func failedChecks(err error) string {
 
 func (h *host) readEtcd(ctx context.Context) {
 	if h.HoldsCluster && h.serverRole().RunsEtcd() {
-		h.members = within(ctx, func() ([]quorum.Member, error) {
+		h.members = within(ctx, func() ([]etcd.Member, error) {
 			membership, err := quorum.ReadMembership(ctx, h.reader)
-			if errors.Is(err, quorum.ErrNoEtcd) {
+			if errors.Is(err, etcd.ErrNoMember) {
 				return nil, nil
 			}
 			return membership.Members, err
@@ -163,7 +164,7 @@ func (h *host) readEtcd(ctx context.Context) {
 func (h *host) readSnapshot(ctx context.Context) {
 	if h.HoldsCluster {
 		h.snapshot = within(ctx, func() (*snapshotState, error) {
-			path, made, err := rollout.NewestSnapshot(ctx, h.reader, h.SnapshotDir)
+			path, made, err := snapshots.Newest(ctx, h.reader, h.SnapshotDir)
 			if path == "" {
 				return nil, err
 			}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/report"
-	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
@@ -67,7 +67,7 @@ func (s *survey) judgeAPI(st *state) {
 
 // judgeEtcd believes the server that sees the most members vote: one that is cut off sees few.
 func (s *survey) judgeEtcd(st *state) {
-	var members []quorum.Member
+	var members []etcd.Member
 	var failure *host
 	for _, h := range s.servers() {
 		switch seen := h.members.value; {
@@ -86,15 +86,12 @@ func (s *survey) judgeEtcd(st *state) {
 		return
 	}
 	st.Etcd = countVotes(members)
-	slices.SortFunc(members, func(a, b quorum.Member) int { return strings.Compare(a.String(), b.String()) })
+	slices.SortFunc(members, func(a, b etcd.Member) int { return strings.Compare(a.String(), b.String()) })
 	unasked := 0
 	for _, m := range members {
-		described := memberState{Name: m.String(), Learner: m.Learner}
+		described := memberState{Name: m.String(), Host: s.hostOf(m), Learner: m.Learner}
 		if m.Learner || !m.Unasked {
 			described.Voting = new(!m.Learner && m.Trouble == "")
-		}
-		if i := slices.IndexFunc(s.servers(), func(h *host) bool { return m.IsNode(h.nodeName()) || h.isAt(m.Addresses...) }); i >= 0 {
-			described.Host = s.hosts[i].name
 		}
 		st.Etcd.Members = append(st.Etcd.Members, described)
 		cause := fmt.Sprintf("the member %s %s", m, m.Trouble)
@@ -116,12 +113,26 @@ func (s *survey) judgeEtcd(st *state) {
 	}
 }
 
+// hostOf is empty for a member that is not known to be any one server's.
+func (s *survey) hostOf(m etcd.Member) string {
+	var nodes []etcd.Node
+	for _, h := range s.servers() {
+		nodes = append(nodes, etcd.Node{Name: h.nodeName(), Addresses: append([]string{h.sshHost}, h.addresses...)})
+	}
+	for i, node := range nodes {
+		if m.Is(node, slices.Concat(nodes[:i], nodes[i+1:])...) {
+			return s.hosts[i].name
+		}
+	}
+	return ""
+}
+
 // mayHideEtcd means that a member, and its snapshots, could be there unseen.
 func (h *host) mayHideEtcd() bool {
 	return (h.unread != nil || h.foreign != "" && !h.Installed) && h.serverRole().RunsEtcd()
 }
 
-func countVotes(members []quorum.Member) *etcdState {
+func countVotes(members []etcd.Member) *etcdState {
 	e := &etcdState{Members: []memberState{}}
 	for _, m := range members {
 		if m.Learner {

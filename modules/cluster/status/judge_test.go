@@ -16,7 +16,7 @@ import (
 	"example.com/runner/modules/cluster/addons"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/cni"
-	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
@@ -52,18 +52,18 @@ func TestJudge(t *testing.T) {
 		{"a server off", func(s *survey) { s.switchOff(1) },
 			"fault etcd h1; unknown unread h1; fault not-ready h1", "2 of 3 voting, margin 0: h0, h1 (no vote), h2|unknown on h1|none pending; 1 host unread"},
 		{"a member that could not be asked", func(s *survey) {
-			s.member(1, func(m *quorum.Member) { m.Trouble, m.Unasked = "cannot be asked", true })
+			s.member(1, func(m *etcd.Member) { m.Trouble, m.Unasked = "cannot be asked", true })
 		},
 			"unknown etcd h1", "margin at least 0: h0, h1 (unknown), h2"},
-		{"a learner", func(s *survey) { s.member(2, func(m *quorum.Member) { m.Trouble, m.Learner = "is a learner", true }) }, "warning etcd h2", "2 of 2 voting, margin 0"},
+		{"a learner", func(s *survey) { s.member(2, func(m *etcd.Member) { m.Trouble, m.Learner = "is a learner", true }) }, "warning etcd h2", "2 of 2 voting, margin 0"},
 		{"a server that is cut off is not believed", func(s *survey) {
 			for i := range 3 {
 				s.hosts[0].members.value[i].Trouble = "is down"
 			}
-			s.member(0, func(m *quorum.Member) { m.Trouble = "has no leader" })
+			s.member(0, func(m *etcd.Member) { m.Trouble = "has no leader" })
 		}, "fault etcd h0", "2 of 3 voting"},
 		{"no quorum", func(s *survey) {
-			each(s, func(i int) { s.member(i, func(m *quorum.Member) { m.Trouble = "has no leader" }) })
+			each(s, func(i int) { s.member(i, func(m *etcd.Member) { m.Trouble = "has no leader" }) })
 		},
 			"fault etcd h0; fault etcd h1; fault etcd h2; fault no-quorum", "0 of 3 voting, no quorum|has no leader fault: no-quorum"},
 		{"a rebuilt first server founded its own cluster", func(s *survey) {
@@ -175,7 +175,7 @@ func TestUnknownIsNotAbsent(t *testing.T) {
 func TestTheMarginIsHowManyMoreMembersCanGo(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 5))
 	for range 500 {
-		members, up, down := make([]quorum.Member, 1+random.IntN(8)), 0, 0
+		members, up, down := make([]etcd.Member, 1+random.IntN(8)), 0, 0
 		for i := range members {
 			switch random.IntN(5) {
 			case 0:

@@ -3,43 +3,39 @@ package etcd
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
+	"testing/iotest"
 )
 
-func streamOf(t *testing.T, pieces [][]byte) io.Reader {
-	var stream bytes.Buffer
-	for _, piece := range pieces {
-		if err := json.NewEncoder(&stream).Encode(map[string]any{"result": map[string]any{"blob": piece}}); err != nil {
+func TestOnlyAWholeSnapshotIsAccepted(t *testing.T) {
+	source := rand.NewChaCha8([32]byte{1})
+	random := rand.New(source)
+	for i := range 200 {
+		database := make([]byte, 1+random.IntN(300))
+		if i < 8 { // the checksum lies across the end of a buffer, or beside it
+			database = make([]byte, 1<<20-8*i)
+		}
+		if _, err := source.Read(database); err != nil {
 			t.Fatal(err)
 		}
-	}
-	return &stream
-}
-
-func TestOnlyAWholeSnapshotIsAccepted(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 200 {
-		database := make([]byte, 1+random.IntN(300))
-		for i := range database {
-			database[i] = byte(random.Uint32())
-		}
 		digest := sha256.Sum256(database)
-		pieces := append(slices.Collect(slices.Chunk(database, 1+random.IntN(64))), digest[:])
+		whole := slices.Concat(database, digest[:])
 		var saved bytes.Buffer
-		if err := copySnapshot(&saved, streamOf(t, pieces)); err != nil || !bytes.Equal(saved.Bytes(), slices.Concat(pieces...)) {
-			t.Fatalf("a whole snapshot gave %v and %d bytes", err, saved.Len())
+		if err := copySnapshot(&saved, iotest.HalfReader(bytes.NewReader(whole))); err != nil || !bytes.Equal(saved.Bytes(), whole) {
+			t.Fatalf("a whole snapshot gave %v and %d of %d bytes", err, saved.Len(), len(whole))
 		}
-		lost := random.IntN(len(pieces))
-		if copySnapshot(io.Discard, streamOf(t, slices.Concat(pieces[:lost], pieces[lost+1:]))) == nil {
-			t.Fatalf("accepted without piece %d of %d", lost, len(pieces))
+		from := random.IntN(len(whole))
+		to := min(len(whole), from+1+random.IntN(64))
+		if copySnapshot(io.Discard, bytes.NewReader(slices.Concat(whole[:from], whole[to:]))) == nil {
+			t.Fatalf("accepted without bytes %d to %d of %d", from, to, len(whole))
 		}
 	}
-	if err := copySnapshot(io.Discard, strings.NewReader(`{"error": {"message": "no leader"}}`)); err == nil || !strings.Contains(err.Error(), "no leader") {
+	cause := errors.New("no leader")
+	if err := copySnapshot(io.Discard, iotest.ErrReader(cause)); !errors.Is(err, cause) {
 		t.Errorf("got %v, want etcd's own message", err)
 	}
 }

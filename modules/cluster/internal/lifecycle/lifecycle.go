@@ -12,7 +12,5 @@ func Modules() []runner.Module {
 		runner.NewModule("cluster_restore", "Take one step of restore.yaml, which brings a cluster back from an archive of cluster_backup.", planRestore).Returning(restoreValues{}),
 		runner.NewModule("node_remove", "Take a node out of its cluster: its etcd member, its Node and its password. The host may be dead.", planRemove).Returning(removeValues{}),
 		runner.NewModule("node_uninstall", "Remove Kubernetes, its data and what its network left in the kernel.", planUninstall).Returning(uninstallValues{}),
-		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", planVeleroBackup).Returning(veleroValues{}),
-		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", planVeleroRestore).Returning(veleroValues{}),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -27,6 +28,10 @@ type identity struct {
 
 func (i identity) isAt(addresses []string) bool {
 	return slices.ContainsFunc(addresses, func(address string) bool { return slices.Contains(i.addresses, address) })
+}
+
+func (i identity) etcdNode() etcd.Node {
+	return etcd.Node{Name: i.name, MemberName: i.member, Addresses: i.addresses}
 }
 
 func nodeIdentity(node *corev1.Node) identity {

@@ -9,37 +9,24 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/runner"
 )
 
-// claim says how sure it is that a member is this machine's. Zero is not at all. An address counts least,
-// because a new machine may have been given a dead one's.
-func (i identity) claim(m quorum.Member) int {
-	switch {
-	case m.Name != "" && (m.Name == i.member || m.Name == i.name):
-		return 3
-	case m.IsNode(i.name):
-		return 2
-	case i.isAt(m.Addresses):
-		return 1
-	}
-	return 0
-}
-
 // findMember is nil only if the leaver is known to have no member: it is no server, or each member is another machine's.
-func (l *leaver) findMember(members []quorum.Member, isServer bool) (*quorum.Member, error) {
-	var own []quorum.Member
+func (l *leaver) findMember(members []etcd.Member, isServer bool) (*etcd.Member, error) {
+	var own []etcd.Member
 	var unknown []string
+	var rivals []etcd.Node
+	for _, other := range slices.Concat(l.otherNodes, l.otherHosts) {
+		rivals = append(rivals, other.etcdNode())
+	}
 	for _, m := range members {
-		rival := 0
-		for _, other := range slices.Concat(l.otherNodes, l.otherHosts) {
-			rival = max(rival, other.claim(m))
-		}
-		switch claim := l.claim(m); {
-		case claim > rival, claim > 0 && m.Name == "", l.name == m.String():
+		switch {
+		case m.Is(l.etcdNode(), rivals...), l.name == m.String():
 			own = append(own, m)
-		case claim == rival:
+		case !slices.ContainsFunc(rivals, func(rival etcd.Node) bool { return m.Is(rival, l.etcdNode()) }):
 			unknown = append(unknown, m.String())
 		}
 	}
@@ -56,7 +43,7 @@ func (l *leaver) findMember(members []quorum.Member, isServer bool) (*quorum.Mem
 	return nil, nil
 }
 
-// askOwnMember takes the name of the member from the leaver's own etcd, which is sure. One that does not answer leaves the other signs.
+// askOwnMember asks the leaving host's etcd for its member's name. If it does not answer, names and addresses must do.
 func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
 	if !l.reachable || l.installed.Role != cluster.Server {
 		return
@@ -73,7 +60,7 @@ func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (r
 	membership, err := quorum.ReadMembership(ctx, server)
 	mayBeMember := hasEtcdLabel(l.object) ||
 		cluster.HasDedicatedServers(h) && slices.Contains(h.Group(cluster.Servers), l.host) && cluster.ServerRoleOf(h, l.host).RunsEtcd()
-	if !errors.Is(err, quorum.ErrNoEtcd) || !mayBeMember {
+	if !errors.Is(err, etcd.ErrNoMember) || !mayBeMember {
 		return server, membership, aboutPeer(server, err)
 	}
 	others, err := otherServers(h, l.host)
@@ -84,7 +71,7 @@ func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (r
 	for _, other := range others {
 		if membership, err = quorum.ReadMembership(ctx, other); err == nil {
 			return other, membership, nil
-		} else if !errors.Is(err, quorum.ErrNoEtcd) {
+		} else if !errors.Is(err, etcd.ErrNoMember) {
 			failures = append(failures, aboutPeer(other, err))
 		}
 	}
@@ -99,7 +86,7 @@ func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, t
 		return nil, nil
 	}
 	server, membership, err := l.readMembership(ctx, h, server)
-	if errors.Is(err, quorum.ErrNoEtcd) {
+	if errors.Is(err, etcd.ErrNoMember) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err

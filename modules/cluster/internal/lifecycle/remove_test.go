@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/etcd"
 )
 
 func at(name string, addresses ...string) identity { return identity{name: name, addresses: addresses} }
@@ -32,10 +32,10 @@ func TestWhichMemberIsTheLeavers(t *testing.T) {
 		"one that nobody claims":       {at("cp3"), "old-0123abcd@10.0.0.3", nil, "it may be one of these: old-0123abcd"},
 		"two of its name":              {at("cp3"), "cp3-0123abcd@10.0.0.3 cp3-ffffffff@10.0.0.3", nil, "several members"},
 	} {
-		var members []quorum.Member
+		var members []etcd.Member
 		for i, text := range strings.Fields("cp1-00000001@10.0.0.1 cp2-00000002@10.0.0.2 " + c.members) {
 			name, address, _ := strings.Cut(text, "@")
-			members = append(members, quorum.Member{ID: uint64(i + 1), Name: name, Addresses: []string{address}})
+			members = append(members, etcd.Member{ID: uint64(i + 1), Name: name, Addresses: []string{address}})
 		}
 		l := leaver{identity: c.leaver, otherNodes: stays, otherHosts: c.others}
 		switch member, err := l.findMember(members, true); {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -104,14 +105,15 @@ func refuseMember(ctx context.Context, h runner.Reader) error {
 	if err != nil {
 		return err
 	}
+	own := etcd.Node{Name: self.Name, Addresses: []string{self.Address().String()}}
 	var failures []error
 	for _, other := range others {
 		members, err := quorum.ReadMembership(ctx, other)
 		switch {
-		case errors.Is(err, quorum.ErrNoEtcd):
+		case errors.Is(err, etcd.ErrNoMember):
 		case err != nil:
 			failures = append(failures, aboutPeer(other, err))
-		case slices.ContainsFunc(members.Members, func(m quorum.Member) bool { return m.IsNode(self.Name) || m.IsAt(self.Address().String()) }):
+		case slices.ContainsFunc(members.Members, func(m etcd.Member) bool { return m.Is(own) }):
 			return runner.Hint(fmt.Errorf("the etcd on %s counts this server as a member", other.Name()),
 				"use remove-node.yaml; or reset all hosts of the group servers together")
 		default:

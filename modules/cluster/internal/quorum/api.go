@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
 
@@ -18,7 +19,7 @@ func (s *server) warnIfLastAPI(ctx context.Context) {
 		return
 	}
 	ready := concurrently(s.peers(cluster.APIServers(s.h)), func(h runner.Reader) bool {
-		ctx, cancel := context.WithTimeout(ctx, 4*askTimeout)
+		ctx, cancel := context.WithTimeout(ctx, 4*etcd.ProbeTimeout)
 		defer cancel()
 		other, _ := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}}) // one that cannot be read is not seen to serve
 		return other != nil && other.api != nil && other.clusterKey() == s.clusterKey() && other.askAPI(ctx) == nil

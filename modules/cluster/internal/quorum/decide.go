@@ -6,28 +6,15 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
-type health int
-
-const (
-	// unknown could not be asked, and may be anything.
-	unknown health = iota
-	// down does not listen.
-	down
-	// adrift listens, but serves no read that needs a majority.
-	adrift
-	// learning has no vote.
-	learning
-	voting
-)
-
-// standing is how one member is.
-type standing struct {
+// memberState is how one member is.
+type memberState struct {
 	name   string
-	health health
+	health etcd.Health
 	// why is the cause of any health but voting.
 	why string
 	// starting means that its unit is on its way up, or may be after going down.
@@ -36,13 +23,13 @@ type standing struct {
 
 // view is etcd as seen for the disruption of one member.
 type view struct {
-	self standing
+	self memberState
 	// others are the other members that have a vote, if listed says that a member could name them.
-	others []standing
+	others []memberState
 	listed bool
 }
 
-func (v view) count(h health) (n int) {
+func (v view) count(h etcd.Health) (n int) {
 	for _, other := range v.others {
 		if other.health == h {
 			n++
@@ -53,18 +40,18 @@ func (v view) count(h health) (n int) {
 
 // awaitsStarter reports whether another member is likely to vote soon without this one's help.
 func (v view) awaitsStarter() bool {
-	return v.self.health == voting && slices.ContainsFunc(v.others, func(s standing) bool { return s.starting })
+	return v.self.health == etcd.Voting && slices.ContainsFunc(v.others, func(s memberState) bool { return s.starting })
 }
 
 // quorumIsLost reports whether no member is seen to serve, this one least of all.
 func (v view) quorumIsLost() bool {
-	return (v.self.health == down || v.self.health == adrift) && v.count(voting) == 0
+	return (v.self.health == etcd.Down || v.self.health == etcd.NoQuorum) && v.count(etcd.Voting) == 0
 }
 
 func (v view) troubles() string {
 	var texts []string
-	for _, s := range append([]standing{v.self}, v.others...) {
-		if s.health != voting {
+	for _, s := range append([]memberState{v.self}, v.others...) {
+		if s.health != etcd.Voting {
 			texts = append(texts, s.name+" "+s.why)
 		}
 	}
@@ -84,33 +71,33 @@ type verdict struct {
 
 // decide says whether etcd can do without the member for a while.
 func decide(v view) verdict {
-	members, up := 1+len(v.others), v.count(voting)
+	members, up := 1+len(v.others), v.count(etcd.Voting)
 	majority := members/2 + 1
 	switch {
-	case v.self.health == learning:
+	case v.self.health == etcd.Learning:
 		return verdict{}
-	case v.self.health == down:
-		return verdict{canReturn: v.listed && 1+up+v.count(adrift) >= majority}
+	case v.self.health == etcd.Down:
+		return verdict{canReturn: v.listed && 1+up+v.count(etcd.NoQuorum) >= majority}
 	case v.listed && up >= majority:
-		allowed := verdict{canReturn: v.self.health != unknown}
+		allowed := verdict{canReturn: v.self.health != etcd.Unknown}
 		if up < len(v.others) {
 			allowed.warning = fmt.Sprintf("etcd goes on with %d of %d members: %s", up, members, v.troubles())
 		}
 		return allowed
-	case v.self.health == voting && v.listed && members == 1:
+	case v.self.health == etcd.Voting && v.listed && members == 1:
 		return verdict{canReturn: true, warning: v.self.name + " is the only server with etcd: etcd and the API are down until it is back"}
-	case v.self.health == voting && v.listed && members == 2:
+	case v.self.health == etcd.Voting && v.listed && members == 2:
 		return verdict{canReturn: true, warning: fmt.Sprintf("two servers cannot keep etcd's quorum: the API is down on both until %s is back", v.self.name)}
-	case v.self.health == adrift && up == 0:
+	case v.self.health == etcd.NoQuorum && up == 0:
 		return verdict{doubtful: true, warning: "etcd has no quorum to lose: " + v.troubles()}
-	case v.self.health == unknown || !v.listed:
+	case v.self.health == etcd.Unknown || !v.listed:
 		return verdict{doubtful: true, refusal: fmt.Sprintf("whether etcd can spare %s is unknown: %s", v.self.name, v.troubles()),
 			remedy: "see that sshd allows TCP forwarding there, and that etcd's certificates are valid"}
 	}
 	return verdict{
 		refusal:  fmt.Sprintf("etcd would lose its quorum without %s: it needs %d of %d members, and %s", v.self.name, majority, members, v.troubles()),
 		remedy:   "bring that member back first, which is allowed, or remove it from etcd",
-		doubtful: v.self.health != voting || up+v.count(down) < len(v.others), canReturn: true,
+		doubtful: v.self.health != etcd.Voting || up+v.count(etcd.Down) < len(v.others), canReturn: true,
 	}
 }
 

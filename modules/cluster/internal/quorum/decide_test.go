@@ -6,20 +6,19 @@ import (
 	"strings"
 	"testing"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
-// viewOf reads a letter a member, this one first: Voting, Down, Adrift, Learning or ? for unknown.
+// viewOf reads a letter a member, this one first: Voting, Down, Alive without quorum, Learning or ? for unknown.
 // A final "-" means that nobody named the others.
 func viewOf(letters string) view {
 	letters, unlisted := strings.CutSuffix(letters, "-")
-	var all []standing
+	var all []memberState
 	for i, letter := range letters {
-		all = append(all, standing{fmt.Sprint("s", i+1), health(strings.IndexRune("?DALV", letter)), "is " + string(letter), false})
+		all = append(all, memberState{fmt.Sprint("s", i+1), etcd.Health(strings.IndexRune("?DALV", letter)), "is " + string(letter), false})
 	}
 	return view{all[0], all[1:], !unlisted}
 }
@@ -184,22 +183,6 @@ func TestTheDataDirectoryIsFoundWhereverItIsSet(t *testing.T) {
 		launch := units.ParseLaunch([]units.File{{Content: unit}}, []units.File{{Content: c.environmentFile}})
 		if got := configuredLayout(cluster.K3s, launch, c.printed); got.etcd.key != c.want+"/server/tls/etcd/client.key" || got.withoutAPI != c.withoutAPI {
 			t.Errorf("%+v: got %+v", c, got)
-		}
-	}
-}
-
-func TestAMessageCutAnywhereKeepsItsWholeFields(t *testing.T) {
-	random := rand.New(rand.NewPCG(7, 8))
-	for range 200 {
-		number, text := random.Uint64(), strings.Repeat("x", 1+random.IntN(200))
-		data := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), number)
-		first := len(data)
-		data = protowire.AppendFixed32(protowire.AppendTag(data, 9, protowire.Fixed32Type), 7)
-		data = protowire.AppendString(protowire.AppendTag(data, 2, protowire.BytesType), text)
-		for cut := range len(data) + 1 {
-			if m := parse(data[:cut]); (m.numbers[1] == number) != (cut >= first) || (m.text(2) == text) != (cut == len(data)) {
-				t.Fatalf("cut at %d of %d: %+v", cut, len(data), m)
-			}
 		}
 	}
 }

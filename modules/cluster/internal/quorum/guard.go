@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
 
@@ -33,11 +34,11 @@ type Guard struct {
 // New makes a guard. With allowLoss, its refusals are warnings; servers still take turns.
 func New(allowLoss bool) Guard { return Guard{allowLoss, defaultPatience} }
 
-// rota is a run's record of one cluster. Whoever holds the turn may use the rest.
-type rota struct {
+// clusterLock lets a run disrupt one server of a cluster at a time. Only the holder of turn may use failedServers.
+type clusterLock struct {
 	turn chan struct{}
-	// casualties are the servers that did not come back, by host.
-	casualties map[string]*server
+	// failedServers are the servers that did not come back, by host.
+	failedServers map[string]*server
 }
 
 // Check implements runner.Guard.
@@ -63,8 +64,8 @@ func (g Guard) Acquire(ctx context.Context, h runner.Writer, disruptions []runne
 	if err != nil {
 		return nil, err
 	}
-	r, err := runner.Shared(ctx, h.Reader, "quorum of "+s.clusterKey(), func() (*rota, error) {
-		return &rota{make(chan struct{}, 1), map[string]*server{}}, nil
+	r, err := runner.Shared(ctx, h.Reader, "quorum of "+s.clusterKey(), func() (*clusterLock, error) {
+		return &clusterLock{make(chan struct{}, 1), map[string]*server{}}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -87,7 +88,7 @@ func (g Guard) Acquire(ctx context.Context, h runner.Writer, disruptions []runne
 		}
 		err := s.await(ctx, timeout, admitted.returns)
 		if err != nil {
-			r.casualties[h.Name()] = s
+			r.failedServers[h.Name()] = s
 		}
 		return err
 	}, nil
@@ -101,13 +102,13 @@ type admission struct {
 	needsOthers bool
 }
 
-func (g Guard) admit(ctx context.Context, h runner.Writer, r *rota, s *server) (admission, error) {
-	for _, host := range slices.Sorted(maps.Keys(r.casualties)) {
+func (g Guard) admit(ctx context.Context, h runner.Writer, r *clusterLock, s *server) (admission, error) {
+	for _, host := range slices.Sorted(maps.Keys(r.failedServers)) {
 		if host == h.Name() {
 			continue
 		}
-		if err := r.casualties[host].healthy(ctx); err == nil {
-			delete(r.casualties, host)
+		if err := r.failedServers[host].healthy(ctx); err == nil {
+			delete(r.failedServers, host)
 		} else if err := g.refuse(h.Reader, fmt.Sprintf("%s did not come back from its turn, so no other server is touched: %v", host, err), "repair "+host+" first"); err != nil {
 			return admission{}, err
 		}
@@ -138,7 +139,7 @@ func (g Guard) judge(ctx context.Context, s *server) (admission, error) {
 		s.h.Warn("%s", v.warning)
 	}
 	return admission{
-		returns:     v.canReturn && meantToReturn(s.disruptions, s.unit, seen.self.health == voting),
+		returns:     v.canReturn && meantToReturn(s.disruptions, s.unit, seen.self.health == etcd.Voting),
 		needsOthers: seen.quorumIsLost(),
 	}, nil
 }

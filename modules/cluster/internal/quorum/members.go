@@ -5,38 +5,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
+	"net"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
 
-const etcdPort = 2379
-
-var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+const etcdPort = "2379"
 
 // other is another member, and the inventory host that it runs on, if there is one.
 type other struct {
-	listing
+	etcd.Member
 	host string
 }
 
-func (l listing) addresses() (found []string) {
-	for _, text := range slices.Concat(l.peerURLs, l.clientURLs) {
-		if parsed, err := url.Parse(text); err == nil && !slices.ContainsFunc(loopbacks, func(a netip.Addr) bool { return a.String() == parsed.Hostname() }) {
-			found = append(found, parsed.Hostname())
-		}
-	}
-	return found
-}
+func (o other) String() string { return cmp.Or(o.host, o.Name, strings.Join(o.Addresses, ",")) }
 
-func (l listing) isAt(addresses []string) bool {
-	return slices.ContainsFunc(l.addresses(), func(address string) bool { return slices.Contains(addresses, address) })
+func (s *server) endpoint(h runner.Reader, address string) etcd.Endpoint {
+	return etcd.Endpoint{URL: "https://" + net.JoinHostPort(address, etcdPort), TLS: s.etcd, Dial: h.Dial}
 }
 
 func addressesOf(network cluster.Network) (texts []string) {
@@ -46,21 +37,18 @@ func addressesOf(network cluster.Network) (texts []string) {
 	return texts
 }
 
-// askOn asks the etcd on a host, wherever it listens. This server's certificates open no other cluster's.
-func (s *server) askOn(ctx context.Context, h runner.Reader, network cluster.Network) answer {
-	at := func(address netip.Addr) answer {
-		return ask(ctx, h.Dial, s.etcd, "https://"+netip.AddrPortFrom(address, etcdPort).String())
-	}
-	first := at(loopbacks[0])
-	if first.health != down {
+// probeOn probes the etcd on a host, wherever it listens. This server's certificates open no other cluster's.
+func (s *server) probeOn(ctx context.Context, h runner.Reader, network cluster.Network) etcd.Status {
+	first := s.endpoint(h, "127.0.0.1").Probe(ctx)
+	if first.Health != etcd.Down {
 		return first
 	}
-	if a := at(loopbacks[1]); a.id != 0 || a.health == adrift {
-		return a
+	if status := s.endpoint(h, "::1").Probe(ctx); status.ID != 0 || status.Health == etcd.NoQuorum {
+		return status
 	}
-	for _, address := range network.Addresses {
-		if a := at(address.Prefix.Addr()); a.id != 0 {
-			return a
+	for _, address := range addressesOf(network) {
+		if status := s.endpoint(h, address).Probe(ctx); status.ID != 0 {
+			return status
 		}
 	}
 	return first
@@ -68,48 +56,49 @@ func (s *server) askOn(ctx context.Context, h runner.Reader, network cluster.Net
 
 // look finds out how every member is now.
 func (s *server) look(ctx context.Context) view {
-	own, others, listed := s.roll(ctx)
-	others = slices.DeleteFunc(others, func(o other) bool { return o.learner })
-	return view{standing{name: s.h.Name(), health: own.health, why: own.why}, concurrently(others, func(o other) standing {
-		a := s.askOther(ctx, o)
-		return s.withMotion(ctx, o.host, standing{name: cmp.Or(o.host, o.name, strings.Join(o.peerURLs, ",")), health: a.health, why: a.why})
-	}), listed}
+	own, others, listed := s.listMembers(ctx)
+	others = slices.DeleteFunc(others, func(o other) bool { return o.Learner })
+	states := concurrently(others, func(o other) memberState {
+		status := s.probeOther(ctx, o)
+		return s.withUnitState(ctx, o.host, memberState{name: o.String(), health: status.Health, why: status.Trouble})
+	})
+	return view{memberState{name: s.h.Name(), health: own.Health, why: own.Trouble}, states, listed}
 }
 
-// askOther goes over the cluster's network, and failing that over the member's own SSH connection.
-func (s *server) askOther(ctx context.Context, o other) answer {
-	checked := func(a answer) answer {
-		if a.id != 0 && a.id != o.id {
-			return answer{why: fmt.Sprintf("cannot be asked: member %x answers in its place", a.id)}
+// probeOther goes over the cluster's network, and failing that over the member's own SSH connection.
+func (s *server) probeOther(ctx context.Context, o other) etcd.Status {
+	checked := func(status etcd.Status) etcd.Status {
+		if status.ID != 0 && status.ID != o.ID {
+			return etcd.Status{Trouble: fmt.Sprintf("cannot be asked: member %x answers in its place", status.ID)}
 		}
-		return a
+		return status
 	}
-	a := answer{health: down, why: "has never started"}
-	if len(o.clientURLs) > 0 {
-		a = checked(ask(ctx, s.h.Dial, s.etcd, o.clientURLs[0]))
+	status := etcd.Status{Health: etcd.Down, Trouble: "has never started"}
+	if o.ClientURL != "" {
+		status = checked(etcd.Endpoint{URL: o.ClientURL, TLS: s.etcd, Dial: s.h.Dial}.Probe(ctx))
 	}
-	if peer, err := s.h.Peer(o.host); err == nil && a.id == 0 {
-		if direct := checked(s.askOn(ctx, peer, cluster.Network{})); direct.health != unknown {
+	if peer, err := s.h.Peer(o.host); err == nil && status.ID == 0 {
+		if direct := checked(s.probeOn(ctx, peer, cluster.Network{})); direct.Health != etcd.Unknown {
 			return direct
 		}
 	}
-	return a
+	return status
 }
 
-// roll asks this member, and lists the others. If this one cannot name them, another host may.
-func (s *server) roll(ctx context.Context) (own answer, others []other, listed bool) {
-	own = s.askOn(ctx, s.h, s.network)
-	members := own.members
+// listMembers probes this member, and lists the others. If this one cannot name them, another host may.
+func (s *server) listMembers(ctx context.Context) (own etcd.Status, others []other, listed bool) {
+	own = s.probeOn(ctx, s.h, s.network)
+	members := own.Members
 	if members == nil {
-		for _, a := range concurrently(s.likelyHosts(), func(h runner.Reader) answer { return s.askOn(ctx, h, cluster.Network{}) }) {
-			if a.members != nil && (members == nil || a.health == voting) {
-				members = a.members
+		for _, status := range concurrently(s.likelyHosts(), func(h runner.Reader) etcd.Status { return s.probeOn(ctx, h, cluster.Network{}) }) {
+			if status.Members != nil && (members == nil || status.Health == etcd.Voting) {
+				members = status.Members
 			}
 		}
 	}
 	for _, m := range members {
-		if m.id != own.id && (own.id != 0 || !m.isAt(addressesOf(s.network))) {
-			others = append(others, other{listing: m})
+		if m.ID != own.ID && (own.ID != 0 || !m.Is(etcd.Node{Addresses: addressesOf(s.network)})) {
+			others = append(others, other{Member: m})
 		}
 	}
 	s.findHosts(ctx, others)
@@ -141,7 +130,7 @@ func (s *server) findHosts(ctx context.Context, others []other) {
 		}
 		for i, held := range concurrently(peers, addresses) {
 			for j := range others {
-				if others[j].host == "" && others[j].isAt(held) {
+				if others[j].host == "" && others[j].Is(etcd.Node{Addresses: held}) {
 					others[j].host = peers[i].Name()
 				}
 			}
@@ -151,7 +140,7 @@ func (s *server) findHosts(ctx context.Context, others []other) {
 	match(s.peers(s.h.Group("all")), declaredAddresses)
 	match(s.likelyHosts(), func(h runner.Reader) []string {
 		addresses, _ := runner.Shared(ctx, h, "addresses of "+h.Name(), func() ([]string, error) {
-			ctx, cancel := context.WithTimeout(ctx, 2*askTimeout)
+			ctx, cancel := context.WithTimeout(ctx, 2*etcd.ProbeTimeout)
 			defer cancel()
 			network, err := cluster.ReadNetwork(ctx, h)
 			return addressesOf(network), err
@@ -178,7 +167,7 @@ func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
 	}
 	var others []other
 	if s.member {
-		_, others, _ = s.roll(ctx)
+		_, others, _ = s.listMembers(ctx)
 	}
 	if s.isSplit() {
 		for _, peer := range s.peers(s.h.Group(cluster.Servers)) {
@@ -189,7 +178,7 @@ func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
 	}
 	return errors.Join(concurrently(others, func(o other) error {
 		if o.host == "" {
-			h.Warn("other runs are not kept off the etcd member %s, which is on no reachable host of the inventory", cmp.Or(o.name, strings.Join(o.peerURLs, ",")))
+			h.Warn("other runs are not kept off the etcd member %s, which is on no reachable host of the inventory", o)
 			return nil
 		}
 		peer, err := h.Peer(o.host)

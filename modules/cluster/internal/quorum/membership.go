@@ -5,17 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/http"
-	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -44,73 +39,50 @@ func DataDir(ctx context.Context, h runner.Reader, in cluster.Installation) (str
 	return dir, err
 }
 
-// ErrNoEtcd means that a host runs no etcd member.
-var ErrNoEtcd = errors.New("the host runs no etcd member")
-
-// Member is one of etcd's. It has no name until it has started.
-type Member struct {
-	ID        uint64
-	Name      string
-	Addresses []string
-	Learner   bool
-	// Trouble is empty for a member that votes.
-	Trouble string
-	// Unasked means that the trouble is ours in reaching it, so it may vote all the same.
-	Unasked bool
-}
-
-func (m Member) String() string { return cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
-
-var rancherSuffix = regexp.MustCompile(`^-[0-9a-f]{8}$`)
-
-// IsNode knows that k3s and RKE2 add a random suffix to the node's name.
-func (m Member) IsNode(name string) bool {
-	suffix, found := strings.CutPrefix(m.Name, name)
-	return found && name != "" && (suffix == "" || rancherSuffix.MatchString(suffix))
-}
-
-// IsAt reports whether the member has this address.
-func (m Member) IsAt(address string) bool { return slices.Contains(m.Addresses, address) }
-
 // Membership is etcd as one server sees it.
 type Membership struct {
-	Members []Member
+	Members []etcd.Member
 	via     *server
 }
 
 // Own is the member of the server that was asked.
-func (m Membership) Own() Member { return m.Members[len(m.Members)-1] }
+func (m Membership) Own() etcd.Member { return m.Members[len(m.Members)-1] }
+
+// findMember gives etcd.ErrNoMember for a host that runs none.
+func findMember(ctx context.Context, h runner.Reader) (*server, error) {
+	s, err := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}})
+	if err == nil && (s == nil || !s.member) {
+		err = etcd.ErrNoMember
+	}
+	return s, err
+}
 
 // ReadMembership asks a server's own member, and then each of the others.
 func ReadMembership(ctx context.Context, h runner.Reader) (Membership, error) {
-	s, err := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}})
+	s, err := findMember(ctx, h)
 	if err != nil {
 		return Membership{}, err
-	} else if s == nil || !s.member {
-		return Membership{}, ErrNoEtcd
 	}
 	members, err := s.members(ctx)
 	return Membership{members, s}, err
 }
 
-func (s *server) members(ctx context.Context) ([]Member, error) {
-	own, others, _ := s.roll(ctx)
-	at := slices.IndexFunc(own.members, func(l listing) bool { return l.id == own.id })
+func (s *server) members(ctx context.Context) ([]etcd.Member, error) {
+	own, others, _ := s.listMembers(ctx)
+	at := slices.IndexFunc(own.Members, func(m etcd.Member) bool { return m.ID == own.ID })
 	if at < 0 {
-		return nil, fmt.Errorf("its etcd member %s", cmp.Or(own.why, "is not in its own list"))
+		return nil, fmt.Errorf("its etcd member %s", cmp.Or(own.Trouble, "is not in its own list"))
 	}
-	describe := func(l listing, a answer) Member {
-		m := Member{ID: l.id, Name: l.name, Addresses: l.addresses(), Learner: l.learner, Unasked: a.health == unknown}
-		if a.health != voting {
-			m.Trouble = cmp.Or(a.why, "does not vote")
-		}
+	describe := func(m etcd.Member, status etcd.Status) etcd.Member {
+		m.Trouble, m.Unasked = status.Trouble, status.Health == etcd.Unknown
 		return m
 	}
-	return append(concurrently(others, func(o other) Member { return describe(o.listing, s.askOther(ctx, o)) }), describe(own.members[at], own)), nil
+	members := concurrently(others, func(o other) etcd.Member { return describe(o.Member, s.probeOther(ctx, o)) })
+	return append(members, describe(own.Members[at], own)), nil
 }
 
 // CheckDeparture refuses unless a majority votes both with the member and without it.
-func CheckDeparture(members []Member, id uint64) error {
+func CheckDeparture(members []etcd.Member, id uint64) error {
 	var voters, healthy, votersAfter, healthyAfter int
 	var troubles []string
 	for _, m := range members {
@@ -148,26 +120,13 @@ func (m Membership) Remove(ctx context.Context, h runner.Writer, id uint64, time
 	}
 	return runner.Until(ctx, timeout, "etcd to drop the member", func(ctx context.Context) error {
 		members, err := s.members(ctx)
-		if err != nil || !slices.ContainsFunc(members, func(m Member) bool { return m.ID == id }) {
+		if err != nil || !slices.ContainsFunc(members, func(m etcd.Member) bool { return m.ID == id }) {
 			return err
 		}
 		if err := CheckDeparture(members, id); err != nil {
 			return err
 		}
-		return s.removeMember(ctx, members[len(members)-1], id)
+		own := members[len(members)-1]
+		return s.endpoint(s.h, cmp.Or(cmp.Or(own.Addresses...), "127.0.0.1")).RemoveMember(ctx, id)
 	})
-}
-
-func (s *server) removeMember(ctx context.Context, own Member, id uint64) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*askTimeout)
-	defer cancel()
-	transport := &http.Transport{TLSClientConfig: s.etcd.Clone(), ForceAttemptHTTP2: true, DialContext: s.h.Dial}
-	defer transport.CloseIdleConnections()
-	endpoint := netip.AddrPortFrom(loopbacks[0], etcdPort).String()
-	if len(own.Addresses) > 0 {
-		endpoint = net.JoinHostPort(own.Addresses[0], fmt.Sprint(etcdPort))
-	}
-	request := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), id)
-	_, err := call(ctx, transport, "https://"+endpoint+"/etcdserverpb.Cluster/MemberRemove", request, http.Header{})
-	return err
 }

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"example.com/runner/modules/cluster/internal/etcd"
 )
 
 // The first letter is the member that leaves: v votes, d is down, l is a learner.
-func membersOf(letters string) (members []Member) {
+func membersOf(letters string) (members []etcd.Member) {
 	for i, letter := range letters {
-		members = append(members, Member{ID: uint64(i), Learner: letter == 'l', Trouble: map[rune]string{'d': "is down", 'l': "is a learner"}[letter]})
+		members = append(members, etcd.Member{ID: uint64(i), Learner: letter == 'l', Trouble: map[rune]string{'d': "is down", 'l': "is a learner"}[letter]})
 	}
 	return members
 }
@@ -38,14 +40,6 @@ func TestADepartureIsAllowedExactlyBetweenMajorities(t *testing.T) {
 		want := majority(letters) && majority(slices.Concat(letters[:at], letters[at+1:]))
 		if err := CheckDeparture(membersOf(string(letters)), uint64(at)); (err == nil) != want {
 			t.Fatalf("member %d of %s: %v", at, letters, err)
-		}
-	}
-}
-
-func TestAMemberIsMatchedByItsWholeName(t *testing.T) {
-	for name, want := range map[string]bool{"cp1": true, "cp1-0a1b2c3d": true, "cp10": false, "cp1-b": false, "cp1-b-0a1b2c3d": false, "": false} {
-		if (Member{Name: name}).IsNode("cp1") != want {
-			t.Errorf("%q: want %t", name, want)
 		}
 	}
 }

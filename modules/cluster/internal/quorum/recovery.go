@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -69,7 +70,7 @@ func (s *server) healthy(ctx context.Context) error {
 		return err
 	}
 	if s.member {
-		if err := s.votes(ctx); err != nil {
+		if err := s.probeOn(ctx, s.h, s.network).Err(); err != nil {
 			return err
 		}
 	}
@@ -79,26 +80,17 @@ func (s *server) healthy(ctx context.Context) error {
 	return s.askAPI(ctx)
 }
 
-func (s *server) votes(ctx context.Context) error {
-	if a := s.askOn(ctx, s.h, s.network); a.health != voting {
-		return errors.New("its etcd " + a.why)
-	}
-	return nil
-}
-
 // CheckVotes is nil if the host's etcd member serves a read that needs a majority.
 func CheckVotes(ctx context.Context, h runner.Reader) error {
-	s, err := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}})
+	s, err := findMember(ctx, h)
 	if err != nil {
 		return err
-	} else if s == nil || !s.member {
-		return ErrNoEtcd
 	}
-	return s.votes(ctx)
+	return s.probeOn(ctx, s.h, s.network).Err()
 }
 
 func (s *server) askAPI(ctx context.Context) error {
-	client := http.Client{Timeout: 3 * askTimeout, Transport: &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true}}
+	client := http.Client{Timeout: 3 * etcd.ProbeTimeout, Transport: &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.apiURL+"/readyz", nil)
 	if err != nil {
 		return err

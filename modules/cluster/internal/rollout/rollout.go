@@ -6,7 +6,6 @@ import "example.com/runner/runner"
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("etcd_snapshot", "Save, list, prune or schedule snapshots of etcd on a server.", planSnapshot).Returning(snapshotValues{}, listValues{}),
 		runner.NewModule("node_drain", "Cordon a node and evict its pods, by the rules of kubectl drain.", planDrain),
 		runner.NewModule("node_info", "Read a node's state: registered, ready, version, cordoned, own_cordon and lone_control_plane.", planInfo).Returning(infoValues{}),
 		runner.NewModule("node_uncordon", "Undo the cordon that node_drain set, in this run or an earlier one. Any other cordon stays.", planUncordon),

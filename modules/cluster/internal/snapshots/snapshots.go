@@ -1,4 +1,5 @@
-package rollout
+// Package snapshots saves, lists, prunes and schedules snapshots of etcd.
+package snapshots
 
 import (
 	"cmp"
@@ -15,6 +16,13 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return []runner.Module{
+		runner.NewModule("etcd_snapshot", "Save, list, prune or schedule snapshots of etcd on a server.", planSnapshot).Returning(snapshotValues{}, listValues{}),
+	}
+}
 
 type snapshotArgs struct {
 	State   string        `yaml:"state" default:"saved" choices:"saved,listed,pruned,scheduled,unscheduled" doc:"Save one; only return snapshots, newest first; delete old ones; or set or remove a timer that saves and prunes."`
@@ -109,10 +117,11 @@ func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.
 			}
 			failures = append(failures, name+": "+err.Error())
 		}
+		failure := errors.New(strings.Join(failures, "; "))
 		if starting {
-			return asError(failures)
+			return failure
 		}
-		return runner.Permanent(asError(failures))
+		return runner.Permanent(failure)
 	})
 	return server, s, runner.Hint(err, "start a server first; to upgrade without a snapshot, set upgrade_snapshot to false")
 }

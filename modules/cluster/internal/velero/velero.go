@@ -1,4 +1,5 @@
-package lifecycle
+// Package velero has Velero make and restore backups.
+package velero
 
 import (
 	"cmp"
@@ -22,6 +23,14 @@ import (
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return []runner.Module{
+		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", planVeleroBackup).Returning(veleroValues{}),
+		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", planVeleroRestore).Returning(veleroValues{}),
+	}
+}
 
 type veleroArgs struct {
 	kubeapi.Args

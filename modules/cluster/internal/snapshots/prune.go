@@ -1,4 +1,4 @@
-package rollout
+package snapshots
 
 import (
 	"cmp"

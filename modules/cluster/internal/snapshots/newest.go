@@ -1,4 +1,4 @@
-package rollout
+package snapshots
 
 import (
 	"cmp"
@@ -12,9 +12,9 @@ import (
 
 const listFolderScript = `for file in "$1"/*; do if [ -s "$file" ]; then printf '%s\0' "$file"; fi; done`
 
-// NewestSnapshot is for runner status. It goes by the folder, kubeadm's if none is given, so that it
+// Newest is for runner status. It goes by the folder, kubeadm's if none is given, so that it
 // also works while the server is down. The path is empty if there is no snapshot.
-func NewestSnapshot(ctx context.Context, server runner.Reader, folder string) (path string, made time.Time, err error) {
+func Newest(ctx context.Context, server runner.Reader, folder string) (path string, made time.Time, err error) {
 	command := runner.Command{Script: listFolderScript, Args: []string{cmp.Or(folder, kubeadmSnapshots)}}
 	result, err := server.Read(ctx, command)
 	if err == nil {

@@ -5,38 +5,39 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
 
-const motionScript = `read -r uptime _ </proc/uptime; echo "Uptime=$uptime System=$(systemctl is-system-running)"
+const unitStateScript = `read -r uptime _ </proc/uptime; echo "Uptime=$uptime System=$(systemctl is-system-running)"
 systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1"`
 
-// withMotion adds what systemd is doing to another member, as after a run that was killed in a
+// withUnitState adds what systemd is doing to another member, as after a run that was killed in a
 // restart or reboot. Where that cannot be read, etcd's answer stands.
-func (s *server) withMotion(ctx context.Context, host string, member standing) standing {
+func (s *server) withUnitState(ctx context.Context, host string, member memberState) memberState {
 	peer, err := s.h.Peer(host)
 	if err != nil {
 		return member
 	}
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, etcd.ProbeTimeout)
 	defer cancel()
-	result, err := peer.Read(ctx, runner.Command{Script: motionScript, Args: []string{s.unit.Name}})
+	result, err := peer.Read(ctx, runner.Command{Script: unitStateScript, Args: []string{s.unit.Name}})
 	switch {
 	case err != nil:
 	case leaving(result.Stdout):
-		member.health, member.why, member.starting = down, "is shutting down", true
-	case member.health != voting:
+		member.health, member.why, member.starting = etcd.Down, "is shutting down", true
+	case member.health != etcd.Voting:
 		member.starting = starting(result.Stdout)
 	}
 	return member
 }
 
-// leaving reads motionScript's output. A member votes until the last moment.
+// leaving reads unitStateScript's output. A member votes until the last moment.
 func leaving(printed string) bool {
 	return assigned(printed, "ActiveState") == "deactivating" || assigned(printed, "System") == "stopping"
 }
 
-// starting reads motionScript's output. A unit that only starts a static pod is active well before its etcd.
+// starting reads unitStateScript's output. A unit that only starts a static pod is active well before its etcd.
 func starting(printed string) bool {
 	const young = 3 * time.Minute
 	switch assigned(printed, "ActiveState") {

@@ -1,4 +1,4 @@
-package lifecycle_test
+package velero_test
 
 import (
 	"cmp"
@@ -17,11 +17,13 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/lifecycle"
+	"example.com/runner/modules/cluster/internal/velero"
 	"example.com/runner/playbooks"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
+
+func TestMain(m *testing.M) { os.Exit(apiserver.Main(m).Run()) }
 
 func veleroObjects(api *apiserver.Server, resource string) dynamic.ResourceInterface {
 	return api.Dynamic.Resource(schema.GroupVersionResource{Group: "velero.io", Version: "v1", Resource: resource}).Namespace("default")
@@ -40,7 +42,7 @@ func installVeleroCRDs(t *testing.T, api *apiserver.Server) {
 			_, err = api.Dynamic.Resource(definitions).Create(t.Context(), objects[0], metav1.CreateOptions{})
 		}
 		if err == nil {
-			err = runner.Until(t.Context(), patience, resource, func(ctx context.Context) error {
+			err = runner.Until(t.Context(), 2*time.Minute, resource, func(ctx context.Context) error {
 				_, err := veleroObjects(api, resource).List(ctx, metav1.ListOptions{})
 				return err
 			})
@@ -74,7 +76,7 @@ func standInForVelero(t *testing.T, api *apiserver.Server) {
 }
 
 func TestVelero(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, lifecycle.Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, velero.Modules()...)
 	task := func(module, args string) string {
 		return playtest.Tasks(fmt.Sprintf("- velero_%s: {kubeconfig: %q, namespace: default, %s}", module, api.Kubeconfig, args))
 	}

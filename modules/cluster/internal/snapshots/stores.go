@@ -1,4 +1,4 @@
-package rollout
+package snapshots
 
 import (
 	"cmp"
@@ -33,7 +33,13 @@ func openRancherStore(ctx context.Context, server runner.Reader, in cluster.Inst
 	if err != nil {
 		return nil, err
 	}
-	node, err := nodeName(server, cluster.RegisteredName(certificate.Content))
+	node := cluster.RegisteredName(certificate.Content)
+	if node == "" {
+		if _, err := server.Var("node_name", &node); err != nil {
+			return nil, err
+		}
+	}
+	node, err = cluster.NodeName(node, server.Name())
 	return rancherStore{in.Binary, givenDataDir, node}, err
 }
 
@@ -95,7 +101,7 @@ func (kubeadmStore) list(ctx context.Context, h runner.Reader) ([]string, error)
 	} else if err != nil {
 		return nil, err
 	}
-	if err := member.Healthy(ctx); err != nil {
+	if err := member.Probe(ctx).Err(); err != nil {
 		return nil, err
 	}
 	files, err := h.Output(ctx, "sh", "-c", `[ ! -d "$0" ] || find "$0/" -maxdepth 1 -name '*.db'`, kubeadmSnapshots)
