@@ -8,8 +8,7 @@ import (
 	"example.com/runner/modules/cluster/addons"
 	"example.com/runner/modules/cluster/internal/bundle"
 	"example.com/runner/modules/cluster/internal/cni"
-	"example.com/runner/modules/cluster/internal/distro/kubeadm"
-	"example.com/runner/modules/cluster/internal/distro/rancher"
+	"example.com/runner/modules/cluster/internal/distro"
 	"example.com/runner/modules/cluster/internal/fleet"
 	"example.com/runner/modules/cluster/internal/gpu"
 	"example.com/runner/modules/cluster/internal/lifecycle"
@@ -31,8 +30,7 @@ func Modules() []runner.Module {
 	return slices.Concat(
 		prepare.Modules(),
 		fleet.Modules(),
-		rancher.Modules(),
-		kubeadm.Modules(),
+		distro.Modules(),
 		nodes.Modules(),
 		objects.Modules(),
 		cni.Modules(),
@@ -44,7 +42,7 @@ func Modules() []runner.Module {
 		snapshots.Modules(),
 		lifecycle.Modules(),
 		velero.Modules(),
-		bundle.Modules(slices.Concat(rancher.Needs(), kubeadm.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), objects.Needs())),
+		bundle.Modules(slices.Concat(distro.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), objects.Needs())),
 		status.Modules(),
 	)
 }

@@ -21,7 +21,7 @@ func (s *survey) gatherEvidence(ctx context.Context, h *host) {
 	defer reads.Wait()
 	e := &h.evidence
 	if h.Installed {
-		reads.Go(func() { e.LastWords = within(ctx, func() (string, error) { return lastWords(ctx, h) }).value })
+		reads.Go(func() { e.LastLog = within(ctx, func() (string, error) { return lastLog(ctx, h) }).value })
 	}
 	if api := s.api(); api != nil {
 		reads.Go(func() { h.compareCredentials(ctx, api) })
@@ -59,13 +59,13 @@ func (h *host) compareCredentials(ctx context.Context, api *kubeapi.Client) {
 	if h.Token.Bootstrap {
 		h.evidence.BootstrapToken = fit(joining.TokenSecret(h.Token), func(stored map[string][]byte) joining.Fit { return joining.FitToken(h.Token, stored, time.Now()) })
 	}
-	if d := h.wanted.distribution; d != cluster.Kubeadm {
+	if d := h.wanted.distribution; d.Traits().PasswordSecretSuffix != "" {
 		h.evidence.Password = fit(joining.PasswordSecret(d, h.nodeName()), func(stored map[string][]byte) joining.Fit { return joining.FitPassword(h.Password, stored) })
 	}
 }
 
-// lastWords leaves out what systemd says about the unit.
-func lastWords(ctx context.Context, h *host) (string, error) {
+// lastLog leaves out what systemd says about the unit.
+func lastLog(ctx context.Context, h *host) (string, error) {
 	result, err := h.reader.Read(ctx, runner.Command{Args: []string{"journalctl", "--no-pager", "--quiet", "--boot", "--output=cat", "--lines=1",
 		"_SYSTEMD_UNIT=" + h.Unit.Name + ".service"}})
 	return strings.TrimSpace(result.Stdout), err

@@ -15,7 +15,6 @@ import (
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
-	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/units"
@@ -47,16 +46,16 @@ func healthy(roles ...cluster.ServerRole) *survey {
 	for i := range len(roles) + 2 {
 		name, address := fmt.Sprint("h", i), fmt.Sprint("192.0.2.", i)
 		h := &host{name: name, role: cluster.Agent, sshHost: address,
-			wanted: wishes{distribution: cluster.K3s, nodeName: name, version: release.String(), pinned: release, cni: "builtin", warnDays: 30},
+			wanted: wishes{distribution: "k3s", nodeName: name, version: release.String(), pinned: release, cni: "builtin", warnDays: 30},
 			machine: machine{hostname: name, addresses: []string{address},
-				Host: joining.Host{Installed: true, Authority: authority("ours"), Unit: units.State{Name: "k3s", ActiveState: "active"}}}}
+				Info: cluster.Info{Installed: true, CA: authority("ours"), Unit: units.State{Name: "k3s", ActiveState: "active"}}}}
 		h.certificates.value.Certificates = []certs.Certificate{{Path: "/kubelet.crt", Expires: today.AddDate(0, 0, 300+i)}}
 		if i < len(roles) {
 			h.role, h.HoldsCluster, h.ServerRole, h.wanted.serverRole = cluster.Server, true, roles[i], roles[i]
 			if roles[i].RunsAPI() {
 				h.api.value = &kubeapi.Client{}
 			}
-			if h.HasEtcd = roles[i].RunsEtcd(); h.HasEtcd {
+			if h.Etcd.Member = roles[i].RunsEtcd(); h.Etcd.Member {
 				members = append(members, etcd.Member{Name: name + "-0123abcd", Addresses: []string{address}})
 				h.snapshot.value = &snapshotState{Host: name, Path: "/snapshots/timer", Made: today.Add(-time.Duration(3+i) * time.Hour)}
 			}
@@ -64,7 +63,7 @@ func healthy(roles ...cluster.ServerRole) *survey {
 		s.hosts, s.contents.nodes.value[name] = append(s.hosts, h), liveNode(name, address)
 	}
 	for _, h := range s.servers() {
-		if h.HasEtcd {
+		if h.Etcd.Member {
 			h.members.value = append([]etcd.Member(nil), members...)
 		}
 	}

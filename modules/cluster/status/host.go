@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +10,6 @@ import (
 
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/distro/kubeadm"
-	"example.com/runner/modules/cluster/internal/distro/rancher"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -39,8 +38,8 @@ type host struct {
 }
 
 type machine struct {
-	joining.Host
-	foreign          cluster.Distribution
+	cluster.Info
+	foreign          cluster.DistributionName
 	hostname, bootID string
 	// addresses is empty on a host without the ip command.
 	addresses []string
@@ -54,7 +53,7 @@ func (h *host) read(ctx context.Context) {
 	}
 }
 
-func readMachine(ctx context.Context, h runner.Reader, d cluster.Distribution, role cluster.Role) (m machine, err error) {
+func readMachine(ctx context.Context, h runner.Reader, d cluster.DistributionName, role cluster.Role) (m machine, err error) {
 	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: `uname -n; cat /proc/sys/kernel/random/boot_id`})
 	if err != nil {
 		return m, err
@@ -75,12 +74,12 @@ func readMachine(ctx context.Context, h runner.Reader, d cluster.Distribution, r
 		}
 	}
 	m.hostname, m.bootID, _ = strings.Cut(strings.ToLower(strings.TrimSpace(results[2].Stdout)), "\n")
-	if d == cluster.Kubeadm {
-		m.Host, err = kubeadm.ReadHost(ctx, h)
-	} else {
-		m.Host, err = rancher.ReadHost(ctx, h, d, role)
+	node, err := d.Observe(ctx, h, role)
+	if err != nil {
+		return m, err
 	}
-	return m, err
+	m.Info = node.Info()
+	return m, cmp.Or(m.Defect, m.Unreadable)
 }
 
 // nodeName is the name that the host registers under, or will once it is installed.
@@ -96,7 +95,7 @@ func (h *host) nodeName() string {
 
 func (h *host) readCertificates(ctx context.Context) {
 	if h.Installed {
-		h.certificates = within(ctx, func() (certs.Report, error) { return certs.Read(ctx, h.reader, h.wanted.distribution, h.DataDir) })
+		h.certificates = within(ctx, func() (certs.Report, error) { return certs.Read(ctx, h.reader, h.CertificateFiles) })
 	}
 }
 

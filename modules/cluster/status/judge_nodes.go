@@ -92,9 +92,9 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 
 func (s *survey) completeEvidence(h *host, own, rival *corev1.Node, namesakes []*host) joining.Evidence {
 	e := h.evidence
-	e.Distribution, e.Role, e.Name, e.Node, e.Host, e.Foreign = h.wanted.distribution, h.role, h.name, h.nodeName(), h.Host, h.foreign
+	e.Distribution, e.Role, e.Name, e.Node, e.Host, e.Foreign = h.wanted.distribution, h.role, h.name, h.nodeName(), h.Info, h.foreign
 	if s.holder != nil {
-		e.Cluster, e.Holder = s.holder.Host, s.holder.name
+		e.Cluster, e.Holder = s.holder.Info, s.holder.name
 	}
 	if e.NodeExists = s.contents.nodes.value[e.Node] != nil; isAlive(rival) {
 		e.TakenAt = strings.Join(addressesOf(rival), ", ")
@@ -118,7 +118,10 @@ func (h *host) running(own *corev1.Node) versions.Version {
 	case h.unread != nil:
 		return reported
 	case h.Installed && h.Unit.Running():
-		return cmp.Or(h.Started, reported, h.OnDisk)
+		// Each is zero if it is unknown.
+		started, _ := versions.Parse(h.StartedVersion)
+		binary, _ := versions.Parse(h.BinaryVersion)
+		return cmp.Or(started, reported, binary)
 	}
 	return versions.Version{}
 }

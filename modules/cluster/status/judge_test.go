@@ -67,7 +67,7 @@ func TestJudge(t *testing.T) {
 		},
 			"fault etcd h0; fault etcd h1; fault etcd h2; fault no-quorum", "0 of 3 voting, no quorum|has no leader fault: no-quorum"},
 		{"a rebuilt first server founded its own cluster", func(s *survey) {
-			s.hosts[0].Authority, s.hosts[0].members.value = authority("new"), s.hosts[0].members.value[:1]
+			s.hosts[0].CA, s.hosts[0].members.value = authority("new"), s.hosts[0].members.value[:1]
 		}, "fault other-ca h0", "ready on 2 of 3 servers|another cluster than that of h1|4 hours ago on h1"},
 		{"blank hosts", func(s *survey) { *s = *healthy(whole); each(s, func(i int) { s.forget(i, nil) }) },
 			"fault not-installed h0; fault not-installed h1; fault not-installed h2", "0 of 3 nodes ready|etcd none|Addons none|Certificates none|Snapshot none"},
@@ -91,7 +91,7 @@ func TestJudge(t *testing.T) {
 		{"behind", func(s *survey) { s.hosts[3].wanted.pinned.Build = 2 }, "warning version h3", "it runs v1.34.3+k3s1, not v1.34.3+k3s2 hint: run upgrade.yaml"},
 		{"ahead", func(s *survey) { s.hosts[3].wanted.pinned.Minor = 33 }, "warning version h3", "correct version in the inventory"},
 		{"held", func(s *survey) { s.hosts[3].wanted.pinned.Build, s.hosts[3].wanted.holdRunning = 2, true }, "", "ok"},
-		{"a newer program that does not run yet", func(s *survey) { s.hosts[3].OnDisk = versions.Version{Major: 1, Minor: 35} }, "", "h3 agent Ready v1.34.3+k3s1"},
+		{"a newer program that does not run yet", func(s *survey) { s.hosts[3].BinaryVersion = "v1.35.0" }, "", "h3 agent Ready v1.34.3+k3s1"},
 		{"a certificate is due", func(s *survey) { s.hosts[4].certificates.value.Certificates[0].Expires = today.AddDate(0, 0, 29) }, "warning certificate h4", "in 29 days, on h4"},
 		{"a certificate has expired", func(s *survey) { s.hosts[4].certificates.value.Certificates[0].Expires = today.AddDate(0, 0, -1) }, "fault certificate h4", "one expired on 2029-12-31"},
 		{"no snapshot", func(s *survey) { each(s, func(i int) { s.hosts[i].snapshot.value = nil }) }, "warning snapshot", "Snapshot none"},
@@ -153,7 +153,7 @@ func TestUnknownIsNotAbsent(t *testing.T) {
 				s.forget(i, errDeadline)
 			case fails(h.hasAPI()):
 				h.api.value, h.api.err = nil, errDenied
-			case fails(h.HasEtcd):
+			case fails(h.Etcd.Member):
 				h.members.value, h.members.err, h.snapshot.value, h.snapshot.err = nil, errDenied, nil, errDenied
 			case fails(true):
 				h.certificates.value.Certificates, h.certificates.err = nil, errDenied
@@ -198,7 +198,7 @@ func TestTheMarginIsHowManyMoreMembersCanGo(t *testing.T) {
 
 func TestSecretsAreMaskedInWhatHostsSay(t *testing.T) {
 	s := healthy(whole)
-	s.hosts[1].Unit.ActiveState, s.hosts[1].evidence.LastWords = "failed", "bad token hunter2"
+	s.hosts[1].Unit.ActiveState, s.hosts[1].evidence.LastLog = "failed", "bad token hunter2"
 	s.pending = []event.Pending{{Host: "h2", Handler: "use hunter2"}}
 	st, _ := s.conclude(t)
 	var masker mask.Masker

@@ -13,7 +13,7 @@ const etcdClientPort, etcdPeerPort = 2379, 2380
 // probesOf lists the connections without which h cannot be a node. addressOf gives no Host if that is unknown.
 func (s *survey) probesOf(h *host, addressOf func(server *host) cluster.Endpoint) (probes []joining.Probe) {
 	add := func(target cluster.Endpoint, port int, authority string) {
-		probe := joining.Probe{Address: target.HostPort(port), Authority: authority}
+		probe := joining.Probe{Address: target.HostPort(port), CA: authority}
 		if target.Host == "" || slices.ContainsFunc(probes, func(p joining.Probe) bool { return p.Address == probe.Address }) {
 			return
 		}
@@ -25,24 +25,24 @@ func (s *survey) probesOf(h *host, addressOf func(server *host) cluster.Endpoint
 		}
 		probes = append(probes, probe)
 	}
-	joinPort := h.wanted.distribution.Layout().JoinPort
-	switch configured, err := url.Parse(h.Server); {
+	joinPort := h.wanted.distribution.Traits().JoinPort
+	switch configured, err := url.Parse(h.JoinURL); {
 	case h.Installed && err == nil:
 		entry, _ := cluster.ParseEndpoint(configured.Host) // none, for a server that joins nothing
-		add(entry, joinPort, s.holder.Authority)
+		add(entry, joinPort, s.holder.CA)
 	case h.Installed:
 	case h.wanted.endpoint.Host == "" || h.serverRole().Dedicated():
-		add(addressOf(s.holder), joinPort, s.holder.Authority)
+		add(addressOf(s.holder), joinPort, s.holder.CA)
 	case joinPort == cluster.APIPort:
-		add(h.wanted.endpoint, joinPort, s.holder.Authority)
+		add(h.wanted.endpoint, joinPort, s.holder.CA)
 	default: // a port that the user gave is the API's
-		add(cluster.Endpoint{Host: h.wanted.endpoint.Host}, joinPort, s.holder.Authority)
+		add(cluster.Endpoint{Host: h.wanted.endpoint.Host}, joinPort, s.holder.CA)
 	}
 	if joinPort != cluster.APIPort && h != s.holder && s.api() != nil {
 		add(addressOf(s.holder), cluster.APIPort, "")
 	}
 	member := slices.IndexFunc(s.servers(), func(other *host) bool {
-		return other != h && other.HasEtcd && other.serves() && other.sharesCluster(s.holder)
+		return other != h && other.Etcd.Member && other.serves() && other.sharesCluster(s.holder)
 	})
 	if h.role == cluster.Server && member >= 0 {
 		address := addressOf(s.hosts[member])

@@ -13,30 +13,30 @@ func TestWhichPortsAHostNeeds(t *testing.T) {
 	// h0 and h1 run etcd, h2 and h3 the API, and h4 is an agent.
 	for _, c := range []struct {
 		name         string
-		distribution cluster.Distribution
+		distribution cluster.DistributionName
 		host         int
 		seed         func(s *survey, i int)
 		want         string
 	}{
-		{"a blank agent", cluster.K3s, 4, blank, ".2:6443"},
-		{"a blank agent", cluster.RKE2, 4, blank, ".2:9345 .2:6443"},
-		{"a blank member", cluster.K3s, 0, blank, ".2:6443 .1:2379 .1:2380"},
-		{"a blank server without etcd", cluster.K3s, 3, blank, ".2:6443 .0:2379"},
-		{"an endpoint's port", cluster.K3s, 4, func(s *survey, i int) {
+		{"a blank agent", "k3s", 4, blank, ".2:6443"},
+		{"a blank agent", "rke2", 4, blank, ".2:9345 .2:6443"},
+		{"a blank member", "k3s", 0, blank, ".2:6443 .1:2379 .1:2380"},
+		{"a blank server without etcd", "k3s", 3, blank, ".2:6443 .0:2379"},
+		{"an endpoint's port", "k3s", 4, func(s *survey, i int) {
 			blank(s, i)
 			s.hosts[i].wanted.endpoint = cluster.Endpoint{Host: "api", Port: 443}
 		}, "api:443"},
-		{"an endpoint's port", cluster.RKE2, 4, func(s *survey, i int) {
+		{"an endpoint's port", "rke2", 4, func(s *survey, i int) {
 			blank(s, i)
 			s.hosts[i].wanted.endpoint = cluster.Endpoint{Host: "api", Port: 443}
 		}, "api:9345 .2:6443"},
-		{"its own setting", cluster.K3s, 4, func(s *survey, i int) { s.hosts[i].Server = "https://[2001:db8::1]:7443" }, "[2001:db8::1]:7443"},
-		{"a server that is off", cluster.K3s, 4, func(s *survey, i int) { s.hosts[i].Server = "https://192.0.2.3:6443"; s.switchOff(3) }, ".3:6443h3"},
-		{"the only API cannot start", cluster.RKE2, 2, func(s *survey, i int) {
+		{"its own setting", "k3s", 4, func(s *survey, i int) { s.hosts[i].JoinURL = "https://[2001:db8::1]:7443" }, "[2001:db8::1]:7443"},
+		{"a server that is off", "k3s", 4, func(s *survey, i int) { s.hosts[i].JoinURL = "https://192.0.2.3:6443"; s.switchOff(3) }, ".3:6443h3"},
+		{"the only API cannot start", "rke2", 2, func(s *survey, i int) {
 			s.switchOff(3)
-			s.hosts[i].Server, s.hosts[i].api.value = "https://192.0.2.0:9345", nil
+			s.hosts[i].JoinURL, s.hosts[i].api.value = "https://192.0.2.0:9345", nil
 		}, ".0:9345 .0:2379"},
-		{"a server that names itself", cluster.K3s, 3, func(s *survey, i int) { s.hosts[i].Server, s.hosts[i].api.value = "https://192.0.2.3:6443", nil }, ".0:2379"},
+		{"a server that names itself", "k3s", 3, func(s *survey, i int) { s.hosts[i].JoinURL, s.hosts[i].api.value = "https://192.0.2.3:6443", nil }, ".0:2379"},
 	} {
 		s := healthy(etcdOnly, etcdOnly, apiOnly, apiOnly)
 		c.seed(s, c.host)

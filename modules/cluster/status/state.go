@@ -14,11 +14,11 @@ const stateFormat = 1
 
 // state is what --output json prints. A null is unknown, and an empty list or object is known to be absent.
 type state struct {
-	Format       int                  `json:"format"`
-	Time         time.Time            `json:"time"`
-	Health       report.Level         `json:"health"`
-	Distribution cluster.Distribution `json:"distribution"`
-	Nodes        []nodeState          `json:"nodes"`
+	Format       int                      `json:"format"`
+	Time         time.Time                `json:"time"`
+	Health       report.Level             `json:"health"`
+	Distribution cluster.DistributionName `json:"distribution"`
+	Nodes        []nodeState              `json:"nodes"`
 	// Unread are the hosts whose certificates, snapshots and pending handlers are left out.
 	Unread      []string          `json:"unread" mask:"name"`
 	API         apiState          `json:"api"`

@@ -155,7 +155,7 @@ func chooseHolder(servers []*host) (holder *host) {
 }
 
 func (h *host) sharesCluster(other *host) bool {
-	return other != nil && h.HoldsCluster && other.HoldsCluster && joining.SameAuthority(h.Authority, other.Authority)
+	return other != nil && h.HoldsCluster && other.HoldsCluster && joining.SameCA(h.CA, other.CA)
 }
 
 // api is nil unless the cluster has a ready one.

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
@@ -11,7 +12,7 @@ import (
 
 // wishes are what the inventory says of one host.
 type wishes struct {
-	distribution cluster.Distribution
+	distribution cluster.DistributionName
 	nodeName     string
 	serverRole   cluster.ServerRole
 	// version is as written, and pinned is zero unless that is an exact release. No channel is asked.
@@ -42,7 +43,7 @@ func readWishes(h runner.Reader) (wishes, error) {
 	}
 	err := cmp.Or(mistakes...)
 	if err == nil && distribution == "" {
-		err = runner.Hint(errors.New("distribution is not set"), "set it to k3s, rke2 or kubeadm in the inventory")
+		err = runner.Hint(errors.New("distribution is not set"), "set it in the inventory to one of: %s", strings.Join(w.distribution.Choices(), ", "))
 	}
 	if err != nil {
 		return w, err

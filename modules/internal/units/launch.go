@@ -1,13 +1,10 @@
 package units
 
 import (
-	"context"
 	"regexp"
 	"strings"
 
 	"example.com/runner/internal/cmdline"
-	"example.com/runner/modules/internal/hostfs"
-	"example.com/runner/runner"
 )
 
 // Launch is how a unit starts its program.
@@ -23,28 +20,6 @@ type Variable struct{ Value, File string }
 
 // File is a unit, a drop-in or an environment file.
 type File struct{ Path, Content string }
-
-// ReadLaunch reads the files that systemd lists for the unit.
-func ReadLaunch(ctx context.Context, h runner.Reader, unit State) (Launch, error) {
-	var queries []hostfs.Query
-	for _, file := range cmdline.Split(unit.FragmentPath + " " + unit.Properties["DropInPaths"]) {
-		queries = append(queries, hostfs.Read(file))
-	}
-	unitFiles := len(queries)
-	for line := range strings.Lines(unit.Properties["EnvironmentFiles"]) {
-		file, _, _ := strings.Cut(line, " (ignore_errors=")
-		queries = append(queries, hostfs.Read(file))
-	}
-	infos, err := hostfs.Inspect(ctx, h, queries...)
-	if err != nil {
-		return Launch{}, err
-	}
-	files := make([]File, len(infos))
-	for i, info := range infos {
-		files[i] = File{queries[i].Path, info.Content}
-	}
-	return ParseLaunch(files[:unitFiles], files[unitFiles:]), nil
-}
 
 // ParseLaunch reads a unit, its drop-ins and then its environment files, which win.
 func ParseLaunch(unitFiles, environmentFiles []File) Launch {

@@ -27,6 +27,12 @@ const (
 	mostFiles   = 64
 )
 
+// The entries that an archive of any distribution may have.
+const (
+	CAEntry         = "pki/ca.crt"
+	EncryptionEntry = "encryption-config.yaml"
+)
+
 // Settings are keys of config.yaml, with their values.
 type Settings map[string][]string
 
@@ -61,6 +67,16 @@ type Archive struct {
 
 // SnapshotSHA256 is known for an archive that was read.
 func (a Archive) SnapshotSHA256() string { return a.SHA256[snapshotName] }
+
+// Require refuses an archive in which one of the entries is missing or empty.
+func (a Archive) Require(entries ...string) error {
+	for _, entry := range entries {
+		if a.Files[entry] == "" {
+			return errors.New("it lacks " + entry)
+		}
+	}
+	return nil
+}
 
 // OpenSnapshot reads the snapshot from its start.
 func (a Archive) OpenSnapshot() io.Reader {

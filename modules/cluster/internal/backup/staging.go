@@ -15,6 +15,9 @@ const (
 	// StagedSnapshot lies beside it.
 	StagedSnapshot = "snapshot.db"
 
+	// ResetFirst is the remedy for a host that holds something else than the archive needs.
+	ResetFirst = "to give up what the host has, run reset.yaml first"
+
 	stagedName   = "cluster.json"
 	stagedFormat = 1
 )

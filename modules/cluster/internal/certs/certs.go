@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/runner"
 )
@@ -32,12 +31,8 @@ type Report struct {
 }
 
 // No key leaves the host. Each file is printed as its path and its certificates, each ended by a NUL.
-const script = hostcmd.NeedRoot + `if [ "$1" = kubeadm ]; then
-	set -- /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf /var/lib/kubelet/pki/kubelet-client-current.pem
-else
-	set -- "$2"/server/tls/*.crt "$2"/server/tls/etcd/*.crt "$2"/server/tls/kube-*/*.crt "$2"/agent/*.crt
-fi
-for file; do
+const script = hostcmd.NeedRoot + `IFS=
+for file in $@; do
 	[ -f "$file" ] || continue
 	case $file in
 	*.conf)
@@ -48,9 +43,9 @@ for file; do
 	esac
 done`
 
-// Read takes one round trip. dataDir is that of k3s or RKE2.
-func Read(ctx context.Context, h runner.Reader, d cluster.Distribution, dataDir string) (Report, error) {
-	command := runner.Command{Script: script, Args: []string{string(d), dataDir}}
+// Read takes one round trip. The patterns are a node's CertificateFiles.
+func Read(ctx context.Context, h runner.Reader, patterns []string) (Report, error) {
+	command := runner.Command{Script: script, Args: patterns}
 	result, err := h.Read(ctx, command)
 	if err == nil {
 		err = runner.ExitError(command, result)

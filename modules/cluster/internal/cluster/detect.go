@@ -12,14 +12,14 @@ import (
 
 // Installation is one distribution found on a host.
 type Installation struct {
-	Distribution Distribution
+	Distribution DistributionName
 	// Role is empty when only the program is there, and nothing says how it is to run.
 	Role Role
-	// Binary is the path of k3s, rke2 or kubelet: the one that the unit runs, if that exists.
+	// Binary is the path of its program: the one that the unit runs, if that exists.
 	Binary string
 	// Active means that the unit runs or is starting.
 	Active bool
-	// OtherUnit is a unit of another name than the vendor's that runs k3s, such as k3s-node.service.
+	// OtherUnit is a unit of another name than the vendor's that runs the program, such as k3s-node.service.
 	OtherUnit string
 }
 
@@ -29,14 +29,15 @@ func (in Installation) CheckUnit() error {
 		return nil
 	}
 	return runner.Hint(fmt.Errorf("%s runs from %s, a unit that runner does not manage", in.Distribution, in.OtherUnit),
-		"disable and stop it, rename its file to k3s.service on a server or k3s-agent.service on an agent, then enable and start that; pods keep running")
+		"disable and stop it, rename its file to %s.service on a server or %s.service on an agent, then enable and start that; pods keep running",
+		in.Distribution.Unit(Server), in.Distribution.Unit(Agent))
 }
 
 // Installations is what a host has: normally nothing or one. A running one comes first.
 type Installations []Installation
 
 // Of returns the installation of one distribution.
-func (all Installations) Of(d Distribution) (Installation, bool) {
+func (all Installations) Of(d DistributionName) (Installation, bool) {
 	i := slices.IndexFunc(all, func(in Installation) bool { return in.Distribution == d })
 	if i < 0 {
 		return Installation{}, false
@@ -54,18 +55,18 @@ func Detect(ctx context.Context, h runner.Reader) (Installations, error) {
 }
 
 // The fixed folders matter because sudo's PATH may lack them.
-const detectScript = `
-for name in k3s rke2 kubelet; do
-	for file in "$(command -v "$name")" /usr/local/bin/"$name" /opt/bin/"$name" /opt/rke2/bin/"$name" /usr/bin/"$name"; do
-		if [ -f "$file" ]; then echo "program=$file"; fi
+const detectScript = `set -f
+for name in $1; do
+	found=$(command -v "$name")
+	for folder in "${found%/*}" /usr/local/bin /opt/bin $2 /usr/bin; do
+		if [ "$folder" ] && [ -f "$folder/$name" ]; then echo "program=$folder/$name"; fi
 	done
 done
-for file in /etc/kubernetes/manifests/kube-apiserver.yaml /etc/kubernetes/admin.conf /etc/kubernetes/kubelet.conf; do
+for file in $3; do
 	if [ -e "$file" ]; then echo "file=$file"; fi
 done
 [ -d /run/systemd/system ] || exit 0
-units=$(systemctl show -p Id,LoadState,ActiveState,UnitFileState,ExecStart \
-	k3s.service k3s-agent.service rke2-server.service rke2-agent.service kubelet.service 'k3s-*.service') || exit
+units=$(systemctl show -p Id,LoadState,ActiveState,UnitFileState,ExecStart $4) || exit
 printf '%s\n' "$units" | while read -r line; do
 	case $line in
 	"ExecStart={ path="*)
@@ -78,14 +79,30 @@ printf '%s\n' "$units" | while read -r line; do
 done`
 
 // DetectCommand is Detect's command, for a batch of reads. ParseDetected reads its result.
-func DetectCommand() runner.Command { return runner.Command{Script: detectScript} }
+func DetectCommand() runner.Command {
+	var programs, folders, files, units []string
+	for _, d := range Distributions() {
+		t := d.Traits()
+		programs, folders = append(programs, t.Program), append(folders, t.ProgramDirs...)
+		files = slices.Concat(files, t.ServerFiles, t.AgentFiles)
+		units = append(units, t.ServerUnit+".service", t.AgentUnit+".service")
+		if t.OtherUnitPrefix != "" {
+			units = append(units, t.OtherUnitPrefix+"*.service")
+		}
+	}
+	command := runner.Command{Script: detectScript}
+	for _, words := range [][]string{programs, folders, files, slices.Compact(units)} {
+		command.Args = append(command.Args, strings.Join(words, " "))
+	}
+	return command
+}
 
 // ParseDetected reads the result of DetectCommand.
 func ParseDetected(result runner.Result) (Installations, error) {
 	if err := runner.ExitError(DetectCommand(), result); err != nil {
 		return nil, fmt.Errorf("look for Kubernetes: %w", err)
 	}
-	seen := sighting{units: map[string]unitState{}}
+	seen := detected{units: map[string]unitState{}}
 	for block := range strings.SplitSeq(result.Stdout, "\n\n") {
 		unit := unitState{}
 		for line := range strings.SplitSeq(block, "\n") {
@@ -93,7 +110,7 @@ func ParseDetected(result runner.Result) (Installations, error) {
 			case "program":
 				seen.programs = append(seen.programs, text)
 			case "file":
-				seen.files = append(seen.files, path.Base(text))
+				seen.files = append(seen.files, text)
 			default:
 				unit[key] = text
 			}
@@ -113,7 +130,7 @@ func ParseDetected(result runner.Result) (Installations, error) {
 	return found, nil
 }
 
-type sighting struct {
+type detected struct {
 	programs, files []string
 	units           map[string]unitState
 }
@@ -137,15 +154,15 @@ func (u unitState) weight() int {
 	return 0
 }
 
-func (s sighting) installation(d Distribution) Installation {
-	in, program := Installation{Distribution: d}, string(d)
+func (s detected) installation(d DistributionName) Installation {
+	in, t := Installation{Distribution: d}, d.Traits()
+	isThere := func(file string) bool { return slices.Contains(s.files, file) }
 	unit, agent := s.units[d.Unit(Server)], s.units[d.Unit(Agent)]
 	switch {
-	case d == Kubeadm:
-		program = "kubelet"
-		if slices.Contains(s.files, "kube-apiserver.yaml") || slices.Contains(s.files, "admin.conf") {
+	case t.PlainKubelet:
+		if slices.ContainsFunc(t.ServerFiles, isThere) {
 			in.Role = Server
-		} else if slices.Contains(s.files, "kubelet.conf") {
+		} else if slices.ContainsFunc(t.AgentFiles, isThere) {
 			in.Role = Agent
 		}
 	case agent.weight() > unit.weight():
@@ -157,12 +174,13 @@ func (s sighting) installation(d Distribution) Installation {
 	}
 	in.Active = unit.active()
 	for name, other := range s.units {
-		if d == K3s && strings.HasPrefix(name, "k3s-") && name != d.Unit(Agent) && path.Base(other["runs"]) == program && other["subcommand"] != "" && other.weight() > 1 {
+		named := t.OtherUnitPrefix != "" && strings.HasPrefix(name, t.OtherUnitPrefix) && name != t.AgentUnit
+		if named && path.Base(other["runs"]) == t.Program && other["subcommand"] != "" && other.weight() > 1 {
 			in.OtherUnit = other["Id"]
 		}
 	}
 	for _, file := range append([]string{unit["runs"]}, s.programs...) {
-		if path.Base(file) == program {
+		if path.Base(file) == t.Program {
 			in.Binary = file
 			break
 		}

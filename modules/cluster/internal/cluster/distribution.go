@@ -1,12 +1,16 @@
-// Package cluster knows what every Kubernetes distribution shares: where it keeps its files, how
-// to find it on a host, and how nodes are named and addressed. It does not talk to the API.
+// Package cluster holds what every Kubernetes distribution shares: the interfaces that each implements,
+// how to find one on a host, and how nodes are named and addressed. It does not talk to the API.
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/runner"
 )
 
 // The inventory groups that make a cluster.
@@ -27,59 +31,109 @@ const (
 	Agent  Role = "agent"
 )
 
-// Distribution is a way of installing Kubernetes.
-type Distribution string
+// Distribution is a way of installing Kubernetes. Only its own package names its paths, units and commands.
+type Distribution interface {
+	Name() DistributionName
+	Traits() Traits
+	// Observe reads what a host has of the distribution, whoever installed it. It needs root, and masks the host's secrets.
+	// A host that does not show its role is read as one of the given role.
+	Observe(ctx context.Context, h runner.Reader, role Role) (Node, error)
+	// CheckArchive refuses a backup that lacks what a restore needs, and masks its secrets.
+	CheckArchive(h runner.Reader, archive backup.Archive) error
+}
 
-// The distributions.
-const (
-	K3s     Distribution = "k3s"
-	RKE2    Distribution = "rke2"
-	Kubeadm Distribution = "kubeadm"
-)
+// DistributionName is a distribution as inventories, arguments and archives name it.
+type DistributionName string
+
+var registry []Distribution
+
+// Register adds a distribution. Package distro calls it, before anything runs.
+func Register(d Distribution) { registry = append(registry, d) }
 
 // Distributions lists them all.
-func Distributions() []Distribution { return []Distribution{K3s, RKE2, Kubeadm} }
+func Distributions() (names []DistributionName) {
+	for _, d := range registry {
+		names = append(names, d.Name())
+	}
+	return names
+}
+
+// Choices are the values that an argument of this type takes.
+func (DistributionName) Choices() (names []string) {
+	for _, d := range registry {
+		names = append(names, string(d.Name()))
+	}
+	return names
+}
 
 // ParseDistribution refuses an unknown name, with the nearest known one.
-func ParseDistribution(name string) (Distribution, error) {
-	if slices.Contains(Distributions(), Distribution(name)) {
-		return Distribution(name), nil
+func ParseDistribution(text string) (DistributionName, error) {
+	name := DistributionName(text)
+	if name.lookUp() == nil {
+		return "", diag.Suggest(fmt.Errorf("unknown distribution %q", text), text, name.Choices())
 	}
-	return "", diag.Suggest(fmt.Errorf("unknown distribution %q", name), name, []string{string(K3s), string(RKE2), string(Kubeadm)})
+	return name, nil
 }
 
-// Layout is a distribution's files, units, ports and default ranges.
-type Layout struct {
-	ConfigDir, DataDir    string
-	AdminKubeconfig       string // on servers only
-	ServerUnit, AgentUnit string // without ".service"
-	JoinPort              int
-	PodRange              string
-	ServiceRange          string
+// DistributionOfVersion is the one whose releases are written like this version of the API.
+func DistributionOfVersion(version string) (plain DistributionName) {
+	for _, d := range slices.Backward(registry) {
+		if flavor := d.Traits().Flavor; flavor == "" {
+			plain = d.Name()
+		} else if strings.Contains(version, "+"+flavor) {
+			return d.Name()
+		}
+	}
+	return plain
 }
 
-// Layout returns the distribution's defaults.
-func (d Distribution) Layout() Layout {
-	switch d {
-	case K3s:
-		return Layout{"/etc/rancher/k3s", "/var/lib/rancher/k3s", "/etc/rancher/k3s/k3s.yaml",
-			"k3s", "k3s-agent", APIPort, "10.42.0.0/16", "10.43.0.0/16"}
-	case RKE2:
-		return Layout{"/etc/rancher/rke2", "/var/lib/rancher/rke2", "/etc/rancher/rke2/rke2.yaml",
-			"rke2-server", "rke2-agent", 9345, "10.42.0.0/16", "10.43.0.0/16"}
-	case Kubeadm:
-		return Layout{"/etc/kubernetes", "/var/lib/kubelet", "/etc/kubernetes/admin.conf",
-			"kubelet", "kubelet", APIPort, "10.244.0.0/16", "10.96.0.0/16"}
+func (name DistributionName) lookUp() Distribution {
+	if at := slices.IndexFunc(registry, func(d Distribution) bool { return d.Name() == name }); at >= 0 {
+		return registry[at]
 	}
-	return Layout{}
+	return nil
+}
+
+// Traits are zero for a name that is not a distribution's.
+func (name DistributionName) Traits() Traits {
+	if d := name.lookUp(); d != nil {
+		return d.Traits()
+	}
+	return Traits{}
 }
 
 // Unit is the service that runs a node of this role.
-func (d Distribution) Unit(role Role) string {
+func (name DistributionName) Unit(role Role) string {
 	if role == Server {
-		return d.Layout().ServerUnit
+		return name.Traits().ServerUnit
 	}
-	return d.Layout().AgentUnit
+	return name.Traits().AgentUnit
+}
+
+// Observe is the named distribution's.
+func (name DistributionName) Observe(ctx context.Context, h runner.Reader, role Role) (Node, error) {
+	if _, err := ParseDistribution(string(name)); err != nil {
+		return nil, err
+	}
+	return name.lookUp().Observe(ctx, h, role)
+}
+
+// CheckArchive is the named distribution's.
+func (name DistributionName) CheckArchive(h runner.Reader, archive backup.Archive) error {
+	if _, err := ParseDistribution(string(name)); err != nil {
+		return err
+	}
+	return name.lookUp().CheckArchive(h, archive)
+}
+
+// Observe reads whichever Kubernetes a host has. The Node is nil on a host that has none.
+func Observe(ctx context.Context, h runner.Reader) (Node, error) {
+	found, err := Detect(ctx, h)
+	if err != nil || len(found) == 0 {
+		return nil, err
+	}
+	withRole := slices.IndexFunc(found, func(in Installation) bool { return in.Role != "" })
+	return found[max(0, withRole)].Distribution.Observe(ctx, h, Server)
 }
 
 // The refusal of a cluster in which nothing would serve Services. The problem takes the CNI's name.

@@ -57,7 +57,7 @@ func TestNodeName(t *testing.T) {
 
 func TestNodeIP(t *testing.T) {
 	vip := netip.MustParseAddr("192.0.2.50")
-	if got, err := parseNodeIP("192.0.2.11, 2001:db8::b", vip); err != nil || (Node{Addresses: got}).NodeIP() != "192.0.2.11,2001:db8::b" {
+	if got, err := parseNodeIP("192.0.2.11, 2001:db8::b", vip); err != nil || (NodeIdentity{Addresses: got}).NodeIP() != "192.0.2.11,2001:db8::b" {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for text, want := range map[string]string{"192.0.2.50": "is api_vip", "192.0.2.11/24": "not an address", "192.0.2.11,192.0.2.12": "one family"} {

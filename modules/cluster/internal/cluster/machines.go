@@ -14,8 +14,8 @@ import (
 // Machine is an inventory host, with what a cluster-wide network must know about it.
 type Machine struct {
 	Host string
-	// Node has the host's name, and no address, if Unread is set.
-	Node
+	// NodeIdentity has the host's name, and no address, if Unread is set.
+	NodeIdentity
 	Kernel  string
 	Network Network
 	Unread  error
@@ -33,7 +33,7 @@ func ReadMachines(ctx context.Context, h runner.Reader, hosts []string) []Machin
 	group.SetLimit(runner.DefaultForks)
 	for i, host := range hosts {
 		group.Go(func() error {
-			machines[i] = Machine{Host: host, Node: Node{Name: host}}
+			machines[i] = Machine{Host: host, NodeIdentity: NodeIdentity{Name: host}}
 			machines[i].Unread = machines[i].read(ctx, h)
 			return nil
 		})
@@ -57,7 +57,7 @@ func (m *Machine) read(ctx context.Context, h runner.Reader) error {
 	}
 	node, err := PeerNode(ctx, h, m.Host)
 	if err == nil {
-		m.Node = node
+		m.NodeIdentity = node
 	}
 	return err
 }

@@ -23,21 +23,21 @@ type NodeArgs struct {
 	APIVIP   string `yaml:"api_vip" doc:"A floating address for the API. It is never taken for a node's own."`
 }
 
-// Node is a host as Kubernetes knows it.
-type Node struct {
+// NodeIdentity is a host as Kubernetes knows it.
+type NodeIdentity struct {
 	Name string
 	// Addresses has one address, or one of each family.
 	Addresses []netip.Addr
 }
 
 // Address is the node's first address.
-func (n Node) Address() netip.Addr { return n.Addresses[0] }
+func (n NodeIdentity) Address() netip.Addr { return n.Addresses[0] }
 
 // Endpoint reaches this very node.
-func (n Node) Endpoint() Endpoint { return Endpoint{Host: n.Address().String()} }
+func (n NodeIdentity) Endpoint() Endpoint { return Endpoint{Host: n.Address().String()} }
 
 // NodeIP is the addresses as the kubelet's node-ip takes them.
-func (n Node) NodeIP() string {
+func (n NodeIdentity) NodeIP() string {
 	texts := make([]string, len(n.Addresses))
 	for i, address := range n.Addresses {
 		texts[i] = address.String()
@@ -59,20 +59,20 @@ func NodeName(given, inventoryName string) (string, error) {
 }
 
 // Resolve names and addresses the node on h. Without node_ip it reads the host's network, once a run.
-func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (Node, error) {
+func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (NodeIdentity, error) {
 	name, err := NodeName(a.NodeName, h.Name())
 	if err != nil {
-		return Node{}, err
+		return NodeIdentity{}, err
 	}
 	var vip netip.Addr
 	if a.APIVIP != "" {
 		if vip, err = netip.ParseAddr(strings.Trim(a.APIVIP, "[]")); err != nil {
-			return Node{}, runner.Hint(fmt.Errorf("api_vip %q is not an address", a.APIVIP), "a name belongs in api_endpoint")
+			return NodeIdentity{}, runner.Hint(fmt.Errorf("api_vip %q is not an address", a.APIVIP), "a name belongs in api_endpoint")
 		}
 	}
 	if a.NodeIP != "" {
 		addresses, err := parseNodeIP(a.NodeIP, vip)
-		return Node{name, addresses}, err
+		return NodeIdentity{name, addresses}, err
 	}
 	address, err := runner.Shared(ctx, h, "node address "+h.Name()+" "+vip.String(), func() (netip.Addr, error) {
 		network, err := ReadNetwork(recent.WillDo(ctx), h)
@@ -88,21 +88,21 @@ func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (Node, error) {
 		}
 		return network.NodeAddress(addressesOf(ctx, host), vip)
 	})
-	return Node{name, []netip.Addr{address}}, err
+	return NodeIdentity{name, []netip.Addr{address}}, err
 }
 
 // PeerNode is Resolve for any inventory host, from its own node_name, node_ip and api_vip.
-func PeerNode(ctx context.Context, h runner.Reader, host string) (Node, error) {
+func PeerNode(ctx context.Context, h runner.Reader, host string) (NodeIdentity, error) {
 	peer, err := h.Peer(host)
 	if err != nil {
-		return Node{}, err
+		return NodeIdentity{}, err
 	}
 	var a NodeArgs
 	_, nameErr := peer.Var("node_name", &a.NodeName)
 	_, addressErr := peer.Var("node_ip", &a.NodeIP)
 	_, vipErr := peer.Var("api_vip", &a.APIVIP)
 	if err := errors.Join(nameErr, addressErr, vipErr); err != nil {
-		return Node{}, err
+		return NodeIdentity{}, err
 	}
 	return a.Resolve(ctx, peer)
 }

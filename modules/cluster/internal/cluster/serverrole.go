@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 
 	"example.com/runner/runner"
@@ -24,6 +25,12 @@ func (r ServerRole) RunsAPI() bool { return r != EtcdOnly }
 
 // Dedicated reports whether such a server lacks a part.
 func (r ServerRole) Dedicated() bool { return !r.RunsEtcd() || !r.RunsAPI() }
+
+// RefuseRestore is the error for a first server that has this dedicated role.
+func (r ServerRole) RefuseRestore() error {
+	return runner.Hint(fmt.Errorf("a restore starts on a server with both etcd and the API, and the first has the role %s", r),
+		"list such a server first, or set server_role to all for this one, which then keeps that role")
+}
 
 // ServerRoleOf is the inventory's server_role for any host. It contacts none. A value that
 // cannot be read counts as unset here, and is refused in preflight.

@@ -28,7 +28,7 @@ func ReadAgents(ctx context.Context, client *kubeapi.Client) ([]Agents, error) {
 	}
 	var found []Agents
 	for _, set := range sets.Items {
-		if !networkAgents[set.Name] {
+		if !isNetworkAgent(set.Name) {
 			continue
 		}
 		a := Agents{Network: strings.TrimSuffix(set.Name, "-node"), Ready: int(set.Status.NumberReady), Total: int(set.Status.DesiredNumberScheduled)}

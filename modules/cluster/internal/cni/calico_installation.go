@@ -47,7 +47,7 @@ func (i *installation) spec() (helm.Values, error) {
 	if i.args.MTU != 0 {
 		spec.Set("calicoNetwork.mtu", i.args.MTU)
 	}
-	if i.args.Distribution == string(cluster.K3s) { // its ServiceLB forwards inside pods
+	if i.args.Distribution.Traits().ForwardsInPods {
 		spec.Set("calicoNetwork.containerIPForwarding", "Enabled")
 	}
 	spec = helm.Merge(spec, i.args.overrides())
@@ -60,7 +60,7 @@ func (i *installation) spec() (helm.Values, error) {
 // pools starts from the running ones. The list is one field, into which the operator writes its
 // defaults, so our own short form would undo those on every run.
 func (i *installation) pools() (pools []any, ranges []netip.Prefix) {
-	layout := cluster.Distribution(i.args.Distribution).Layout()
+	layout := i.args.Distribution.Traits()
 	asked, _ := cluster.ParseRanges("cluster_cidr", cmp.Or(i.args.ClusterCIDR, layout.PodRange)) // Validate has checked both
 	services, _ := cluster.ParseRanges("service_cidr", cmp.Or(i.args.ServiceCIDR, layout.ServiceRange))
 	pools = slices.Clone(manifests.Field[[]any](i.running, "spec."+poolsPath))

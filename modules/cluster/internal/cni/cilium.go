@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -58,15 +57,6 @@ func observe(ctx context.Context, client *kubeapi.Client) (observed, error) {
 	}
 	o.apiVersion = info.GitVersion
 	return o, nil
-}
-
-func (o observed) distribution() cluster.Distribution {
-	for _, d := range []cluster.Distribution{cluster.K3s, cluster.RKE2} {
-		if strings.Contains(o.apiVersion, "+"+string(d)) {
-			return d
-		}
-	}
-	return cluster.Kubeadm
 }
 
 // checkRelease refuses a release that we must not touch.
@@ -128,7 +118,7 @@ func planCilium(ctx context.Context, h runner.Reader, a ciliumArgs) (runner.Plan
 }
 
 func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versions.Table, o observed) (situation, error) {
-	s := situation{args: a, distribution: cmp.Or(cluster.Distribution(a.Distribution), o.distribution()),
+	s := situation{args: a, distribution: cmp.Or(a.Distribution, cluster.DistributionOfVersion(o.apiVersion)),
 		running: o.running, from: runningVersion(o.release, o.running), nodes: operatorNodes(o.nodes),
 		firstServer: func() (cluster.Endpoint, error) { return firstServer(ctx, h) }}
 	if o.release != nil && o.release.Deployed != nil {

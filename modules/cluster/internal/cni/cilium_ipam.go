@@ -66,17 +66,13 @@ func ipamOf(values helm.Values) (ipam, error) {
 
 // podRanges is cluster_cidr or the distribution's default. Validate has checked the text.
 func (s situation) podRanges() []netip.Prefix {
-	ranges, _ := cluster.ParseRanges("cluster_cidr", cmp.Or(s.args.ClusterCIDR, s.distribution.Layout().PodRange))
+	ranges, _ := cluster.ParseRanges("cluster_cidr", cmp.Or(s.args.ClusterCIDR, s.distribution.Traits().PodRange))
 	return ranges
 }
 
 // freshIPAM always names the pool, because the chart's own covers the service range and many LANs.
 func (s situation) freshIPAM() helm.Values {
-	v, mode := helm.Values{}, clusterPool
-	if s.distribution == cluster.RKE2 {
-		mode = "kubernetes"
-	}
-	mode = cmp.Or(s.args.IPAMMode, mode)
+	v, mode := helm.Values{}, cmp.Or(s.args.IPAMMode, s.distribution.Traits().CiliumIPAM, clusterPool)
 	v.Set("ipam.mode", mode)
 	if given, has := s.given().Get("ipam.mode"); has {
 		mode = fmt.Sprint(given)
@@ -199,7 +195,7 @@ func (s situation) checkPodRanges(values helm.Values) (added, inUse []netip.Pref
 			}
 		}
 	}
-	services, _ := cluster.ParseRanges("service_cidr", cmp.Or(s.args.ServiceCIDR, s.distribution.Layout().ServiceRange))
+	services, _ := cluster.ParseRanges("service_cidr", cmp.Or(s.args.ServiceCIDR, s.distribution.Traits().ServiceRange))
 	return added, inUse, errors.Join(append(findings, cluster.CheckDisjoint("pod range", added, "service range", services))...)
 }
 

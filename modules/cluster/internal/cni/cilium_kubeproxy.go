@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/runner"
 )
@@ -22,9 +21,10 @@ func (s situation) checkKubeProxy(values helm.Values, o observed) error {
 	if _, given := s.given()["kubeProxyReplacement"]; !given || isTrue(values, "kubeProxyReplacement") {
 		return nil
 	}
-	off := o.client == nil && s.distribution != cluster.Kubeadm ||
+	traits := s.distribution.Traits()
+	off := (o.client == nil && traits.CiliumReplacesKubeProxy) ||
 		slices.ContainsFunc(slices.Collect(maps.Values(o.nodes)), func(node *corev1.Node) bool {
-			return withoutKubeProxy.MatchString(node.Annotations["k3s.io/node-args"] + node.Annotations["rke2.io/node-args"])
+			return withoutKubeProxy.MatchString(node.Annotations[traits.ArgsAnnotation])
 		})
 	if s.args.KubeProxyReplacement != nil {
 		off = *s.args.KubeProxyReplacement

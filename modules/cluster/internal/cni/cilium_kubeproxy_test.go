@@ -13,19 +13,19 @@ import (
 
 func TestValuesCannotLeaveAClusterWithoutAnyProxy(t *testing.T) {
 	for _, c := range []struct {
-		distribution cluster.Distribution
+		distribution cluster.DistributionName
 		variable     *bool
 		nodeArgs     string // empty before the cluster exists
 		refused      bool
 	}{
-		{cluster.K3s, nil, "", true},
-		{cluster.K3s, nil, `["server","--disable-kube-proxy","true"]`, true},
-		{cluster.K3s, nil, `["server","--disable-kube-proxy"]`, true},
-		{cluster.K3s, nil, `["server","--disable-kube-proxy","false"]`, false},
-		{cluster.K3s, nil, `["server"]`, false},
-		{cluster.K3s, new(false), `["server","--disable-kube-proxy","true"]`, false},
-		{cluster.Kubeadm, nil, "", false},
-		{cluster.Kubeadm, new(true), "", true},
+		{"k3s", nil, "", true},
+		{"k3s", nil, `["server","--disable-kube-proxy","true"]`, true},
+		{"k3s", nil, `["server","--disable-kube-proxy"]`, true},
+		{"k3s", nil, `["server","--disable-kube-proxy","false"]`, false},
+		{"k3s", nil, `["server"]`, false},
+		{"k3s", new(false), `["server","--disable-kube-proxy","true"]`, false},
+		{"kubeadm", nil, "", false},
+		{"kubeadm", new(true), "", true},
 	} {
 		s := situation{distribution: c.distribution}
 		s.args.KubeProxyReplacement, s.args.HelmValues = c.variable, value.NewDict("kubeProxyReplacement", false)

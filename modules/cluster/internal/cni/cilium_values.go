@@ -23,7 +23,7 @@ const inheritedKey = "runnerInherited"
 // situation is all that decides Cilium's values.
 type situation struct {
 	args         ciliumArgs
-	distribution cluster.Distribution
+	distribution cluster.DistributionName
 	running      running
 	from, to     versions.Version
 	// previous are the deployed revision's values, and foreign says that another tool made it.
@@ -71,8 +71,8 @@ func (s situation) given() helm.Values {
 }
 
 func (s situation) defaults() helm.Values {
-	v := helm.Values{"kubeProxyReplacement": s.distribution != cluster.Kubeadm}
-	v.Set("cni.exclusive", s.distribution != cluster.RKE2)
+	v := helm.Values{"kubeProxyReplacement": s.distribution.Traits().CiliumReplacesKubeProxy}
+	v.Set("cni.exclusive", !s.distribution.Traits().SharesCNIDir)
 	v.Set("operator.replicas", min(2, max(1, s.nodes))) // two replicas refuse to share a node
 	// Otherwise a change that only touches the ConfigMap restarts nothing, and so has no effect.
 	for _, path := range []string{"rollOutCiliumPods", "operator.rollOutPods", "envoy.rollOutPods"} {
@@ -181,7 +181,7 @@ func (s situation) defaultServiceHost(values helm.Values) (helm.Values, error) {
 	var endpoint cluster.Endpoint
 	var err error
 	switch given := cmp.Or(s.args.APIEndpoint, s.args.APIVIP); {
-	case s.distribution == cluster.RKE2:
+	case s.distribution.Traits().APIOnLoopback:
 		endpoint.Host = "127.0.0.1"
 	case given != "":
 		endpoint, err = cluster.ParseEndpoint(given)
@@ -194,8 +194,8 @@ func (s situation) defaultServiceHost(values helm.Values) (helm.Values, error) {
 func (s situation) checkServiceHost(values helm.Values) error {
 	host, _ := values["k8sServiceHost"].(string)
 	address, _ := netip.ParseAddr(host)
-	if s.distribution == cluster.K3s && host != s.running.serviceHost && (address.IsLoopback() || host == "localhost") {
-		return runner.Hint(fmt.Errorf("k8sServiceHost is %s, where a k3s agent has no API", host), "give a server's address or the VIP")
+	if s.distribution.Traits().NoAPIOnLoopback && host != s.running.serviceHost && (address.IsLoopback() || host == "localhost") {
+		return runner.Hint(fmt.Errorf("k8sServiceHost is %s, where a %s agent has no API", host, s.distribution), "give a server's address or the VIP")
 	}
 	return nil
 }

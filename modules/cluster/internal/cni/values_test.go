@@ -16,7 +16,7 @@ import (
 
 func k3sSituation(a ciliumArgs, helmValues string) situation {
 	a.HelmValues, _ = must(yamlfile.ParseData("values", []byte(helmValues))).(*runner.Dict)
-	return situation{args: a, distribution: cluster.K3s, nodes: 1, to: must(versions.Parse("1.20.1")),
+	return situation{args: a, distribution: "k3s", nodes: 1, to: must(versions.Parse("1.20.1")),
 		firstServer: func() (cluster.Endpoint, error) { return cluster.Endpoint{Host: "192.0.2.11"}, nil }}
 }
 

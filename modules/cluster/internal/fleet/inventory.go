@@ -16,10 +16,7 @@ var knownCNIs = []string{defaultCNI, "calico", "builtin", "none"}
 
 // checkChoices reports whether all hosts name the same known distribution and CNI.
 func (f *findings) checkChoices(all nodes) bool {
-	var distributions []string
-	for _, d := range cluster.Distributions() {
-		distributions = append(distributions, string(d))
-	}
+	distributions := cluster.DistributionName("").Choices()
 	before := len(f.refusals)
 	if unset := all.where(func(n *node) bool { return n.distribution == "" }); unset != nil {
 		f.refuse("distribution is not set for "+unset.String(), "set it in the inventory, for all hosts, to one of: "+strings.Join(distributions, ", "))

@@ -14,10 +14,10 @@ import (
 
 type portArgs struct {
 	scope
-	Distribution     string        `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"The distribution whose ports are needed."`
-	CNI              string        `yaml:"cni" default:"cilium" choices:"cilium,calico,builtin,none" doc:"The CNI whose ports are needed."`
-	EmbeddedRegistry bool          `yaml:"embedded_registry" doc:"Also check the ports of the embedded registry mirror."`
-	Timeout          time.Duration `yaml:"timeout" default:"5" doc:"How long a connection may take. One that times out is tried once more."`
+	Distribution     cluster.DistributionName `yaml:"distribution" required:"true" doc:"The distribution whose ports are needed."`
+	CNI              string                   `yaml:"cni" default:"cilium" choices:"cilium,calico,builtin,none" doc:"The CNI whose ports are needed."`
+	EmbeddedRegistry bool                     `yaml:"embedded_registry" doc:"Also check the ports of the embedded registry mirror."`
+	Timeout          time.Duration            `yaml:"timeout" default:"5" doc:"How long a connection may take. One that times out is tried once more."`
 }
 
 func (a portArgs) Validate() error {
@@ -55,7 +55,8 @@ func planPortCheck(ctx context.Context, h runner.Reader, a portArgs) (runner.Pla
 	var stations []*station
 	for _, m := range a.members(h) {
 		stations = append(stations, &station{member: m,
-			needs: ports.Of(ports.Node{Distribution: a.Distribution, CNI: a.CNI, Server: m.server, EmbeddedRegistry: a.EmbeddedRegistry})})
+			needs: ports.Of(ports.Node{CNI: a.CNI, Server: m.server, EmbeddedRegistry: a.EmbeddedRegistry},
+				a.Distribution.Traits().Ports)})
 	}
 	probes := chooseProbes(stations)
 	involved := map[*station]bool{}

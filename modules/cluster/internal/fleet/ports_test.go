@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/ports"
 )
 
@@ -15,7 +16,7 @@ func stationsOf(servers, agents int) (all []*station) {
 	for i := range servers + agents {
 		all = append(all, &station{member: member{host: fmt.Sprint("n", i+1), server: i < servers, inRun: true},
 			address: netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 1)}),
-			needs:   ports.Of(ports.Node{Distribution: "k3s", CNI: "builtin", Server: i < servers})})
+			needs:   ports.Of(ports.Node{CNI: "builtin", Server: i < servers}, cluster.DistributionName("k3s").Traits().Ports)})
 	}
 	return all
 }

@@ -16,7 +16,7 @@ func (f *findings) checkRanges(all nodes) {
 		return
 	}
 	first := all[0]
-	defaults := cluster.Distribution(first.distribution).Layout()
+	defaults := cluster.DistributionName(first.distribution).Traits()
 	pods, podErr := cluster.ParseRanges("cluster_cidr", cmp.Or(strings.Join(first.podCIDR, ","), defaults.PodRange))
 	services, serviceErr := cluster.ParseRanges("service_cidr", cmp.Or(strings.Join(first.serviceCIDR, ","), defaults.ServiceRange))
 	f.refusals = append(f.refusals, diag.Split(errors.Join(podErr, serviceErr, cluster.CheckDisjoint("pod range", pods, "service range", services)))...)

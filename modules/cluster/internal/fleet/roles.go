@@ -24,8 +24,8 @@ func (f *findings) checkServerRoles(all nodes) {
 	if agents := dedicated.where(func(n *node) bool { return !n.server }); agents != nil {
 		f.refuse("server_role is set for "+agents.String()+", outside the group servers", "set it only for servers")
 	}
-	if some := dedicated.where(func(n *node) bool { return n.distribution == string(cluster.Kubeadm) }); some != nil {
-		f.refuse("server_role is set for "+some.String()+", but every kubeadm server runs both etcd and the API", "leave it out, or use k3s or RKE2")
+	if some := dedicated.where(func(n *node) bool { return !cluster.DistributionName(n.distribution).Traits().HasServerRoles }); some != nil {
+		f.refuse("server_role is set for "+some.String()+", but every "+some[0].distribution+" server runs both etcd and the API", "leave it out")
 		return
 	}
 	switch {

@@ -57,7 +57,7 @@ func (a nodesArgs) gpuNodes(h runner.Reader) ([]string, error) {
 
 type registerArgs struct {
 	nodesArgs
-	Distribution string `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"On RKE2 the RuntimeClass is made so that RKE2's own chart can adopt it."`
+	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"On RKE2 the RuntimeClass is made so that RKE2's own chart can adopt it."`
 }
 
 func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.Plan, error) {
@@ -98,9 +98,10 @@ func (a registerArgs) planRuntimeClass(ctx context.Context, client *kubeapi.Clie
 		return nil, kubeapi.Explain(err, "read %s", ref)
 	}
 	fields := manifests.Fields{"handler": runtimeName}
-	if a.Distribution == string(cluster.RKE2) { // its chart may be still to come, and would fail on an object that is not its own
+	// The distribution's chart may be still to come, and would fail on an object that is not its own.
+	if release := a.Distribution.Traits().RuntimeClassRelease; release != "" {
 		fields["metadata"] = manifests.Fields{"labels": map[string]string{"app.kubernetes.io/managed-by": "Helm"},
-			"annotations": map[string]string{helm.OwnerAnnotation: "rke2-runtimeclasses", "meta.helm.sh/release-namespace": metav1.NamespaceSystem}}
+			"annotations": map[string]string{helm.OwnerAnnotation: release, "meta.helm.sh/release-namespace": metav1.NamespaceSystem}}
 	}
 	objects, err := manifests.From(manifests.New(ref.Group+"/v1", ref, fields))
 	if err != nil {

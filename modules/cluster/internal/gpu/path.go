@@ -19,11 +19,12 @@ var setsPath = regexp.MustCompile(`(?m)^\s*PATH=`)
 
 // planRuntimePath comes after the toolkit. RKE2 needs the line, and for k3s too the changed file is
 // what makes its installer restart a running node, which then finds the runtime.
-func planRuntimePath(ctx context.Context, h runner.Reader, d cluster.Distribution, role cluster.Role) ([]runner.Change, error) {
-	if d == cluster.Kubeadm {
+func planRuntimePath(ctx context.Context, h runner.Reader, d cluster.DistributionName, role cluster.Role) ([]runner.Change, error) {
+	folder := d.Traits().EnvironmentDir
+	if folder == "" {
 		return nil, nil
 	}
-	info, err := hostfs.ReadToEdit("/etc/default/"+d.Unit(role)).Ask(ctx, h)
+	info, err := hostfs.ReadToEdit(folder+"/"+d.Unit(role)).Ask(ctx, h)
 	if err != nil {
 		return nil, err
 	}

@@ -15,11 +15,11 @@ import (
 )
 
 type prepareArgs struct {
-	Distribution string       `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"Which service must find the container runtime."`
-	Role         cluster.Role `yaml:"role" required:"true" choices:"server,agent" doc:"What the node is."`
-	Setup        bool         `yaml:"setup" default:"true" doc:"With false, the driver and Fabric Manager are left alone."`
-	DriverBranch int          `yaml:"driver_branch" doc:"The driver for a host that has none, 580 or newer. Default: 580, or 590 on Debian 13."`
-	Repository   string       `yaml:"repository" default:"https://developer.download.nvidia.com/compute/cuda/repos" doc:"NVIDIA's CUDA repository or a mirror, which is added if packages are needed. With none, the host's own sources must have them."`
+	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"Which service must find the container runtime."`
+	Role         cluster.Role             `yaml:"role" required:"true" choices:"server,agent" doc:"What the node is."`
+	Setup        bool                     `yaml:"setup" default:"true" doc:"With false, the driver and Fabric Manager are left alone."`
+	DriverBranch int                      `yaml:"driver_branch" doc:"The driver for a host that has none, 580 or newer. Default: 580, or 590 on Debian 13."`
+	Repository   string                   `yaml:"repository" default:"https://developer.download.nvidia.com/compute/cuda/repos" doc:"NVIDIA's CUDA repository or a mirror, which is added if packages are needed. With none, the host's own sources must have them."`
 }
 
 func (a prepareArgs) Validate() error {
@@ -43,7 +43,7 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 	}
 	installs, installsErr := a.planPackages(ctx, h, have, n)
 	fabric, fabricErr := planFabric(ctx, h, have, n)
-	path, pathErr := planRuntimePath(ctx, h, cluster.Distribution(a.Distribution), a.Role)
+	path, pathErr := planRuntimePath(ctx, h, a.Distribution, a.Role)
 	if a.Setup && have.running == "" {
 		installs = append(installs, loadDriver)
 	}

@@ -29,13 +29,13 @@ const (
 )
 
 // TokenSecret names the Secret in kube-system that keeps a bootstrap token.
-func TokenSecret(t Token) string {
+func TokenSecret(t cluster.Token) string {
 	id, _, _ := strings.Cut(t.Secret, ".")
 	return "bootstrap-token-" + id
 }
 
 // FitToken takes the data of a TokenSecret that exists.
-func FitToken(t Token, stored map[string][]byte, now time.Time) Fit {
+func FitToken(t cluster.Token, stored map[string][]byte, now time.Time) Fit {
 	if !sameSecret(t.Secret, string(stored["token-id"])+"."+string(stored["token-secret"])) || string(stored["usage-bootstrap-authentication"]) != "true" {
 		return Differs
 	}
@@ -48,8 +48,8 @@ func FitToken(t Token, stored map[string][]byte, now time.Time) Fit {
 }
 
 // PasswordSecret names the Secret in kube-system that keeps the hash of a node's password.
-func PasswordSecret(d cluster.Distribution, node string) string {
-	return node + ".node-password." + string(d)
+func PasswordSecret(d cluster.DistributionName, node string) string {
+	return node + d.Traits().PasswordSecretSuffix
 }
 
 // The fields are the salt, scrypt's cost as a power of two, its block size and parallelism, and the key.

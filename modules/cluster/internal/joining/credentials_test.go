@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/runner/modules/cluster/internal/cluster"
 )
 
 // Made with Python's hashlib.scrypt from "node-password", at the cost that k3s uses.
@@ -41,7 +43,7 @@ func TestNoSpoiltHashFitsAWrongPassword(t *testing.T) {
 }
 
 func TestFitToken(t *testing.T) {
-	token, now := Token{Secret: "abcdef.0123456789abcdef", Bootstrap: true}, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	token, now := cluster.Token{Secret: "abcdef.0123456789abcdef", Bootstrap: true}, time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for _, c := range []struct {
 		key, value string
 		want       Fit

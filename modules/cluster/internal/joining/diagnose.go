@@ -38,16 +38,16 @@ type Finding struct {
 
 // Evidence is what is known of a host that is not a working node. What could not be found out stays zero.
 type Evidence struct {
-	Distribution cluster.Distribution
+	Distribution cluster.DistributionName
 	Role         cluster.Role
 	// Name is the host's in the inventory, and Node the one that it has or would get in the cluster.
 	Name, Node string
-	Host       Host
+	Host       cluster.Info
 	// Foreign is another distribution that runs there.
-	Foreign cluster.Distribution
+	Foreign cluster.DistributionName
 
 	// Cluster is a server that holds the cluster, and Holder that server's name.
-	Cluster Host
+	Cluster cluster.Info
 	Holder  string
 	// NodeExists is about any Node of this name. TakenAt is its address, if another machine keeps it alive.
 	NodeExists bool
@@ -57,8 +57,8 @@ type Evidence struct {
 
 	Probes                   []Probe
 	BootstrapToken, Password Fit
-	// LastWords is the last line that the service logged.
-	LastWords string
+	// LastLog is the last line that the service logged.
+	LastLog string
 }
 
 // Diagnose gives at least one finding. What would stop a join comes first, and then why none is being tried.
@@ -83,7 +83,7 @@ func Diagnose(e Evidence) []Finding {
 	if i := slices.IndexFunc(e.Probes, func(p Probe) bool { return p.Verdict == ports.Unchecked }); i >= 0 {
 		text += fmt.Sprintf("; %s is unchecked: %s", e.Probes[i].Address, e.Probes[i].Reason)
 	}
-	return []Finding{{Unexplained, text + e.lastWords(), e.seeJournal()}}
+	return []Finding{{Unexplained, text + e.lastLog(), e.seeJournal()}}
 }
 
 func (e Evidence) name() []Finding {
@@ -130,7 +130,7 @@ func (e Evidence) authority() []Finding {
 		return []Finding{{OtherCA, fmt.Sprintf("%s answers for another cluster than that of %s", e.Probes[i].Address, e.Holder),
 			"check api_endpoint and api_vip, and where they lead; then run site.yaml"}}
 	}
-	if e.Host.Authority != "" && e.Cluster.Authority != "" && !SameAuthority(e.Host.Authority, e.Cluster.Authority) {
+	if e.Host.CA != "" && e.Cluster.CA != "" && !SameCA(e.Host.CA, e.Cluster.CA) {
 		return []Finding{{OtherCA, "it has the CA of another cluster than that of " + e.Holder,
 			"check the inventory; to move the host here, run reset.yaml --limit " + e.Name + ", and site.yaml"}}
 	}
@@ -141,10 +141,10 @@ func (e Evidence) authority() []Finding {
 }
 
 func (e Evidence) useClusterToken() string {
-	if e.Distribution == cluster.Kubeadm {
+	if e.Cluster.TokenFile == "" {
 		return "run site.yaml, which makes a new token for each join"
 	}
-	return fmt.Sprintf("set cluster_token to what %s/server/token holds on %s, and run site.yaml", e.Cluster.DataDir, e.Holder)
+	return fmt.Sprintf("set cluster_token to what %s holds on %s, and run site.yaml", e.Cluster.TokenFile, e.Holder)
 }
 
 func (e Evidence) token() []Finding {
@@ -171,7 +171,7 @@ func (e Evidence) token() []Finding {
 
 func (e Evidence) password() []Finding {
 	// The log alone would not do: it may be old, and a duplicate name gets the same words.
-	rejected := e.Password == Opaque && e.Host.Unit.Running() && strings.Contains(e.LastWords, "Node password rejected")
+	rejected := e.Password == Opaque && e.Host.Unit.Running() && strings.Contains(e.LastLog, "Node password rejected")
 	if e.Password != Differs && !rejected {
 		return nil
 	}
@@ -191,20 +191,20 @@ func (e Evidence) service() []Finding {
 	case !e.Host.Installed:
 		return []Finding{{NotInstalled, "the host has no " + string(e.Distribution) + " node", "run site.yaml"}}
 	case e.Host.Unfinished:
-		return []Finding{{UnfinishedJoin, "kubeadm did not finish here", "run site.yaml, which goes on from there"}}
+		return []Finding{{UnfinishedJoin, string(e.Distribution) + " did not finish here", "run site.yaml, which goes on from there"}}
 	case unit.ActiveState == "failed" || unit.SubState == "auto-restart" || unit.Running() && !unit.Active() && unit.Restarts >= crashes:
-		return []Finding{{ServiceCrashing, unit.Name + " has exited with an error" + e.lastWords(), e.seeJournal()}}
+		return []Finding{{ServiceCrashing, unit.Name + " has exited with an error" + e.lastLog(), e.seeJournal()}}
 	case !unit.Running():
 		return []Finding{{ServiceStopped, unit.String(), "run site.yaml, or on the host: systemctl start " + unit.Name}}
 	}
 	return nil
 }
 
-func (e Evidence) lastWords() string {
-	if e.LastWords == "" {
+func (e Evidence) lastLog() string {
+	if e.LastLog == "" {
 		return ""
 	}
-	return "; it last logged: " + e.LastWords
+	return "; it last logged: " + e.LastLog
 }
 
 func (e Evidence) seeJournal() string { return "on the host, see: journalctl -u " + e.Host.Unit.Name }

@@ -16,8 +16,8 @@ const probeTimeout = 5 * time.Second
 // Probe is a connection that a host needs, and how it went when tried from there.
 type Probe struct {
 	Address string // host:port
-	// Authority, if set, is the CA that must have signed what answers there.
-	Authority string
+	// CA, if set, is the CA that must have signed what answers there.
+	CA string
 	// Down names the server at that address, if it is known not to serve.
 	Down string
 
@@ -40,7 +40,7 @@ func (p *Probe) Try(whole context.Context, dial func(ctx context.Context, networ
 	}
 	defer conn.Close()
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM([]byte(p.Authority)) {
+	if !roots.AppendCertsFromPEM([]byte(p.CA)) {
 		return
 	}
 	name, _, _ := net.SplitHostPort(p.Address) // it has just been dialled

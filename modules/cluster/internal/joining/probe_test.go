@@ -42,7 +42,7 @@ func TestProbe(t *testing.T) {
 		"only TCP":   {plain, "127.0.0.1:2379", "", ports.Open, false, false},
 		"closed":     {closed, "127.0.0.1:6443", ours, ports.Refused, false, false},
 	} {
-		p := Probe{Address: c.address, Authority: c.authority}
+		p := Probe{Address: c.address, CA: c.authority}
 		p.Try(t.Context(), func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, c.server.Listener.Addr().String())
 		})

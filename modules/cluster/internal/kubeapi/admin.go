@@ -22,7 +22,7 @@ const CertificateName = "kubernetes"
 
 // Admin is how to reach one server's API as its administrator.
 type Admin struct {
-	Distribution cluster.Distribution
+	Distribution cluster.DistributionName
 	// Endpoint is the server's own address, with the API's port.
 	Endpoint cluster.Endpoint
 	CA       []byte
@@ -72,7 +72,7 @@ func ReadAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 	commands := []runner.Command{cluster.DetectCommand()}
 	for _, d := range cluster.Distributions() {
-		commands = append(commands, runner.Command{Script: `if [ -e "$1" ]; then cat "$1"; fi`, Args: []string{d.Layout().AdminKubeconfig}})
+		commands = append(commands, runner.Command{Script: `if [ -e "$1" ]; then cat "$1"; fi`, Args: []string{d.Traits().AdminKubeconfig}})
 	}
 	results, err := server.ReadAll(recent.WillDo(ctx), commands...)
 	if err != nil {
@@ -87,7 +87,7 @@ func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 	for i, d := range cluster.Distributions() {
 		result := results[i+1]
 		if result.Exit != 0 {
-			return Admin{}, fmt.Errorf("read %s: %s", d.Layout().AdminKubeconfig, strings.TrimSpace(result.Stderr))
+			return Admin{}, fmt.Errorf("read %s: %s", d.Traits().AdminKubeconfig, strings.TrimSpace(result.Stderr))
 		}
 		// A file that another distribution left behind loses to the one that runs.
 		if in, _ := installed.Of(d); result.Stdout != "" && (text == "" || in.Active) {
@@ -98,7 +98,7 @@ func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 		return Admin{}, ErrNoCluster
 	}
 	if err := admin.parse(server, text); err != nil {
-		return Admin{}, fmt.Errorf("%s: %w", admin.Distribution.Layout().AdminKubeconfig, err)
+		return Admin{}, fmt.Errorf("%s: %w", admin.Distribution.Traits().AdminKubeconfig, err)
 	}
 	node, err := cluster.PeerNode(ctx, server, server.Name())
 	if err != nil {

@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,25 +15,10 @@ import (
 
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/distro/rancher"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
-
-// The names of an archive's entries, beside the snapshot and kubeadmKeys.
-const (
-	tokenEntry      = "token"
-	authorityEntry  = "pki/ca.crt"
-	recordEntry     = "runner.json"
-	encryptionEntry = "encryption-config.yaml"
-	// secretKeysEntry is the file in which k3s and RKE2 keep their keys for Secrets. The snapshot has a copy only if they made it when
-	// the cluster was founded, or rotated it since.
-	secretKeysEntry = "cred/encryption-config.json"
-)
-
-// kubeadmKeys are what all servers share. kubeadm makes the rest from them.
-var kubeadmKeys = []string{"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"}
 
 type backupArgs struct {
 	Snapshot   string   `yaml:"snapshot" doc:"The snapshot's path on this server, as etcd_snapshot returns it."`
@@ -99,7 +82,7 @@ func planBackup(ctx context.Context, h runner.Reader, a backupArgs) (runner.Plan
 		if err := archive.Save(values.Path, recipients); err != nil {
 			return err
 		}
-		if err := n.proveRestorable(ctx, h, archive, a.Snapshot); err != nil {
+		if err := n.observed.CheckBackup(ctx, h, archive, a.Snapshot); err != nil {
 			return fmt.Errorf("%s is saved, but restore.yaml could not restore it: %w", values.Path, err)
 		}
 		return nil
@@ -108,36 +91,6 @@ func planBackup(ctx context.Context, h runner.Reader, a backupArgs) (runner.Plan
 		plan.Deferred = runner.Hint(errors.New("there is no snapshot yet"), "give the path that etcd_snapshot returns")
 	}
 	return plan, nil
-}
-
-// proveRestorable tries what a restore needs beside the archive, or what could be wrong in a whole one.
-func (n node) proveRestorable(ctx context.Context, h runner.Writer, archive backup.Archive, snapshot string) error {
-	if n.isKubeadm() {
-		if _, err := archivedEtcdFolders(h.Reader, archive); err != nil {
-			return err
-		}
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
-		defer cancel()
-		tool, err := findEtcdTool(ctx, h, archive.EtcdImage)
-		if err != nil || strings.HasSuffix(snapshot, ".zip") {
-			return err
-		}
-		return tool.checkSnapshot(ctx, h, snapshot)
-	}
-	traces, err := backup.ReadTraces(archive.Snapshot)
-	if err != nil {
-		return err
-	}
-	return checkTokenOpens(archive.Files[tokenEntry], traces)
-}
-
-// checkTokenOpens refuses a token from before or after a rotation, which servers take up one by one.
-func checkTokenOpens(token string, traces backup.Traces) error {
-	if len(traces.BootstrapKeys) == 0 || slices.Contains(traces.BootstrapKeys, hostfs.SHA256.Sum(password(token))[:12]) {
-		return nil
-	}
-	return runner.Hint(errors.New("the server's token is not the one that the snapshot's keys are encrypted with"),
-		"after a rotation, restart every server with the new token, and back up again")
 }
 
 // fetchSnapshot also unpacks what etcd-snapshot-compress makes, behind it in the spool.
@@ -164,86 +117,43 @@ func fetchSnapshot(ctx context.Context, h runner.Writer, path string, spool *os.
 	return io.NewSectionReader(spool, size, unpacked), err
 }
 
-func (n node) authorityFile() string {
-	if n.isKubeadm() {
-		return kubeadmPKI + "/ca.crt"
-	}
-	return n.dataDir + "/server/tls/server-ca.crt"
-}
-
-func (n node) tokenFile() string { return n.dataDir + "/server/token" }
-
-func (n node) secretKeysFile() string { return n.dataDir + "/server/" + secretKeysEntry }
-
-// version is that of the program on the disk.
-func (n node) version(ctx context.Context, h runner.Reader) (versions.Version, error) {
-	printed, err := h.Output(ctx, n.Binary, "--version")
-	if err != nil {
-		return versions.Version{}, err
-	}
-	return versions.Find(printed)
-}
-
-var (
-	imageLine      = regexp.MustCompile(`(?m)^[ -]*image: *"?([^\s"]+)`)
-	encryptionFlag = regexp.MustCompile(`(?m)--encryption-provider-config=([^\n"']+)`)
-)
-
 // describe reads all of an archive but the snapshot.
-func (n node) describe(ctx context.Context, h runner.Reader) (backup.Archive, error) {
-	version, err := n.version(ctx, h)
-	a := backup.Archive{Files: map[string]string{}, Manifest: backup.Manifest{Distribution: string(n.Distribution), Version: version.String(),
-		Created: time.Now().UTC().Truncate(time.Second), Server: h.Name()}}
+func (n node) describe(ctx context.Context, h runner.Reader) (a backup.Archive, err error) {
+	version, err := n.version()
 	if err != nil {
 		return a, err
 	}
+	a.Files = map[string]string{}
+	a.Manifest = backup.Manifest{Distribution: string(n.Distribution), Version: version.String(), Created: time.Now().UTC().Truncate(time.Second), Server: h.Name()}
 	if a.Cluster, err = readIdentity(ctx, h); err != nil {
 		return a, err
 	}
-	paths := map[string]string{tokenEntry: n.tokenFile(), authorityEntry: n.authorityFile(), secretKeysEntry: n.secretKeysFile()}
-	if n.isKubeadm() {
-		paths, err = describeKubeadm(ctx, h, &a.Manifest)
-	} else {
-		err = rancher.DescribeServer(ctx, h, &a.Manifest)
-	}
+	wanted, err := n.observed.DescribeBackup(&a.Manifest)
 	if err != nil {
 		return a, err
 	}
 	if a.EncryptionConfig != "" {
-		paths[encryptionEntry] = a.EncryptionConfig
+		wanted = append(wanted, cluster.BackupFile{Entry: backup.EncryptionEntry, Path: a.EncryptionConfig})
 	}
-	var entries []string
 	var queries []hostfs.Query
-	for entry, path := range paths {
-		entries, queries = append(entries, entry), append(queries, hostfs.Read(path))
+	for _, file := range wanted {
+		queries = append(queries, hostfs.Read(file.Path))
 	}
 	files, err := hostfs.Inspect(ctx, h, queries...)
 	for i, file := range files {
-		if file.Content == "" && entries[i] == secretKeysEntry {
-			continue
-		} else if file.Content == "" {
-			err = errors.Join(err, fmt.Errorf("%s is missing or empty, and the snapshot is of no use without it", queries[i].Path))
+		if file.Content != "" {
+			a.Files[wanted[i].Entry] = file.Content
+		} else if !wanted[i].Optional {
+			err = errors.Join(err, fmt.Errorf("%s is missing or empty, and the snapshot is of no use without it", wanted[i].Path))
 		}
-		a.Files[entries[i]] = file.Content
 	}
 	return a, err
 }
 
-func describeKubeadm(ctx context.Context, h runner.Reader, m *backup.Manifest) (paths map[string]string, err error) {
-	pods, err := hostfs.Inspect(ctx, h, hostfs.Read("/etc/kubernetes/manifests/etcd.yaml"), hostfs.Read("/etc/kubernetes/manifests/kube-apiserver.yaml"))
-	if err != nil {
-		return nil, err
+// version is that of the program on the disk.
+func (n node) version() (versions.Version, error) {
+	if n.BinaryVersion == "" {
+		return versions.Version{}, fmt.Errorf("%s --version names no release", n.Distribution.Traits().Program)
 	}
-	image := imageLine.FindStringSubmatch(pods[0].Content)
-	if image == nil {
-		return nil, fmt.Errorf("%s names no image", pods[0].Path)
-	}
-	m.EtcdImage, paths = image[1], map[string]string{recordEntry: kubeadmRecord}
-	for _, key := range kubeadmKeys {
-		paths["pki/"+key] = kubeadmPKI + "/" + key
-	}
-	if flag := encryptionFlag.FindStringSubmatch(pods[1].Content); flag != nil {
-		m.EncryptionConfig = flag[1]
-	}
-	return paths, nil
+	return versions.Parse(n.BinaryVersion)
 }

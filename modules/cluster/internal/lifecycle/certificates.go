@@ -37,13 +37,13 @@ func describeCertificates(report certs.Report, now time.Time) (values certificat
 	return values
 }
 
-// An expired certificate is no error, since the run may be what mends it.
+// An expired certificate is no error, since the run may be what fixes it.
 func planCertificateInfo(ctx context.Context, h runner.Reader, a certificateInfoArgs) (runner.Plan, error) {
 	n, err := findNode(recent.WillDo(ctx), h)
 	if err != nil || n.Role == "" {
 		return runner.Plan{Values: certificateInfoValues{}}, err
 	}
-	report, err := certs.Read(ctx, h, n.Distribution, n.dataDir)
+	report, err := certs.Read(ctx, h, n.CertificateFiles)
 	now := time.Now()
 	for _, path := range report.Unreadable {
 		h.Warn("%s holds no certificate, so its expiry is unchecked", path)

@@ -14,8 +14,8 @@ import (
 // findings is what the survey of scripts/uninstall.sh prints, by kind.
 type findings map[string][]string
 
-func survey(ctx context.Context, h runner.Reader, vars hostfs.Vars) (findings, error) {
-	command := hostfs.Script(uninstallScript+"survey", vars)
+func survey(ctx context.Context, h runner.Reader, script cluster.Script) (findings, error) {
+	command := hostfs.Script(script.Text+"survey", script.Vars)
 	result, err := h.Read(ctx, command)
 	if err == nil {
 		err = runner.ExitError(command, result)
@@ -47,17 +47,12 @@ func (f findings) residue() (lines []string) {
 	return lines
 }
 
-func (f findings) losses(n node) (lines []string) {
-	switch {
-	case n.Role == "":
-	case n.isKubeadm() && n.Role == cluster.Server:
-		lines = append(lines, "the kubeadm server, with its copy of etcd and the cluster's keys")
-	case n.isKubeadm():
-		lines = append(lines, "the kubeadm agent")
-	case n.Role == cluster.Server:
-		lines = append(lines, fmt.Sprintf("the %s server, with its copy of etcd, the cluster's keys, and the snapshots and local volumes in %s", n.Distribution, n.dataDir))
-	default:
-		lines = append(lines, fmt.Sprintf("the %s agent, with the local volumes in %s", n.Distribution, n.dataDir))
+func (f findings) losses(n node, footprint cluster.Footprint) (lines []string) {
+	if n.Role != "" {
+		lines = append(lines, fmt.Sprintf("the %s %s", n.Distribution, n.Role))
+		if footprint.Data != "" {
+			lines[0] += ", with " + footprint.Data
+		}
 	}
 	return slices.Concat(lines, f.residue(), f["path"])
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,58 +18,33 @@ import (
 	"example.com/runner/runner"
 )
 
-const (
-	kubeadmProgram = "/usr/local/bin/kubeadm"
-	kubeadmPKI     = "/etc/kubernetes/pki"
-	kubeadmRecord  = "/var/lib/kubelet/runner.json"
-)
-
 //go:embed scripts/pods.sh
 var podFunctions string
 
 // node is the Kubernetes that a host has. Its Role is empty on a host that is no node.
 type node struct {
-	cluster.Installation
-	dataDir string
+	cluster.Info
+	observed cluster.Node
 }
 
-func (n node) unit() string { return n.Distribution.Unit(n.Role) }
-
-func (n node) isKubeadm() bool { return n.Distribution == cluster.Kubeadm }
-
-func findNode(ctx context.Context, h runner.Reader) (node, error) {
-	found, err := cluster.Detect(ctx, h)
-	if err != nil || len(found) == 0 {
+// nodeOf refuses a host whose data may be elsewhere than it seems.
+func nodeOf(observed cluster.Node, err error) (node, error) {
+	if observed == nil || err != nil {
 		return node{}, err
 	}
-	n := node{Installation: found[0]}
-	for _, in := range found {
-		if n.Role == "" && in.Role != "" {
-			n.Installation = in
-		}
+	n := node{observed.Info(), observed}
+	if n.Unreadable != nil {
+		return n, fmt.Errorf("cannot tell where %s keeps its data: %w", n.Unit.Name, n.Unreadable)
 	}
-	if n.dataDir, err = quorum.DataDir(ctx, h, n.Installation); err == nil && n.Role == "" && n.Distribution == cluster.RKE2 {
-		n.Role, err = n.roleInData(ctx, h)
-	}
-	return n, err
+	return n, nil
 }
 
-// roleInData is for RKE2, which ships the units of both roles, so that they tell nothing once they are disabled.
-func (n node) roleInData(ctx context.Context, h runner.Reader) (cluster.Role, error) {
-	files, err := hostfs.Inspect(ctx, h, hostfs.Stat(n.authorityFile()), hostfs.Stat(n.dataDir+"/agent/client-kubelet.crt"))
-	switch {
-	case err != nil:
-		return "", err
-	case files[0].Exists():
-		return cluster.Server, nil
-	case files[1].Exists():
-		return cluster.Agent, nil
-	}
-	return "", nil
+func findNode(ctx context.Context, h runner.Reader) (node, error) {
+	return nodeOf(cluster.Observe(ctx, h))
 }
 
 // findNodeOf is findNode for a host that must have no other distribution.
-func findNodeOf(ctx context.Context, h runner.Reader, d cluster.Distribution) (node, error) {
+func findNodeOf(ctx context.Context, h runner.Reader, d cluster.DistributionName) (node, error) {
 	n, err := findNode(ctx, h)
 	switch {
 	case err != nil || n.Distribution == d:
@@ -76,17 +52,15 @@ func findNodeOf(ctx context.Context, h runner.Reader, d cluster.Distribution) (n
 	case n.Role != "":
 		return n, runner.Hint(fmt.Errorf("the host is a %s %s, and distribution is %s", n.Distribution, n.Role, d), "check the inventory")
 	}
-	return node{cluster.Installation{Distribution: d}, d.Layout().DataDir}, nil
+	return nodeOf(d.Observe(ctx, h, cluster.Server))
 }
 
 // vars are the inputs of scripts/pods.sh.
 func (n node) vars(h runner.Reader) (hostfs.Vars, error) {
 	vip, err := floatingAddress(h)
-	services := []string{n.Distribution.Unit(cluster.Server), n.Distribution.Unit(cluster.Agent)}
-	if n.isKubeadm() {
-		services = []string{"kubelet", "pod-routes"}
-	}
-	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "data_dir": n.dataDir, "vip": vip}, err
+	t := n.Distribution.Traits()
+	services := slices.Compact(append([]string{t.ServerUnit, t.AgentUnit}, t.HelperUnits...))
+	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "socket": t.RuntimeSocket, "vip": vip}, err
 }
 
 // floatingAddress is the one that kube-vip may hold on a server, as ip prints it. It is empty if something else moves api_vip.
@@ -110,7 +84,18 @@ func (n node) stop(ctx context.Context, h runner.Writer) error {
 }
 
 func (n node) disruption(action runner.Action) runner.Disruption {
-	return runner.Disruption{Action: action, Unit: n.unit()}
+	return runner.Disruption{Action: action, Unit: n.Unit.Name}
+}
+
+// within gives a change a time limit.
+func within(timeout time.Duration, change runner.Change) runner.Change {
+	apply := change.Apply
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return apply(ctx, h)
+	}
+	return change
 }
 
 // nodeName is that of the inventory, which takes no login.
@@ -148,7 +133,7 @@ func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, w
 
 // await waits for the node's service, and for a server's own API or, without one, its etcd.
 func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration) error {
-	return units.Wait(ctx, h, n.unit(), timeout, func(ctx context.Context) error {
+	return units.Wait(ctx, h, n.Unit.Name, timeout, func(ctx context.Context) error {
 		if n.Role != cluster.Server {
 			return nil
 		} else if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {

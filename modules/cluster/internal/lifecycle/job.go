@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/transport"
-	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -25,13 +25,13 @@ exec systemd-run --quiet --collect --unit="$1" /bin/sh "/run/$1.sh"`
 
 // runJob uninstalls as a unit of its own, since removing a network may cut the connection.
 // It returns the job's complaints, ready to end an error with.
-func runJob(ctx context.Context, h runner.Writer, vars hostfs.Vars, timeout time.Duration) (complaints string, err error) {
+func runJob(ctx context.Context, h runner.Writer, job cluster.Script, timeout time.Duration) (complaints string, err error) {
 	var script strings.Builder
 	fmt.Fprintf(&script, "exec >>/run/%s.log 2>&1\n", jobUnit)
-	for _, name := range slices.Sorted(maps.Keys(vars)) {
-		fmt.Fprintf(&script, "%s=%s\n", name, transport.Quote(vars[name]))
+	for _, name := range slices.Sorted(maps.Keys(job.Vars)) {
+		fmt.Fprintf(&script, "%s=%s\n", name, transport.Quote(job.Vars[name]))
 	}
-	script.WriteString(uninstallScript + "uninstall\n")
+	script.WriteString(job.Text + "uninstall\n")
 	if err := h.Do(ctx, runner.Command{Script: startJobScript, Args: []string{jobUnit}, Stdin: strings.NewReader(script.String())}); err != nil {
 		return "", err
 	}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
@@ -43,7 +44,11 @@ func internalAddresses(node *corev1.Node) (addresses []string) {
 
 // passwordSecrets finds the hash by which k3s and RKE2 turn away another host of the same name.
 func passwordSecrets(ctx context.Context, api *kubeapi.Client, node string) (found []string, err error) {
-	for _, name := range []string{node + ".node-password.k3s", node + ".node-password.rke2"} {
+	for _, d := range cluster.Distributions() {
+		name := node + d.Traits().PasswordSecretSuffix
+		if name == node {
+			continue
+		}
 		secret, err := kubeapi.Found(api.CoreV1().Secrets(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{}))
 		if err != nil {
 			return nil, kubeapi.Explain(err, "read the Secret %s", name)

@@ -132,12 +132,12 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 // refuseEndpoint keeps the server whose own address the other nodes reach the API at.
 func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *kubeapi.Client) error {
 	users := map[string]string{}
-	record, err := readRecord(ctx, server)
+	installed, err := findNode(ctx, server)
 	if err != nil {
 		return aboutPeer(server, err)
 	}
-	if endpoint, err := record.endpoint(); err == nil {
-		users[endpoint.Host] = "kubeadm"
+	if host := installed.FixedEndpoint.Host; host != "" {
+		users[host] = string(installed.Distribution)
 	}
 	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
 	if err != nil {
@@ -155,7 +155,7 @@ func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *
 	for _, address := range append([]string{l.name}, l.addresses...) {
 		if user := users[address]; user != "" {
 			return runner.Hint(fmt.Errorf("%s on every node reaches the API at %s, which is this server", user, address),
-				"for Cilium, set api_vip or api_endpoint and run site.yaml first; kubeadm's endpoint cannot change, so replace that host with restore.yaml")
+				"for Cilium, set api_vip or api_endpoint and run site.yaml first; a distribution's own endpoint cannot change, so replace that host with restore.yaml")
 		}
 	}
 	return nil

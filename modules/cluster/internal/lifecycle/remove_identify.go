@@ -13,7 +13,6 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -35,7 +34,10 @@ func (i identity) etcdNode() etcd.Node {
 }
 
 func nodeIdentity(node *corev1.Node) identity {
-	member := node.Annotations["etcd.k3s.cattle.io/node-name"] + node.Annotations["etcd.rke2.cattle.io/node-name"]
+	var member string
+	for _, d := range cluster.Distributions() {
+		member += node.Annotations[d.Traits().MemberAnnotation]
+	}
 	return identity{name: node.Name, member: member, addresses: internalAddresses(node)}
 }
 
@@ -112,18 +114,10 @@ func (l *leaver) readHost(ctx context.Context, h runner.Reader) error {
 		return aboutPeer(peer, err)
 	}
 	l.reachable, l.addresses = true, strings.Split(self.NodeIP(), ",")
-	if l.installed.Role == "" {
-		return nil
+	if l.installed.Role != "" {
+		l.registered, l.authority = l.installed.RegisteredName, l.installed.CA
 	}
-	certificate, authority := l.installed.dataDir+"/agent/client-kubelet.crt", l.installed.dataDir+"/agent/server-ca.crt"
-	if l.installed.isKubeadm() {
-		certificate, authority = "/var/lib/kubelet/pki/kubelet-client-current.pem", kubeadmPKI+"/ca.crt"
-	}
-	files, err := hostfs.Inspect(ctx, peer, hostfs.Read(certificate), hostfs.Read(authority))
-	if err == nil {
-		l.registered, l.authority = cluster.RegisteredName(files[0].Content), files[1].Content
-	}
-	return aboutPeer(peer, err)
+	return nil
 }
 
 func (l *leaver) findObject(ctx context.Context, h runner.Reader, api *kubeapi.Client) error {

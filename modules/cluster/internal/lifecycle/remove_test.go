@@ -50,7 +50,7 @@ func TestWhichMemberIsTheLeavers(t *testing.T) {
 
 func TestAHostThatMatchesNoNodeIsGoneOnlyIfThatIsKnown(t *testing.T) {
 	dead := identity{host: "10.0.0.3", name: "10.0.0.3", addresses: []string{"10.0.0.3"}}
-	agent := node{Installation: cluster.Installation{Role: cluster.Agent}}
+	agent := node{Info: cluster.Info{Installation: cluster.Installation{Role: cluster.Agent}}}
 	for name, c := range map[string]struct {
 		leaver     leaver
 		node, want string // beside cp1, as NAME@ADDRESS

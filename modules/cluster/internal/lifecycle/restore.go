@@ -6,23 +6,22 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/distro/kubeadm"
-	"example.com/runner/modules/cluster/internal/distro/rancher"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
 type restoreArgs struct {
-	Archive      string `yaml:"archive" required:"true" doc:"The archive on the operator's machine. Every step verifies it first."`
-	Identity     string `yaml:"identity" doc:"A file with the age key of an encrypted archive."`
-	Distribution string `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"What the archive must be of."`
-	Step         string `yaml:"step" required:"true" choices:"send,set_aside,load,forget_servers,reconnect" doc:"In this order: send the snapshot to the first server; stop each server and set its data aside; load the snapshot on the first; forget the other servers, so that they can join; reconnect each agent."`
+	Archive      string                   `yaml:"archive" required:"true" doc:"The archive on the operator's machine. Every step verifies it first."`
+	Identity     string                   `yaml:"identity" doc:"A file with the age key of an encrypted archive."`
+	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"What the archive must be of."`
+	Step         string                   `yaml:"step" required:"true" choices:"send,set_aside,load,forget_servers,reconnect" doc:"In this order: send the snapshot to the first server; stop each server and set its data aside; load the snapshot on the first; forget the other servers, so that they can join; reconnect each agent."`
 	confirmArgs
 	Install *runner.Dict  `yaml:"install" doc:"The arguments that the distribution's install module will get. Those that the archive's cluster cannot run with are refused."`
 	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long a step may take."`
@@ -46,10 +45,8 @@ type restorer struct {
 	staging string
 	values  *restoreValues
 	places  places
-	holds   holding
-	// A server has etcd on kubeadm, and restoration on k3s and RKE2.
-	etcd        kubeadm.EtcdFolders
-	restoration *rancher.Restoration
+	// distro is nil on an agent.
+	distro cluster.Restorer
 }
 
 func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Plan, error) {
@@ -73,10 +70,10 @@ func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Pl
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	if plan, err = a.confirmed(h, plan, &r.values.losses); err != nil {
+	if err := quorum.Exempt(ctx, h); err != nil {
 		return plan, err
 	}
-	return plan, quorum.Exempt(ctx, h)
+	return a.confirmed(h, plan, &r.values.losses)
 }
 
 func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer, error) {
@@ -84,7 +81,7 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 	if err != nil {
 		return nil, err
 	}
-	if archive.Distribution != a.Distribution {
+	if archive.Distribution != string(a.Distribution) {
 		return nil, runner.Hint(fmt.Errorf("the archive is of a %s cluster, and distribution is %s", archive.Distribution, a.Distribution), "check the archive and the inventory")
 	}
 	place := slices.Index(h.Group(cluster.Servers), h.Name())
@@ -92,7 +89,7 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 		return nil, fmt.Errorf("the step %s is not for this host", a.Step)
 	}
 	r := &restorer{archive: archive, timeout: a.Timeout, isFirst: place == 0, values: &restoreValues{}}
-	if r.node, err = findNodeOf(ctx, h, cluster.Distribution(a.Distribution)); err != nil {
+	if r.node, err = findNodeOf(ctx, h, a.Distribution); err != nil {
 		return nil, err
 	}
 	if r.staging, err = backup.StagingDir(h); err != nil {
@@ -102,7 +99,7 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 		return nil, err
 	}
 	if place < 0 {
-		r.holds, err = archive.readHolding(ctx, h, r.node)
+		_, err = archive.readHolding(ctx, h, r.node)
 		return r, err
 	}
 	return r, r.check(ctx, h, a.Install)
@@ -116,11 +113,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	file.Content = hostfs.Content{SHA256: r.archive.SnapshotSHA256(), Open: func(context.Context, runner.Writer) (hostfs.Stream, error) {
 		return hostfs.Stream{Reader: io.NopCloser(r.archive.OpenSnapshot())}, nil
 	}}
-	staged := backup.Staged{Authority: r.archive.authority()}
-	if r.restoration != nil {
-		staged.Settings = r.restoration.Settings
-	}
-	record, err := staged.File(r.staging)
+	record, err := backup.Staged{Authority: r.archive.caDigest(), Settings: r.distro.Setup().Settings}.File(r.staging)
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +121,8 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	if err != nil {
 		return nil, err
 	}
-	if r.isKubeadm() && r.values.Installed {
-		changes = append(changes, runner.Change{Summary: "try the program that restores the snapshot", Apply: r.tryEtcdTool})
+	for _, trial := range r.distro.PlanTrial() {
+		changes = append(changes, within(r.timeout, trial))
 	}
 	note := runner.Change{Summary: "note that a restore has begun", Apply: func(ctx context.Context, h runner.Writer) error {
 		return h.Do(ctx, runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
@@ -137,23 +130,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	return append(changes, note), nil
 }
 
-// run runs a script with the node's variables and more.
-func (r *restorer) run(ctx context.Context, h runner.Writer, script string, more hostfs.Vars) error {
-	ctx, cancel := context.WithTimeout(ctx, r.timeout)
-	defer cancel()
-	vars, err := r.vars(h.Reader)
-	if err != nil {
-		return err
-	}
-	vars["staging"], vars["etcd_dir"], vars["wal_dir"] = r.staging, r.etcd.Data, r.etcd.WAL
-	maps.Copy(vars, more)
-	return h.Do(ctx, hostfs.Script(script, vars))
-}
-
-// Snapshots stay where they are. The data goes before the authority, which says whose data it is.
-// A kubeadm that an interrupted run left working ends by itself, and must not write behind our back.
-const setAsideScript = `[ "$distribution" != kubeadm ] || { exec 9>/run/runner-kubeadm.lock && flock 9; } || exit
-stop_node || exit
+const setAsideScript = `stop_node || exit
 [ "$is_first" ] || rm -rf -- "$staging" || exit
 umask 077
 move() {
@@ -162,39 +139,13 @@ move() {
 		mkdir -p "$aside${file%/*}" && mv "$file" "$aside$file" || exit
 	done
 }
-if [ "$distribution" = kubeadm ]; then
-	[ -z "$wal_dir" ] || move "$wal_dir"/*.wal "$wal_dir"/*.tmp
-	move "$etcd_dir/member"
-	cd /etc/kubernetes 2>/dev/null && for name in manifests/etcd.yaml manifests/kube-apiserver.yaml manifests/kube-controller-manager.yaml \
-		manifests/kube-scheduler.yaml admin.conf super-admin.conf controller-manager.conf scheduler.conf kubelet.conf \
-		pki/apiserver* pki/front-proxy-* pki/sa.* pki/etcd/* pki/ca.*; do
-		move "/etc/kubernetes/$name"
-	done
-	# Ours would wait for the rights that only the init gives it.
-	! grep -qs '^# Written by runner' /etc/kubernetes/manifests/kube-vip.yaml || move /etc/kubernetes/manifests/kube-vip.yaml
-	move /var/lib/kubelet/pki /var/lib/kubelet/config.yaml /var/lib/kubelet/runner.json /var/lib/kubelet/runner-reconfiguring
-else
-	for file in "$data_dir"/server/db/*; do
-		[ "${file##*/}" = snapshots ] || move "$file"
-	done
-	if [ "$keeps_keys" ]; then
-		# The reset overwrites the keys that the old data's Secrets are encrypted with.
-		[ ! -d "$aside" ] || [ ! -d "$data_dir/server/cred" ] || cp -pR "$data_dir/server/cred" "$aside$data_dir/server/" || exit
-	else
-		# A server exits if one of its shared files is newer than the snapshot's, as after a rotation.
-		move "$data_dir/agent/client-kubelet.crt" "$data_dir/server/token" "$data_dir/server/cred" "$data_dir/server/tls"
-	fi
-	# RKE2's kubelet would start these on the old settings, before the server has written new ones.
-	for name in etcd kube-apiserver kube-controller-manager kube-scheduler cloud-controller-manager; do
-		move "$data_dir/agent/pod-manifests/$name.yaml"
-	done
-fi`
+set_aside`
 
 // planSetAside also leaves what every server needs before it starts on the archive's data.
 func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
-	changes := []runner.Change{r.setAside()}
+	changes := []runner.Change{within(r.timeout, r.setAside())}
 	if r.archive.EncryptionConfig != "" {
-		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[encryptionEntry])
+		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[backup.EncryptionEntry])
 		file.Backup, file.Follow = hostfs.BackupPath(file.Path), true // the data that was set aside may need its keys
 		written, err := hostfs.Ensure(ctx, h, file)
 		if err != nil {
@@ -202,30 +153,29 @@ func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) ([]runner.
 		}
 		changes = append(changes, written...)
 	}
-	if r.restoration == nil {
-		return changes, nil
-	}
-	config, err := r.restoration.PlanConfig(ctx, h)
+	config, err := r.distro.PlanConfig(ctx, h)
 	return append(changes, config...), err
 }
 
 func (r *restorer) setAside() runner.Change {
-	stamp := time.Now().UTC().Format("20060102T150405Z")
-	r.values.Aside = r.dataDir + "/server/before-restore-" + stamp
-	if r.isKubeadm() {
-		r.values.Aside = "/var/lib/etcd-before-restore-" + stamp
-	}
+	setup := r.distro.Setup()
+	r.values.Aside = setup.AsidePrefix + time.Now().UTC().Format("20060102T150405Z")
 	r.values.Destroys = []string{fmt.Sprintf("every change to the cluster since the backup of %s, made on %s", r.archive.Created.Format(time.RFC3339), r.archive.Server)}
 	if r.values.Installed {
-		r.values.Destroys = append(r.values.Destroys, "this server's running pods", "this server's etcd, whose data is kept in "+strings.TrimSuffix(r.values.Aside, stamp)+"TIME")
+		r.values.Destroys = append(r.values.Destroys, "this server's running pods", "this server's etcd, whose data is kept in "+setup.AsidePrefix+"TIME")
 	}
 	if !r.isFirst {
 		r.values.Destroys = append(r.values.Destroys, "this server's Node, with the labels and taints that the inventory does not give it")
 	}
 	return runner.Change{Summary: "stop the server and move its data to " + r.values.Aside, Disrupts: r.disruption(runner.Stop),
 		Apply: func(ctx context.Context, h runner.Writer) error {
-			return r.run(ctx, h, podFunctions+setAsideScript, hostfs.Vars{"aside": r.values.Aside, "is_first": hostfs.Flag(r.isFirst),
-				"keeps_keys": hostfs.Flag(r.isFirst && r.holds == holdsArchived)})
+			vars, err := r.vars(h.Reader)
+			if err != nil {
+				return err
+			}
+			maps.Copy(vars, setup.SetAside.Vars)
+			vars["staging"], vars["aside"], vars["is_first"] = r.staging, r.values.Aside, hostfs.Flag(r.isFirst)
+			return h.Do(ctx, hostfs.Script(podFunctions+setup.SetAside.Text+setAsideScript, vars))
 		}}
 }
 
@@ -234,10 +184,7 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	data, load := r.dataDir+"/server/db/etcd/member", r.loadRancher
-	if r.isKubeadm() {
-		data, load = r.etcd.Data+"/member", r.loadKubeadm
-	}
+	data := r.distro.Setup().EtcdDataDir + "/member"
 	files, err := hostfs.Inspect(ctx, h.Reader, hostfs.Stat(data), hostfs.Hash(r.snapshotFile()))
 	switch {
 	case err != nil:
@@ -247,8 +194,25 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 	case files[1].Digest != r.archive.SnapshotSHA256():
 		return fmt.Errorf("%s is not the archive's snapshot, so the step send has not run", r.snapshotFile())
 	}
-	if err := load(ctx, h, self); err != nil {
-		return runner.Hint(err, "the servers stay stopped and their old data is kept; mend the cause, and run restore.yaml again")
+	if err := r.loadAndStart(ctx, h, self); err != nil {
+		return runner.Hint(err, "the servers stay stopped and their old data is kept; fix the cause, and run restore.yaml again")
 	}
 	return h.Run(ctx, "rm", "-rf", "--", r.staging)
+}
+
+func (r *restorer) loadAndStart(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
+	limited, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	if err := r.distro.Load(limited, h, self); err != nil || !r.distro.Setup().Startable {
+		return err
+	}
+	if err := hostfs.ApplyAll(ctx, h, []runner.Change{units.Enable(r.Unit.Name), units.Start(r.Unit.Name)}); err != nil {
+		return err
+	}
+	// A rebuilt host has a new node password, and cannot register while the cluster knows the old one.
+	err := withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetPassword(ctx, api, self.Name) })
+	if err != nil {
+		return units.WithJournal(ctx, h.Reader, r.Unit.Name, err)
+	}
+	return r.await(ctx, h.Reader, r.timeout)
 }

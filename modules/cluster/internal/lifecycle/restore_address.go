@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/distro/rancher"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
@@ -85,18 +84,6 @@ func (p places) staleFrom(ctx context.Context, h runner.Reader) func(cluster.End
 		}
 		return err != nil
 	}
-}
-
-// planJoinAddress points an agent of k3s or RKE2 at the restored cluster. It would try its old address for ever.
-func (n node) planJoinAddress(ctx context.Context, h runner.Reader, p places, stale func(cluster.Endpoint) bool) ([]runner.Change, error) {
-	if n.isKubeadm() { // its endpoint cannot change
-		return nil, nil
-	}
-	join, err := rancher.ReadJoinAddress(ctx, h, n.Distribution)
-	if err != nil || !stale(join.Endpoint) {
-		return nil, err
-	}
-	return join.Plan(ctx, h, p.entrance)
 }
 
 // repointCilium changes the running objects, which cilium_install takes the address from.

@@ -28,18 +28,7 @@ type verified struct {
 
 func (v *verified) Close() error { return v.spool.Close() }
 
-func (v *verified) token() string { return strings.TrimSpace(v.Files[tokenEntry]) }
-
-func (v *verified) authority() string { return authorityDigest(v.Files[authorityEntry]) }
-
-// password is what the two forms of a token, K10HASH::USER:PASSWORD and PASSWORD, have in common.
-func password(token string) string {
-	token = strings.TrimSpace(token)
-	if _, credentials, secure := strings.Cut(token, "::"); secure && strings.HasPrefix(token, "K10") {
-		_, token, _ = strings.Cut(credentials, ":")
-	}
-	return token
-}
+func (v *verified) caDigest() string { return certificateDigest(v.Files[backup.CAEntry]) }
 
 func (a restoreArgs) open(ctx context.Context, h runner.Reader) (*verified, error) {
 	file := h.PlaybookPath(a.Archive)
@@ -48,7 +37,7 @@ func (a restoreArgs) open(ctx context.Context, h runner.Reader) (*verified, erro
 		if err != nil {
 			return nil, err
 		}
-		v, err := readArchive(file, identities)
+		v, err := readArchive(h, file, identities)
 		switch {
 		case errors.Is(err, backup.ErrLocked):
 			return nil, runner.Hint(fmt.Errorf("%s: %w", file, err), "set restore_identity to the file with its age key")
@@ -56,9 +45,6 @@ func (a restoreArgs) open(ctx context.Context, h runner.Reader) (*verified, erro
 			return nil, runner.Hint(fmt.Errorf("%s: %w", file, err), "use another copy, or an older backup")
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		if secret := password(v.token()); secret != "" {
-			h.Secret(secret)
 		}
 		return v, nil
 	})
@@ -83,7 +69,7 @@ func (a restoreArgs) identities(h runner.Reader) ([]age.Identity, error) {
 	return identities, nil
 }
 
-func readArchive(file string, identities []age.Identity) (*verified, error) {
+func readArchive(h runner.Reader, file string, identities []age.Identity) (*verified, error) {
 	source, err := os.Open(file)
 	if err != nil {
 		return nil, err
@@ -94,7 +80,7 @@ func readArchive(file string, identities []age.Identity) (*verified, error) {
 		return nil, err
 	}
 	if v.Archive, err = backup.Read(source, identities, v.spool); err == nil {
-		if err = v.checkComplete(); err != nil {
+		if err = v.checkComplete(h); err != nil {
 			err = fmt.Errorf("%w: %w", backup.ErrDamaged, err)
 		}
 	}
@@ -107,29 +93,15 @@ func readArchive(file string, identities []age.Identity) (*verified, error) {
 	return v, nil
 }
 
-func (v *verified) checkComplete() (err error) {
+func (v *verified) checkComplete(h runner.Reader) (err error) {
 	if v.version, err = versions.Parse(v.Version); err != nil {
 		return err
 	}
-	needed := []string{authorityEntry, tokenEntry}
-	if v.Distribution == string(cluster.Kubeadm) {
-		needed = []string{recordEntry}
-		for _, key := range kubeadmKeys {
-			needed = append(needed, "pki/"+key)
-		}
-		if v.EtcdImage == "" || v.EtcdImage[0] == '-' {
-			return errors.New("its manifest is not that of a kubeadm cluster")
-		}
+	if err := cluster.DistributionName(v.Distribution).CheckArchive(h, v.Archive); err != nil || v.EncryptionConfig == "" {
+		return err
 	}
-	if v.EncryptionConfig != "" {
-		if needed = append(needed, encryptionEntry); !path.IsAbs(v.EncryptionConfig) {
-			return errors.New("its encryption configuration has no absolute path")
-		}
+	if !path.IsAbs(v.EncryptionConfig) {
+		return errors.New("its encryption configuration has no absolute path")
 	}
-	for _, entry := range needed {
-		if v.Files[entry] == "" {
-			return errors.New("it lacks " + entry)
-		}
-	}
-	return nil
+	return v.Require(backup.EncryptionEntry)
 }

@@ -51,7 +51,7 @@ func inventoryEndpoint(h runner.Reader) (cluster.Endpoint, error) {
 	return cluster.ParseEndpoint(cmp.Or(named, vip))
 }
 
-func authorityDigest(certificate string) string {
+func certificateDigest(certificate string) string {
 	return hostfs.SHA256.Sum(strings.TrimSpace(certificate))
 }
 
@@ -69,30 +69,23 @@ const (
 
 // readHolding refuses a host of another cluster.
 func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (holding, error) {
-	path := n.authorityFile()
-	if !n.isKubeadm() && n.Role == cluster.Agent {
-		path = n.dataDir + "/agent/server-ca.crt"
-	}
-	authority, err := hostfs.Read(path).Ask(ctx, h)
-	if err != nil {
-		return holdsNothing, err
-	} else if authorityDigest(authority.Content) == v.authority() {
+	if certificateDigest(n.OwnerCA) == v.caDigest() {
 		return holdsArchived, nil
 	}
 	unfinished, ours, err := v.readUnfinished(ctx, h)
 	switch {
 	case err != nil:
 		return holdsNothing, err
-	case authority.Content != "" && ours && !n.isKubeadm() && n.Role != cluster.Agent:
+	case n.OwnerCA != "" && ours && n.Distribution.Traits().RestoreMakesKeys && n.Role != cluster.Agent:
 		return holdsScratchKeys, nil
-	case authority.Content != "":
+	case n.OwnerCA != "":
 		return holdsNothing, runner.Hint(errors.New("the host holds another cluster than the archive: their certificate authorities differ"),
-			"check the archive and the inventory; %s", resetFirst)
+			"check the archive and the inventory; %s", backup.ResetFirst)
 	case ours:
 		return awaitsArchived, nil
 	case unfinished:
 		return holdsNothing, runner.Hint(errors.New("a restore of another archive is unfinished on the host"),
-			"finish it with that archive; %s", resetFirst)
+			"finish it with that archive; %s", backup.ResetFirst)
 	}
 	return holdsNothing, nil
 }
@@ -101,7 +94,7 @@ func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (ho
 func (v *verified) readUnfinished(ctx context.Context, h runner.Reader) (unfinished, ours bool, err error) {
 	staged, unfinished, err := backup.ReadStaged(ctx, h)
 	if err != nil || !unfinished || staged.Authority != "" {
-		return unfinished, staged.Authority == v.authority(), err
+		return unfinished, staged.Authority == v.caDigest(), err
 	}
 	folder, err := backup.StagingDir(h)
 	if err != nil {
@@ -175,7 +168,7 @@ func (r *restorer) surveyHost(ctx context.Context, h runner.Reader, p places) (h
 	}
 	held, err := r.archive.readHolding(ctx, h, n)
 	if err == nil && n.Role == cluster.Agent {
-		_, err = n.planJoinAddress(ctx, h, p, p.isLeftBehind)
+		_, err = n.observed.PlanRejoin(ctx, h, p.entrance, p.isLeftBehind)
 	}
 	return held, err
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
@@ -22,10 +23,8 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	if r.isKubeadm() {
-		if err := r.checkEtcdFolder(ctx, h.Reader); err != nil {
-			return err
-		}
+	if err := r.checkEtcdFolder(); err != nil {
+		return err
 	}
 	return withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error {
 		nodes, err := api.Nodes(ctx)
@@ -40,11 +39,23 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 	})
 }
 
+// checkEtcdFolder proves that the etcd which has been started is the restored one.
+func (r *restorer) checkEtcdFolder() error {
+	switch loaded := r.distro.Setup().EtcdDataDir; {
+	case !r.Etcd.Member:
+		return etcd.ErrNoMember
+	case r.Etcd.Unreadable == nil && r.Etcd.DataDir != loaded:
+		return runner.Hint(fmt.Errorf("etcd runs on the data in %s, and the snapshot was loaded into %s", r.Etcd.DataDir, loaded),
+			"undo what changes etcd's --data-dir, and run restore.yaml again")
+	}
+	return r.Etcd.Unreadable
+}
+
 // reconnect restarts an agent, whose view of the cluster is ahead of the snapshot. The Node of a blank host is deleted, so that it can join.
 func (r *restorer) reconnect() runner.Change {
 	change := runner.Change{Summary: "make room for this host to join"}
 	if r.Role != "" {
-		change = runner.Change{Summary: "restart " + r.unit(), Disrupts: r.disruption(runner.Restart)}
+		change = runner.Change{Summary: "restart " + r.Unit.Name, Disrupts: r.disruption(runner.Restart)}
 	}
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
 		name, err := nodeName(h.Reader)
@@ -61,7 +72,7 @@ func (r *restorer) reconnect() runner.Change {
 		if err := forgetPassword(ctx, api, name); err != nil {
 			return err
 		}
-		repoint, err := r.planJoinAddress(ctx, h.Reader, r.places, r.places.staleFrom(ctx, h.Reader))
+		repoint, err := r.observed.PlanRejoin(ctx, h.Reader, r.places.entrance, r.places.staleFrom(ctx, h.Reader))
 		if err != nil {
 			return err
 		}
@@ -86,10 +97,10 @@ func (r *restorer) restartAgent(ctx context.Context, h runner.Writer, api *kubea
 	if err != nil {
 		return err
 	}
-	if err := units.Restart(r.unit()).Apply(ctx, h); err != nil {
+	if err := units.Restart(r.Unit.Name).Apply(ctx, h); err != nil {
 		return err
 	}
-	return units.Wait(ctx, h.Reader, r.unit(), r.timeout, func(ctx context.Context) error {
+	return units.Wait(ctx, h.Reader, r.Unit.Name, r.timeout, func(ctx context.Context) error {
 		now, err := heartbeat(ctx)
 		if err == nil && now == before {
 			return fmt.Errorf("the node %s has sent no heartbeat yet", name)

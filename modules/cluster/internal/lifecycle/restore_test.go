@@ -5,9 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/hostfs"
 )
 
 func TestOnlyAddressesThatAreLeftBehindAreReplaced(t *testing.T) {
@@ -25,15 +23,6 @@ func TestOnlyAddressesThatAreLeftBehindAreReplaced(t *testing.T) {
 					t.Errorf("%q becomes %q when moves is %t", host, got, p.moves)
 				}
 			}
-		}
-	}
-}
-
-func TestATokenMustOpenTheSnapshot(t *testing.T) {
-	traces := backup.Traces{BootstrapKeys: []string{hostfs.SHA256.Sum("new")[:12]}}
-	for token, opens := range map[string]bool{"new\n": true, "K10abc::server:new\n": true, "K10abc::server:old\n": false} {
-		if err := checkTokenOpens(token, traces); (err == nil) != opens {
-			t.Errorf("%q: %v", token, err)
 		}
 	}
 }

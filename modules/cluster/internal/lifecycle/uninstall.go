@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -23,16 +24,14 @@ var (
 	networkFunctions string
 	//go:embed scripts/trust.sh
 	trustFunctions string
-	//go:embed scripts/datadir.sh
-	dataDirFunctions string
 	//go:embed scripts/uninstall.sh
 	uninstallFunctions string
 
-	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + dataDirFunctions + uninstallFunctions
+	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + uninstallFunctions
 )
 
 type uninstallArgs struct {
-	Distribution string `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"What to remove. A host that runs another is refused."`
+	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"What to remove. A host that runs another is refused."`
 	confirmArgs
 	Force   bool          `yaml:"force" doc:"Also uninstall a server that the other servers' etcd counts as a member."`
 	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long to wait for the job on the host."`
@@ -45,7 +44,7 @@ type uninstallValues struct {
 }
 
 func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runner.Plan, error) {
-	n, err := findNodeOf(ctx, h, cluster.Distribution(a.Distribution))
+	n, err := findNodeOf(ctx, h, a.Distribution)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -59,16 +58,17 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if vars["state_dir"], err = hostfs.StateDir(h); err != nil {
 		return runner.Plan{}, err
 	}
-	folders, err := n.etcdFoldersToDelete(ctx, h)
+	footprint, err := n.observed.Footprint(h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	vars["etcd_dir"], vars["wal_dir"] = folders.Data, folders.WAL
-	found, err := survey(ctx, h, vars)
+	maps.Copy(vars, footprint.Script.Vars)
+	script := cluster.Script{Text: uninstallScript + footprint.Script.Text, Vars: vars}
+	found, err := survey(ctx, h, script)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	values := &uninstallValues{losses: losses{Destroys: found.losses(n)}, Keeps: found["kept"]}
+	values := &uninstallValues{losses: losses{Destroys: found.losses(n, footprint)}, Keeps: found["kept"]}
 	plan := runner.Plan{Values: values}
 	if len(values.Destroys) == 0 {
 		return a.confirmed(h, plan, &values.losses)
@@ -81,18 +81,18 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if missing := found["unchecked"]; len(missing) > 0 {
 		h.Warn("the host has no %s, so the filters or chains that those would show are unchecked; a reboot clears them", strings.Join(missing, ", "))
 	}
-	plan.Add(runner.Change{Summary: "uninstall " + a.Distribution, Path: "Kubernetes", Before: strings.Join(values.Destroys, "\n") + "\n",
+	plan.Add(runner.Change{Summary: "uninstall " + string(a.Distribution), Path: "Kubernetes", Before: strings.Join(values.Destroys, "\n") + "\n",
 		Disrupts: n.disruption(runner.Stop), Apply: func(ctx context.Context, h runner.Writer) error {
-			log, err := runJob(ctx, h, vars, a.Timeout)
+			log, err := runJob(ctx, h, script, a.Timeout)
 			if err != nil {
 				return err
 			}
-			return checkUninstalled(ctx, h.Reader, n, vars, log, values)
+			return checkUninstalled(ctx, h.Reader, n, script, log, values)
 		}})
-	if plan, err = a.confirmed(h, plan, &values.losses); err != nil {
+	if err := quorum.Exempt(ctx, h); err != nil {
 		return plan, err
 	}
-	return plan, quorum.Exempt(ctx, h)
+	return a.confirmed(h, plan, &values.losses)
 }
 
 // refuseMember keeps a server from vanishing while the others count on its vote.
@@ -129,8 +129,8 @@ func refuseMember(ctx context.Context, h runner.Reader) error {
 		"bring another server back; or reset all hosts of the group servers together")
 }
 
-func checkUninstalled(ctx context.Context, h runner.Reader, n node, vars hostfs.Vars, log string, values *uninstallValues) error {
-	left, err := survey(ctx, h, vars)
+func checkUninstalled(ctx context.Context, h runner.Reader, n node, script cluster.Script, log string, values *uninstallValues) error {
+	left, err := survey(ctx, h, script)
 	if err != nil {
 		return err
 	}

@@ -31,13 +31,13 @@ type metalArgs struct {
 	apiArgs
 	artifactArgs
 	tableArgs
-	Pools        []pool        `yaml:"pools" required:"true" doc:"The addresses for Services of type LoadBalancer. A pool that an earlier run made and this list lacks is deleted."`
-	Version      string        `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
-	APIVIP       string        `yaml:"api_vip" doc:"The API's floating address, which no pool may hold."`
-	Distribution string        `yaml:"distribution" choices:"k3s,rke2,kubeadm" doc:"Whose default pod and service ranges no pool may overlap."`
-	ClusterCIDR  string        `yaml:"cluster_cidr" doc:"The pod range. Default: the distribution's."`
-	ServiceCIDR  string        `yaml:"service_cidr" doc:"The service range. Default: the distribution's."`
-	Wait         time.Duration `yaml:"wait" default:"300" doc:"How many seconds to wait for each of the controller, its webhook and the speakers."`
+	Pools        []pool                   `yaml:"pools" required:"true" doc:"The addresses for Services of type LoadBalancer. A pool that an earlier run made and this list lacks is deleted."`
+	Version      string                   `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
+	APIVIP       string                   `yaml:"api_vip" doc:"The API's floating address, which no pool may hold."`
+	Distribution cluster.DistributionName `yaml:"distribution" doc:"Whose default pod and service ranges no pool may overlap."`
+	ClusterCIDR  string                   `yaml:"cluster_cidr" doc:"The pod range. Default: the distribution's."`
+	ServiceCIDR  string                   `yaml:"service_cidr" doc:"The service range. Default: the distribution's."`
+	Wait         time.Duration            `yaml:"wait" default:"300" doc:"How many seconds to wait for each of the controller, its webhook and the speakers."`
 }
 
 func (a metalArgs) Validate() error {
@@ -54,7 +54,7 @@ func (a metalArgs) Validate() error {
 // reserved is what the arguments alone keep out of the pools.
 func (a metalArgs) reserved() ([]claim, error) {
 	var all []claim
-	layout := cluster.Distribution(a.Distribution).Layout()
+	layout := a.Distribution.Traits()
 	pods, podsErr := cluster.ParseRanges("cluster_cidr", cmp.Or(a.ClusterCIDR, layout.PodRange))
 	services, servicesErr := cluster.ParseRanges("service_cidr", cmp.Or(a.ServiceCIDR, layout.ServiceRange))
 	for _, r := range pods {

@@ -29,13 +29,13 @@ var oldestVIP = versions.Version{Minor: 9}
 type vipArgs struct {
 	apiArgs
 	tableArgs
-	Distribution string        `yaml:"distribution" required:"true" choices:"k3s,rke2,kubeadm" doc:"On kubeadm it is a static pod on this host, and otherwise a DaemonSet."`
-	APIVIP       string        `yaml:"api_vip" required:"true" doc:"A free address in the servers' network."`
-	Interface    string        `yaml:"interface" doc:"The link that gets the address. Default: the one whose network has it."`
-	Version      string        `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
-	Image        string        `yaml:"image" doc:"The whole reference of the image, in place of version."`
-	Founding     bool          `yaml:"founding" doc:"Only do what must come before kubeadm founds the cluster on this host."`
-	Wait         time.Duration `yaml:"wait" default:"300" doc:"How many seconds to wait for this server's pod and for the address; 0 does not wait."`
+	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"On kubeadm it is a static pod on this host, and otherwise a DaemonSet."`
+	APIVIP       string                   `yaml:"api_vip" required:"true" doc:"A free address in the servers' network."`
+	Interface    string                   `yaml:"interface" doc:"The link that gets the address. Default: the one whose network has it."`
+	Version      string                   `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
+	Image        string                   `yaml:"image" doc:"The whole reference of the image, in place of version."`
+	Founding     bool                     `yaml:"founding" doc:"Only do what must come before kubeadm founds the cluster on this host."`
+	Wait         time.Duration            `yaml:"wait" default:"300" doc:"How many seconds to wait for this server's pod and for the address; 0 does not wait."`
 }
 
 func parseVIP(text string) (netip.Addr, error) {
@@ -64,6 +64,7 @@ func (a vipArgs) Validate() error {
 type vipTask struct {
 	vipArgs
 	h       runner.Reader
+	traits  cluster.Traits
 	address netip.Addr
 	table   versions.Table
 	// servers includes self.
@@ -72,7 +73,8 @@ type vipTask struct {
 }
 
 func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, error) {
-	static := a.Distribution == string(cluster.Kubeadm)
+	traits := a.Distribution.Traits()
+	static := traits.VIPManifest != ""
 	if a.Founding && !static || !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
 		return runner.Plan{}, nil
 	}
@@ -81,7 +83,7 @@ func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, erro
 	if at < 0 {
 		return runner.Plan{}, runner.Hint(fmt.Errorf("%s is not in the group %s", h.Name(), cluster.Servers), "run kube_vip on the servers")
 	}
-	t := vipTask{vipArgs: a, h: h, servers: cluster.ReadMachines(ctx, h, hosts)}
+	t := vipTask{vipArgs: a, h: h, traits: traits, servers: cluster.ReadMachines(ctx, h, hosts)}
 	t.self = t.servers[at]
 	t.address, _ = parseVIP(a.APIVIP) // Validate has checked it
 	var err error

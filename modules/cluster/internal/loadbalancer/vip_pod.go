@@ -53,7 +53,7 @@ func (s vipSettings) pod() corev1.PodTemplateSpec {
 		spec.NodeSelector = map[string]string{"node-role.kubernetes.io/control-plane": "true"}
 		spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	} else {
-		container.VolumeMounts = []corev1.VolumeMount{{Name: "kubeconfig", MountPath: adminKubeconfig, ReadOnly: true}}
+		container.VolumeMounts = []corev1.VolumeMount{{Name: "kubeconfig", MountPath: podKubeconfig, ReadOnly: true}}
 		// Without the type, a file that is still to come would be made as a folder.
 		spec.Volumes = []corev1.Volume{{Name: "kubeconfig", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: s.kubeconfig, Type: new(corev1.HostPathFile)}}}}
 		spec.HostAliases = []corev1.HostAlias{{IP: ownAPI, Hostnames: []string{kubeapi.CertificateName}}}
@@ -75,3 +75,6 @@ func variable(spec *corev1.PodSpec, name string) string {
 	}
 	return ""
 }
+
+// podKubeconfig is where kube-vip looks, inside its own container.
+const podKubeconfig = "/etc/kubernetes/admin.conf"

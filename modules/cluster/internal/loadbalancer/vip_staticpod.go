@@ -18,46 +18,40 @@ import (
 	"example.com/runner/runner"
 )
 
-const (
-	staticPodFile    = "/etc/kubernetes/manifests/kube-vip.yaml"
-	staticPodHeading = "# Written by runner, format 1. Changes here are overwritten.\n"
-	adminKubeconfig  = "/etc/kubernetes/admin.conf"
-	// founderKubeconfig has its rights from the start. admin.conf gets its own during kubeadm init,
-	// through the very address that kube-vip cannot take without them.
-	founderKubeconfig = "/etc/kubernetes/super-admin.conf"
-)
+const staticPodHeading = "# Written by runner, format 1. Changes here are overwritten.\n"
 
-// kubeadmServer is what decides a server's static pod. The zero value is a blank host.
-type kubeadmServer struct {
+// staticServer is what decides a server's static pod. The zero value is a blank host.
+type staticServer struct {
 	// pod is nil without the file.
-	pod                  *corev1.PodSpec
-	hasAdmin, hasFounder bool
+	pod      *corev1.PodSpec
+	hasAdmin bool
+	// These are about the bootstrap kubeconfig: that the file is there, and that the pod mounts it.
+	hasBootstrap, usesBootstrap bool
 }
 
-func readKubeadmServer(ctx context.Context, h runner.Reader) (kubeadmServer, error) {
-	infos, err := hostfs.Inspect(ctx, h, hostfs.Read(staticPodFile), hostfs.Stat(adminKubeconfig), hostfs.Stat(founderKubeconfig))
+func (t vipTask) readServer(ctx context.Context, h runner.Reader) (staticServer, error) {
+	infos, err := hostfs.Inspect(ctx, h, hostfs.Read(t.traits.VIPManifest), hostfs.Stat(t.traits.AdminKubeconfig), hostfs.Stat(t.traits.BootstrapKubeconfig))
 	if err != nil {
-		return kubeadmServer{}, err
+		return staticServer{}, err
 	}
-	server := kubeadmServer{hasAdmin: infos[1].Exists(), hasFounder: infos[2].Exists()}
+	server := staticServer{hasAdmin: infos[1].Exists(), hasBootstrap: infos[2].Exists()}
 	if !infos[0].Exists() {
 		return server, nil
 	}
 	var pod corev1.Pod
 	if !strings.HasPrefix(infos[0].Content, staticPodHeading) || yaml.Unmarshal([]byte(infos[0].Content), &pod) != nil || len(pod.Spec.Containers) == 0 {
-		return server, runner.Hint(fmt.Errorf("%s is not one that this release wrote", staticPodFile), "set kube_vip to false to keep it, or remove it")
+		return server, runner.Hint(fmt.Errorf("%s is not one that this release wrote", t.traits.VIPManifest), "set kube_vip to false to keep it, or remove it")
 	}
 	server.pod = &pod.Spec
+	server.usesBootstrap = slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && v.HostPath.Path == t.traits.BootstrapKubeconfig
+	})
 	return server, nil
 }
 
-func (s kubeadmServer) usesFounder() bool {
-	return s.pod != nil && slices.ContainsFunc(s.pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && v.HostPath.Path == founderKubeconfig })
-}
-
-// founds reports whether kubeadm init may be still to run, or to finish, on this server.
-func (s kubeadmServer) founds(isFirst, othersBlank bool) bool {
-	return s.usesFounder() || s.pod == nil && othersBlank && (s.hasFounder || isFirst && !s.hasAdmin)
+// bootstraps reports whether the bootstrap may be still to run, or to finish, on this server.
+func (s staticServer) bootstraps(isFirst, othersBlank bool) bool {
+	return s.usesBootstrap || (s.pod == nil && othersBlank && (s.hasBootstrap || (isFirst && !s.hasAdmin)))
 }
 
 // readOthers returns the pod of any other server, and whether all of them are known to be blank.
@@ -75,7 +69,7 @@ func (t vipTask) readOthers(ctx context.Context) (pod *corev1.PodSpec, blank boo
 		if err != nil {
 			return nil, false, err
 		}
-		server, err := readKubeadmServer(ctx, peer)
+		server, err := t.readServer(ctx, peer)
 		if errors.Is(err, runner.ErrUnreachable) {
 			err = errors.New(err.Error()) // this task's own host is fine
 		}
@@ -87,14 +81,14 @@ func (t vipTask) readOthers(ctx context.Context) (pod *corev1.PodSpec, blank boo
 	return pod, blank, nil
 }
 
-// planStaticPod is for kubeadm, which needs the address in order to found the cluster.
+// planStaticPod is for a distribution that needs the address in order to bootstrap.
 func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
-	own, err := readKubeadmServer(ctx, t.h)
+	own, err := t.readServer(ctx, t.h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	others, othersBlank, err := t.readOthers(ctx)
-	if err != nil || t.Founding && !own.founds(t.self.Host == t.servers[0].Host, othersBlank) {
+	if err != nil || t.Founding && !own.bootstraps(t.self.Host == t.servers[0].Host, othersBlank) {
 		return runner.Plan{}, err
 	}
 	running := cmp.Or(own.pod, others)
@@ -110,9 +104,9 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 	case err != nil:
 		return runner.Plan{}, err
 	case t.Founding:
-		settings.kubeconfig = founderKubeconfig
+		settings.kubeconfig = t.traits.BootstrapKubeconfig
 	case own.hasAdmin:
-		settings.kubeconfig = adminKubeconfig
+		settings.kubeconfig = t.traits.AdminKubeconfig
 	default:
 		return runner.Plan{Deferred: runner.Hint(errors.New("the host is not a server yet"), "install it first")}, nil
 	}
@@ -122,7 +116,7 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	changes, err := hostfs.Ensure(ctx, t.h, hostfs.TextFile(staticPodFile, staticPodHeading+string(text), "0600"))
+	changes, err := hostfs.Ensure(ctx, t.h, hostfs.TextFile(t.traits.VIPManifest, staticPodHeading+string(text), "0600"))
 	if !t.Founding {
 		changes = append(changes, t.waits(pod)...)
 	}

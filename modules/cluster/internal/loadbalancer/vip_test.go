@@ -14,6 +14,12 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 )
 
+const (
+	staticPodFile       = "/etc/kubernetes/manifests/kube-vip.yaml"
+	adminKubeconfig     = "/etc/kubernetes/admin.conf"
+	bootstrapKubeconfig = "/etc/kubernetes/super-admin.conf"
+)
+
 // hold simulates the address on the first server, with something behind it at the API's port.
 func (f *fixture) hold() (release func()) {
 	f.Hosts[0].Run(f.t, f.addressed(`ip address add NET.200/32 dev eth0; systemd-run --quiet --unit=api --socket-property=ListenStream=6443 sleep infinity`))
@@ -80,10 +86,10 @@ func TestTheStaticPod(t *testing.T) {
 	f.Check(play("node1", "")).WantOK("not a server yet")
 	f.Run(play("node2", "founding: true")).WantUnchanged()
 	f.Run(play("node1", "founding: true, image: mirror.example/kube-vip:v1.0.0")).WantChanged()
-	f.want("during init", first.Run(t, mounted), founderKubeconfig)
+	f.want("during init", first.Run(t, mounted), bootstrapKubeconfig)
 
 	t.Log("an interrupted init keeps the founder's rights, and a finished one gives them up for good")
-	first.Run(t, `touch "$@"`, adminKubeconfig, founderKubeconfig)
+	first.Run(t, `touch "$@"`, adminKubeconfig, bootstrapKubeconfig)
 	f.Run(play("node1", "founding: true")).WantUnchanged()
 	f.Converge(play("node1", ""))
 	f.Run(play("node1", "founding: true")).WantUnchanged()

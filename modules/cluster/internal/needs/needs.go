@@ -99,7 +99,7 @@ func (l *List) Table(ctx context.Context, h runner.Reader, a versions.Args) (ver
 }
 
 // Release is the version that the first node of a new cluster gets.
-func (l *List) Release(ctx context.Context, h runner.Reader, a versions.Args, d cluster.Distribution, requested string) (versions.Version, error) {
+func (l *List) Release(ctx context.Context, h runner.Reader, a versions.Args, d cluster.DistributionName, requested string) (versions.Version, error) {
 	table, err := l.Table(ctx, h, a)
 	if err != nil {
 		return versions.Version{}, err

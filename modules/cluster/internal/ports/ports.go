@@ -1,7 +1,10 @@
 // Package ports lists the ports on which a cluster's nodes must be reachable.
 package ports
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Source is who must reach a port.
 type Source string
@@ -31,47 +34,52 @@ func (p Port) Range(separator string) string {
 
 func (p Port) String() string { return p.Range("-") + "/" + p.Protocol }
 
+// TCP is one port.
+func TCP(number int, from Source, use string) Port { return Port{number, number, "tcp", from, use} }
+
+// UDP is one port.
+func UDP(number int, from Source, use string) Port { return Port{number, number, "udp", from, use} }
+
 // Node is what decides a node's ports.
 type Node struct {
-	Distribution     string // k3s, rke2 or kubeadm
 	CNI              string // cilium, calico, builtin or none
 	Server           bool
 	EmbeddedRegistry bool
 	MetalLB          bool
 }
 
-// Of lists the ports on which a node must be reachable, in ascending order.
-func Of(n Node) []Port {
-	rancher := n.Distribution == "k3s" || n.Distribution == "rke2"
-	mirror := rancher && n.EmbeddedRegistry
-	builtin, cilium, calico := n.CNI == "builtin", n.CNI == "cilium", n.CNI == "calico"
-	table := []struct {
-		needed bool
-		port   Port
-	}{
-		{calico, Port{179, 179, "tcp", Nodes, "Calico BGP"}},
-		{n.Server, Port{2379, 2380, "tcp", Servers, "etcd"}},
-		{n.Server && n.Distribution == "rke2", Port{2381, 2381, "tcp", Servers, "etcd metrics"}},
-		{cilium, Port{4240, 4240, "tcp", Nodes, "Cilium health"}},
-		{calico, Port{4789, 4789, "udp", Nodes, "Calico VXLAN"}},
-		{mirror, Port{5001, 5001, "tcp", Nodes, "registry mirror peers"}},
-		{calico, Port{5473, 5473, "tcp", Nodes, "Calico Typha"}},
-		{n.Server, Port{6443, 6443, "tcp", Anyone, "Kubernetes API"}},
-		{!n.Server && mirror && n.Distribution == "k3s", Port{6443, 6443, "tcp", Nodes, "registry mirror"}},
-		{n.MetalLB, Port{7946, 7946, "tcp", Nodes, "MetalLB members"}},
-		{n.MetalLB, Port{7946, 7946, "udp", Nodes, "MetalLB members"}},
-		{cilium || builtin && rancher, Port{8472, 8472, "udp", Nodes, "VXLAN"}},
-		{builtin && n.Distribution == "rke2", Port{9099, 9099, "tcp", Nodes, "Canal health"}},
-		{n.Server && n.Distribution == "rke2", Port{9345, 9345, "tcp", Anyone, "RKE2 supervisor"}},
-		{!n.Server && mirror && n.Distribution == "rke2", Port{9345, 9345, "tcp", Nodes, "registry mirror"}},
-		{true, Port{10250, 10250, "tcp", Nodes, "kubelet"}},
-	}
-	var needed []Port
-	for _, row := range table {
-		if row.needed {
-			needed = append(needed, row.port)
+// Rule is a port, and the nodes that need it. A field that is left out allows any node.
+type Rule struct {
+	Port
+	CNI                                            string
+	OnServers, OnAgents, EmbeddedRegistry, MetalLB bool
+}
+
+var commonRules = []Rule{
+	{Port: Port{2379, 2380, "tcp", Servers, "etcd"}, OnServers: true},
+	{Port: TCP(6443, Anyone, "Kubernetes API"), OnServers: true},
+	{Port: TCP(10250, Nodes, "kubelet")},
+	{Port: TCP(179, Nodes, "Calico BGP"), CNI: "calico"},
+	{Port: UDP(4789, Nodes, "Calico VXLAN"), CNI: "calico"},
+	{Port: TCP(5473, Nodes, "Calico Typha"), CNI: "calico"},
+	{Port: TCP(4240, Nodes, "Cilium health"), CNI: "cilium"},
+	{Port: UDP(8472, Nodes, "VXLAN"), CNI: "cilium"},
+	{Port: TCP(7946, Nodes, "MetalLB members"), MetalLB: true},
+	{Port: UDP(7946, Nodes, "MetalLB members"), MetalLB: true},
+}
+
+// Of lists the ports on which a node must be reachable, in ascending order. own are its distribution's rules.
+func Of(n Node, own []Rule) (needed []Port) {
+	for _, r := range slices.Concat(commonRules, own) {
+		switch {
+		case r.CNI != "" && r.CNI != n.CNI:
+		case r.OnServers && !n.Server, r.OnAgents && n.Server:
+		case r.EmbeddedRegistry && !n.EmbeddedRegistry, r.MetalLB && !n.MetalLB:
+		default:
+			needed = append(needed, r.Port)
 		}
 	}
+	slices.SortStableFunc(needed, func(a, b Port) int { return a.First - b.First })
 	return needed
 }
 

@@ -1,12 +1,21 @@
-package ports
+package ports_test
 
 import (
 	"fmt"
 	"testing"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	_ "example.com/runner/modules/cluster/internal/distro"
+	"example.com/runner/modules/cluster/internal/ports"
 )
 
 func TestOf(t *testing.T) {
-	for node, want := range map[Node]string{
+	type host struct {
+		distribution                      cluster.DistributionName
+		cni                               string
+		server, embeddedRegistry, metalLB bool
+	}
+	for node, want := range map[host]string{
 		{"k3s", "cilium", true, false, false}:      "[2379-2380/tcp 4240/tcp 6443/tcp 8472/udp 10250/tcp]",
 		{"k3s", "builtin", false, false, false}:    "[8472/udp 10250/tcp]",
 		{"k3s", "none", false, true, false}:        "[5001/tcp 6443/tcp 10250/tcp]",
@@ -16,7 +25,8 @@ func TestOf(t *testing.T) {
 		{"kubeadm", "calico", false, false, false}: "[179/tcp 4789/udp 5473/tcp 10250/tcp]",
 		{"kubeadm", "none", false, false, true}:    "[7946/tcp 7946/udp 10250/tcp]",
 	} {
-		if got := fmt.Sprint(Of(node)); got != want {
+		n := ports.Node{CNI: node.cni, Server: node.server, EmbeddedRegistry: node.embeddedRegistry, MetalLB: node.metalLB}
+		if got := fmt.Sprint(ports.Of(n, node.distribution.Traits().Ports)); got != want {
 			t.Errorf("%+v: got %s, want %s", node, got, want)
 		}
 	}

@@ -1,9 +1,6 @@
 package prepare
 
-import (
-	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/hostfs"
-)
+import "example.com/runner/modules/internal/hostfs"
 
 const (
 	dockerSocket     = "/run/docker.sock"
@@ -21,10 +18,7 @@ func (a prepareArgs) planDockerSocket(d *draft, h host) {
 	if !a.DockerSocket {
 		return
 	}
-	target := "/run/k3s/containerd/containerd.sock" // RKE2's too
-	if cluster.Distribution(a.Distribution) == cluster.Kubeadm {
-		target = "/run/containerd/containerd.sock"
-	}
+	target := a.Distribution.Traits().RuntimeSocket
 	now := h.files.at(dockerSocket)
 	if ours := now.Kind == hostfs.Symlink && (now.Target == target || h.files.at(dockerSocketFile).Exists()); now.Exists() && !ours {
 		d.refuse("remove Docker or Podman's socket, or set prepare_docker_socket: false", "%s belongs to another program", dockerSocket)

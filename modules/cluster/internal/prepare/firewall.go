@@ -96,11 +96,12 @@ func (a prepareArgs) policy(servers, agents []netip.Prefix, sshPort int) (policy
 	var p policy
 	findings := make([]error, 2)
 	p.pods, _ = a.podRanges() // Validate reports these
-	p.services, findings[0] = cluster.ParseRanges("service_cidr", cmp.Or(strings.Join(a.ServiceCIDR, ","), cluster.Distribution(a.Distribution).Layout().ServiceRange))
+	p.services, findings[0] = cluster.ParseRanges("service_cidr", cmp.Or(strings.Join(a.ServiceCIDR, ","), a.Distribution.Traits().ServiceRange))
 	networks, err := cluster.ParseRanges("firewall_node_sources", strings.Join(a.FirewallNodeSources, ","))
 	findings[1] = err
 
-	needed := ports.Of(ports.Node{Distribution: a.Distribution, CNI: a.CNI, Server: a.Server, EmbeddedRegistry: a.EmbeddedRegistry, MetalLB: a.MetalLB})
+	needed := ports.Of(ports.Node{CNI: a.CNI, Server: a.Server, EmbeddedRegistry: a.EmbeddedRegistry, MetalLB: a.MetalLB},
+		a.Distribution.Traits().Ports)
 	if a.FirewallNodePorts {
 		needed = append(needed, ports.NodePorts()...)
 	}

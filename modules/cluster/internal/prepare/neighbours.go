@@ -1,9 +1,6 @@
 package prepare
 
-import (
-	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/packages"
-)
+import "example.com/runner/modules/internal/packages"
 
 const (
 	networkManager     = "NetworkManager"
@@ -31,15 +28,15 @@ func (a prepareArgs) planNeighbours(d *draft, h host) {
 	if h.units[networkd].Running() && a.CNI == "cilium" {
 		d.own(networkdFile, "[Network]", "ManageForeignRoutes=no", "ManageForeignRoutingPolicyRules=no")
 	}
-	distribution := cluster.Distribution(a.Distribution)
-	if h.units[cloudSetup].Enabled() && (distribution == cluster.K3s || distribution == cluster.RKE2) && !h.member() {
+	traits := a.Distribution.Traits()
+	if h.units[cloudSetup].Enabled() && traits.ConflictsWithCloudSetup && !h.member() {
 		d.refuse("run systemctl disable nm-cloud-setup.service nm-cloud-setup.timer, and reboot",
 			"%s is enabled, and its routing rules would cut pods off", cloudSetup)
 	}
 	if selinux := h.says.one("selinux"); selinux != "" && (h.packages.Manager == packages.Dnf || h.packages.Manager == packages.Yum) {
 		d.take(h.packages.Install("container-selinux"))
-		if selinux == "1" && distribution == cluster.Kubeadm {
-			d.warn("SELinux is enforcing, and kubeadm's instructions ask for permissive; runner leaves it as it is")
+		if selinux == "1" && traits.WantsPermissiveSELinux {
+			d.warn("SELinux is enforcing, and %s's instructions ask for permissive; runner leaves it as it is", a.Distribution)
 		}
 	}
 	if active := activeFirewall(h); active != "" && a.Firewall == noFirewall {

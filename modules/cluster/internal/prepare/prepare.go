@@ -18,9 +18,9 @@ import (
 )
 
 type prepareArgs struct {
-	Distribution string   `yaml:"distribution" doc:"k3s, rke2 or kubeadm. firewall and docker_socket need it."`
-	CNI          string   `yaml:"cni" default:"cilium" doc:"The cluster's network: cilium, calico, builtin or none."`
-	ClusterCIDR  []string `yaml:"cluster_cidr" doc:"The pod ranges. An IPv6 one turns on IPv6 forwarding. Default: the distribution's."`
+	Distribution cluster.DistributionName `yaml:"distribution" doc:"What the host will run. firewall and docker_socket need it."`
+	CNI          string                   `yaml:"cni" default:"cilium" doc:"The cluster's network: cilium, calico, builtin or none."`
+	ClusterCIDR  []string                 `yaml:"cluster_cidr" doc:"The pod ranges. An IPv6 one turns on IPv6 forwarding. Default: the distribution's."`
 
 	Hostname string `yaml:"hostname" doc:"The host's name. A full name whose first label is this one is kept. Default: leave it."`
 	Domain   string `yaml:"domain" doc:"The domain for the host's line in /etc/hosts."`
@@ -43,10 +43,7 @@ type prepareArgs struct {
 
 func (a prepareArgs) Validate() error {
 	findings := []error{a.checkNames(), a.checkRegion(), a.checkFirewall()}
-	if a.Distribution != "" {
-		_, err := cluster.ParseDistribution(a.Distribution)
-		findings = append(findings, err)
-	} else if a.Firewall != noFirewall || a.DockerSocket {
+	if a.Distribution == "" && (a.Firewall != noFirewall || a.DockerSocket) {
 		findings = append(findings, errors.New("firewall and docker_socket need distribution"))
 	}
 	for _, name := range a.Modules {
@@ -60,7 +57,7 @@ func (a prepareArgs) Validate() error {
 }
 
 func (a prepareArgs) podRanges() ([]netip.Prefix, error) {
-	return cluster.ParseRanges("cluster_cidr", cmp.Or(strings.Join(a.ClusterCIDR, ","), cluster.Distribution(a.Distribution).Layout().PodRange))
+	return cluster.ParseRanges("cluster_cidr", cmp.Or(strings.Join(a.ClusterCIDR, ","), a.Distribution.Traits().PodRange))
 }
 
 // host is all that node_prepare reads.

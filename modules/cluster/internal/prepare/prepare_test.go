@@ -212,9 +212,9 @@ func TestUFWRulesOfADualStackServer(t *testing.T) {
 
 func TestResidueIsAllowedOnlyOnANode(t *testing.T) {
 	for in, allowed := range map[cluster.Installation]bool{
-		{Distribution: cluster.RKE2, Binary: "/usr/bin/rke2"}:                     true,
-		{Distribution: cluster.Kubeadm, Role: cluster.Agent}:                      true,
-		{Distribution: cluster.Kubeadm, Binary: "/usr/bin/kubelet", Active: true}: false,
+		{Distribution: "rke2", Binary: "/usr/bin/rke2"}:                     true,
+		{Distribution: "kubeadm", Role: cluster.Agent}:                      true,
+		{Distribution: "kubeadm", Binary: "/usr/bin/kubelet", Active: true}: false,
 	} {
 		if err := judgeResidue([]string{"pins"}, cluster.Installations{in}); (err == nil) != allowed {
 			t.Errorf("%+v: got %v", in, err)

@@ -37,7 +37,7 @@ func planResidueCheck(ctx context.Context, h runner.Reader, _ struct{}) (runner.
 func judgeResidue(found []string, kubernetes cluster.Installations) error {
 	for _, in := range kubernetes {
 		// "kubeadm reset" leaves the kubelet installed, and restarting for ever, on a host that is no node.
-		if in.Distribution != cluster.Kubeadm || in.Role != "" {
+		if !in.Distribution.Traits().PlainKubelet || in.Role != "" {
 			return nil
 		}
 	}

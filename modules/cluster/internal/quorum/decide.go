@@ -104,20 +104,15 @@ func decide(v view) verdict {
 var networkUnits = []string{"networking", "network", "NetworkManager", "systemd-networkd"}
 
 // vitalUnits are those whose stop or restart can take a server's etcd or API away.
-func vitalUnits(d cluster.Distribution) []string {
-	own := []string{d.Unit(cluster.Server)}
-	if d == cluster.Kubeadm {
-		// control-plane is no unit: an upgrade names the static pods so.
-		own = append(own, "containerd", "crio", "docker", "cri-docker", "control-plane")
-	}
-	return append(own, networkUnits...)
+func vitalUnits(d cluster.DistributionName) []string {
+	return slices.Concat([]string{d.Unit(cluster.Server)}, d.Traits().VitalUnits, networkUnits)
 }
 
 // threats are those of the disruptions that matter to a server of one of the distributions.
-func threats(disruptions []runner.Disruption, distributions ...cluster.Distribution) (found []runner.Disruption) {
+func threats(disruptions []runner.Disruption, distributions ...cluster.DistributionName) (found []runner.Disruption) {
 	for _, d := range disruptions {
 		d.Unit = strings.TrimSuffix(d.Unit, ".service")
-		vital := slices.ContainsFunc(distributions, func(of cluster.Distribution) bool { return slices.Contains(vitalUnits(of), d.Unit) })
+		vital := slices.ContainsFunc(distributions, func(of cluster.DistributionName) bool { return slices.Contains(vitalUnits(of), d.Unit) })
 		if d.Action == runner.Reboot || d.Action == runner.Disrupt || vital && (d.Action == runner.Stop || d.Action == runner.Restart) {
 			found = append(found, d)
 		}

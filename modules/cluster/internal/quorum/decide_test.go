@@ -158,31 +158,3 @@ func TestWhichUnitsAreStarting(t *testing.T) {
 		}
 	}
 }
-
-func TestTheDataDirectoryIsFoundWhereverItIsSet(t *testing.T) {
-	const main, dropIn = "\x00/c.yaml\n", "\x00/c.yaml.d/"
-	for _, c := range []struct {
-		arguments, environment, environmentFile, printed, want string
-		withoutAPI                                             bool
-	}{
-		{want: "/var/lib/rancher/k3s"},
-		{printed: main + "token: [broken", want: "/var/lib/rancher/k3s"},
-		{printed: main + `{"data-dir": "/a", disable-apiserver: true}`, want: "/a", withoutAPI: true},
-		{printed: main + "data-dir: /a" + dropIn + "2.yaml\ndata-dir: /c" + dropIn + "1.yml\ndata-dir: /b" + dropIn + "3.yaml\ndebug: true", want: "/c"},
-		{environment: "A=b K3S_DATA_DIR=/a", want: "/a"},
-		{environment: "K3S_DATA_DIR=/a", environmentFile: "K3S_DATA_DIR='/b'\n", want: "/b"},
-		{arguments: "$K3S_OPTS", environmentFile: `K3S_OPTS="--data-dir /b --disable-apiserver"`, want: "/b", withoutAPI: true},
-		{arguments: "--data-dir=${DISK}/k3s", environment: `"DISK=/my disk"`, want: "/my disk/k3s"},
-		{arguments: "--data-dir '/my disk' --disable-apiserver=false", printed: main + "disable-apiserver: true", want: "/my disk"},
-		{printed: main + "disable-apiserver: \"true\"\ndata-dir: /a", want: "/a", withoutAPI: true},
-		{printed: main + "disable-apiserver: off\ndata-dir: /a\ndata-dir: /b", want: "/b"},
-		{arguments: "--data-dir /b --disable-apiserver", printed: main + "data-dir: /a", want: "/b", withoutAPI: true},
-		{arguments: "--node-name d -d=/b", want: "/b"},
-	} {
-		unit := "[Service]\nEnvironment=" + c.environment + "\nExecStart=/usr/local/bin/k3s server " + c.arguments
-		launch := units.ParseLaunch([]units.File{{Content: unit}}, []units.File{{Content: c.environmentFile}})
-		if got := configuredLayout(cluster.K3s, launch, c.printed); got.etcd.key != c.want+"/server/tls/etcd/client.key" || got.withoutAPI != c.withoutAPI {
-			t.Errorf("%+v: got %+v", c, got)
-		}
-	}
-}

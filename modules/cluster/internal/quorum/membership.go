@@ -9,35 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
-	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
-
-// DataDir is where an installation is configured to keep its data.
-func DataDir(ctx context.Context, h runner.Reader, in cluster.Installation) (string, error) {
-	if in.Distribution == cluster.Kubeadm {
-		return in.Distribution.Layout().DataDir, nil
-	}
-	name := in.Distribution.Unit(cmp.Or(in.Role, cluster.Server))
-	unit, err := units.Read(ctx, h, name)
-	if err == nil && !unit.Exists() { // some installers run an agent from the server's unit
-		unit, err = units.Read(ctx, h, in.Distribution.Unit(cluster.Server))
-	}
-	if err != nil {
-		return "", err
-	}
-	l, err := findLayout(ctx, h, in.Distribution, unit)
-	if l.unread != nil {
-		return "", runner.Hint(fmt.Errorf("cannot tell where %s keeps its data: %w", name, l.unread), "correct that file")
-	}
-	dir := strings.TrimSuffix(l.sqlite, "/server/db/state.db")
-	if err == nil && !strings.HasPrefix(dir, "/") {
-		return "", runner.Hint(fmt.Errorf("the data-dir of %s is no absolute path of a folder of its own", name), "correct it in config.yaml")
-	}
-	return dir, err
-}
 
 // Membership is etcd as one server sees it.
 type Membership struct {

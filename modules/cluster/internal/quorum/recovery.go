@@ -66,7 +66,7 @@ func (s *server) healthy(ctx context.Context) error {
 	if !state.Active() {
 		return errors.New(state.String())
 	}
-	if err := s.readCredentials(ctx); err != nil {
+	if _, err := s.observe(ctx); err != nil {
 		return err
 	}
 	if s.member {

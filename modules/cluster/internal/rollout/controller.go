@@ -19,12 +19,12 @@ import (
 
 type controllerArgs struct {
 	kubeapi.Args
-	Distribution   cluster.Distribution `yaml:"distribution" required:"true" choices:"k3s,rke2" doc:"What the cluster runs. The controller has no image for kubeadm."`
-	Version        string               `yaml:"version" required:"true" doc:"The exact release to upgrade to."`
-	Concurrency    int                  `yaml:"concurrency" default:"1" doc:"How many agents are upgraded at once. Servers always go one at a time."`
-	Namespace      string               `yaml:"namespace" default:"system-upgrade" doc:"The controller's namespace."`
-	ServiceAccount string               `yaml:"service_account" default:"system-upgrade" doc:"The account that the Jobs run as."`
-	Image          string               `yaml:"image" doc:"The upgrade image, without a tag. Default: rancher/k3s-upgrade or rancher/rke2-upgrade."`
+	Distribution   cluster.DistributionName `yaml:"distribution" required:"true" doc:"What the cluster runs. The controller has no image for kubeadm."`
+	Version        string                   `yaml:"version" required:"true" doc:"The exact release to upgrade to."`
+	Concurrency    int                      `yaml:"concurrency" default:"1" doc:"How many agents are upgraded at once. Servers always go one at a time."`
+	Namespace      string                   `yaml:"namespace" default:"system-upgrade" doc:"The controller's namespace."`
+	ServiceAccount string                   `yaml:"service_account" default:"system-upgrade" doc:"The account that the Jobs run as."`
+	Image          string                   `yaml:"image" doc:"The upgrade image, without a tag. Default: rancher/k3s-upgrade or rancher/rke2-upgrade."`
 
 	Drain        bool          `yaml:"drain" default:"true" doc:"Drain each node first, except a lone control plane."`
 	DrainTimeout time.Duration `yaml:"drain_timeout" default:"10m" doc:"How long a node's pods get to leave."`
@@ -36,6 +36,8 @@ type controllerArgs struct {
 func (a controllerArgs) Validate() error {
 	target, err := versions.ParseRequest(a.Distribution, a.Version)
 	switch {
+	case a.Distribution.Traits().UpgradeImage == "":
+		return runner.Hint(fmt.Errorf("system-upgrade-controller has no image for %s", a.Distribution), "leave upgrade_strategy out")
 	case err != nil:
 		return err
 	case target.IsZero():

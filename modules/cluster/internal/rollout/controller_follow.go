@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
@@ -73,8 +74,7 @@ func asTag(version string) string { return strings.ReplaceAll(version, "+", "-")
 // lack is empty for a node that the Plan is done with.
 func (p *controllerPlan) lack(node *corev1.Node, target versions.Version) string {
 	running := runningVersion(node)
-	// RKE2's kubelet comes in an image of its own, which a new build of RKE2 may keep.
-	if running.Flavor == "rke2r" {
+	if cluster.DistributionOfVersion(running.String()).Traits().KubeletKeepsBuild {
 		running.Build = target.Build
 	}
 	switch {

@@ -108,7 +108,7 @@ func (o handover) wantedPlan(name string, now observed) *controllerPlan {
 			spared = append(spared, host)
 		}
 	}
-	image := cmp.Or(o.Image, "rancher/"+string(o.Distribution)+"-upgrade")
+	image := cmp.Or(o.Image, o.Distribution.Traits().UpgradeImage)
 	spec := planSpec{Version: o.target.String(), Concurrency: 1, ServiceAccountName: o.ServiceAccount, Upgrade: planStep{Image: image},
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
 	rules := []metav1.LabelSelectorRequirement{{Key: controlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}

@@ -80,19 +80,21 @@ type store interface {
 const startPatience = 90 * time.Second
 
 func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (store, error) {
-	installed, err := cluster.Detect(ctx, server)
-	switch {
-	case err != nil:
+	node, err := cluster.Observe(ctx, server)
+	if err != nil {
 		return nil, err
-	case len(installed) == 0 || installed[0].Role != cluster.Server:
+	} else if node == nil || node.Info().Role != cluster.Server {
 		return nil, errors.New("it is no Kubernetes server")
-	case !installed[0].Active:
-		return nil, errors.New("its service is stopped")
-	case installed[0].Distribution == cluster.Kubeadm:
-		hostname, err := server.Output(ctx, "uname", "-n")
-		return kubeadmStore{hostname}, err
 	}
-	return openRancherStore(ctx, server, installed[0], a.DataDir)
+	switch info := node.Info(); {
+	case !info.Active:
+		return nil, errors.New("its service is stopped")
+	case info.Distribution.Traits().PlainKubelet:
+		hostname, err := server.Output(ctx, "uname", "-n")
+		return kubeadmStore{hostname, info.Etcd}, err
+	default:
+		return openRancherStore(ctx, server, info, a.DataDir)
+	}
 }
 
 // pick finds the first server that can save. It waits only while one may be starting.

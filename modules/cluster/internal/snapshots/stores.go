@@ -13,7 +13,6 @@ import (
 	"example.com/runner/internal/transport"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
-	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -24,12 +23,11 @@ var errNoEtcd = errors.New("it keeps its data elsewhere than in an etcd of its o
 // Its subcommand delete is not used: that also removes the copy in S3.
 type rancherStore struct{ binary, dataDir, node string }
 
-func openRancherStore(ctx context.Context, server runner.Reader, in cluster.Installation, givenDataDir string) (store, error) {
-	dataDir, err := quorum.DataDir(ctx, server, in)
-	if err != nil {
-		return nil, err
+func openRancherStore(ctx context.Context, server runner.Reader, in cluster.Info, givenDataDir string) (store, error) {
+	if in.Unreadable != nil {
+		return nil, in.Unreadable
 	}
-	certificate, err := hostfs.Read(cmp.Or(givenDataDir, dataDir)+"/agent/client-kubelet.crt").Ask(ctx, server)
+	certificate, err := hostfs.Read(cmp.Or(givenDataDir, in.DataDir)+"/agent/client-kubelet.crt").Ask(ctx, server)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +83,10 @@ list() { ` + transport.Quote(s.listCommand()...) + ` | sed -n 's|.* file://\(/.*
 }
 
 // kubeadmStore streams a snapshot from the member into a file, as kubeadm has no command for it.
-type kubeadmStore struct{ hostname string }
+type kubeadmStore struct {
+	hostname string
+	etcd     cluster.Etcd
+}
 
 func (s kubeadmStore) nodeName() string { return s.hostname }
 
@@ -94,8 +95,8 @@ func (kubeadmStore) shared() bool { return false }
 // "kubeadm reset" leaves this folder alone.
 const kubeadmSnapshots = "/var/lib/etcd-snapshots"
 
-func (kubeadmStore) list(ctx context.Context, h runner.Reader) ([]string, error) {
-	member, err := etcd.Connect(ctx, h, etcd.Kubeadm)
+func (s kubeadmStore) list(ctx context.Context, h runner.Reader) ([]string, error) {
+	member, err := etcd.Connect(ctx, h, s.etcd)
 	if errors.Is(err, etcd.ErrNoMember) {
 		return nil, errNoEtcd
 	} else if err != nil {
@@ -109,9 +110,12 @@ func (kubeadmStore) list(ctx context.Context, h runner.Reader) ([]string, error)
 }
 
 // The timer has no connection of ours to stream through, so it runs the etcdctl in etcd's own container.
-func (kubeadmStore) functions(ctx context.Context, h runner.Reader) (string, error) {
-	data, err := etcd.ReadKubeadmDataDir(ctx, h)
-	return "folder=" + kubeadmSnapshots + " inside=" + transport.Quote(data.Container) + " outside=" + transport.Quote(data.Host) + `
+func (s kubeadmStore) functions(context.Context, runner.Reader) (string, error) {
+	err := s.etcd.Unreadable
+	if !s.etcd.Member {
+		err = etcd.ErrNoMember
+	}
+	return "folder=" + kubeadmSnapshots + " inside=" + transport.Quote(s.etcd.ContainerDataDir) + " outside=" + transport.Quote(s.etcd.DataDir) + `
 pki=/etc/kubernetes/pki/etcd node=$(uname -n)
 ctr() { command ctr --namespace k8s.io "$@"; }
 save() {
@@ -134,8 +138,8 @@ const (
 sync .partial && mv .partial "$3-$(uname -n)-$(date +%s).db"`
 )
 
-func (kubeadmStore) save(ctx context.Context, h runner.Writer, name string) error {
-	member, err := etcd.Connect(ctx, h.Reader, etcd.Kubeadm)
+func (s kubeadmStore) save(ctx context.Context, h runner.Writer, name string) error {
+	member, err := etcd.Connect(ctx, h.Reader, s.etcd)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,11 @@ import (
 	"example.com/runner/runner"
 )
 
-const patience = 15 * time.Second
+const channelTimeout = 15 * time.Second
 
 // Latest makes Situation.Latest. A channel is asked once a run, even if that fails, so that all
 // nodes get one answer and an offline run waits once.
-func (t Table) Latest(ctx context.Context, h runner.Reader, d cluster.Distribution) func(channel string) (Version, error) {
+func (t Table) Latest(ctx context.Context, h runner.Reader, d cluster.DistributionName) func(channel string) (Version, error) {
 	type answer struct {
 		version Version
 		err     error
@@ -49,14 +49,14 @@ func (t Table) Latest(ctx context.Context, h runner.Reader, d cluster.Distributi
 }
 
 // ChannelKey is a channel's name in a bundle.
-func ChannelKey(d cluster.Distribution, channel string) string { return string(d) + " " + channel }
+func ChannelKey(d cluster.DistributionName, channel string) string { return string(d) + " " + channel }
 
-// askChannel follows no redirect for k3s and RKE2, whose answer is the redirect's target.
+// askChannel follows no redirect, whose target is the answer.
 // Kubernetes itself publishes text files, in which "latest" includes pre-releases.
-func askChannel(ctx context.Context, d cluster.Distribution, base, channel string) (Version, error) {
-	client := httpclient.Local(patience)
-	client.Timeout = patience
-	if d != cluster.Kubeadm {
+func askChannel(ctx context.Context, d cluster.DistributionName, base, channel string) (Version, error) {
+	client := httpclient.Local(channelTimeout)
+	client.Timeout = channelTimeout
+	if !d.Traits().ChannelFiles {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	} else if line, ok := strings.CutPrefix(channel, "v"); ok {
 		channel = "stable-" + line + ".txt"
@@ -77,7 +77,7 @@ func askChannel(ctx context.Context, d cluster.Distribution, base, channel strin
 	if target, err := response.Location(); err == nil {
 		return Parse(path.Base(target.Path))
 	}
-	if d != cluster.Kubeadm || response.StatusCode != http.StatusOK {
+	if !d.Traits().ChannelFiles || response.StatusCode != http.StatusOK {
 		return Version{}, fmt.Errorf("%s answered %s, naming no release", request.URL.Redacted(), response.Status)
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, 100))

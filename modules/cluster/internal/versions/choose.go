@@ -12,7 +12,7 @@ import (
 
 // Situation is all that decides a node's version.
 type Situation struct {
-	Distribution cluster.Distribution
+	Distribution cluster.DistributionName
 	Role         cluster.Role
 	// Requested is the user's "version": exact, a channel, or empty.
 	Requested   string
@@ -46,11 +46,11 @@ type Decision struct {
 var channelPattern = regexp.MustCompile(`^(stable|latest|testing|v1\.\d+)$`)
 
 // ParseRequest reads the user's "version". A channel or an empty text gives the zero Version.
-func ParseRequest(d cluster.Distribution, text string) (Version, error) {
+func ParseRequest(d cluster.DistributionName, text string) (Version, error) {
 	if text == "" || channelPattern.MatchString(text) {
 		return Version{}, nil
 	}
-	flavor := map[cluster.Distribution]string{cluster.K3s: "k3s", cluster.RKE2: "rke2r"}[d]
+	flavor := d.Traits().Flavor
 	v, err := Parse(text)
 	if err == nil && v.Flavor == flavor {
 		return v, nil

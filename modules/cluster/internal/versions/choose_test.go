@@ -75,7 +75,7 @@ func TestChoose(t *testing.T) {
 		{requested: "v1.33.4+rke2r1", want: "refuse: version..."},
 		{requested: "1.3", want: "refuse: version..."},
 	} {
-		s := Situation{Distribution: cluster.K3s, Role: cluster.Server, Requested: c.requested, HoldRunning: c.hold, Running: v(c.running), Binary: v(cmp.Or(c.binary, c.running)),
+		s := Situation{Distribution: "k3s", Role: cluster.Server, Requested: c.requested, HoldRunning: c.hold, Running: v(c.running), Binary: v(cmp.Or(c.binary, c.running)),
 			Latest: func(channel string) (Version, error) {
 				if channel == "testing" {
 					return Version{}, errors.New("no answer")
@@ -121,7 +121,7 @@ func TestRandomVersionsKeepTheRules(t *testing.T) {
 		if v(have.String()) != have || have.Compare(want) != cmp.Compare(haveRank, wantRank) {
 			t.Fatalf("%s and %s compare as %d", have, want, have.Compare(want))
 		}
-		_, err := Choose(Situation{Distribution: cluster.RKE2, Role: cluster.Server, Running: have, Binary: have, Requested: want.String()})
+		_, err := Choose(Situation{Distribution: "rke2", Role: cluster.Server, Running: have, Binary: have, Requested: want.String()})
 		if allowed := wantRank >= haveRank && want.Minor <= have.Minor+1; allowed != (err == nil) {
 			t.Fatalf("%s to %s: %v", have, want, err)
 		}

@@ -21,9 +21,9 @@ var embedded []byte
 
 // Table is the defaults, and what works with what. versions.yaml explains its parts.
 type Table struct {
-	Format     int                              `yaml:"format"`
-	Kubernetes map[cluster.Distribution]Version `yaml:"kubernetes"`
-	Channels   map[cluster.Distribution]string  `yaml:"channels"`
+	Format     int                                  `yaml:"format"`
+	Kubernetes map[cluster.DistributionName]Version `yaml:"kubernetes"`
+	Channels   map[cluster.DistributionName]string  `yaml:"channels"`
 	// Components has cilium, calico, kube-vip, metallb, containerd, runc, cni-plugins, crictl and nerdctl.
 	Components map[string]Version           `yaml:"components"`
 	Cilium     map[string]CiliumLine        `yaml:"cilium"`

@@ -48,9 +48,9 @@ func TestAFileReplacesOnlyItsEntries(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantOutcome(t, fmt.Sprint(table.Kubernetes[cluster.K3s], table.Cilium["1.30"].Kubernetes, table.Faults("k3s", v("v1.37.0+k3s1"))),
+	wantOutcome(t, fmt.Sprint(table.Kubernetes["k3s"], table.Cilium["1.30"].Kubernetes, table.Faults("k3s", v("v1.37.0+k3s1"))),
 		"v1.37.2+k3s1 [1.39 1.40] [k3s 1.37.0+k3s1 has a known fault: it crashes]")
-	if table.Kubernetes[cluster.RKE2] != builtIn(t).Kubernetes[cluster.RKE2] || len(table.Faults("cilium", v("1.20.0"))) != 1 {
+	if table.Kubernetes["rke2"] != builtIn(t).Kubernetes["rke2"] || len(table.Faults("cilium", v("1.20.0"))) != 1 {
 		t.Errorf("other entries were lost: %v", table)
 	}
 	for text, want := range map[string]string{"format: 2": "format 2", "component: {}": "component not found", "kubernetes: {k8s: v1.1.1}": "unknown distribution",
@@ -101,7 +101,7 @@ func TestChannels(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	for _, c := range [][3]string{{"k3s", "stable", "v1.35.7+k3s1"}, {"kubeadm", "v1.34", "v1.34.3"}, {"k3s", "v1.99", "refuse: " + server.URL + "/v1.99 answered 404 Not Found..."}} {
-		version, err := askChannel(t.Context(), cluster.Distribution(c[0]), server.URL, c[1])
+		version, err := askChannel(t.Context(), cluster.DistributionName(c[0]), server.URL, c[1])
 		wantOutcome(t, outcome(version, nil, err), c[2])
 	}
 }

@@ -6,9 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/Masterminds/semver/v3"
+
+	"example.com/runner/modules/cluster/internal/cluster"
 )
 
 // Version is an exact release. The zero value means none.
@@ -19,25 +22,32 @@ type Version struct {
 	Build               int
 }
 
-var versionPattern = regexp.MustCompile(`^v?(\d{1,6})\.(\d{1,6})\.(\d{1,6})(?:-([0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*))?(?:\+(k3s|rke2r)(\d{1,6}))?$`)
+var versionPattern = regexp.MustCompile(`^v?(\d{1,6})\.(\d{1,6})\.(\d{1,6})(?:-([0-9A-Za-z]+(?:[.-][0-9A-Za-z]+)*))?(?:\+([a-z0-9]*[a-z])(\d{1,6}))?$`)
+
+func isFlavor(text string) bool {
+	return text == "" || slices.ContainsFunc(cluster.Distributions(), func(d cluster.DistributionName) bool { return d.Traits().Flavor == text })
+}
 
 // Parse reads a release such as 1.20.0, v1.36.4+k3s1 or v1.36.4-rc1+rke2r1.
 func Parse(text string) (Version, error) {
 	m := versionPattern.FindStringSubmatch(text)
-	if m == nil {
+	if m == nil || !isFlavor(m[5]) {
 		return Version{}, fmt.Errorf("%q is not an exact version with three numbers", text)
 	}
 	return Version{number(m[1]), number(m[2]), number(m[3]), m[4], m[5], number(m[6])}, nil
 }
 
-var embeddedVersion = regexp.MustCompile(`\bv?\d+\.\d+\.\d+(?:-(?:rc|alpha|beta|pre)\.?\d*)?(?:\+(?:k3s|rke2r)\d+)?`)
+var embeddedVersion = regexp.MustCompile(`\b(v?\d+\.\d+\.\d+(?:-(?:rc|alpha|beta|pre)\.?\d*)?)(?:\+([a-z0-9]*[a-z])\d+)?`)
 
 // Find reads the first release in a text, such as the output of "k3s --version".
 func Find(text string) (Version, error) {
-	if found := embeddedVersion.FindString(text); found != "" {
-		return Parse(found)
+	found := embeddedVersion.FindStringSubmatch(text)
+	if found == nil {
+		return Version{}, fmt.Errorf("no version in %q", text)
+	} else if !isFlavor(found[2]) { // such as a packager's suffix
+		return Parse(found[1])
 	}
-	return Version{}, fmt.Errorf("no version in %q", text)
+	return Parse(found[0])
 }
 
 // number reads digits that a pattern has matched; none is 0.
@@ -57,6 +67,14 @@ func (v Version) IsZero() bool { return v == Version{} }
 
 // String is the release's tag, with its "v".
 func (v Version) String() string { return "v" + v.Bare() }
+
+// Text is String, but empty for no version.
+func (v Version) Text() string {
+	if v.IsZero() {
+		return ""
+	}
+	return v.String()
+}
 
 // Bare is String without the "v", as charts and some file names have it.
 func (v Version) Bare() string {

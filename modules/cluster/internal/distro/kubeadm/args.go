@@ -80,7 +80,7 @@ func (a runtimeArgs) pins() map[string]string {
 }
 
 func (a installArgs) Validate() error {
-	_, versionErr := versions.ParseRequest(cluster.Kubeadm, a.Version)
+	_, versionErr := versions.ParseRequest(distributionName, a.Version)
 	_, settingsErr := a.settings()
 	findings := []error{versionErr, settingsErr, a.checkOverrides(), a.checkOptions()}
 	for _, component := range componentNames {

@@ -16,7 +16,7 @@ func (n *node) checkEtcdMembers(ctx context.Context, h runner.Reader) error {
 	if err != nil {
 		return err
 	}
-	endpoint, err := etcd.Connect(ctx, source, etcd.Kubeadm)
+	endpoint, err := etcd.Connect(ctx, source, n.origin.source.Info().Etcd)
 	if errors.Is(err, etcd.ErrNoMember) { // etcd is external
 		return nil
 	} else if err != nil {

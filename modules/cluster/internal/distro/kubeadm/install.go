@@ -36,7 +36,7 @@ type installValues struct {
 // node is a host, what it is now, and what it is to become.
 type node struct {
 	args    installArgs
-	self    cluster.Node
+	self    cluster.NodeIdentity
 	have    membership
 	origin  origin
 	want    record

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/runner"
 )
@@ -23,7 +22,7 @@ func Needs() []needs.Part { return []needs.Part{needs.Of("kubeadm_install", inst
 
 func (a installArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) (err error) {
 	n := &node{args: a}
-	if n.version, err = l.Release(ctx, h, a.versionsArgs, cluster.Kubeadm, a.Version); err != nil {
+	if n.version, err = l.Release(ctx, h, a.versionsArgs, distributionName, a.Version); err != nil {
 		return err
 	}
 	if n.table, err = l.Table(ctx, h, a.versionsArgs); err != nil {

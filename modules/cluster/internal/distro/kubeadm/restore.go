@@ -1,72 +1,146 @@
 package kubeadm
 
 import (
-	"cmp"
+	"context"
+	_ "embed"
 	"fmt"
 	"path"
 
 	"example.com/runner/internal/args"
-	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
-// EtcdFolders are where a server that is set up from its record has etcd's files.
-type EtcdFolders struct {
-	Data string
-	// WAL is empty unless --wal-dir takes the log out of Data.
-	WAL string
+//go:embed scripts/set_aside.sh
+var setAsideScript string
+
+// restorer implements cluster.Restorer.
+type restorer struct {
+	cluster.RestoreRequest
+	archived *record
+	etcd     etcdFolders
 }
 
-// kubeadm mounts dataDir at its own path, so the flags' paths are the host's too.
-func (s settings) etcdFolders(etcdArgs controlplane.Flags) EtcdFolders {
-	section, _ := s.ClusterConfig["etcd"].(object)
-	local, _ := section["local"].(object)
-	dataDir, _ := local["dataDir"].(string)
-	var flags controlplane.Flags
-	for _, flag := range entries(local, "extraArgs") {
-		flags = append(flags, controlplane.Flag{Name: fmt.Sprint(flag["name"]), Value: fmt.Sprint(flag["value"])})
+// Restorer implements cluster.Node.
+func (membership) Restorer(ctx context.Context, h runner.Reader, request cluster.RestoreRequest) (_ cluster.Restorer, err error) {
+	r := restorer{RestoreRequest: request}
+	if r.archived, err = parseRecord(r.Files[recordEntry]); err != nil {
+		return nil, err
 	}
-	folders := EtcdFolders{Data: path.Clean(cmp.Or(flags.Last("data-dir"), dataDir, etcd.KubeadmDefaultDataDir))}
-	if wal := cmp.Or(etcdArgs.Last("wal-dir"), flags.Last("wal-dir")); wal != "" && path.Clean(wal) != folders.Data+"/member/wal" {
-		folders.WAL = path.Clean(wal)
+	if r.etcd, err = r.archived.nextEtcdFolders(h); err != nil {
+		return nil, err
 	}
-	return folders
-}
-
-// ArchivedEtcdFolders reads them from the record in a backup.
-func ArchivedEtcdFolders(recordText string, etcdArgs controlplane.Flags) (EtcdFolders, error) {
-	r, err := parseRecord(recordText)
+	data, err := hostfs.Stat(r.etcd.Data+"/member").Ask(ctx, h)
 	if err != nil {
-		return EtcdFolders{}, err
+		return nil, err
+	} else if data.Exists() && !r.HasCA {
+		return nil, runner.Hint(fmt.Errorf("the host has data in %s, and no certificate authority to tell whose it is", r.etcd.Data),
+			"stop what uses it, and move it away")
 	}
-	folders := r.Cluster.etcdFolders(etcdArgs)
-	if !path.IsAbs(folders.Data) || folders.WAL != "" && (!path.IsAbs(folders.WAL) || folders.WAL == folders.Data) {
-		return folders, fmt.Errorf("etcd's data is in %q and its log in %q, which are not two absolute paths", folders.Data, folders.WAL)
+	if err := r.checkEndpoint(); err != nil || r.Install == nil {
+		return r, err
 	}
-	return folders, nil
+	return r, r.checkInstall()
 }
 
-// CheckRestore refuses arguments that kubeadm_install would refuse once the record of a backup is in place.
-func CheckRestore(recordText string, arguments *runner.Dict, isFirst bool) error {
-	archived, err := parseRecord(recordText)
-	if err != nil {
+// checkEndpoint refuses a first server that the other nodes would not look for the API at.
+func (r restorer) checkEndpoint() error {
+	if !r.First {
+		return nil
+	}
+	endpoint, err := cluster.ParseEndpoint(r.archived.Cluster.Endpoint)
+	if err != nil || r.Endpoint.Host == endpoint.Host {
 		return err
 	}
+	return runner.Hint(fmt.Errorf("the archive's cluster has its API at %s, and this inventory's at %s", endpoint.Host, r.Endpoint.Host),
+		"set api_vip or api_endpoint as it was; without them, the first server needs the address that it had")
+}
+
+// checkInstall refuses arguments that kubeadm_install would refuse once the archive's record is in place.
+func (r restorer) checkInstall() error {
 	var a installArgs
-	if err := args.Into(arguments.Clone(), &a); err != nil {
+	if err := args.Into(r.Install.Clone(), &a); err != nil {
 		return err
 	}
 	wanted, err := a.settings()
 	if err != nil {
 		return err
 	}
-	found := wanted.completedBy(archived.Cluster).differences(archived.Cluster)
-	if isFirst {
-		found = append(found, differing(difference{"containerd_source", archived.ContainerdSource, a.ContainerdSource})...)
+	found := wanted.completedBy(r.archived.Cluster).differences(r.archived.Cluster)
+	if r.First {
+		found = append(found, differing(difference{"containerd_source", r.archived.ContainerdSource, a.ContainerdSource})...)
 	}
 	return refuse(found, "the archive's cluster", "a restore cannot change it")
+}
+
+func (r restorer) Setup() cluster.RestoreSetup {
+	return cluster.RestoreSetup{EtcdDataDir: r.etcd.Data, AsidePrefix: "/var/lib/etcd-before-restore-", SetAside: cluster.Script{Text: setAsideScript, Vars: r.etcd.vars()}}
+}
+
+func (r restorer) PlanTrial() []runner.Change {
+	if !r.Installed {
+		return nil
+	}
+	return []runner.Change{{Summary: "try the program that restores the snapshot", Apply: func(ctx context.Context, h runner.Writer) error {
+		tool, err := findEtcdTool(ctx, h, r.EtcdImage)
+		if err != nil {
+			return err
+		}
+		return tool.checkSnapshot(ctx, h, r.SnapshotFile)
+	}}}
+}
+
+func (restorer) PlanConfig(context.Context, runner.Reader) ([]runner.Change, error) { return nil, nil }
+
+const placeMemberScript = `cd "$etcd_dir" || exit
+[ -z "$wal_dir" ] || { mkdir -p -m 700 "$wal_dir" && mv restoring/member/wal/*.wal "$wal_dir/" && rm -r restoring/member/wal; } || exit
+mv restoring/member . && rm -rf restoring`
+
+// Load leaves data, keys and record as an interrupted "kubeadm init" would, for kubeadm_install to finish.
+func (r restorer) Load(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
+	if err := r.unpack(ctx, h, self); err != nil {
+		return err
+	}
+	var keys []hostfs.Want
+	for _, key := range sharedKeys {
+		keys = append(keys, sharedKeyFile(key, r.Files["pki/"+key]))
+	}
+	if err := ensure(ctx, h, keys...); err != nil {
+		return err
+	}
+	unfinished := *r.archived
+	unfinished.Finished, unfinished.Founder, unfinished.NodeName, unfinished.NodeIP = false, true, self.Name, self.NodeIP()
+	if err := unfinished.write(ctx, h); err != nil {
+		return err
+	}
+	return h.Do(ctx, hostfs.Script(placeMemberScript, r.etcd.vars()))
+}
+
+// unpack makes a member's files in the folder "restoring", beside their place.
+func (r restorer) unpack(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
+	tool, err := findEtcdTool(ctx, h, r.EtcdImage)
+	if err != nil {
+		return err
+	}
+	if err := h.Do(ctx, hostfs.Script(`mkdir -p -m 700 "$etcd_dir" && rm -rf "$etcd_dir/restoring"`, r.etcd.vars())); err != nil {
+		return err
+	}
+	const peerPort = 2380
+	peer, folders := self.Endpoint().URL(peerPort), []string{path.Dir(r.SnapshotFile), r.etcd.Data}
+	return h.Do(ctx, tool.command(folders, "snapshot", "restore", r.SnapshotFile, "--data-dir="+r.etcd.Data+"/restoring",
+		"--name="+self.Name, "--initial-cluster="+self.Name+"="+peer, "--initial-advertise-peer-urls="+peer,
+		// A token of its own gives the cluster a new id, so that a forgotten member of the old one is turned away.
+		"--initial-cluster-token=restore-"+h.RunID(),
+		// Revisions jump ahead and count as compacted, so that every client lists again instead of trusting its cache.
+		"--bump-revision=1000000000", "--mark-compacted"))
+}
+
+// PlanRejoin implements cluster.Node. The endpoint of a kubeadm cluster cannot change.
+func (membership) PlanRejoin(context.Context, runner.Reader, cluster.Endpoint, func(cluster.Endpoint) bool) ([]runner.Change, error) {
+	return nil, nil
 }
 
 // gatherEtcdutl lists what a restore needs if etcd's image cannot do it. An install does without; a backup says if it is missing.

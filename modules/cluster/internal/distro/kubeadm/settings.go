@@ -45,7 +45,7 @@ func (a installArgs) settings() (settings, error) {
 		s.FeatureGates = a.FeatureGates
 	}
 	pods, services := a.ClusterCIDR, a.ServiceCIDR
-	if layout := cluster.Kubeadm.Layout(); a.Role == cluster.Server {
+	if layout := traits; a.Role == cluster.Server {
 		pods, services = cmp.Or(pods, layout.PodRange), cmp.Or(services, layout.ServiceRange)
 	}
 	var podsErr, servicesErr error

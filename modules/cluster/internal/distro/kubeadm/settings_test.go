@@ -23,7 +23,7 @@ func serverArgs(edit func(*installArgs)) installArgs {
 }
 
 func testNode(a installArgs, address string) *node {
-	return &node{args: a, have: membership{host: "s1"}, self: cluster.Node{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr(address)}}}
+	return &node{args: a, have: membership{host: "s1"}, self: cluster.NodeIdentity{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr(address)}}}
 }
 
 // founded is the membership of a server that was set up with a, after a trip through its file.

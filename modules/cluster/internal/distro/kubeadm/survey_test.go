@@ -139,7 +139,7 @@ func TestVersionDecisions(t *testing.T) {
 		{role: cluster.Agent, requested: "v1.33.4", servers: "v1.34.3", want: "v1.33.4"},
 		{role: cluster.Agent, requested: "v1.34.3", servers: "v1.33.4", want: "an agent at v1.34.3 would be newer than the control plane at v1.33.4"},
 	} {
-		s := versions.Situation{Distribution: cluster.Kubeadm, Role: c.role, Requested: c.requested, Binary: parse(c.installed), HoldRunning: c.hold,
+		s := versions.Situation{Distribution: "kubeadm", Role: c.role, Requested: c.requested, Binary: parse(c.installed), HoldRunning: c.hold,
 			Latest: func(string) (versions.Version, error) { return parse("v1.36.4"), nil }}
 		if c.servers != "" {
 			s.Servers = []versions.Version{parse(c.servers)}

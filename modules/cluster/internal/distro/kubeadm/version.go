@@ -15,8 +15,8 @@ import (
 var oldestKubernetes = versions.Version{Major: 1, Minor: 31}
 
 func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []membership) error {
-	situation := versions.Situation{Distribution: cluster.Kubeadm, Role: n.args.Role, Requested: n.args.Version,
-		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, cluster.Kubeadm)}
+	situation := versions.Situation{Distribution: distributionName, Role: n.args.Role, Requested: n.args.Version,
+		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, distributionName)}
 	if n.have.established() || n.have.interrupted() {
 		situation.Binary = n.have.version
 	}
@@ -51,7 +51,7 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 	if n.version = decision.Version; n.isServer() {
 		targets.Store(n.have.host, n.version)
 	}
-	for _, warning := range append(decision.Warnings, n.table.Faults(string(cluster.Kubeadm), n.version)...) {
+	for _, warning := range append(decision.Warnings, n.table.Faults(string(distributionName), n.version)...) {
 		h.Warn("%s", warning)
 	}
 	return nil
@@ -80,12 +80,12 @@ func pinnedVersion(h runner.Reader, host string) (versions.Version, error) {
 	if _, err := peer.Var("version", &text); err != nil {
 		return versions.Version{}, err
 	}
-	pinned, _ := versions.ParseRequest(cluster.Kubeadm, text) // that host reports its own mistake
+	pinned, _ := versions.ParseRequest(distributionName, text) // that host reports its own mistake
 	return pinned, nil
 }
 
 func decideVersion(s versions.Situation, established bool) (versions.Decision, error) {
-	if pinned, _ := versions.ParseRequest(cluster.Kubeadm, s.Requested); established && s.Binary.IsZero() && pinned.IsZero() && len(s.Servers) == 0 {
+	if pinned, _ := versions.ParseRequest(distributionName, s.Requested); established && s.Binary.IsZero() && pinned.IsZero() && len(s.Servers) == 0 {
 		return versions.Decision{}, runner.Hint(fmt.Errorf("%s/kubelet does not say which version the node runs", binDir), "set version to that release to have it installed again")
 	}
 	d, err := versions.Choose(s)

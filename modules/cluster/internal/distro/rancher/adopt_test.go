@@ -36,7 +36,7 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 	n := &node{product: k3s, host: holding(hostWith(t, "s1", files), "ca"), binary: "/usr/local/bin/k3s"}
 	n.version, _ = versions.Parse("v1.33.4+k3s1")
 	n.running, n.host.onDisk, n.next = n.version, n.version, n.host.settings
-	n.self = cluster.Node{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.11")}}
+	n.self = cluster.NodeIdentity{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.11")}}
 	n.machine = machine{hostname: "s1", startedAt: 200, inputs: map[string]input{n.binary: {"binary", "sum", 100}}}
 	for path, content := range files {
 		kind := "environment"

@@ -25,7 +25,7 @@ func (p product) api(h runner.Reader, binary, dataDir string, s settings) api {
 	if p.packaged {
 		command = []string{dataDir + "/bin/kubectl"}
 	}
-	kubeconfig := cmp.Or(s.text("write-kubeconfig"), p.Layout().AdminKubeconfig)
+	kubeconfig := cmp.Or(s.text("write-kubeconfig"), p.traits.AdminKubeconfig)
 	// Without its cache, kubectl writes nothing on the host.
 	return api{h, append(command, "--kubeconfig="+kubeconfig, "--request-timeout=15s", "--cache-dir=/dev/null"), map[string]string{p.variable("DATA_DIR"): dataDir}}
 }

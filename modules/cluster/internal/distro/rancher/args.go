@@ -80,7 +80,7 @@ func (a args) endpoint() (cluster.Endpoint, error) {
 var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 
 func (a args) validate(p product) error {
-	_, versionErr := versions.ParseRequest(p.Distribution, a.Version)
+	_, versionErr := versions.ParseRequest(p.Name(), a.Version)
 	_, endpointErr := a.endpoint()
 	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
 	refuse := func(wrong bool, remedy, format string, details ...any) {
@@ -131,11 +131,11 @@ func isFlagValue(v any) bool {
 }
 
 func (a args) podRanges(p product) string {
-	return cmp.Or(strings.Join(a.ClusterCIDR, ","), p.Layout().PodRange)
+	return cmp.Or(strings.Join(a.ClusterCIDR, ","), p.traits.PodRange)
 }
 
 func (a args) serviceRanges(p product) string {
-	return cmp.Or(strings.Join(a.ServiceCIDR, ","), p.Layout().ServiceRange)
+	return cmp.Or(strings.Join(a.ServiceCIDR, ","), p.traits.ServiceRange)
 }
 
 func (a args) checkRanges(p product) error {

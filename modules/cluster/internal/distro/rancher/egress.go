@@ -9,7 +9,7 @@ import (
 	"example.com/runner/runner"
 )
 
-func (n *node) egressPath() string { return n.product.Layout().ConfigDir + "/runner-egress.env" }
+func (n *node) egressPath() string { return n.product.traits.ConfigDir + "/runner-egress.env" }
 
 func (n *node) egressDropInPath() string { return n.unitPath() + ".d/runner-egress.conf" }
 

@@ -61,7 +61,7 @@ func (n *node) unitPath() string { return "/etc/systemd/system/" + n.host.unit.N
 
 func (n *node) dropInPath() string { return n.unitPath() + ".d/runner.conf" }
 
-func (n *node) recorderPath() string { return n.product.Layout().ConfigDir + "/record-start.sh" }
+func (n *node) recorderPath() string { return n.product.traits.ConfigDir + "/record-start.sh" }
 
 // ownPaths are the files that may be ours, to be read in one round trip.
 func (n *node) ownPaths() []string {
@@ -115,15 +115,15 @@ func isStubTemplate(content string) bool {
 
 func (n *node) planTemplates() error {
 	for _, template := range n.machine.templates {
-		if !isStubTemplate(template.content) {
+		if !isStubTemplate(template.Content) {
 			continue
 		}
 		n.h.Warn("%s holds only imports and version = 2, which hides all of the containerd settings of %s; it is removed from %s, and kept there as %[1]s.before-runner",
-			path.Base(template.path), n.product.name(), path.Dir(template.path))
-		n.changes = append(n.changes, runner.Change{Summary: "keep a copy of " + template.path, Apply: func(ctx context.Context, h runner.Writer) error {
-			return h.Run(ctx, "cp", "-p", "--", template.path, template.path+".before-runner")
+			path.Base(template.Path), n.product.name(), path.Dir(template.Path))
+		n.changes = append(n.changes, runner.Change{Summary: "keep a copy of " + template.Path, Apply: func(ctx context.Context, h runner.Writer) error {
+			return h.Run(ctx, "cp", "-p", "--", template.Path, template.Path+".before-runner")
 		}})
-		if err := n.remove(hostfs.Info{Path: template.path, Kind: hostfs.Regular}, template.content); err != nil {
+		if err := n.remove(hostfs.Info{Path: template.Path, Kind: hostfs.Regular}, template.Content); err != nil {
 			return err
 		}
 	}

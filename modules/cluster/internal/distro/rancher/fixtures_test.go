@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/units"
 )
 
@@ -20,9 +21,9 @@ const (
 func hostWith(t *testing.T, name string, files map[string]string) *host {
 	t.Helper()
 	o := &host{product: k3s, name: name, files: map[string]string{}, configFile: configFile, dataDir: "/var/lib/rancher/k3s"}
-	var unitFiles, environments, configs []hostFile
+	var unitFiles, environments, configs filedump.Files
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		switch file := (hostFile{path: path, content: files[path]}); {
+		switch file := (filedump.File{Path: path, Content: files[path]}); {
 		case strings.HasPrefix(path, configFile):
 			configs = append(configs, file)
 		case strings.HasSuffix(path, ".service") || strings.HasSuffix(path, ".conf"):
@@ -32,8 +33,8 @@ func hostWith(t *testing.T, name string, files map[string]string) *host {
 		}
 	}
 	o.launch, o.unit.Name = parseLaunch(unitFiles, environments), "k3s"
-	if err := o.takeConfigs(configs); err != nil {
-		t.Fatal(err)
+	if o.takeConfigs(configs); o.unreadable != nil {
+		t.Fatal(o.unreadable)
 	}
 	return o
 }

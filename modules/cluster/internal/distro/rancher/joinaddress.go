@@ -10,27 +10,16 @@ import (
 	"example.com/runner/runner"
 )
 
-// JoinAddress is where an agent joins, and the means to change that.
-type JoinAddress struct {
-	host *host
-	// Endpoint is zero if the agent has none.
-	cluster.Endpoint
-}
-
-// ReadJoinAddress reads an agent.
-func ReadJoinAddress(ctx context.Context, h runner.Reader, d cluster.Distribution) (JoinAddress, error) {
-	o, err := observe(ctx, h, productOf(d), cluster.Agent, "")
-	if err != nil || o.settings.text("server") == "" {
-		return JoinAddress{}, err
+// PlanRejoin implements cluster.Node. An agent would try its old address for ever. It refuses if another source overrides our file.
+func (o *host) PlanRejoin(ctx context.Context, h runner.Reader, to cluster.Endpoint, stale func(cluster.Endpoint) bool) ([]runner.Change, error) {
+	if err := o.checkReadable(); err != nil || o.settings.text("server") == "" {
+		return nil, err
 	}
-	endpoint, err := cluster.ParseEndpoint(o.settings.text("server"))
-	return JoinAddress{o, endpoint}, err
-}
-
-// Plan points the agent elsewhere, from its next start on. It refuses if another source overrides our file.
-func (j JoinAddress) Plan(ctx context.Context, h runner.Reader, to cluster.Endpoint) ([]runner.Change, error) {
-	own, url := j.host.ownConfig(), j.host.product.joinURL(to)
-	if err := checkFormat(own.name, j.host.files[own.name]); err != nil {
+	if endpoint, err := cluster.ParseEndpoint(o.settings.text("server")); err != nil || !stale(endpoint) {
+		return nil, err
+	}
+	own, url := o.ownConfig(), o.product.joinURL(to)
+	if err := checkFormat(own.name, o.files[own.name]); err != nil {
 		return nil, err
 	}
 	entries := wishes(slices.Clone(own.entries))
@@ -40,7 +29,7 @@ func (j JoinAddress) Plan(ctx context.Context, h runner.Reader, to cluster.Endpo
 	}
 	entries.set("server", url)
 	own.entries = entries
-	if next := j.host.settingsWith(append(j.host.foreignConfigs(), own)); next.text("server") != url {
+	if next := o.settingsWith(append(o.foreignConfigs(), own)); next.text("server") != url {
 		return nil, runner.Hint(fmt.Errorf("the agent joins through %s, as set %s, and the restored cluster is at %s",
 			next.text("server"), next.origin("server"), url), "change it there")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/runner"
 )
 
@@ -27,13 +28,13 @@ type machine struct {
 	osFamily              []string
 	osMajor               int
 	commands              []string // those of kubectl, crictl and ctr that exist
-	templates             []hostFile
+	templates             filedump.Files
 	// inputs is what the service would start with now, and startedAt when it did start, if that is known.
 	inputs    map[string]input
 	startedAt int64
 }
 
-const machineScript = dumpFunction + `name=$1 unit=$2 data=$3 binary=$4
+const machineScript = filedump.Functions + `name=$1 unit=$2 data=$3 binary=$4
 fact() { printf '%s\0\0%s\0' "$1" "$2"; }
 fact architecture "$(uname -m)"
 fact hostname "$(uname -n)"
@@ -66,7 +67,7 @@ func readMachine(ctx context.Context, h runner.Reader, o *host, dataDir string) 
 	if err != nil {
 		return machine{}, err
 	}
-	facts, err := parseDump(results[0])
+	facts, err := filedump.Parse(results[0])
 	if err := errors.Join(err, runner.ExitError(listing, results[1])); err != nil {
 		return machine{}, err
 	}
@@ -75,13 +76,13 @@ func readMachine(ctx context.Context, h runner.Reader, o *host, dataDir string) 
 	return m, nil
 }
 
-func parseMachine(facts []hostFile) machine {
+func parseMachine(facts filedump.Files) machine {
 	text, has := map[string]string{}, map[string]bool{}
-	m := machine{templates: ofKind(facts, "template")}
+	m := machine{templates: facts.Of("template")}
 	for _, fact := range facts {
-		text[fact.kind], has[fact.kind] = strings.TrimSpace(fact.content), true
-		if fact.kind == "command" {
-			m.commands = append(m.commands, fact.content)
+		text[fact.Kind], has[fact.Kind] = strings.TrimSpace(fact.Content), true
+		if fact.Kind == "command" {
+			m.commands = append(m.commands, fact.Content)
 		}
 	}
 	m.architecture, m.hostname = text["architecture"], strings.ToLower(text["hostname"])
@@ -129,12 +130,12 @@ func (p product) prefix(o *host, m machine) string {
 func checkHost(p product, role cluster.Role, o *host, m machine, dataDir string) error {
 	var findings []error
 	for _, other := range o.found {
-		if other.Distribution != p.Distribution && other.Role != "" {
+		if other.Distribution != p.Name() && other.Role != "" {
 			findings = append(findings, runner.Hint(fmt.Errorf("the host is already a %s %s", other.Distribution, other.Role),
 				"remove %s from it first, or set distribution to %s", other.Distribution, other.Distribution))
 		}
 	}
-	installation, _ := o.found.Of(p.Distribution)
+	installation, _ := o.found.Of(p.Name())
 	findings = append(findings, installation.CheckUnit())
 	has := o.role
 	if o.holdsCluster() {

@@ -7,12 +7,13 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/filedump"
 )
 
 func facts(pairs ...string) machine {
-	var all []hostFile
+	var all filedump.Files
 	for pair := range slices.Chunk(pairs, 2) {
-		all = append(all, hostFile{kind: pair[0], content: pair[1]})
+		all = append(all, filedump.File{Kind: pair[0], Content: pair[1]})
 	}
 	return parseMachine(all)
 }
@@ -35,7 +36,7 @@ func TestANoexecDataDirectory(t *testing.T) {
 func TestHostsThatCannotBeThisNode(t *testing.T) {
 	check := func(o *host, role cluster.Role, m machine) error { return checkHost(k3s, role, o, m, o.dataDir) }
 	blank, kubeadm := hostWith(t, "n", nil), hostWith(t, "n", nil)
-	kubeadm.found = cluster.Installations{{Distribution: cluster.Kubeadm, Role: cluster.Agent}}
+	kubeadm.found = cluster.Installations{{Distribution: "kubeadm", Role: cluster.Agent}}
 	wantRefusal(t, check(blank, cluster.Agent, facts()), "")
 	wantRefusal(t, check(blank, cluster.Agent, facts("cloud-setup", "yes")), "nm-cloud-setup")
 	wantRefusal(t, check(blank, cluster.Agent, facts("mounts", mounts, "data", "/var/lib")), "is on /var, which is mounted noexec")
@@ -79,7 +80,7 @@ func TestSELinuxFixtures(t *testing.T) {
 			wantRefusal(t, err, c.refusal)
 			written := ""
 			for _, file := range got.files {
-				written += file.content
+				written += file.Content
 			}
 			holds := func(text, want string) bool { return strings.Contains(text, want) && (text == "") == (want == "") }
 			if got.policy != c.policy || got.relabel != c.relabel || !holds(written, c.file) || !holds(got.warning, c.warning) {

@@ -26,7 +26,7 @@ func Needs() []needs.Part {
 }
 
 func (a args) gather(ctx context.Context, h runner.Reader, l *needs.List, p product) error {
-	version, versionErr := l.Release(ctx, h, a.versionArgs, p.Distribution, a.Version)
+	version, versionErr := l.Release(ctx, h, a.versionArgs, p.Name(), a.Version)
 	asked, err := a.askedFor(p)
 	if err := errors.Join(versionErr, err); err != nil {
 		return err

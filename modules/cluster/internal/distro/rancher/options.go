@@ -25,7 +25,7 @@ func flagsOf(s settings, c controlplane.Component) (flags controlplane.Flags) {
 }
 
 func (p product) places(dataDir string) controlplane.Places {
-	return controlplane.Places{Dir: p.Layout().ConfigDir, AuditLog: dataDir + "/server/logs/audit.log"}
+	return controlplane.Places{Dir: p.traits.ConfigDir, AuditLog: dataDir + "/server/logs/audit.log"}
 }
 
 // listPolicies continues listInputs.

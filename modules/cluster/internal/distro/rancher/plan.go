@@ -34,7 +34,7 @@ type node struct {
 	// account is nil unless the Node had to say what the service started with.
 	account *account
 
-	self            cluster.Node
+	self            cluster.NodeIdentity
 	binary, dataDir string
 	membership      membership
 	// joinURL is empty where the present one stays.
@@ -124,7 +124,7 @@ func (n *node) look(ctx context.Context) (err error) {
 		return err
 	}
 	if n.dataDir = n.host.dataDir; !n.host.established() && n.DataDir == "" && n.host.settings["data-dir"].source == n.host.ownConfig().name {
-		n.dataDir = n.product.Layout().DataDir
+		n.dataDir = n.product.traits.DataDir
 	}
 	if n.machine, err = readMachine(ctx, n.h, n.host, n.dataDir); err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 // product is the table of differences between k3s and RKE2.
 type product struct {
-	cluster.Distribution
+	traits                  cluster.Traits
 	releases, installScript string
 	// assets names the release's file for each architecture.
 	assets map[string]string
@@ -35,14 +35,14 @@ type product struct {
 
 var (
 	k3s = product{
-		Distribution: cluster.K3s, releases: "https://github.com/k3s-io/k3s/releases/download", installScript: "https://get.k3s.io",
+		traits: k3sTraits(), releases: "https://github.com/k3s-io/k3s/releases/download", installScript: "https://get.k3s.io",
 		assets:      map[string]string{"amd64": "k3s", "arm64": "k3s-arm64", "arm": "k3s-armhf", "s390x": "k3s-s390x"},
 		otherPrefix: "/opt", cniKey: "flannel-backend", builtinCNI: "vxlan", withoutCNI: []string{"disable-network-policy"},
 		choosesStore: true, strictAgent: true,
 		lacks: []string{"cni", "ingress-controller", "enable-servicelb", "profile"},
 	}
 	rke2 = product{
-		Distribution: cluster.RKE2, releases: "https://github.com/rancher/rke2/releases/download", installScript: "https://get.rke2.io",
+		traits: rke2Traits(), releases: "https://github.com/rancher/rke2/releases/download", installScript: "https://get.rke2.io",
 		assets:   map[string]string{"amd64": "rke2.linux-amd64.tar.gz", "arm64": "rke2.linux-arm64.tar.gz"},
 		packaged: true, otherPrefix: "/opt/rke2", cniKey: "cni", builtinCNI: "canal",
 		lacks: strings.Fields(`flannel-backend flannel-iface flannel-conf flannel-cni-conf flannel-ipv6-masq flannel-external-ip
@@ -51,18 +51,18 @@ var (
 	}
 )
 
-func (p product) name() string { return string(p.Distribution) }
+func (p product) name() string { return p.traits.Program }
 
 // variable is the name of one of the product's environment variables.
 func (p product) variable(suffix string) string { return strings.ToUpper(p.name()) + "_" + suffix }
 
-func (p product) defaultConfigFile() string { return p.Layout().ConfigDir + "/config.yaml" }
+func (p product) defaultConfigFile() string { return p.traits.ConfigDir + "/config.yaml" }
 
 // defaults are the values that hold when no source sets a key, for the keys that we compare.
 func (p product) defaults() map[string]string {
 	defaults := map[string]string{
-		"cluster-cidr": p.Layout().PodRange, "service-cidr": p.Layout().ServiceRange, "cluster-domain": "cluster.local",
-		"data-dir": p.Layout().DataDir, "private-registry": p.Layout().ConfigDir + "/registries.yaml",
+		"cluster-cidr": p.traits.PodRange, "service-cidr": p.traits.ServiceRange, "cluster-domain": "cluster.local",
+		"data-dir": p.traits.DataDir, "private-registry": p.traits.ConfigDir + "/registries.yaml",
 		"egress-selector-mode": "agent", p.cniKey: p.builtinCNI,
 	}
 	for _, key := range switchKeys {
@@ -84,8 +84,8 @@ func (p product) release(version versions.Version, machine string) (artifact.Fil
 
 // joinURL is where a node joins. A port that the user gave is the API's, which is not RKE2's port for joins.
 func (p product) joinURL(endpoint cluster.Endpoint) string {
-	if p.Layout().JoinPort != cluster.APIPort {
+	if p.traits.JoinPort != cluster.APIPort {
 		endpoint.Port = 0
 	}
-	return endpoint.URL(p.Layout().JoinPort)
+	return endpoint.URL(p.traits.JoinPort)
 }

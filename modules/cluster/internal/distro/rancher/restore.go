@@ -2,231 +2,133 @@ package rancher
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
+	"strings"
 
-	argdecode "example.com/runner/internal/args"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
-const (
-	encryptionKey  = "secrets-encryption"
-	apiServerKey   = "kube-apiserver-arg"
-	encryptionFlag = "encryption-provider-config"
-	inTheArchive   = "the archive"
-	// Not our marker: like an adopted server's, this file is the user's, and ours goes beside it.
-	restoredHeading = "# From the backup that this server was restored from. The inventory did not set these.\n"
+var (
+	//go:embed scripts/environment.sh
+	environmentFunction string
+	//go:embed scripts/set_aside.sh
+	setAsideScript string
 )
 
-// clusterWideKeys hold for a whole cluster, and name no file.
-var clusterWideKeys = slices.Concat(equalKeys, []string{"tls-san", "service-node-port-range", "servicelb-namespace",
-	"ingress-controller", "enable-servicelb", "system-default-registry"})
-
-func productOf(d cluster.Distribution) product {
-	if d == cluster.RKE2 {
-		return rke2
-	}
-	return k3s
+// restorer implements cluster.Restorer.
+type restorer struct {
+	*restoration
+	request cluster.RestoreRequest
 }
 
-// fixedKeys are those that a cluster's data depends on.
-func (p product) fixedKeys() []string {
-	keys := []string{"cluster-cidr", "service-cidr", "cluster-domain", p.cniKey}
-	if p.choosesStore {
-		keys = append(keys, encryptionKey)
-	}
-	return keys
-}
-
-// foreignConfigs are the configuration files that are not ours.
-func (o *host) foreignConfigs() []source {
-	own := o.ownConfig().name
-	return slices.DeleteFunc(slices.Clone(o.configs), func(s source) bool { return s.name == own })
-}
-
-// DescribeServer adds to a backup's manifest how the server is set up.
-func DescribeServer(ctx context.Context, h runner.Reader, m *backup.Manifest) error {
-	o, err := observe(ctx, h, productOf(cluster.Distribution(m.Distribution)), cluster.Server, "")
-	if err == nil {
-		o.describe(m)
-	}
-	return err
-}
-
-func (o *host) describe(m *backup.Manifest) {
-	m.Settings, m.AdoptedSettings = backup.Settings{}, backup.Settings{}
-	for _, key := range append(o.product.fixedKeys(), "disable-kube-proxy") {
-		m.Settings[key] = []string{meaning(key, o.settings.text(key))}
-	}
-	theirs := o.settingsWith(o.foreignConfigs())
-	for _, key := range clusterWideKeys {
-		switch {
-		case theirs[key].source == "" || len(theirs[key].values) == 0:
-		case isList(key):
-			m.AdoptedSettings[key] = theirs[key].values
-		default: // our file may have overridden it since
-			m.AdoptedSettings[key] = o.settings[key].values
-		}
-	}
-	if o.settings.text("agent-token-file") != "" {
-		m.AdoptedSettings["agent-token"] = []string{o.data.agentToken.password()}
-	}
-	if flag := lastArg(o.settings.items(apiServerKey), encryptionFlag); flag != "" {
-		m.EncryptionConfig = controlplane.ParseFlag(flag).Value
-	}
-	if flag := lastArg(theirs.items(apiServerKey), encryptionFlag); flag != "" {
-		m.AdoptedSettings[apiServerKey] = []string{flag}
-	}
-}
-
-func archivedSource(archived backup.Settings) source {
-	s := source{name: inTheArchive}
-	for _, key := range slices.Sorted(maps.Keys(archived)) {
-		s.entries = append(s.entries, entry{key: key, values: archived[key]})
-	}
-	return s
-}
-
-// Restoration is a server that is to take a backup's data, and with it the settings of the backup's cluster.
-type Restoration struct {
-	host *host
-	// Settings are the archive's, as far as it tells them.
-	Settings backup.Settings
-	adopted  backup.Settings
-	// installed means that the server has the cluster's CA and keeps its configuration.
-	installed bool
-}
-
-// NewRestoration reads the server. An archive of format 1 has no settings: an installed server's own stand in for them,
-// and otherwise the snapshot shows whether Secrets are encrypted.
-func NewRestoration(ctx context.Context, h runner.Reader, m backup.Manifest, traces backup.Traces, installed bool) (*Restoration, error) {
-	o, err := observe(ctx, h, productOf(cluster.Distribution(m.Distribution)), cluster.Server, "")
-	if err != nil {
+// Restorer implements cluster.Node.
+func (o *host) Restorer(_ context.Context, h runner.Reader, request cluster.RestoreRequest) (cluster.Restorer, error) {
+	if err := o.checkReadable(); err != nil {
 		return nil, err
 	}
-	mask(h, token(valueText("agent-token", m.AdoptedSettings["agent-token"])).password())
-	return o.restoration(m, traces, installed), nil
+	r := restorer{o.restoration(request.Manifest, request.Traces, request.Installed), request}
+	return r, errors.Join(r.checkToken(h), r.checkUnit(h), r.Check(request.Install))
 }
 
-func (o *host) restoration(m backup.Manifest, traces backup.Traces, installed bool) *Restoration {
-	if m.Settings == nil && installed {
-		o.describe(&m)
-	} else if m.Settings == nil && o.product.choosesStore {
-		m.Settings = backup.Settings{encryptionKey: {fmt.Sprint(traces.EncryptsSecrets)}}
-	}
-	return &Restoration{host: o, Settings: m.Settings, adopted: m.AdoptedSettings, installed: installed}
-}
+func (r restorer) password() string { return archivedToken(r.request.Archive).password() }
 
-// missing are the adopted settings that neither the inventory nor the host will give.
-func (r *Restoration) missing() source {
-	missing := archivedSource(r.adopted)
-	if r.installed {
-		return source{}
-	}
-	missing.entries = slices.DeleteFunc(missing.entries, func(e entry) bool {
-		if e.key == apiServerKey {
-			return lastArg(r.host.settings.items(e.key), encryptionFlag) != ""
-		}
-		return r.host.settings[e.key].source != "" || e.key == "agent-token" && r.host.settings.text("agent-token-file") != ""
-	})
-	for i, e := range missing.entries {
-		missing.entries[i].appends = e.key == apiServerKey
-	}
-	return missing
-}
-
-// Check refuses a server, or arguments of k3s_install or rke2_install, that would run the data with other settings than it was made with.
-// Without arguments it judges the server alone.
-func (r *Restoration) Check(arguments *runner.Dict) error {
-	o, archived := r.host, merge(nil, archivedSource(r.Settings))
-	has := o.settings
-	if !r.installed {
-		has = o.settingsWith(o.foreignConfigs())
-	}
-	var findings []error
-	for _, key := range o.product.fixedKeys() {
-		if _, known := archived[key]; known && (r.installed || has[key].source != "") && !o.product.agree(key, has, archived) {
-			err := fmt.Errorf("%s is %s %s, and %s in the archive", key, has.shown(key), has.origin(key), archived.shown(key))
-			findings = append(findings, runner.Hint(err, "use a backup from after that change, or give the server the archive's value"))
-		}
-	}
-	if arguments == nil || len(findings) > 0 {
-		return errors.Join(findings...)
-	}
-	var a args
-	if err := argdecode.Into(arguments.Clone(), &a); err != nil {
+func (r restorer) checkToken(h runner.Reader) error {
+	var given string
+	if _, err := h.Var("cluster_token", &given); err != nil {
 		return err
 	}
-	asked, err := a.askedFor(o.product)
-	if err != nil {
-		return err
+	switch held := r.host.data.token; {
+	case given != "" && token(strings.TrimSpace(given)).password() != r.password():
+		return runner.Hint(errors.New("cluster_token is not the token in the archive"), "leave it out for the restore")
+	case held != "" && held.password() != r.password():
+		return runner.Hint(errors.New("the cluster's token has changed since the backup"), "use a later backup; %s", backup.ResetFirst)
 	}
-	next := o.settingsWith(o.foreignConfigs())
-	maps.Copy(next, merge(nil, r.missing(), source{"the inventory", asked}))
-	return checkRestored(o.product, a, asked.settings(o.product), next, r.Settings)
+	return checkTokenOpens(archivedToken(r.request.Archive), r.request.Traces)
 }
 
-// agree lets k3s's flannel change its backend, which it can.
-func (p product) agree(key string, a, b settings) bool {
-	if key == p.cniKey && !p.packaged {
-		return (a.text(key) == "none") == (b.text(key) == "none")
-	}
-	return meaning(key, a.text(key)) == meaning(key, b.text(key))
-}
-
-// checkRestored holds the inventory to what it could ask of the archive's server. What the archive does not tell is taken as asked.
-func checkRestored(p product, a args, asked, next settings, archived backup.Settings) error {
-	was := &host{product: p, settings: maps.Clone(next), data: nodeData{etcd: true}}
-	for _, key := range []string{"cluster-cidr", "service-cidr"} {
-		was.settings[key] = asked[key]
-	}
-	maps.Copy(was.settings, merge(nil, archivedSource(archived)))
-	return checkFixed(was, a, asked, next)
-}
-
-// PlanConfig gives a blank server the settings that its cluster had from outside the inventory.
-func (r *Restoration) PlanConfig(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
-	missing, file := r.missing(), r.host.configFile
-	content, exists := r.host.files[file]
-	// A server that runner set up alone had none of them.
-	if len(missing.entries) == 0 || isOurs(content) {
-		return nil, nil
-	} else if exists {
-		file += ".d/40-restored.yaml"
-	}
-	text, err := renderConfig(missing.entries)
-	if err != nil {
-		return nil, err
-	}
-	return hostfs.Ensure(ctx, h, hostfs.SecretFile(file, restoredHeading+text))
-}
-
-// ResetOptions are what --cluster-reset must know and would miss, since it gets none of the unit's flags.
-// Without the first it would not restore the encryption keys.
-func (r *Restoration) ResetOptions() (flags []string, environment map[string]string) {
-	p := r.host.product
-	if p.choosesStore && valueText(encryptionKey, r.Settings[encryptionKey]) == "true" {
-		flags = append(flags, "--"+encryptionKey)
-	}
-	environment = map[string]string{}
-	if text := r.host.settings.text("agent-token"); text != "" {
-		environment[p.variable("AGENT_TOKEN")] = text
-	}
-	return flags, environment
-}
-
-// readRestored notes the settings of the cluster that an unfinished restore is about to load on this host.
-func (n *node) readRestored(ctx context.Context) error {
-	if !n.membership.founds {
+// checkUnit refuses what the reset command would not see, since that gets none of the unit's flags, and a server that would start without an API.
+func (r restorer) checkUnit(h runner.Reader) error {
+	if !r.request.First || !r.installed {
 		return nil
 	}
-	staged, _, err := backup.ReadStaged(ctx, n.h)
-	n.restored = staged.Settings
+	o := r.host
+	for _, flag := range o.launch.flags().entries {
+		if slices.Contains([]string{"node-name", "node-ip", "config"}, flag.key) {
+			return runner.Hint(fmt.Errorf("the unit %s sets --%s, which a restore would miss", o.unit.Name, flag.key), "move it to %s", o.product.defaultConfigFile())
+		}
+	}
+	if role := o.settings.serverRole(); !role.RunsAPI() && cluster.ServerRoleOf(h, h.Name()) != cluster.WholeServer {
+		return role.RefuseRestore()
+	}
+	return nil
+}
+
+func (r restorer) Setup() cluster.RestoreSetup {
+	vars := hostfs.Vars{"data_dir": r.host.dataDir, "keeps_keys": hostfs.Flag(r.request.First && r.request.HasCA)}
+	return cluster.RestoreSetup{
+		Token: r.password(), Settings: r.Settings, EtcdDataDir: r.host.serverFile("db/etcd"), Startable: true,
+		AsidePrefix: r.host.serverFile("before-restore-"), SetAside: cluster.Script{Text: setAsideScript, Vars: vars},
+	}
+}
+
+func (restorer) PlanTrial() []runner.Change { return nil }
+
+// Load has the server's own program reset the cluster.
+func (r restorer) Load(ctx context.Context, h runner.Writer, _ cluster.NodeIdentity) error {
+	if err := r.placeSecretKeys(ctx, h); err != nil {
+		return err
+	}
+	if err := r.resetCluster(ctx, h); err != nil {
+		return err
+	}
+	// Without data, a start would bootstrap an empty cluster.
+	data, err := hostfs.Stat(r.host.serverFile("db/etcd/member")).Ask(ctx, h.Reader)
+	if err == nil && !data.Exists() {
+		return fmt.Errorf("%s ended without making %s", r.host.binary, data.Path)
+	}
 	return err
+}
+
+// placeSecretKeys keeps a blank server from making keys of its own. The reset replaces these with the snapshot's, if that has any.
+func (r restorer) placeSecretKeys(ctx context.Context, h runner.Writer) error {
+	keys := r.request.Files[secretKeysEntry]
+	file := hostfs.SecretFile(r.host.serverFile(secretKeysEntry), keys)
+	held, err := file.Query().Ask(ctx, h.Reader)
+	if err != nil || held.Exists() || keys == "" {
+		return err
+	}
+	changes, err := hostfs.Ensure(ctx, h.Reader, hostfs.Folder(path.Dir(file.Path), "0700"), file)
+	if err != nil {
+		return err
+	}
+	return hostfs.ApplyAll(ctx, h, changes)
+}
+
+// The reset gets the unit's variables, since RKE2 pulls etcd's image for it, maybe through a proxy.
+// The mark lets stop_node end one that an interrupted run left, and children that outlived it.
+const resetScript = `export RUNNER_LOADS_SNAPSHOT=yes
+export_files $(systemctl show --value -p EnvironmentFiles "$0" | sed 's/ (ignore_errors=.*//')
+exec "$@"`
+
+func (r restorer) resetCluster(ctx context.Context, h runner.Writer) error {
+	o := r.host
+	// The reset refuses a configured server, and would take the path for the name of an object in S3.
+	reset := []string{o.binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.request.SnapshotFile,
+		"--data-dir=" + o.dataDir, "--server=", "--etcd-s3=false"}
+	flags, environment := r.resetOptions()
+	reset, environment[o.product.variable("TOKEN")] = append(reset, flags...), r.password()
+	result, err := h.Exec(ctx, runner.Command{Env: environment,
+		Args: append([]string{"sh", "-c", environmentFunction + resetScript, o.unit.Name}, reset...)})
+	// Upstream documents the message, and no exit status.
+	if err != nil || strings.Contains(result.Stderr+result.Stdout, "membership has been reset") {
+		return err
+	}
+	return runner.ExitError(runner.Command{Args: reset}, result)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -14,7 +15,7 @@ const runtimeLabel = "container_runtime_exec_t"
 
 // security is what SELinux and fapolicyd need before the service can start.
 type security struct {
-	files   []hostFile
+	files   filedump.Files
 	policy  string // the package to install
 	relabel bool
 	warning string
@@ -28,7 +29,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 		for _, dir := range []string{"/var/lib/rancher/", "/opt/cni/", "/run/k3s/", "/var/lib/kubelet/"} {
 			rules += "allow perm=any all : dir=" + dir + "\n"
 		}
-		s.files = append(s.files, hostFile{path: "/etc/fapolicyd/rules.d/80-rke2.rules", content: rules})
+		s.files = append(s.files, filedump.File{Path: "/etc/fapolicyd/rules.d/80-rke2.rules", Content: rules})
 	}
 	if m.selinux == "" {
 		return s, nil
@@ -40,7 +41,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 	case redHat:
 		s.policy = policy
 		if upstream {
-			s.files = append(s.files, hostFile{path: "/etc/yum.repos.d/rancher-" + p.name() + "-common.repo", content: policyRepository(p, m.osMajor)})
+			s.files = append(s.files, filedump.File{Path: "/etc/yum.repos.d/rancher-" + p.name() + "-common.repo", Content: policyRepository(p, m.osMajor)})
 		}
 	case m.selinux == "enforcing":
 		return s, runner.Hint(fmt.Errorf("SELinux is enforcing, and the policy %s is missing", policy), "install it from https://rpm.rancher.io/%s first", p.name())
@@ -81,7 +82,7 @@ func (n *node) planSecurity(ctx context.Context) error {
 		n.changes = append(n.changes, runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }})
 	}
 	for _, wanted := range s.files {
-		file := publicFile(wanted.path, wanted.content)
+		file := publicFile(wanted.Path, wanted.Content)
 		info, err := file.Query().Ask(ctx, n.h)
 		if err != nil {
 			return err

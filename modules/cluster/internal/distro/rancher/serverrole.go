@@ -20,9 +20,9 @@ var apiOffKeys = []string{"disable-apiserver", "disable-controller-manager", "di
 // serverRole is what a server runs with these settings, whoever wrote them.
 func (s settings) serverRole() cluster.ServerRole {
 	switch {
-	case s.text(apiOffKeys[0]) == "true":
+	case s.on(apiOffKeys[0]):
 		return cluster.EtcdOnly
-	case s.text(etcdOffKey) == "true":
+	case s.on(etcdOffKey):
 		return cluster.ControlPlaneOnly
 	}
 	return cluster.WholeServer
@@ -56,7 +56,7 @@ func (a args) askForServerRole(w *wishes) {
 // says so for good, which tells it from a server that has lost its data.
 func (n *node) gainsEtcd(kept settings) bool {
 	return n.host.established() && n.ServerRole.RunsEtcd() &&
-		(kept.text(etcdOffKey) != "" || n.ServerRole != "" && n.host.settings.text(etcdOffKey) == "true")
+		(kept.text(etcdOffKey) != "" || n.ServerRole != "" && n.host.settings.on(etcdOffKey))
 }
 
 // awaitsOwnEtcd holds between that change of our file and the restart.

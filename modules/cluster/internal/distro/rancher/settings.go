@@ -3,6 +3,7 @@ package rancher
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -71,6 +72,12 @@ func valueText(key string, values []string) string {
 	default:
 		return items[len(items)-1]
 	}
+}
+
+// on reads a switch as upstream's flags do.
+func (s settings) on(key string) bool {
+	on, _ := strconv.ParseBool(s.text(key)) // upstream does not start with anything else
+	return on
 }
 
 // shown is text for a message, which never holds a secret.

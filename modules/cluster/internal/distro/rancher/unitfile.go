@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"example.com/runner/internal/cmdline"
+	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/units"
 )
 
 // launch is how a unit starts k3s or RKE2.
 type launch struct{ units.Launch }
 
-func parseLaunch(unitFiles, environmentFiles []hostFile) launch {
-	plain := func(files []hostFile) (converted []units.File) {
+func parseLaunch(unitFiles, environmentFiles filedump.Files) launch {
+	plain := func(files filedump.Files) (converted []units.File) {
 		for _, file := range files {
-			converted = append(converted, units.File{Path: file.path, Content: file.content})
+			converted = append(converted, units.File{Path: file.Path, Content: file.Content})
 		}
 		return converted
 	}

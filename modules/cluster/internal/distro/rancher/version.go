@@ -36,8 +36,8 @@ func (n *node) chooseVersion(ctx context.Context, registered []registration) err
 	if err != nil {
 		return err
 	}
-	s := versions.Situation{Distribution: n.product.Distribution, Role: n.role(), Requested: n.Version, HoldRunning: n.HoldRunning,
-		Running: n.running, Binary: n.host.onDisk, Servers: n.peers.versions(), Latest: table.Latest(ctx, n.h, n.product.Distribution)}
+	s := versions.Situation{Distribution: n.product.Name(), Role: n.role(), Requested: n.Version, HoldRunning: n.HoldRunning,
+		Running: n.running, Binary: n.host.onDisk, Servers: n.peers.versions(), Latest: table.Latest(ctx, n.h, n.product.Name())}
 	var unseen []versions.Version
 	if len(n.peers.unknown()) > 0 {
 		for _, other := range registered {

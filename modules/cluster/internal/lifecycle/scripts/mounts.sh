@@ -59,6 +59,8 @@ each_part() { # ACTION SPARED PATH
 	fi
 }
 
+any_exists() { for found; do [ ! -e "$found" ] || return 0; done; return 1; }
+
 delete() { rm -rf -- "$1"; }
 
 remove() { # PATH...

@@ -116,6 +116,3 @@ remove_ip_rules() {
 		ip "$family" rule delete pref "$priority" lookup "$table"
 	done
 }
-
-# The routes of cni: builtin on kubeadm.
-remove_pod_routes() { for family in -4 -6; do ip "$family" route flush proto 201 2>/dev/null; done; }

@@ -1,10 +1,8 @@
-# Stopping a node's pods, which outlive its service. Needs $distribution, $units and $vip.
+# Stopping a node's pods, which outlive its service. Needs $units, $socket (containerd's) and $vip.
 
 # k3s and RKE2 also leave processes in their unit's cgroup. Docker's shims have another namespace,
 # and those of a cluster inside a container another PID namespace.
 pod_roots() {
-	socket=/run/k3s/containerd/containerd.sock
-	[ "$distribution" != kubeadm ] || socket=/run/containerd/containerd.sock
 	own=$(readlink /proc/self/ns/pid)
 	for file in $(grep -ls containerd-shim /proc/[0-9]*/cmdline); do
 		line=$({ tr '\0' ' ' <"$file"; } 2>/dev/null)

@@ -1,19 +1,15 @@
-# survey prints what uninstall would take away, as "KIND text". Needs $data_dir, $state_dir, $etcd_dir and $wal_dir.
+# survey prints what uninstall would take away, as "KIND text". Needs $state_dir, and these functions of the distribution's:
+#   with_runtime_mounts COMMAND  calls it with the folders in which the container runtime mounts
+#   with_owned_paths COMMAND     calls it with the files and folders that go
+#   survey_extras                prints what else goes or is kept
+#   remove_extras                removes that, before the paths go
 export LC_ALL=C
-# k3s brings an iptables for hosts that have none.
 PATH=$PATH:/usr/sbin:/sbin
-[ "$distribution" != k3s ] || PATH=$PATH:$data_dir/data/current/bin/aux
 unit_dir=/etc/systemd/system
-# It may hold the proxy's password.
-containerd_egress=/etc/containerd/runner-egress.env
 
 with_mount_folders() { # COMMAND
 	"$@" /run/cilium/cgroupv2 /run/calico/cgroup /var/lib/kubelet/pods /var/lib/kubelet/plugins
-	if [ "$distribution" = kubeadm ]; then
-		"$@" /run/containerd/io.containerd.runtime.v2.task/k8s.io /run/containerd/io.containerd.grpc.v1.cri/sandboxes
-	else
-		"$@" /run/k3s
-	fi
+	with_runtime_mounts "$@"
 }
 
 with_network_files() { # COMMAND
@@ -24,37 +20,9 @@ with_network_files() { # COMMAND
 	done
 }
 
-# The data goes before the files that say where it is, so that a second job finds what a first one left.
-with_kubeadm_files() { # COMMAND
-	[ -z "$wal_dir" ] || "$@" "$wal_dir"/????????????????-????????????????.wal* "$wal_dir"/[01].tmp
-	[ -z "$etcd_dir" ] || "$@" "$etcd_dir/member" "$etcd_dir/.snapshot"
-	"$@" "$containerd_egress" /var/lib/kubelet /etc/kubernetes "$unit_dir/kubelet.service.d/10-kubeadm.conf" "$unit_dir/kubelet.service.d/90-runner.conf" \
-		"$unit_dir/kubelet.service" "$unit_dir/pod-routes.service" /usr/local/bin/kubeadm /usr/local/bin/kubelet
-	! grep -qs '  /usr/local/bin/kubectl$' "$state_dir"/artifacts/* || "$@" /usr/local/bin/kubectl
-}
-
-# True if the file has only what the vendor's installer writes there.
-is_untouched() { ! grep -qsvE '^((K3S|RKE2|CONTAINERD)_[A-Za-z0-9_]*=|(NO|HTTPS?|no|https?)_(PROXY|proxy)=|$)' "$1"; }
-
-with_rancher_files() { # COMMAND
-	"$@" "/var/lib/rancher/$distribution" /var/lib/kubelet /run/k3s "/etc/rancher/$distribution"
-	[ "$distribution" = k3s ] || "$@" /etc/rancher/node /etc/fapolicyd/rules.d/80-rke2.rules /usr/local/share/rke2 /opt/rke2/share/rke2
-	for unit in $units; do
-		! is_untouched "$unit_dir/$unit.service.env" || "$@" "$unit_dir/$unit.service.env"
-		"$@" "$unit_dir/$unit.service.d/runner.conf" "$unit_dir/$unit.service.d/runner-egress.conf" "$unit_dir/$unit.service"
-		for prefix in /usr/local /opt/rke2; do "$@" "$prefix/lib/systemd/system/$unit.service" "$prefix/lib/systemd/system/$unit.env"; done
-	done
-	for bin in /usr/local/bin /opt/bin /opt/rke2/bin; do
-		for name in kubectl crictl ctr; do
-			case $(readlink "$bin/$name") in "$distribution" | */"$distribution") "$@" "$bin/$name" ;; esac
-		done
-		for name in -killall.sh -uninstall.sh -agent-uninstall.sh ''; do "$@" "$bin/$distribution$name"; done
-	done
-}
-
 with_node_files() { # COMMAND
 	"$@" "$unit_dir/runner-etcd-snapshot.timer" "$unit_dir/runner-etcd-snapshot.service" /etc/runner-etcd-snapshot.sh "$state_dir/restore"
-	if [ "$distribution" = kubeadm ]; then with_kubeadm_files "$@"; else with_rancher_files "$@"; fi
+	with_owned_paths "$@"
 	"$@" /var/log/pods /var/log/containers
 }
 
@@ -90,27 +58,10 @@ survey() {
 	report mount printf %s "${pod_mounts:+$pod_mounts$nl}"
 	ip_rules | awk '{ print "ip-rule", $2, "(IPv" substr($1, 2) ", table " $3 ")" }'
 	with_network_files report_paths
-	! has_own_data_dir || { with_own_data_dir report_paths; report_own_data_dir; }
+	survey_extras
 	with_node_files report_paths
 	report path authorities
-	[ "$distribution" != kubeadm ] || [ ! -d /var/log/kubernetes/audit ] || echo 'kept the audit log in /var/log/kubernetes/audit'
-	for unit in $units; do
-		[ ! -e "/etc/default/$unit" ] || echo "kept /etc/default/$unit"
-		is_untouched "$unit_dir/$unit.service.env" || echo "kept $unit_dir/$unit.service.env, to which somebody has added"
-	done
-}
-
-# containerd stays, with its images and with the containers of other users.
-forget_containers() {
-	systemctl is-active --quiet containerd || return 0
-	# One that no node has used is somebody else's.
-	any_exists "$unit_dir/containerd.service.d/90-runner.conf" /var/lib/kubelet/config.yaml || return 0
-	for id in $(ctr --namespace k8s.io containers list --quiet); do
-		ctr --namespace k8s.io tasks delete --force "$id" 2>/dev/null
-		ctr --namespace k8s.io containers delete "$id"
-	done
-	# Its CRI plugin remembers them until it starts again.
-	systemctl restart containerd
+	for unit in $units; do [ ! -e "/etc/default/$unit" ] || echo "kept /etc/default/$unit"; done
 }
 
 step() { echo "step $1"; }
@@ -135,16 +86,13 @@ uninstall() {
 	with_mount_folders unmount_in
 	step 'remove ip rules'
 	remove_ip_rules
-	[ "$distribution" != kubeadm ] || remove_pod_routes
 	with_network_files remove
 	for file in /etc/cni/net.d/*.cilium_bak; do
 		[ ! -e "$file" ] || [ -e "${file%.cilium_bak}" ] || mv "$file" "${file%.cilium_bak}"
 	done
 	step "remove $distribution"
 	remove_authorities
-	# containerd drops the proxy and the authorities at this restart.
-	[ "$distribution" != kubeadm ] || { remove "$containerd_egress"; forget_containers; }
-	! has_own_data_dir || remove_own_data_dir
+	remove_extras
 	with_node_files remove
 	for unit in $units; do
 		rmdir "$unit_dir/$unit.service.d" 2>/dev/null

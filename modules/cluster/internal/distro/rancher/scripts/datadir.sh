@@ -2,9 +2,7 @@
 hex4='[0-9a-f][0-9a-f][0-9a-f][0-9a-f]'
 hex12=$hex4$hex4$hex4
 
-has_own_data_dir() { [ "$distribution" != kubeadm ] && [ "$data_dir" != "/var/lib/rancher/$distribution" ]; }
-
-any_exists() { for found; do [ ! -e "$found" ] || return 0; done; return 1; }
+has_own_data_dir() { [ "$data_dir" != "/var/lib/rancher/$distribution" ]; }
 
 # A data_dir of the user's choice, such as /opt, may hold other things under the same plain names. So a folder must
 # show a sign of the distribution, and only what that puts there goes. The signs go last.

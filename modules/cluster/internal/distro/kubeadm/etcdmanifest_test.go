@@ -1,9 +1,11 @@
-package etcd
+package kubeadm
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"example.com/runner/modules/cluster/internal/cluster"
 )
 
 func TestTheDataDirIsFollowedThroughTheMounts(t *testing.T) {
@@ -20,8 +22,8 @@ func TestTheDataDirIsFollowedThroughTheMounts(t *testing.T) {
 		{`command: [etcd, "--data-dir=/d/$(NAME)"], volumeMounts: [{name: data, mountPath: /d}]`, "", "", "no plain absolute path"},
 		{`command: [etcd, --data-dir=/d, --config-file=/d/c], volumeMounts: [{name: data, mountPath: /d}]`, "", "", "a file of its own"},
 	} {
-		got, err := ParseDataDir(fmt.Sprintf("spec: {containers: [{name: sidecar}, {name: etcd, %s}], volumes: %s}", c.container, volumes))
-		if got != (DataDir{Host: c.host, Container: c.inside}) || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
+		got, err := parseEtcdManifest(fmt.Sprintf("spec: {containers: [{name: sidecar}, {name: etcd, %s}], volumes: %s}", c.container, volumes))
+		if got != (cluster.Etcd{DataDir: c.host, ContainerDataDir: c.inside}) || (err != nil) != (c.refusal != "") || !strings.Contains(fmt.Sprint(err), c.refusal) {
 			t.Errorf("%s: got %+v, %v", c.container, got, err)
 		}
 	}

@@ -1,0 +1,84 @@
+// Package filedump reads many of a host's text files with one command.
+package filedump
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/runner/modules/internal/hostcmd"
+	"example.com/runner/runner"
+)
+
+// Functions begins a script. "dump KIND FILE..." prints files, and "exists KIND PATH" only notes one. A missing file is left out,
+// and one that cannot be read is an error. Each field ends with a NUL, so a NUL in a damaged file is sent as \001.
+const Functions = hostcmd.NeedRoot + `dump() {
+	kind=$1; shift
+	for file; do
+		[ -f "$file" ] || continue
+		printf '%s\0%s\0' "$kind" "$file"; tr '\000' '\001' <"$file" || exit; printf '\0'
+	done
+}
+exists() { if [ -e "$2" ]; then printf '%s\0%s\0\0' "$1" "$2"; fi; }
+`
+
+// File is one that a script printed. Kind is the script's label for it.
+type File struct{ Kind, Path, Content string }
+
+// Files are in the script's order.
+type Files []File
+
+// Read runs a script that begins with Functions.
+func Read(ctx context.Context, h runner.Reader, script string, args ...string) (Files, error) {
+	result, err := h.Read(ctx, runner.Command{Script: script, Args: args})
+	if err != nil {
+		return nil, err
+	}
+	return Parse(result)
+}
+
+// Parse is Read for a script that ran in a batch.
+func Parse(result runner.Result) (files Files, err error) {
+	if err := runner.ExitError(runner.Command{Script: Functions}, result); err != nil {
+		return nil, err
+	}
+	for fields := range slices.Chunk(strings.Split(result.Stdout, "\x00"), 3) {
+		if len(fields) == 3 {
+			files = append(files, File{fields[0], fields[1], fields[2]})
+		}
+	}
+	return files, nil
+}
+
+// Of lists the files of one kind.
+func (all Files) Of(kind string) Files {
+	return slices.DeleteFunc(slices.Clone(all), func(f File) bool { return f.Kind != kind })
+}
+
+// Has reports whether there is a file of the kind.
+func (all Files) Has(kind string) bool { return len(all.Of(kind)) > 0 }
+
+// Text is the content of the first file of the kind, or "".
+func (all Files) Text(kind string) string {
+	if found := all.Of(kind); len(found) > 0 {
+		return found[0].Content
+	}
+	return ""
+}
+
+// CheckText refuses files that a crash has filled with NULs.
+func (all Files) CheckText() error {
+	for _, f := range all {
+		if strings.Contains(f.Content, "\x01") {
+			return runner.Hint(fmt.Errorf("%s should be text, and holds a NUL byte", f.Path), "restore or remove that file")
+		}
+	}
+	return nil
+}
+
+var special = regexp.MustCompile(`[][*?\\]`)
+
+// Literal is a shell pattern that matches only this path.
+func Literal(path string) string { return special.ReplaceAllString(path, `\$0`) }

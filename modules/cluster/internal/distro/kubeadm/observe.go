@@ -1,0 +1,131 @@
+package kubeadm
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
+)
+
+// membership is what a host has to do with Kubernetes.
+type membership struct {
+	host string
+	// unreachable is why a peer could not be asked. Nothing else is known then.
+	unreachable error
+	// record is nil if there is none, or if badRecord says why it cannot be used.
+	record    *record
+	badRecord error
+	// started means that kubeadm has got as far as starting the kubelet, so the host may hold data.
+	started bool
+	// foreign describes a Kubernetes that this module did not install.
+	foreign string
+	ca      string
+	// version is that of the kubelet that runner installed, and binaryVersion that of the one that the unit runs.
+	version, binaryVersion versions.Version
+
+	installation cluster.Installation
+	unit         units.State
+	files        filedump.Files
+}
+
+func (m membership) established() bool { return m.record != nil && m.record.Finished }
+
+// interrupted means that an init or join must be finished as it began.
+func (m membership) interrupted() bool { return m.record != nil && !m.record.Finished && m.started }
+
+const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+
+const observeScript = filedump.Functions + `dump record ` + recordFile + `
+dump ca ` + pkiDir + `/ca.crt
+exists kubelet-config ` + kubeletConfigFile + `
+exists etcd-data ` + defaultEtcdDataDir + `/member
+dump etcd ` + etcdManifest + `
+dump api ` + manifestDir + `/kube-apiserver.yaml
+exists admin ` + adminKubeconfig + `
+dump scheduler ` + configDir + `/scheduler.conf
+dump kubeconfig ` + configDir + `/bootstrap-kubelet.conf ` + configDir + `/kubelet.conf
+dump certificate ` + kubeletCertificate + `
+credentials=$(sed -n 's/^ *client-certificate: *//p' ` + configDir + `/kubelet.conf 2>/dev/null)
+exists credentials "$credentials"
+printf 'version\0\0%s\0' "$(` + binDir + `/kubelet --version 2>/dev/null)"`
+
+// Observe implements cluster.Distribution.
+func (distribution) Observe(ctx context.Context, h runner.Reader, _ cluster.Role) (cluster.Node, error) {
+	m, err := readHost(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// readMembership is readHost for the installer, which cannot do without the record.
+func readMembership(ctx context.Context, h runner.Reader) (membership, error) {
+	m, err := readHost(ctx, h)
+	if err == nil {
+		err = m.badRecord
+	}
+	return m, err
+}
+
+func readHost(ctx context.Context, h runner.Reader) (membership, error) {
+	results, err := h.ReadAll(ctx, cluster.DetectCommand(), units.Show(kubelet), runner.Command{Script: observeScript})
+	if err != nil {
+		return membership{}, err
+	}
+	files, err := filedump.Parse(results[2])
+	if err != nil {
+		return membership{}, err
+	}
+	installations, err := cluster.ParseDetected(results[0])
+	if err != nil {
+		return membership{}, err
+	}
+	states, err := units.Parse(results[1], kubelet)
+	if err != nil {
+		return membership{}, err
+	}
+	m := membership{host: h.Name(), ca: files.Text("ca"), started: files.Has("kubelet-config") || files.Has("etcd-data"), unit: states[0], files: files}
+	m.installation, _ = installations.Of(distributionName)
+	m.installation.Distribution = distributionName
+	// A kubelet that is gone or damaged has no version, and is installed again.
+	m.binaryVersion, _ = versions.Find(files.Text("version"))
+	if files.Has("record") {
+		m.record, m.badRecord = parseRecord(files.Text("record"))
+		m.version = m.binaryVersion
+	} else if files.Has("etcd-data") {
+		m.foreign = "etcd's data in " + defaultEtcdDataDir
+	}
+	if binary := m.installation.Binary; binary != "" && binary != binDir+"/kubelet" {
+		printed, err := h.Read(ctx, runner.Command{Args: []string{binary, "--version"}})
+		if err != nil {
+			return membership{}, err
+		}
+		m.binaryVersion, _ = versions.Find(printed.Stdout)
+	}
+	// A restore leaves etcd's data before the kubelet has a configuration.
+	if m.record != nil && !m.started && !m.record.Finished {
+		data, err := hostfs.Stat(m.record.Cluster.etcdFolders(nil).Data+"/member").Ask(ctx, h)
+		if err != nil {
+			return membership{}, err
+		}
+		m.started = data.Exists()
+	}
+	for _, in := range installations {
+		switch {
+		case in.Role == "":
+		case in.Distribution != distributionName:
+			m.foreign = fmt.Sprintf("a %s %s", in.Distribution, in.Role)
+		case m.record == nil:
+			m.foreign = fmt.Sprintf("a kubeadm %s that runner did not install", in.Role)
+		}
+	}
+	if token := m.Info().Token; token.Bootstrap {
+		h.Secret(token.Secret[tokenIDLength+1:])
+	}
+	return m, nil
+}

@@ -1,0 +1,3 @@
+package gpu_test
+
+import _ "example.com/runner/modules/cluster/internal/distro" // registers them
