@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/modules/cluster/addons"
 	"example.com/runner/modules/cluster/internal/bundle"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/distro"
 	"example.com/runner/modules/cluster/internal/fleet"
@@ -20,6 +21,7 @@ import (
 	"example.com/runner/modules/cluster/internal/rollout"
 	"example.com/runner/modules/cluster/internal/snapshots"
 	"example.com/runner/modules/cluster/internal/velero"
+	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/cluster/registration"
 	"example.com/runner/modules/cluster/status"
 	"example.com/runner/runner"
@@ -47,11 +49,27 @@ func Modules() []runner.Module {
 	)
 }
 
+// Distribution is what a new project needs to know of a way to install Kubernetes.
+type Distribution struct {
+	Name, DefaultVersion string
+	// OftenDisabled are bundled components that many clusters leave out.
+	OftenDisabled []string
+}
+
+// Distributions lists them all. The first is the default.
+func Distributions() (all []Distribution) {
+	table, _ := versions.Load("") // the built-in table, which a test reads
+	for _, name := range cluster.Distributions() {
+		all = append(all, Distribution{string(name), table.Kubernetes[name].String(), name.Traits().OftenDisabled})
+	}
+	return all
+}
+
 // VerifyBundle reads every file of the bundle in a folder, and describes the bundle if all are as its manifest says.
 func VerifyBundle(ctx context.Context, folder string) (summary []string, err error) {
 	return bundle.Verify(ctx, folder)
 }
 
-// QuorumGuard is the guard for runner.Options that keeps a k3s, RKE2 or kubeadm cluster's etcd in
+// QuorumGuard is the guard for runner.Options that keeps a cluster's etcd in
 // quorum. With allowLoss its refusals are warnings, and servers still take turns.
 func QuorumGuard(allowLoss bool) runner.Guard { return quorum.New(allowLoss) }

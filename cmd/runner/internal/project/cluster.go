@@ -16,6 +16,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/modules/cluster"
 )
 
 // Cluster is what the user chose for the inventory.
@@ -26,8 +27,20 @@ type Cluster struct {
 	Servers, Agents         []Host
 }
 
-// Distributions are the kinds of Kubernetes that a project can build.
-var Distributions = []string{"k3s", "rke2", "kubeadm"}
+// Distributions are the kinds of Kubernetes that a project can build. The first is the default.
+var Distributions = distributionNames()
+
+func distributionNames() (names []string) {
+	for _, d := range cluster.Distributions() {
+		names = append(names, d.Name)
+	}
+	return names
+}
+
+// Defaults are those of the chosen distribution.
+func (c Cluster) Defaults() cluster.Distribution {
+	return cluster.Distributions()[max(0, slices.Index(Distributions, c.Distribution))]
+}
 
 // InventoryPath is where the cluster's inventory is in its project.
 func (c Cluster) InventoryPath() string {
@@ -118,7 +131,8 @@ func parseHost(word, spareName string) (host Host, ok bool) {
 var inventoryTemplate string
 
 func (c Cluster) inventory() ([]byte, error) {
-	t, err := template.New(Inventory).Funcs(template.FuncMap{"text": yamlText}).Parse(inventoryTemplate)
+	functions := template.FuncMap{"text": yamlText, "join": strings.Join, "distributions": distributionNames}
+	t, err := template.New(Inventory).Funcs(functions).Parse(inventoryTemplate)
 	if err != nil {
 		return nil, err
 	}

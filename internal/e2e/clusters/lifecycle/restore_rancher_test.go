@@ -154,6 +154,10 @@ func TestAnArchiveStaysWithItsCluster(t *testing.T) {
 		c.play(t, "restore.yaml", slices.Concat(vars, more)...).WantFailed(want)
 		files.WantUnchanged(t)
 	}
+	c.step(t, "refuse blank hosts under the same name", func(t *testing.T) {
+		c.useHosts(t, "lab", 1, blank)
+		refuse(t, server.Address+":22] are not in this inventory", "confirm=lab")
+	})
 	c.step(t, "refuse blank hosts", func(t *testing.T) {
 		c.useHosts(t, "production", 1, blank)
 		refuse(t, "the archive is of the cluster lab, and this inventory's cluster_name is production")

@@ -13,7 +13,16 @@ func TestWhoseArchiveItIs(t *testing.T) {
 		target  Target
 		refusal string
 	}{
-		"a name is enough on new hosts": {Identity{Name: "shop", Servers: here}, Target{Identity: Identity{Name: "shop", Servers: there}}, ""},
+		"one name in two inventories": {Identity{Name: "shop", Servers: here},
+			Target{Identity: Identity{Name: "shop", Servers: there}}, "[192.0.2.11:22 192.0.2.12:22] are not in this inventory"},
+		"one name and one endpoint in two inventories": {Identity{Name: "shop", Servers: here, Endpoint: "api"},
+			Target{Identity: Identity{Name: "shop", Servers: there, Endpoint: "api"}}, "are not in this inventory"},
+		"new servers for agents that have the CA": {Identity{Name: "shop", Servers: here}, Target{Identity{Name: "shop", Servers: there}, true, false}, ""},
+		"the same servers, rebuilt":               {Identity{Name: "shop", Servers: here}, Target{Identity: Identity{Name: "shop", Servers: here}}, ""},
+		"two networks with the same addresses": {Identity{Name: "shop", Servers: here, Endpoint: "staging.example.com"},
+			Target{Identity{Name: "shop", Servers: here, Endpoint: "example.com"}, false, true}, "is staging.example.com"},
+		"the same without a name":                   {Identity{Servers: here, Endpoint: "staging.example.com"}, Target{Identity{Servers: here}, false, true}, "is not set"},
+		"an endpoint that is newer than the backup": {Identity{Servers: here}, Target{Identity{Servers: here, Endpoint: "api"}, true, true}, ""},
 		"another name on the same hosts": {Identity{Name: "staging", Servers: here},
 			Target{Identity{Name: "shop", Servers: here}, true, true}, "of the cluster staging"},
 		"a name that the inventory lacks": {Identity{Name: "staging", Servers: here}, Target{Identity: Identity{Servers: here}}, "is not set"},
@@ -30,8 +39,8 @@ func TestWhoseArchiveItIs(t *testing.T) {
 			t.Errorf("%s: want %q, got %v", name, c.refusal, err)
 		}
 	}
-	for _, target := range []Target{{}, {HoldsAuthority: true}, {HasMember: true}} {
-		if err := (Manifest{Format: 1}).CheckBelongs(target); (err == nil) != (target.HoldsAuthority || target.HasMember) {
+	for _, target := range []Target{{}, {HoldsCA: true}, {HasMember: true}} {
+		if err := (Manifest{Format: 1}).CheckBelongs(target); (err == nil) != (target.HoldsCA || target.HasMember) {
 			t.Errorf("format 1 on %+v: %v", target, err)
 		}
 	}
@@ -49,6 +58,15 @@ func TestAnArchiveFitsItsOwnInventoryAndNoStranger(t *testing.T) {
 		}
 		if m.CheckBelongs(Target{other, authority, member}) == nil {
 			t.Fatalf("%+v is taken by %+v", own, other)
+		}
+		namesake := own
+		if random.IntN(2) == 0 {
+			namesake.Servers = other.Servers
+		} else {
+			namesake.Endpoint = "elsewhere"
+		}
+		if m.CheckBelongs(Target{namesake, false, member}) == nil {
+			t.Fatalf("%+v is taken by the blank hosts of %+v", own, namesake)
 		}
 	}
 }

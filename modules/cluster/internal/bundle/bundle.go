@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -134,7 +135,7 @@ func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures a
 	}
 	own := make([][]string, len(declared))
 	var group errgroup.Group
-	group.SetLimit(runner.DefaultForks)
+	group.SetLimit(cluster.Forks(declared[0].h))
 	for i, d := range declared {
 		group.Go(func() (err error) {
 			own[i], err = architectures(ctx, d.h)

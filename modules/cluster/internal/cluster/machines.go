@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/internal/recent"
 	"example.com/runner/runner"
 )
@@ -28,18 +26,11 @@ func Members(h runner.Reader) []string {
 
 // ReadMachines reads hosts in parallel. A failure is kept with its machine.
 func ReadMachines(ctx context.Context, h runner.Reader, hosts []string) []Machine {
-	machines := make([]Machine, len(hosts))
-	var group errgroup.Group
-	group.SetLimit(runner.DefaultForks)
-	for i, host := range hosts {
-		group.Go(func() error {
-			machines[i] = Machine{Host: host, NodeIdentity: NodeIdentity{Name: host}}
-			machines[i].Unread = machines[i].read(ctx, h)
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails
-	return machines
+	return InParallel(Forks(h), hosts, func(host string) Machine {
+		m := Machine{Host: host, NodeIdentity: NodeIdentity{Name: host}}
+		m.Unread = m.read(ctx, h)
+		return m
+	})
 }
 
 func (m *Machine) read(ctx context.Context, h runner.Reader) error {

@@ -7,6 +7,8 @@ type Traits struct {
 	InstallModule string
 	// HasServerRoles means that a server may run only etcd, or only the API.
 	HasServerRoles bool
+	// OftenDisabled are bundled components that a new inventory suggests for "disable".
+	OftenDisabled []string
 
 	HostTraits
 	ReleaseTraits

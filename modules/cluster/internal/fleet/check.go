@@ -41,7 +41,7 @@ func planFleetCheck(ctx context.Context, h runner.Reader, a checkArgs) (runner.P
 	for _, m := range a.members(h) {
 		all = append(all, &node{member: m})
 	}
-	each(all, runner.DefaultForks, func(n *node) { n.survey(ctx, h) })
+	each(all, cluster.Forks(h), func(n *node) { n.survey(ctx, h) })
 	if ctx.Err() != nil {
 		return runner.Plan{}, context.Cause(ctx)
 	}

@@ -64,8 +64,8 @@ func planPortCheck(ctx context.Context, h runner.Reader, a portArgs) (runner.Pla
 		involved[p.from], involved[p.to] = true, true
 	}
 	stations = slices.DeleteFunc(stations, func(s *station) bool { return !involved[s] })
-	each(stations, runner.DefaultForks, func(s *station) { s.unread = s.locate(ctx, h) })
-	runProbes(ctx, probes, a.Timeout)
+	each(stations, cluster.Forks(h), func(s *station) { s.unread = s.locate(ctx, h) })
+	runProbes(ctx, probes, a.Timeout, cluster.Forks(h))
 	if ctx.Err() != nil {
 		return runner.Plan{}, context.Cause(ctx)
 	}

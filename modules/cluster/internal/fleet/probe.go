@@ -26,23 +26,23 @@ type probe struct {
 
 // runProbes tries each connection. Those that are refused are tried again with a listener behind
 // them, after which only a firewall can refuse.
-func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
+func runProbes(ctx context.Context, probes []*probe, timeout time.Duration, forks int) {
 	runner.Progress(ctx, "trying %d connections", len(probes))
-	dialAll(ctx, probes, timeout)
+	dialAll(ctx, probes, timeout, forks)
 	var doubtful grouping[*station, *probe]
 	for _, p := range probes {
 		if p.verdict == ports.Refused {
 			doubtful.add(p.to, p)
 		}
 	}
-	each(doubtful.keys, runner.DefaultForks, func(target *station) {
+	each(doubtful.keys, forks, func(target *station) {
 		var numbers []int
 		for _, p := range doubtful.items[target] {
 			numbers = append(numbers, p.port)
 		}
 		target.whileListening(ctx, slices.Compact(slices.Sorted(slices.Values(numbers))), func(listening []int) {
 			again := slices.DeleteFunc(slices.Clone(doubtful.items[target]), func(p *probe) bool { return !slices.Contains(listening, p.port) })
-			dialAll(ctx, again, timeout)
+			dialAll(ctx, again, timeout, forks)
 			if !slices.ContainsFunc(again, func(p *probe) bool { return p.verdict == ports.Refused }) {
 				return
 			}
@@ -57,12 +57,12 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration) {
 	})
 }
 
-func dialAll(ctx context.Context, probes []*probe, timeout time.Duration) {
+func dialAll(ctx context.Context, probes []*probe, timeout time.Duration, forks int) {
 	var bySource grouping[*station, *probe]
 	for _, p := range probes {
 		bySource.add(p.from, p)
 	}
-	each(bySource.keys, runner.DefaultForks, func(source *station) {
+	each(bySource.keys, forks, func(source *station) {
 		each(bySource.items[source], dialsPerHost, func(p *probe) {
 			if p.dial(ctx, timeout); p.reason == ports.TimedOut {
 				p.dial(ctx, timeout)

@@ -124,7 +124,7 @@ func (r *restorer) checkTarget(ctx context.Context, h runner.Reader) (err error)
 		if p.moves = from != ""; p.moves && from != source {
 			return p, runner.Hint(fmt.Errorf("restore_from is %s, but the archive is of %s", from, source), "check the archive")
 		}
-		if target.HoldsAuthority, err = r.surveyHosts(ctx, h, p); err != nil || p.moves {
+		if target.HoldsCA, err = r.surveyHosts(ctx, h, p); err != nil || p.moves {
 			return p, err
 		}
 		if err := r.archive.CheckBelongs(target); err != nil {
@@ -141,7 +141,7 @@ func (r *restorer) surveyHosts(ctx context.Context, h runner.Reader, p places) (
 	names := cluster.Members(h)
 	held, failures := make([]holding, len(names)), make([]error, len(names))
 	var asking errgroup.Group
-	asking.SetLimit(50)
+	asking.SetLimit(cluster.Forks(h))
 	for i, name := range names {
 		asking.Go(func() error {
 			peer, err := h.Peer(name)

@@ -146,7 +146,7 @@ func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pod
 	}
 	return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, spread map[string]string) error {
 		var writing errgroup.Group
-		writing.SetLimit(runner.DefaultForks)
+		writing.SetLimit(cluster.Forks(h.Reader))
 		for name := range nodes {
 			list, host := routeList(name, pods, nodes), hosts[name]
 			if host == h.Name() || spread[name] == list {

@@ -127,7 +127,7 @@ func readHost(ctx context.Context, h runner.Reader, p product, role cluster.Role
 		return nil, err
 	}
 	o.takeConfigs(configs)
-	err = o.readData(ctx, h, cmp.Or(o.settings.text("data-dir"), p.traits.DataDir))
+	err = o.readData(ctx, h, o.configuredDataDir())
 	if err == nil && !o.established() && otherDataDir != "" && otherDataDir != o.dataDir {
 		err = o.readData(ctx, h, otherDataDir)
 	}
@@ -175,6 +175,10 @@ func (o *host) takeConfigs(files filedump.Files) {
 		o.files[file.Path], o.configs = file.Content, append(o.configs, parsed)
 	}
 	o.settings = o.settingsWith(o.configs)
+}
+
+func (o *host) configuredDataDir() string {
+	return cmp.Or(o.settings.text("data-dir"), o.product.traits.DataDir)
 }
 
 // settingsWith is what the service would start with if these were its configuration files.

@@ -37,7 +37,7 @@ func sharedTraits(name string) (t cluster.Traits) {
 func k3sTraits() cluster.Traits {
 	t := sharedTraits("k3s")
 	t.ServerUnit, t.OtherUnitPrefix, t.Flavor, t.JoinPort = "k3s", "k3s-", "k3s", cluster.APIPort
-	t.NoAPIOnLoopback = true
+	t.OftenDisabled, t.NoAPIOnLoopback = []string{"traefik", "servicelb"}, true
 	t.ForwardsInPods = true // ServiceLB
 	t.Ports = append(t.Ports, ports.Rule{Port: ports.TCP(6443, ports.Nodes, "registry mirror"), OnAgents: true, EmbeddedRegistry: true})
 	return t
