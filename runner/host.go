@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,12 +44,13 @@ func (h Reader) Name() string { return h.call.vars.host.name }
 
 // Read runs a command that changes nothing. A non-zero exit is no error.
 func (h Reader) Read(ctx context.Context, command Command) (Result, error) {
-	return first(h.call.run(ctx, true, command))
+	return first(h.ReadAll(ctx, command))
 }
 
 // ReadAll is Read for several commands in one round trip.
 func (h Reader) ReadAll(ctx context.Context, commands ...Command) ([]Result, error) {
-	return h.call.run(ctx, true, commands...)
+	results, err := h.call.run(ctx, true, commands...)
+	return results, h.call.markPeer(err)
 }
 
 // Output runs a program that changes nothing and must succeed, and returns its trimmed output.
@@ -67,7 +69,8 @@ func (h Reader) Dial(ctx context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	return conn.Dial(ctx, network, address)
+	dialed, err := conn.Dial(ctx, network, address)
+	return dialed, h.call.markPeer(err)
 }
 
 // Listen accepts connections on the host.
@@ -76,7 +79,8 @@ func (h Reader) Listen(ctx context.Context, network, address string) (net.Listen
 	if err != nil {
 		return nil, err
 	}
-	return conn.Listen(ctx, network, address)
+	listener, err := conn.Listen(ctx, network, address)
+	return listener, h.call.markPeer(err)
 }
 
 // Endpoint is the address and port that SSH uses for the host. The port is 0 for a local connection.
@@ -85,7 +89,8 @@ func (h Reader) Endpoint(ctx context.Context) (address string, port int, err err
 	if err != nil {
 		return "", 0, err
 	}
-	return conn.Endpoint(ctx)
+	address, port, err = conn.Endpoint(ctx)
+	return address, port, h.call.markPeer(err)
 }
 
 // FreshLogin proves that a new login to the host works.
@@ -94,7 +99,7 @@ func (h Reader) FreshLogin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return conn.FreshLogin(ctx)
+	return h.call.markPeer(conn.FreshLogin(ctx))
 }
 
 // Reconnect drops the connection, so that the next command logs in again.
@@ -113,7 +118,8 @@ func (h Writer) Exec(ctx context.Context, command Command) (Result, error) {
 	if h.call.detaching {
 		return h.call.runDetached(ctx, command)
 	}
-	return first(h.call.run(ctx, false, command))
+	result, err := first(h.call.run(ctx, false, command))
+	return result, h.call.markPeer(err)
 }
 
 // Do runs a command that may change the host and must succeed.
@@ -139,7 +145,8 @@ func (h Writer) Raw(ctx context.Context, text string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return access.conn.Raw(ctx, access.become, text)
+	result, err := access.conn.Raw(ctx, access.become, text)
+	return result, h.call.markPeer(err)
 }
 
 // Peer is Reader.Peer for a change that needs a step on another host, such as making a join token.
@@ -157,6 +164,21 @@ func (h Writer) AsRoot() Writer {
 		return h
 	}
 	return h.Reader.AsRoot().call.writer()
+}
+
+// unreachablePeer is about another host than the task's own, which is therefore not marked unreachable.
+type unreachablePeer struct {
+	error
+	host string
+}
+
+func (e unreachablePeer) Unwrap() error { return e.error }
+
+func (c *call) markPeer(err error) error {
+	if host := c.vars.host.name; errors.Is(err, ErrUnreachable) && host != cmp.Or(c.attempt.delegate, c.attempt.scope.host.name) {
+		return unreachablePeer{err, host}
+	}
+	return err
 }
 
 // ExitError is nil if the command succeeded. Otherwise it shows the command, ready to paste

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"strings"
 	"fmt"
 
 	"example.com/runner/internal/diag"
@@ -40,7 +41,11 @@ func failure(err error) *outcome {
 }
 
 func (o *outcome) fail(err error) {
-	if o.status, o.err = event.Failed, err; errors.Is(err, ErrUnreachable) {
+	o.status, o.err = event.Failed, err
+	switch peer, isPeers := errors.AsType[unreachablePeer](err); {
+	case isPeers && !strings.Contains(err.Error(), peer.host+": "):
+		o.err = prefixed(peer.host, err)
+	case !isPeers && errors.Is(err, ErrUnreachable):
 		o.status = event.Unreachable
 	}
 }

@@ -15,8 +15,11 @@ import (
 func Hint(err error, format string, args ...any) error { return diag.Hint(err, format, args...) }
 
 // ErrUnreachable is in the chain of an error that means a host could not be reached. A task
-// that returns one counts as unreachable, so do not wrap it when it is about a peer.
+// that returns one counts as unreachable if that is its own host, and as failed if it is a peer.
 var ErrUnreachable = transport.ErrUnreachable
+
+// ErrForwardingDenied is in the chain of Reader.Dial's error if the host's sshd does not forward connections.
+var ErrForwardingDenied = transport.ErrForwardingDenied
 
 type progressKey struct{}
 

@@ -17,6 +17,9 @@ import (
 
 const forwardingHint = "set AllowTcpForwarding yes in the host's sshd_config"
 
+// ErrForwardingDenied is in the chain of Dial's error if the host's sshd does not forward connections.
+var ErrForwardingDenied = errors.New("the SSH server forbids forwarding")
+
 func (h *host) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if h.target.Local {
 		return new(net.Dialer).DialContext(ctx, network, address)
@@ -25,7 +28,7 @@ func (h *host) Dial(ctx context.Context, network, address string) (net.Conn, err
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
 		switch {
 		case refusal.Reason == ssh.Prohibited:
-			err = diag.Hint(errors.New("the SSH server forbids forwarding"), forwardingHint)
+			err = diag.Hint(ErrForwardingDenied, forwardingHint)
 		case strings.Contains(strings.ToLower(refusal.Message), "connection refused"):
 			err = syscall.ECONNREFUSED
 		default:

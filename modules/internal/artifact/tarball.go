@@ -21,17 +21,16 @@ type Unpack struct {
 	Only []string
 }
 
-// OpenSSL is the faster, but only sha256sum knows how odd names are written. The shell's read leaves
-// the rest of the receipt to it.
-const intactScript = `[ -f "$receipt" ] && cd "$into" 2>/dev/null || exit 1
-set --; sums=
+// A line of sha256sum's that starts with a backslash has escapes in its file name.
+const intactScript = hostfs.SHA256Function + `[ -f "$receipt" ] && cd "$into" 2>/dev/null || exit 1
 {
 	IFS= read -r first && [ "$first" = "$heading" ] || exit 1
-	while read -r sum file; do set -- "$@" "$file"; sums="$sums$sum *$file
-"; done
+	while IFS= read -r line; do
+		file=${line#*  }
+		case $line in \\*) line=${line#?} file=$(printf %b "$file") ;; esac
+		[ -f "$file" ] && sum=$(sha256_of "$file" 2>/dev/null) && [ "${sum%% *}" = "${line%% *}" ] || exit 1
+	done
 } <"$receipt"
-[ "$(openssl dgst -sha256 -r "$@" 2>/dev/null </dev/null)
-" = "$sums" ] || { read -r first && sha256sum -c >/dev/null 2>&1; } <"$receipt"
 `
 
 // Each file is renamed into place, so a running program keeps its old one. Existing folders keep
