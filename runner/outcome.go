@@ -2,8 +2,8 @@ package runner
 
 import (
 	"errors"
-	"strings"
 	"fmt"
+	"strings"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"

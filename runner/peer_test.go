@@ -21,11 +21,16 @@ func TestOnlyTheTasksOwnHostCountsAsUnreachable(t *testing.T) {
 	inventory := fmt.Sprintf("all:\n  hosts:\n    here: {ansible_connection: local}\n    gone: {ansible_host: 127.0.0.1, ansible_port: %d}\n",
 		listener.Addr().(*net.TCPAddr).Port)
 	for name, use := range map[string]func(context.Context, runner.Writer) error{
-		"read":    func(ctx context.Context, h runner.Writer) error { _, err := h.Output(ctx, "true"); return err },
-		"as root": func(ctx context.Context, h runner.Writer) error { _, err := h.AsRoot().ReadAll(ctx, runner.Command{Script: ":"}); return err },
-		"dial":    func(ctx context.Context, h runner.Writer) error { _, err := h.Dial(ctx, "tcp", "127.0.0.1:1"); return err },
-		"change":  func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, "true") },
-		"lock":    func(ctx context.Context, h runner.Writer) error { return h.Lock(ctx) },
+		"read": func(ctx context.Context, h runner.Writer) error { _, err := h.Output(ctx, "true"); return err },
+		"as root": func(ctx context.Context, h runner.Writer) error {
+			_, err := h.AsRoot().ReadAll(ctx, runner.Command{Script: ":"})
+			return err
+		},
+		"dial": func(ctx context.Context, h runner.Writer) error {
+			_, err := h.Dial(ctx, "tcp", "127.0.0.1:1")
+			return err
+		},
+		"change": func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, "true") },
 	} {
 		visit := runner.NewModule("visit", "", func(context.Context, runner.Reader, struct{}) (runner.Plan, error) {
 			return runner.Plan{Changes: []runner.Change{{Summary: "visit", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
@@ -40,12 +45,12 @@ func TestOnlyTheTasksOwnHostCountsAsUnreachable(t *testing.T) {
 		play := func(host, keywords string) runner.Event {
 			return p.Run("- {hosts: " + host + ", gather_facts: false, tasks: [{visit: {}" + keywords + "}]}").Last()
 		}
-		if got := play("here", ""); got.Status != event.Failed || !strings.Contains(got.Err.Error(), "gone: ") {
-			t.Errorf("%s on a peer: got %s, %v; want a failure that names it", name, got.Status, got.Err)
+		if got := play("here", ""); got.Status != event.Failed || !strings.Contains(fmt.Sprint(got.Errors), "gone: ") {
+			t.Errorf("%s on a peer: got %s, %v; want a failure that names it", name, got.Status, got.Errors)
 		}
 		for _, got := range []runner.Event{play("gone", ""), play("here", ", delegate_to: gone")} {
 			if got.Status != event.Unreachable {
-				t.Errorf("%s on the task's own host: got %s, %v", name, got.Status, got.Err)
+				t.Errorf("%s on the task's own host: got %s, %v", name, got.Status, got.Errors)
 			}
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/manifests"
-	"example.com/runner/modules/cluster/internal/steps"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -104,7 +104,7 @@ func (t *task) schedule(ctx context.Context) (runner.Plan, error) {
 		verdict = t.conclude(outcomes, results)
 		return runner.ErrUnchanged
 	}}
-	judge := manifests.Passive("apply the addons", func(context.Context) error { return verdict })
+	judge := steps.Passive("apply the addons", func(context.Context) error { return verdict })
 	changes = slices.Concat([]runner.Change{work}, reports, []runner.Change{judge})
 	return runner.Plan{Changes: changes, Values: map[string]map[string]*result{"addons": results}}, errors.Join(findings...)
 }
@@ -209,6 +209,6 @@ func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (step
 			if err != nil {
 				return err
 			}
-			return steps.Apply(ctx, h, changes...)
+			return steps.AsOne(ctx, h, changes...)
 		}}), nil
 }

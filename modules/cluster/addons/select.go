@@ -31,14 +31,7 @@ type addon struct {
 
 func (a *addon) needs() []string { return slices.Concat(a.DependsOn, a.definition.DependsOn) }
 
-// about puts the addon's name before each finding.
-func about(name string, err error) error {
-	findings := diag.Split(err)
-	for i, finding := range findings {
-		findings[i] = fmt.Errorf("addon %s: %w", name, finding)
-	}
-	return errors.Join(findings...)
-}
+func about(name string, err error) error { return diag.About("addon "+name, err) }
 
 // selection is the addons of one task.
 type selection struct {

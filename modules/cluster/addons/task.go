@@ -39,13 +39,8 @@ func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
 	}
-	architectures := map[string]bool{}
-	for _, node := range nodes {
-		architectures[node.Status.NodeInfo.Architecture] = true
-	}
-	delete(architectures, "")
 	t := &task{addonsArgs: a, h: h, client: client, installs: map[string]installation{}, warned: map[string]bool{}}
-	if t.selection, err = a.choose(local, slices.Sorted(maps.Keys(architectures))); err != nil {
+	if t.selection, err = a.choose(local, kubeapi.Architectures(nodes)); err != nil {
 		return runner.Plan{}, err
 	}
 	if t.records, err = readRecords(ctx, client); err != nil {

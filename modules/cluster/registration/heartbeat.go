@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -104,10 +103,7 @@ func (r *report) addNodes(ctx context.Context, client kubernetes.Interface) erro
 			return err
 		}
 		for _, node := range page.Items {
-			ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-			})
-			_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
+			ready, controlPlane := kubeapi.NodeReady(&node), kubeapi.HasLabel(&node, kubeapi.ControlPlaneLabel)
 			r.Nodes = append(r.Nodes, nodeReport{node.Name, ready, controlPlane, node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.Architecture})
 			if r.NodeCount++; ready {
 				r.ReadyNodeCount++

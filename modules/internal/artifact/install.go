@@ -13,6 +13,7 @@ import (
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -69,7 +70,7 @@ func (a Args) Install(ctx context.Context, h runner.Reader, f File, dest string,
 		return nil, err
 	}
 	return []runner.Change{{Summary: "install " + l.String() + " as " + dest, Apply: func(ctx context.Context, h runner.Writer) error {
-		return hostfs.ApplyAll(ctx, h, append(changes, recording...))
+		return steps.Apply(ctx, h, append(changes, recording...)...)
 	}}}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -92,7 +93,7 @@ func (s Settings) PlanTrust(ctx context.Context, h runner.Reader) ([]runner.Chan
 		if err := h.Run(ctx, "touch", "--", folder+pendingName); err != nil {
 			return err
 		}
-		if err := hostfs.ApplyAll(ctx, h, changes); err != nil {
+		if err := steps.Apply(ctx, h, changes...); err != nil {
 			return err
 		}
 		return h.Do(ctx, runner.Command{Script: `"$1" && rm -f -- "$2"`, Args: []string{update, folder + pendingName}})

@@ -42,8 +42,10 @@ func Hex(digest hash.Hash) string { return hex.EncodeToString(digest.Sum(nil)) }
 
 // SHA256Function defines "sha256_of FILE", whose output starts with the digest and a space. OpenSSL uses the
 // processor's SHA instructions, which many builds of coreutils do not. It starts more slowly, so it pays only for large files.
-const sha256Function = `sha256_of() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
+const SHA256Function = `sha256_of() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
 `
+
+const sha256Function = SHA256Function
 
 func (a Algorithm) program() string {
 	if a == "" {

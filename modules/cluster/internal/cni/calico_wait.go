@@ -2,7 +2,6 @@ package cni
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -23,10 +22,7 @@ func waitForCalico(client *kubeapi.Client, timeout time.Duration, version versio
 		awaited = append(awaited, status(component.Kind))
 	}
 	return []runner.Change{
-		manifests.Passive("wait for Calico's operator", func(ctx context.Context) error {
-			return client.WaitRolledOut(ctx, timeout, "Calico's operator to be ready",
-				[]kubeapi.Workload{{Kind: operatorRef.Kind, Namespace: operatorRef.Namespace, Name: operatorRef.Name}})
-		}),
+		client.AwaitRollout(timeout, "Calico's operator", kubeapi.Workload{Kind: operatorRef.Kind, Namespace: tigeraOperator, Name: tigeraOperator}),
 		// After an upgrade the statuses still speak of the old version for a moment, so they are read again last.
 		manifests.Wait(client, timeout, "Calico to be available", awaited, available),
 		manifests.Wait(client, timeout, "Calico to run "+version.String(), []manifests.Ref{tigeraRef(installationKind)}, runs(version)),

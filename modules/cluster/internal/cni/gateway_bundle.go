@@ -15,9 +15,9 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
-	"example.com/runner/modules/cluster/internal/steps"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -122,7 +122,7 @@ func applyBundle(ctx context.Context, client *kubeapi.Client, have, want bundle,
 	probe, probeErr := planner.Plan(ctx, objects[last:])
 	change := runner.Change{Summary: "apply the CRDs of the Gateway API " + want.String(), Path: "Gateway API", After: want.String() + "\n",
 		Apply: func(ctx context.Context, h runner.Writer) error {
-			return steps.Apply(ctx, h, slices.Concat(members.Changes, probe.Changes)...)
+			return steps.AsOne(ctx, h, slices.Concat(members.Changes, probe.Changes)...)
 		}}
 	if !have.version.IsZero() {
 		change.Before = have.String() + "\n"
@@ -132,19 +132,17 @@ func applyBundle(ctx context.Context, client *kubeapi.Client, have, want bundle,
 
 // waitUntilServed goes by discovery, which follows a CRD's establishment, and is what the chart goes by.
 func waitUntilServed(client *kubeapi.Client) runner.Change {
-	return manifests.Passive("wait for the Gateway API", func(ctx context.Context) error {
-		return runner.Until(ctx, establishTimeout, "the Gateway API to be served", func(ctx context.Context) error {
-			crds, err := listGatewayCRDs(ctx, client)
-			if err != nil {
-				return kubeapi.WhileWaiting(err, "list the CRDs")
+	return steps.Until(establishTimeout, "the Gateway API to be served", func(ctx context.Context) error {
+		crds, err := listGatewayCRDs(ctx, client)
+		if err != nil {
+			return kubeapi.WhileWaiting(err, "list the CRDs")
+		}
+		catalog := client.Catalog()
+		for name := range crds {
+			if _, err := catalog.Mapper.KindFor(schema.ParseGroupResource(name).WithVersion("")); err != nil {
+				return fmt.Errorf("CRD %s: %w", name, err)
 			}
-			catalog := client.Catalog()
-			for name := range crds {
-				if _, err := catalog.Mapper.KindFor(schema.ParseGroupResource(name).WithVersion("")); err != nil {
-					return fmt.Errorf("CRD %s: %w", name, err)
-				}
-			}
-			return nil
-		})
+		}
+		return nil
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
@@ -40,14 +41,14 @@ type failover struct {
 
 // tunnel is the API of one server, through its SSH connection.
 type tunnel struct {
-	address   string
-	transport http.RoundTripper
+	server, address string
+	transport       http.RoundTripper
 }
 
 // dialError means that nothing was carried out, so that any request may go elsewhere.
-type dialError struct{ text string }
+type dialError struct{ error }
 
-func (e dialError) Error() string { return e.text }
+func (e dialError) Unwrap() error { return e.error }
 
 func newFailover(servers []runner.Reader) *failover {
 	return &failover{servers: servers, tunnels: map[int]*tunnel{}}
@@ -69,7 +70,7 @@ func (f *failover) open(ctx context.Context, i int) (*tunnel, error) {
 	} else if !bytes.Equal(f.ca, admin.CA) {
 		return nil, fmt.Errorf("%s: it has another certificate authority than the other servers, so it belongs to another cluster", server.Name())
 	}
-	t := &tunnel{address: admin.Endpoint.HostPort(cluster.APIPort)}
+	t := &tunnel{server: server.Name(), address: admin.Endpoint.HostPort(cluster.APIPort)}
 	t.transport, err = rest.TransportFor(&rest.Config{
 		BearerToken: admin.User.Token,
 		TLSClientConfig: rest.TLSClientConfig{ServerName: CertificateName, CAData: admin.CA,
@@ -80,7 +81,7 @@ func (f *failover) open(ctx context.Context, i int) (*tunnel, error) {
 			defer cancel()
 			conn, err := server.Dial(ctx, network, address)
 			if err != nil {
-				return nil, dialError{fmt.Sprintf("connect to %s: %v", address, err)}
+				return nil, dialError{err}
 			}
 			return conn, nil
 		},
@@ -92,7 +93,7 @@ func (f *failover) open(ctx context.Context, i int) (*tunnel, error) {
 	return t, nil
 }
 
-func (t *tunnel) send(request *http.Request) (*http.Response, error) {
+func (t *tunnel) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.URL.Host, request.Host = t.address, ""
 	return t.transport.RoundTrip(request)
@@ -105,13 +106,13 @@ func (t *tunnel) try(request *http.Request, body []byte) (*http.Response, error)
 		if len(body) > 0 {
 			attempt.Body = io.NopCloser(bytes.NewReader(body))
 		}
-		response, err := t.send(&attempt)
+		response, err := t.RoundTrip(&attempt)
 		if err != nil || response.StatusCode != http.StatusForbidden || doubted {
 			return response, err
 		}
 		response.Body.Close()
-		if _, err := t.ready(request.Context()); err != nil {
-			return nil, dialError{"it denied the request and is not ready: " + err.Error()}
+		if err := t.ready(request.Context()); err != nil {
+			return nil, dialError{fmt.Errorf("it denied the request and is not ready: %w", err)}
 		}
 	}
 }
@@ -138,6 +139,8 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err == nil {
 			f.current.Store(int32(i))
 			return response, nil
+		} else if len(f.servers) == 1 && errors.Is(err, runner.ErrForwardingDenied) {
+			return nil, err
 		}
 		failures = append(failures, fmt.Sprintf("%s: %v", f.servers[i].Name(), err))
 		f.current.Store(int32((i + 1) % len(f.servers)))
@@ -153,7 +156,7 @@ func (f *failover) findReady(ctx context.Context) error {
 	for deadline := time.Now().Add(patience); ; {
 		var failures []string
 		blank, down, starting := 0, 0, false
-		for i, server := range f.servers {
+		for i := range f.servers {
 			t, err := f.open(ctx, i)
 			if errors.Is(err, ErrNoCluster) {
 				blank++
@@ -162,13 +165,12 @@ func (f *failover) findReady(ctx context.Context) error {
 				failures = append(failures, err.Error())
 				continue
 			}
-			answered, err := t.ready(ctx)
-			if err == nil {
+			if err = t.ready(ctx); err == nil {
 				f.current.Store(int32(i))
 				return nil
 			}
-			down, starting = down+1, starting || answered
-			failures = append(failures, fmt.Sprintf("%s: %v", server.Name(), err))
+			down, starting = down+1, starting || errors.Is(err, ErrUnready)
+			failures = append(failures, err.Error())
 		}
 		causes := strings.Join(failures, "; ")
 		switch {
@@ -188,23 +190,15 @@ func (f *failover) findReady(ctx context.Context) error {
 	}
 }
 
-func (t *tunnel) ready(ctx context.Context) (answered bool, err error) {
+// ready leaves a refusal, such as a 401, for the real request to report.
+func (t *tunnel) ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, tunnelHost+"/readyz", nil)
-	if err != nil {
-		return false, err
+	err := CheckReady(ctx, t.server, tunnelHost, t)
+	if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+		return nil
 	}
-	response, err := t.send(request)
-	if err != nil {
-		return false, err
-	}
-	defer response.Body.Close()
-	// Any account may read this once the roles are loaded. A 401 is left for the real request to report.
-	if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusForbidden {
-		return true, fmt.Errorf("/readyz answers %s", response.Status)
-	}
-	return true, nil
+	return err
 }
 
 // CloseIdleConnections is the name that client-go looks for.

@@ -2,19 +2,21 @@ package kubeapi
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+
+	"example.com/runner/modules/cluster/internal/versions"
 )
 
 // Nodes lists the nodes by name in one paged call. Names, if given, are the ones of interest:
 // others may be left out.
 func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1.Node, error) {
-	options := metav1.ListOptions{Limit: 500}
-	if len(names) == 1 {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", names[0]).String()
-	}
+	options := metav1.ListOptions{Limit: 500, FieldSelector: selectName(names)}
 	nodes := map[string]*corev1.Node{}
 	for {
 		page, err := c.CoreV1().Nodes().List(ctx, options)
@@ -28,4 +30,79 @@ func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1
 			return nodes, nil
 		}
 	}
+}
+
+// Heartbeats are the times at which the kubelets last renewed their leases. Names are as for Nodes.
+func (c *Client) Heartbeats(ctx context.Context, names ...string) (map[string]time.Time, error) {
+	leases, err := c.CoordinationV1().Leases(corev1.NamespaceNodeLease).List(ctx, metav1.ListOptions{FieldSelector: selectName(names)})
+	if err != nil {
+		return nil, Explain(err, "list the nodes' leases")
+	}
+	beats := map[string]time.Time{}
+	for _, lease := range leases.Items {
+		if lease.Spec.RenewTime != nil {
+			beats[lease.Name] = lease.Spec.RenewTime.Time
+		}
+	}
+	return beats, nil
+}
+
+// selectName selects everything unless there is exactly one name, since a selector cannot hold a list.
+func selectName(names []string) string {
+	if len(names) != 1 {
+		return ""
+	}
+	return fields.OneTermEqualSelector("metadata.name", names[0]).String()
+}
+
+// The labels of a server's Node. Not every distribution sets the second.
+const (
+	ControlPlaneLabel = "node-role.kubernetes.io/control-plane"
+	EtcdLabel         = "node-role.kubernetes.io/etcd"
+)
+
+// HasLabel is false for a nil node.
+func HasLabel(node *corev1.Node, label string) bool {
+	return node != nil && metav1.HasLabel(node.ObjectMeta, label)
+}
+
+// ReadyCondition has the status Unknown once the kubelet has fallen silent, and none before its first report.
+func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// NodeReady is false for a nil node.
+func NodeReady(node *corev1.Node) bool {
+	return node != nil && ReadyCondition(node).Status == corev1.ConditionTrue
+}
+
+// KubeletVersion is zero until the kubelet has reported.
+func KubeletVersion(node *corev1.Node) versions.Version {
+	running, _ := versions.Find(node.Status.NodeInfo.KubeletVersion)
+	return running
+}
+
+// InternalIPs are the addresses at which other nodes reach this one.
+func InternalIPs(node *corev1.Node) (addresses []string) {
+	for _, address := range node.Status.Addresses {
+		if address.Type == corev1.NodeInternalIP {
+			addresses = append(addresses, address.Address)
+		}
+	}
+	return addresses
+}
+
+// Architectures lists those that the nodes report, sorted.
+func Architectures(nodes map[string]*corev1.Node) []string {
+	found := map[string]bool{}
+	for _, node := range nodes {
+		found[node.Status.NodeInfo.Architecture] = true
+	}
+	delete(found, "")
+	return slices.Sorted(maps.Keys(found))
 }

@@ -12,11 +12,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
 // Workload names a DaemonSet or a Deployment.
 type Workload struct{ Kind, Namespace, Name string }
+
+// AwaitRollout is WaitRolledOut as a passive change. Plan it for unchanged workloads too, which an earlier run may have left rolling.
+func (c *Client) AwaitRollout(timeout time.Duration, what string, workloads ...Workload) runner.Change {
+	return steps.Passive("wait for "+what, func(ctx context.Context) error { return c.WaitRolledOut(ctx, timeout, what+" to be ready", workloads) })
+}
 
 // WaitRolledOut waits until every pod of the workloads is up to date and ready. If it gives up,
 // the error has their state, and that of the pods which hold them back.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
@@ -107,22 +108,10 @@ func nodeName(h runner.Reader) (string, error) {
 	return cluster.NodeName(given, h.Name())
 }
 
-// readyAPI is a client of the caller's own for this one server.
-func readyAPI(ctx context.Context, server runner.Reader) (*kubeapi.Client, error) {
-	api, err := kubeapi.Through(ctx, server)
-	if err != nil {
-		return nil, err
-	}
-	if err := api.CheckReady(ctx, server.Name()); err != nil {
-		return nil, errors.Join(err, api.Close())
-	}
-	return api, nil
-}
-
 // withAPI calls work with a server's ready API until it succeeds.
 func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, work func(context.Context, *kubeapi.Client) error) error {
 	return runner.Until(ctx, timeout, "the API on "+server.Name(), func(ctx context.Context) error {
-		api, err := readyAPI(ctx, server)
+		api, err := kubeapi.ThroughReady(ctx, server)
 		if err != nil {
 			return err
 		}
@@ -136,27 +125,12 @@ func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration)
 	return units.Wait(ctx, h, n.Unit.Name, timeout, func(ctx context.Context) error {
 		if n.Role != cluster.Server {
 			return nil
-		} else if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
-			return quorum.CheckVotes(ctx, h)
 		}
-		api, err := readyAPI(ctx, h)
-		if err != nil {
-			return err
-		}
-		return api.Close()
+		return quorum.CheckServing(ctx, h, cluster.ServerRoleOf(h, h.Name()))
 	})
 }
 
-// aboutPeer names another host, and keeps its trouble from counting the task's own as unreachable.
-func aboutPeer(peer runner.Reader, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, runner.ErrUnreachable):
-		return errors.New(peer.Name() + ": " + err.Error())
-	}
-	return fmt.Errorf("%s: %w", peer.Name(), err)
-}
+func aboutPeer(peer runner.Reader, err error) error { return diag.About(peer.Name(), err) }
 
 // otherServers lists the group servers without one host, as root.
 func otherServers(h runner.Reader, without string) (others []runner.Reader, err error) {

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,33 +12,8 @@ import (
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
-func isReady(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 func isServer(node *corev1.Node) bool {
-	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
-	return controlPlane || hasEtcdLabel(node)
-}
-
-// hasEtcdLabel is for k3s and RKE2. kubeadm sets no such label.
-func hasEtcdLabel(node *corev1.Node) bool {
-	if node == nil {
-		return false
-	}
-	_, labelled := node.Labels["node-role.kubernetes.io/etcd"]
-	return labelled
-}
-
-func internalAddresses(node *corev1.Node) (addresses []string) {
-	for _, address := range node.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			addresses = append(addresses, address.Address)
-		}
-	}
-	return addresses
+	return kubeapi.HasLabel(node, kubeapi.ControlPlaneLabel) || kubeapi.HasLabel(node, kubeapi.EtcdLabel)
 }
 
 // passwordSecrets finds the hash by which k3s and RKE2 turn away another host of the same name.

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
@@ -54,7 +55,7 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) 
 	if err := l.refuseEndpoint(ctx, server, api); err != nil {
 		return runner.Plan{}, err
 	}
-	values := &removeValues{NodeName: l.name, Ready: isReady(l.object)}
+	values := &removeValues{NodeName: l.name, Ready: kubeapi.NodeReady(l.object)}
 	plan := runner.Plan{Values: values}
 	leave, err := l.planLeavingEtcd(ctx, h, server, a.Timeout, values)
 	if err != nil {
@@ -111,7 +112,7 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 	for deadline := time.Now().Add(electionPatience); ; {
 		var failures error
 		for _, server := range others {
-			api, err := readyAPI(ctx, server)
+			api, err := kubeapi.ThroughReady(ctx, server)
 			if err == nil {
 				return server, api, nil
 			}
@@ -134,7 +135,7 @@ func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *
 	users := map[string]string{}
 	installed, err := findNode(ctx, server)
 	if err != nil {
-		return aboutPeer(server, err)
+		return diag.About(server.Name(), err)
 	}
 	if host := installed.FixedEndpoint.Host; host != "" {
 		users[host] = string(installed.Distribution)
@@ -166,5 +167,5 @@ func (l *leaver) stop(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	return aboutPeer(host.Reader, l.installed.stop(ctx, host.AsRoot()))
+	return diag.About(host.Name(), l.installed.stop(ctx, host.AsRoot()))
 }

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -38,7 +39,7 @@ func nodeIdentity(node *corev1.Node) identity {
 	for _, d := range cluster.Distributions() {
 		member += node.Annotations[d.Traits().MemberAnnotation]
 	}
-	return identity{name: node.Name, member: member, addresses: internalAddresses(node)}
+	return identity{name: node.Name, member: member, addresses: kubeapi.InternalIPs(node)}
 }
 
 // inventoryIdentities contacts no host.
@@ -53,7 +54,7 @@ func inventoryIdentities(h runner.Reader) (all []identity, err error) {
 		_, nodeIPErr := peer.Var("node_ip", &nodeIP)
 		_, sshErr := peer.Var("ansible_host", &sshAddress)
 		if err := errors.Join(nameErr, nodeIPErr, sshErr); err != nil {
-			return nil, aboutPeer(peer, err)
+			return nil, diag.About(peer.Name(), err)
 		}
 		addresses := strings.FieldsFunc(nodeIP+","+sshAddress, func(r rune) bool { return strings.ContainsRune(", []", r) })
 		all = append(all, identity{host: host, name: name, addresses: addresses})
@@ -107,11 +108,11 @@ func (l *leaver) readHost(ctx context.Context, h runner.Reader) error {
 	if l.installed, err = findNode(ctx, peer); errors.Is(err, runner.ErrUnreachable) {
 		return nil
 	} else if err != nil {
-		return aboutPeer(peer, err)
+		return diag.About(peer.Name(), err)
 	}
 	self, err := cluster.PeerNode(ctx, peer, l.host)
 	if err != nil {
-		return aboutPeer(peer, err)
+		return diag.About(peer.Name(), err)
 	}
 	l.reachable, l.addresses = true, strings.Split(self.NodeIP(), ",")
 	if l.installed.Role != "" {
@@ -205,7 +206,7 @@ func (l *leaver) refuseOtherCluster(ctx context.Context, server runner.Reader) e
 	}
 	admin, err := kubeapi.ReadAdmin(ctx, server)
 	if err != nil {
-		return aboutPeer(server, err)
+		return diag.About(server.Name(), err)
 	}
 	// While an authority is rotated, one side has a bundle that holds the other's.
 	own, theirs := strings.TrimSpace(string(admin.CA)), strings.TrimSpace(l.authority)

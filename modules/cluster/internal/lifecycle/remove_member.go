@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/runner"
 )
@@ -58,10 +60,10 @@ func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
 // readMembership asks the server whose API answered. If that has no etcd, and the leaver may have, it asks the others.
 func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (runner.Reader, quorum.Membership, error) {
 	membership, err := quorum.ReadMembership(ctx, server)
-	mayBeMember := hasEtcdLabel(l.object) ||
+	mayBeMember := kubeapi.HasLabel(l.object, kubeapi.EtcdLabel) ||
 		cluster.HasDedicatedServers(h) && slices.Contains(h.Group(cluster.Servers), l.host) && cluster.ServerRoleOf(h, l.host).RunsEtcd()
 	if !errors.Is(err, etcd.ErrNoMember) || !mayBeMember {
-		return server, membership, aboutPeer(server, err)
+		return server, membership, diag.About(server.Name(), err)
 	}
 	others, err := otherServers(h, l.host)
 	if err != nil {
@@ -72,7 +74,7 @@ func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (r
 		if membership, err = quorum.ReadMembership(ctx, other); err == nil {
 			return other, membership, nil
 		} else if !errors.Is(err, etcd.ErrNoMember) {
-			failures = append(failures, aboutPeer(other, err))
+			failures = append(failures, diag.About(other.Name(), err))
 		}
 	}
 	if len(failures) > 0 {
@@ -109,6 +111,6 @@ func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, t
 		if err != nil {
 			return err
 		}
-		return aboutPeer(server, membership.Remove(ctx, peer.AsRoot(), member.ID, timeout))
+		return diag.About(server.Name(), membership.Remove(ctx, peer.AsRoot(), member.ID, timeout))
 	}}}, nil
 }

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
@@ -37,7 +38,7 @@ func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, e
 	for _, server := range servers {
 		self, err := cluster.PeerNode(ctx, h, server.Name())
 		if err != nil {
-			return p, aboutPeer(server, err)
+			return p, diag.About(server.Name(), err)
 		}
 		for _, address := range self.Addresses {
 			p.servers = append(p.servers, address.String())

@@ -12,7 +12,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -30,7 +30,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 		nodes, err := api.Nodes(ctx)
 		for name, object := range nodes {
 			// k3s and RKE2 would drop the one member with its Node, under whichever name that is registered.
-			isSelf := name == self.Name || slices.Contains(internalAddresses(object), self.Address().String())
+			isSelf := name == self.Name || slices.Contains(kubeapi.InternalIPs(object), self.Address().String())
 			if isServer(object) && !isSelf {
 				err = errors.Join(err, forgetNode(ctx, api, name))
 			}
@@ -76,7 +76,7 @@ func (r *restorer) reconnect() runner.Change {
 		if err != nil {
 			return err
 		}
-		if err := hostfs.ApplyAll(ctx, h, repoint); err != nil {
+		if err := steps.Apply(ctx, h, repoint...); err != nil {
 			return err
 		}
 		return r.restartAgent(ctx, h, api, name)

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -76,8 +77,8 @@ func (t vipTask) checkUnused(ctx context.Context) error {
 				"%s; if an earlier cluster left it, run there: ip address delete %s dev %s", leaveToOthers, netip.PrefixFrom(t.address, t.address.BitLen()), link.Name)
 		}
 	}
-	// A refusal is an answer too. Over SSH only its text is left.
-	if err := t.dial(ctx); err == nil || strings.Contains(strings.ToLower(err.Error()), "connection refused") {
+	// A refusal is an answer too.
+	if err := t.dial(ctx); err == nil || errors.Is(err, syscall.ECONNREFUSED) {
 		return runner.Hint(fmt.Errorf("another machine answers at api_vip %s", t.address), "choose a free address; a load balancer's belongs in api_endpoint")
 	}
 	return nil

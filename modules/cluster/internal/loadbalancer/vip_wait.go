@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -19,7 +19,7 @@ func (t vipTask) waits(want corev1.PodTemplateSpec) []runner.Change {
 	if t.Wait == 0 {
 		return nil
 	}
-	return []runner.Change{manifests.Passive("wait for the API at "+t.endpoint(), func(ctx context.Context) error {
+	return []runner.Change{steps.Passive("wait for the API at "+t.endpoint(), func(ctx context.Context) error {
 		if _, err := t.Connect(ctx, t.h); t.apiDown(err) {
 			return nil
 		}

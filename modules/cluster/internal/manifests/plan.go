@@ -9,13 +9,13 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -186,14 +186,6 @@ func byStage(ordered []*Object) [][]*Object {
 
 func (p *Planner) forecastAll(ctx context.Context, catalog kubeapi.Catalog, objects []*Object) []forecast {
 	forecasts := make([]forecast, len(objects))
-	var group errgroup.Group
-	group.SetLimit(concurrentReads)
-	for i, o := range objects {
-		group.Go(func() error {
-			forecasts[i] = p.forecast(ctx, catalog, o)
-			return nil
-		})
-	}
-	_ = group.Wait() // a failure is kept with its forecast
+	parallel.Each(objects, concurrentReads, func(i int, o *Object) { forecasts[i] = p.forecast(ctx, catalog, o) })
 	return forecasts
 }

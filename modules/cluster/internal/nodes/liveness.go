@@ -5,13 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
@@ -83,33 +79,4 @@ func (a waitArgs) newLiveness(ctx context.Context, targets []target) map[string]
 		}
 	}
 	return all
-}
-
-func readHosts(ctx context.Context, all map[string]*liveness) {
-	var group errgroup.Group
-	group.SetLimit(runner.DefaultForks)
-	for _, l := range all {
-		if l.host != nil && !l.proven {
-			group.Go(func() error { l.readHost(ctx); return nil })
-		}
-	}
-	_ = group.Wait() // none fails
-}
-
-func readHeartbeats(ctx context.Context, client *kubeapi.Client, names []string) (map[string]time.Time, error) {
-	var options metav1.ListOptions
-	if len(names) == 1 {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", names[0]).String()
-	}
-	leases, err := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).List(ctx, options)
-	if err != nil {
-		return nil, kubeapi.Explain(err, "list the nodes' leases")
-	}
-	beats := map[string]time.Time{}
-	for _, lease := range leases.Items {
-		if lease.Spec.RenewTime != nil {
-			beats[lease.Name] = lease.Spec.RenewTime.Time
-		}
-	}
-	return beats, nil
 }

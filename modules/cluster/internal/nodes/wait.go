@@ -4,13 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/parallel"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -43,14 +48,9 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	if len(names) == 1 {
 		what = fmt.Sprintf("node %s to be %s", names[0], a.State)
 	}
-	return runner.Plan{Changes: []runner.Change{{Summary: "wait for " + what, Passive: true,
-		Apply: func(ctx context.Context, _ runner.Writer) error {
-			live := a.newLiveness(ctx, targets)
-			if err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names, live) }); err != nil {
-				return err
-			}
-			return runner.ErrUnchanged
-		}}}}, nil
+	live := a.newLiveness(ctx, targets)
+	wait := steps.Until(a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names, live) })
+	return runner.Plan{Changes: []runner.Change{wait}}, nil
 }
 
 func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, live map[string]*liveness) error {
@@ -61,7 +61,7 @@ func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, li
 	var beats map[string]time.Time
 	nodes, err := client.Nodes(ctx, names...)
 	if err = kubeapi.Explain(err, "list the nodes"); err == nil && a.State == "ready" {
-		beats, err = readHeartbeats(ctx, client, names)
+		beats, err = client.Heartbeats(ctx, names...)
 	}
 	// This wait follows restarts, so it outlasts a lost connection, though not a refusal.
 	if kubeapi.Refused(err) {
@@ -69,28 +69,23 @@ func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, li
 	} else if err != nil {
 		return err
 	}
-	lacks, unproven := map[string]string{}, map[string]*liveness{}
-	for _, name := range names {
-		if lacks[name] = a.lack(nodes[name]); lacks[name] == "" {
-			unproven[name] = live[name]
+	parallel.Each(slices.Collect(maps.Keys(live)), runner.DefaultForks, func(_ int, name string) {
+		if l := live[name]; l.host != nil && !l.proven && a.lack(nodes[name]) == "" {
+			l.readHost(ctx)
 		}
-	}
-	readHosts(ctx, unproven)
+	})
 	var behind []string
 	for _, name := range names {
-		if lacks[name] == "" {
-			lacks[name] = live[name].lack(nodes[name], beats[name])
+		lack := a.lack(nodes[name])
+		if lack == "" {
+			lack = live[name].lack(nodes[name], beats[name])
 		}
-		if lacks[name] != "" {
-			behind = append(behind, name+" "+lacks[name])
+		if lack != "" {
+			behind = append(behind, name+" "+lack)
 		}
-	}
-	const shown = 10
-	if len(behind) > shown {
-		behind = append(behind[:shown], fmt.Sprintf("and %d more", len(behind)-shown))
 	}
 	if len(behind) > 0 {
-		return errors.New(strings.Join(behind, "; "))
+		return errors.New(diag.FirstFew(behind, 10, "; "))
 	}
 	return nil
 }
@@ -106,15 +101,11 @@ func (a waitArgs) lack(node *corev1.Node) string {
 	if a.BootID != "" && node.Status.NodeInfo.BootID != a.BootID {
 		return "has not reported since the reboot"
 	}
-	if a.State == "registered" {
+	if a.State == "registered" || kubeapi.NodeReady(node) {
 		return ""
 	}
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
-			return ""
-		} else if condition.Type == corev1.NodeReady {
-			return "is not Ready: " + condition.Message
-		}
+	if ready := kubeapi.ReadyCondition(node); ready.Status != "" {
+		return "is not Ready: " + ready.Message
 	}
 	return "has not reported its state"
 }

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -82,7 +83,7 @@ func saveList(ctx context.Context, h runner.Reader, list *charts.Repositories, i
 	}
 	changes, err := hostfs.Ensure(ctx, h, index, file)
 	return runner.Plan{Changes: []runner.Change{{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error {
-		return hostfs.ApplyAll(ctx, h, changes)
+		return steps.Apply(ctx, h, changes...)
 	}}}}, err
 }
 
@@ -97,6 +98,6 @@ func refreshIndex(repository charts.Repository, file string) runner.Change {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(hostfs.ApplyAll(ctx, h, changes), runner.ErrUnchanged)
+		return cmp.Or(steps.Apply(ctx, h, changes...), runner.ErrUnchanged)
 	}}
 }

@@ -16,6 +16,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -116,7 +117,7 @@ func (a queryArgs) subject() string { return strings.TrimSpace(a.Kind + " " + a.
 // await is a passive change that ends when at least so many objects match, and all meet the goal.
 func (a queryArgs) await(client *kubeapi.Client, timeout time.Duration, atLeast int, goal manifests.Goal, found func([]*manifests.Object)) runner.Change {
 	catalog := client.Catalog()
-	probe := func(ctx context.Context) error {
+	return steps.Until(timeout, a.subject(), func(ctx context.Context) error {
 		objects, err := a.find(ctx, client, catalog)
 		if errors.Is(err, errNotServed) {
 			meta.MaybeResetRESTMapper(catalog.Mapper)
@@ -137,6 +138,5 @@ func (a queryArgs) await(client *kubeapi.Client, timeout time.Duration, atLeast 
 			}
 		}
 		return manifests.Summarize(states)
-	}
-	return manifests.Passive("wait for "+a.subject(), func(ctx context.Context) error { return runner.Until(ctx, timeout, a.subject(), probe) })
+	})
 }

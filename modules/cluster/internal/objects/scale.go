@@ -16,6 +16,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -145,7 +146,7 @@ func (a scaleArgs) scale(w workload, from int64) runner.Change {
 
 func (a scaleArgs) awaitPods(w workload) runner.Change {
 	what := manifests.RefOf(w.Object).String()
-	probe := func(ctx context.Context) error {
+	return steps.Until(a.WaitTimeout, what, func(ctx context.Context) error {
 		_, running, err := w.replicas(ctx)
 		if err == nil {
 			err = w.reread(ctx)
@@ -158,6 +159,5 @@ func (a scaleArgs) awaitPods(w workload) runner.Change {
 			return fmt.Errorf("%d of %d pods are ready, and %d are wanted", ready, running, a.Replicas)
 		}
 		return nil
-	}
-	return manifests.Passive("wait for "+what, func(ctx context.Context) error { return runner.Until(ctx, a.WaitTimeout, what, probe) })
+	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -18,7 +19,7 @@ func (s *server) warnIfLastAPI(ctx context.Context) {
 	if s.api == nil || !s.isSplit() || s.askAPI(ctx) != nil {
 		return
 	}
-	ready := concurrently(s.peers(cluster.APIServers(s.h)), func(h runner.Reader) bool {
+	ready := parallel.Map(s.peers(cluster.APIServers(s.h)), func(h runner.Reader) bool {
 		ctx, cancel := context.WithTimeout(ctx, 4*etcd.ProbeTimeout)
 		defer cancel()
 		other, _ := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}}) // one that cannot be read is not seen to serve

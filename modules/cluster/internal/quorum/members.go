@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -58,7 +57,7 @@ func (s *server) probeOn(ctx context.Context, h runner.Reader, network cluster.N
 func (s *server) look(ctx context.Context) view {
 	own, others, listed := s.listMembers(ctx)
 	others = slices.DeleteFunc(others, func(o other) bool { return o.Learner })
-	states := concurrently(others, func(o other) memberState {
+	states := parallel.Map(others, func(o other) memberState {
 		status := s.probeOther(ctx, o)
 		return s.withUnitState(ctx, o.host, memberState{name: o.String(), health: status.Health, why: status.Trouble})
 	})
@@ -90,7 +89,7 @@ func (s *server) listMembers(ctx context.Context) (own etcd.Status, others []oth
 	own = s.probeOn(ctx, s.h, s.network)
 	members := own.Members
 	if members == nil {
-		for _, status := range concurrently(s.likelyHosts(), func(h runner.Reader) etcd.Status { return s.probeOn(ctx, h, cluster.Network{}) }) {
+		for _, status := range parallel.Map(s.likelyHosts(), func(h runner.Reader) etcd.Status { return s.probeOn(ctx, h, cluster.Network{}) }) {
 			if status.Members != nil && (members == nil || status.Health == etcd.Voting) {
 				members = status.Members
 			}
@@ -128,7 +127,7 @@ func (s *server) findHosts(ctx context.Context, others []other) {
 		if !slices.ContainsFunc(others, func(o other) bool { return o.host == "" }) {
 			return
 		}
-		for i, held := range concurrently(peers, addresses) {
+		for i, held := range parallel.Map(peers, addresses) {
 			for j := range others {
 				if others[j].host == "" && others[j].Is(etcd.Node{Addresses: held}) {
 					others[j].host = peers[i].Name()
@@ -176,7 +175,7 @@ func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
 			}
 		}
 	}
-	return errors.Join(concurrently(others, func(o other) error {
+	return errors.Join(parallel.Map(others, func(o other) error {
 		if o.host == "" {
 			h.Warn("other runs are not kept off the etcd member %s, which is on no reachable host of the inventory", o)
 			return nil
@@ -194,15 +193,4 @@ func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
 		}
 		return nil
 	})...)
-}
-
-func concurrently[T, R any](items []T, work func(T) R) []R {
-	results := make([]R, len(items))
-	var all errgroup.Group
-	all.SetLimit(runner.DefaultForks)
-	for i, item := range items {
-		all.Go(func() error { results[i] = work(item); return nil })
-	}
-	_ = all.Wait() // failures are among the results
-	return results
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -51,7 +52,7 @@ func (s *server) members(ctx context.Context) ([]etcd.Member, error) {
 		m.Trouble, m.Unasked = status.Trouble, status.Health == etcd.Unknown
 		return m
 	}
-	members := concurrently(others, func(o other) etcd.Member { return describe(o.Member, s.probeOther(ctx, o)) })
+	members := parallel.Map(others, func(o other) etcd.Member { return describe(o.Member, s.probeOther(ctx, o)) })
 	return append(members, describe(own.Members[at], own)), nil
 }
 

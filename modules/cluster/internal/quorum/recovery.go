@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -80,6 +80,18 @@ func (s *server) healthy(ctx context.Context) error {
 	return s.askAPI(ctx)
 }
 
+// CheckServing is nil if a server does its part: its own API is ready or, in a role without one, its etcd member votes.
+func CheckServing(ctx context.Context, h runner.Reader, role cluster.ServerRole) error {
+	if role.RunsAPI() {
+		api, err := kubeapi.ThroughReady(ctx, h)
+		if err != nil {
+			return err
+		}
+		return api.Close()
+	}
+	return CheckVotes(ctx, h)
+}
+
 // CheckVotes is nil if the host's etcd member serves a read that needs a majority.
 func CheckVotes(ctx context.Context, h runner.Reader) error {
 	s, err := findMember(ctx, h)
@@ -90,20 +102,7 @@ func CheckVotes(ctx context.Context, h runner.Reader) error {
 }
 
 func (s *server) askAPI(ctx context.Context) error {
-	client := http.Client{Timeout: 3 * etcd.ProbeTimeout, Transport: &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.apiURL+"/readyz", nil)
-	if err != nil {
-		return err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return fmt.Errorf("its API does not answer: %w", errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	if response.StatusCode == http.StatusOK {
-		return nil
-	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<16)) // the status says enough
-	failed := append([]string{response.Status}, cluster.FailedChecks(string(body))...)
-	return fmt.Errorf("its API is not ready: %s", strings.Join(failed, ", "))
+	ctx, cancel := context.WithTimeout(ctx, 3*etcd.ProbeTimeout)
+	defer cancel()
+	return kubeapi.CheckReady(ctx, s.h.Name(), s.apiURL, &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true})
 }

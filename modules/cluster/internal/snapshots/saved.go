@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -37,7 +38,7 @@ func noteSaved(ctx context.Context, server runner.Writer, name, file string, pre
 	if err != nil {
 		return err
 	}
-	return hostfs.ApplyAll(ctx, server, changes)
+	return steps.Apply(ctx, server, changes...)
 }
 
 // withoutOthers leaves out what somebody else saved under a name that etcd_snapshot uses too. If it

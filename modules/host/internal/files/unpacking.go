@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -119,7 +120,7 @@ func (u unpacking) apply(ctx context.Context, h runner.Writer, source archive, m
 	}
 	changes, err := u.accessChanges(ctx, h.Reader, members, infos)
 	if err == nil {
-		err = hostfs.ApplyAll(ctx, h, changes)
+		err = steps.Apply(ctx, h, changes...)
 	}
 	if err != nil || u.Creates == "" {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -157,7 +158,7 @@ func planAptKey(ctx context.Context, h runner.Reader, a aptKeyArgs) (plan runner
 				return plan, err
 			}
 			plan.Add(runner.Change{Summary: verb + ring.path, Apply: func(ctx context.Context, h runner.Writer) error {
-				return hostfs.ApplyAll(ctx, h, changes)
+				return steps.Apply(ctx, h, changes...)
 			}})
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -234,5 +235,5 @@ func (a aptRepositoryArgs) undo(ctx context.Context, h runner.Writer, before hos
 	if err != nil {
 		return err
 	}
-	return hostfs.ApplyAll(ctx, h, changes)
+	return steps.Apply(ctx, h, changes...)
 }

@@ -16,6 +16,7 @@ import (
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -97,7 +98,7 @@ func planGetURL(ctx context.Context, h runner.Reader, a getURLArgs) (runner.Plan
 			if err != nil {
 				return err
 			}
-			return hostfs.ApplyAll(ctx, h, later.Changes)
+			return steps.Apply(ctx, h, later.Changes...)
 		}})
 		return plan, nil
 	}

@@ -16,6 +16,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -101,7 +102,7 @@ func planURI(ctx context.Context, h runner.Reader, a uriArgs) (runner.Plan, erro
 			if len(saving) == 0 {
 				return runner.ErrUnchanged
 			}
-			return hostfs.ApplyAll(ctx, h, saving)
+			return steps.Apply(ctx, h, saving...)
 		}})
 	}
 	return plan, nil

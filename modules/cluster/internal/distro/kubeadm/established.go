@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -117,9 +118,9 @@ func (n *node) restart(service string) func(context.Context, runner.Writer) erro
 		wasReady := false
 		if api, err := kubeapi.Connect(ctx, h.Reader); err == nil {
 			nodes, err := api.Nodes(ctx, n.self.Name)
-			wasReady = err == nil && isReady(nodes[n.self.Name])
+			wasReady = err == nil && kubeapi.NodeReady(nodes[n.self.Name])
 		}
-		if err := apply(ctx, h, units.Restart(service)); err != nil {
+		if err := steps.Apply(ctx, h, units.Restart(service)); err != nil {
 			return err
 		}
 		if service == containerd {
@@ -156,7 +157,7 @@ func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool
 		if err != nil {
 			return kubeapi.Explain(err, "read the node")
 		}
-		if wantReady && !isReady(nodes[n.self.Name]) {
+		if wantReady && !kubeapi.NodeReady(nodes[n.self.Name]) {
 			return fmt.Errorf("the node %s is not Ready", n.self.Name)
 		}
 		if !n.isServer() {

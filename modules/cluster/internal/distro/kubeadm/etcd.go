@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
@@ -20,11 +21,11 @@ func (n *node) checkEtcdMembers(ctx context.Context, h runner.Reader) error {
 	if errors.Is(err, etcd.ErrNoMember) { // etcd is external
 		return nil
 	} else if err != nil {
-		return aboutPeer(source.Name(), err)
+		return diag.About(source.Name(), err)
 	}
 	status := endpoint.Probe(ctx)
 	if status.Members == nil {
-		return aboutPeer(source.Name(), fmt.Errorf("list etcd's members: %w", status.Err()))
+		return diag.About(source.Name(), fmt.Errorf("list etcd's members: %w", status.Err()))
 	}
 	for _, member := range status.Members {
 		if member.Is(etcd.Node{Name: n.self.Name, Addresses: []string{n.self.Address().String()}}) {

@@ -13,7 +13,7 @@ import (
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/egress"
-	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -127,7 +127,7 @@ func toolOfRelease(ctx context.Context, h runner.Writer, image string) (etcdTool
 	}
 	changes, err := source.Tarball(ctx, h.Reader, release.File, artifact.Unpack{Into: folder, From: release.Folder, Only: []string{"etcdutl"}})
 	if err == nil {
-		err = hostfs.ApplyAll(ctx, h, changes)
+		err = steps.Apply(ctx, h, changes...)
 	}
 	if err != nil {
 		return etcdTool{}, fmt.Errorf("get %s: %w", release.File, err)

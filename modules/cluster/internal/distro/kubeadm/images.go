@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -15,7 +16,7 @@ import (
 var ctrImages = []string{"ctr", "--namespace", "k8s.io", "images"}
 
 func loadImagesLater(archives []archive) runner.Change {
-	return later("load the image archives", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+	return steps.Later("load the image archives", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		return planImages(ctx, h, archives)
 	})
 }

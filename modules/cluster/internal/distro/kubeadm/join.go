@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -41,7 +42,7 @@ func (n *node) checkJoin(ctx context.Context, h runner.Reader) error {
 	if err != nil {
 		return kubeapi.Explain(err, "list the nodes")
 	}
-	if namesake := nodes[n.self.Name]; namesake != nil && isReady(namesake) {
+	if namesake := nodes[n.self.Name]; namesake != nil && kubeapi.NodeReady(namesake) {
 		return runner.Hint(fmt.Errorf("the cluster already has a Ready node named %s", n.self.Name),
 			"set another node_name; or, if this host was rebuilt, run kubectl delete node %s", n.self.Name)
 	}
@@ -99,7 +100,7 @@ func (n *node) join(ctx context.Context, h runner.Writer) error {
 func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) error {
 	caHash, err := publicKeyHash(n.origin.source.ca)
 	if err != nil {
-		return aboutPeer(n.origin.source.host, err)
+		return diag.About(n.origin.source.host, err)
 	}
 	config, err := n.joinDocument(token, caHash)
 	if err != nil {
@@ -140,7 +141,7 @@ func (n *node) resumeKubelet(ctx context.Context, h runner.Writer) (skipped stri
 	if err != nil || !credentials.Exists() {
 		return "preflight", err
 	}
-	return "preflight,kubelet-start", apply(ctx, h, units.Restart(kubelet))
+	return "preflight,kubelet-start", steps.Apply(ctx, h, units.Restart(kubelet))
 }
 
 // copySharedKeys takes them from server to server over SSH, so that they are never stored in the cluster.
@@ -155,7 +156,7 @@ func (n *node) copySharedKeys(ctx context.Context, h runner.Writer) error {
 	}
 	infos, err := hostfs.Inspect(ctx, source, queries...)
 	if err != nil {
-		return aboutPeer(source.Name(), err)
+		return diag.About(source.Name(), err)
 	}
 	var files []hostfs.Want
 	for i, info := range infos {
@@ -167,5 +168,5 @@ func (n *node) copySharedKeys(ctx context.Context, h runner.Writer) error {
 			files = append(files, hostfs.SecretFile(file, info.Content))
 		}
 	}
-	return ensure(ctx, h, files...)
+	return hostfs.Put(ctx, h, files...)
 }

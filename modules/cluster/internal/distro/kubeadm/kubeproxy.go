@@ -20,6 +20,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -137,7 +138,7 @@ func (n *node) planKubeProxy(ctx context.Context, api *kubeapi.Client) ([]runner
 			}
 			turn.Lock()
 			defer turn.Unlock()
-			return later("", func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) { return n.proxyChanges(ctx, api) }).Apply(ctx, h)
+			return steps.Later("", func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) { return n.proxyChanges(ctx, api) }).Apply(ctx, h)
 		}
 	}
 	return changes, err

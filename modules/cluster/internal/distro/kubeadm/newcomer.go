@@ -8,6 +8,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -55,7 +56,7 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (
 func (n *node) startContainerd(ctx context.Context, h runner.Writer) error {
 	s, err := readService(ctx, h.Reader, containerd)
 	if err == nil && (!s.Active() || len(s.stale) > 0) {
-		err = apply(ctx, h, units.Restart(containerd))
+		err = steps.Apply(ctx, h, units.Restart(containerd))
 	}
 	if err != nil {
 		return err
@@ -75,7 +76,7 @@ func discardAttempt(ctx context.Context, h runner.Writer) error {
 	if err := h.Do(ctx, runner.Command{Script: discardScript, Args: []string{kubeletConfigFile, binDir + "/kubeadm", criSocket}}); err != nil || !vip.Exists() {
 		return err
 	}
-	return ensure(ctx, h, hostfs.SecretFile(vip.Path, vip.Content))
+	return hostfs.Put(ctx, h, hostfs.SecretFile(vip.Path, vip.Content))
 }
 
 // begin runs kubeadm's checks, unless they have passed before, and records the attempt. Later they
@@ -90,7 +91,7 @@ func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) e
 		}
 	}
 	// One that a reset left behind would hand out addresses from another node's range.
-	if err := ensure(ctx, h, hostfs.Absent{Path: bridgeConfigFile}); err != nil {
+	if err := hostfs.Put(ctx, h, hostfs.Absent{Path: bridgeConfigFile}); err != nil {
 		return err
 	}
 	if err := check(); err != nil {

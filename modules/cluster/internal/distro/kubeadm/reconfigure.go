@@ -164,7 +164,7 @@ func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := ensure(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+strings.Join(namesOf(outdated), "\n")+"\n")); err != nil {
+	if err := hostfs.Put(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+strings.Join(namesOf(outdated), "\n")+"\n")); err != nil {
 		return err
 	}
 	wanted := stamps{}
@@ -184,7 +184,7 @@ func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	return ensure(ctx, h, hostfs.Absent{Path: unfinishedFile})
+	return hostfs.Put(ctx, h, hostfs.Absent{Path: unfinishedFile})
 }
 
 // logScript prints the end of a static pod's newest log. The API that could show it may be the one that is down.

@@ -49,7 +49,7 @@ func (r record) write(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	return ensure(ctx, h, hostfs.SecretFile(recordFile, string(text)+"\n"))
+	return hostfs.Put(ctx, h, hostfs.SecretFile(recordFile, string(text)+"\n"))
 }
 
 func (r record) nodeDifferences(have record) []difference {

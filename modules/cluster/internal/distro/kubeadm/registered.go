@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -57,7 +58,7 @@ func (n *node) settle(ctx context.Context, h runner.Writer, api *kubeapi.Client)
 	if err != nil {
 		return err
 	}
-	return later("", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+	return steps.Later("", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		return n.planRegistered(ctx, h, api, nodes)
 	}).Apply(ctx, h)
 }

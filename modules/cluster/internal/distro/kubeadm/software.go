@@ -11,6 +11,7 @@ import (
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -213,7 +214,7 @@ func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *softwar
 		}
 		s.add(containerd, changes...)
 	} else {
-		s.add(containerd, later("write "+containerdConfigFile, configure))
+		s.add(containerd, steps.Later("write "+containerdConfigFile, configure))
 	}
 	dropIn, err := n.kubeletDocument()
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -36,10 +37,10 @@ func surveyServers(ctx context.Context, h runner.Reader, role cluster.Role, self
 				servers[i], err = readMembership(ctx, peer)
 			}
 			if errors.Is(err, runner.ErrUnreachable) {
-				servers[i] = membership{host: name, unreachable: aboutPeer(name, err)}
+				servers[i] = membership{host: name, unreachable: diag.About(name, err)}
 				return nil
 			}
-			return aboutPeer(name, err)
+			return diag.About(name, err)
 		})
 	}
 	return servers, asking.Wait()
