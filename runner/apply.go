@@ -29,9 +29,12 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		}
 	}()
 	c := a.newCall()
+	if !module.plansAhead {
+		_ = a.scope.item.stray() // such a module is only ever called in the item's turn
+	}
 	arguments, err := a.arguments(c, module)
 	if err != nil {
-		return failure(err)
+		return failure(cmp.Or(a.scope.item.await(finding{}), err))
 	}
 	o = &outcome{}
 	plan, err := a.converge(ctx, c, module, arguments, o)
@@ -67,6 +70,7 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		o.registerDiff(module.name, plan.Changes)
 	}
 	if facts, ok := value.From(plan.Facts).(*value.Dict); ok {
+		a.scope.item.act()
 		a.keepFacts(facts, plan.BareFacts, o)
 	}
 	if plan.Order != nil {
@@ -92,7 +96,7 @@ func (a *attempt) converge(ctx context.Context, c *call, module Module, argument
 		err = a.predict(ctx, c, plan, o)
 	case plan.Deferred != nil:
 		err = plan.Deferred
-	case module.steers || !plan.alters():
+	case module.steers || !plan.alters() || a.scope.item.isEarly():
 		err = a.apply(ctx, c, plan, o)
 	default:
 		err = a.applySafely(ctx, c, plan, o)
@@ -119,15 +123,24 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 // plan has the module plan again once it has the lock and its turn, if another run or task may just have
 // changed the machine. Nor does a change ever rest on a reused answer.
 func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
-	mayBeOld, began := a.reads().Watch(), time.Now()
+	mayBeOld, began := a.play.recent.Watch(), time.Now()
 	plan, err := module.plan(ctx, Reader{c}, arguments)
+	item, found := a.scope.item, finding{}
+	if err == nil && item.isEarly() {
+		found = a.findingOf(plan)
+	}
+	if dropped := item.await(found); dropped != nil || item.isEarly() {
+		return plan, dropped
+	}
 	if a.outdated.Swap(false) {
+		item.act()
 		plan, err = module.plan(ctx, Reader{c}, arguments)
 	}
 	if err != nil || a.check || plan.Deferred != nil || len(plan.Changes) == 0 || module.steers {
 		return plan, err
 	}
-	a.reads().End()
+	item.act()
+	a.play.recent.End()
 	if !plan.alters() {
 		return plan, nil
 	}
@@ -167,6 +180,7 @@ func (a *attempt) predict(ctx context.Context, c *call, plan Plan, o *outcome) e
 		o.status, o.message = event.Deferred, "depends on an earlier change: "+plan.Deferred.Error()
 	}
 	if disruptions := a.disruptions(plan); len(disruptions) > 0 {
+		a.scope.item.act() // the guard may read from several goroutines
 		if err := a.play.Guard.Check(ctx, Reader{c}, disruptions); err != nil {
 			o.unjudged = true
 			return err
@@ -232,7 +246,12 @@ func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) err
 			return context.Cause(ctx)
 		}
 		Progress(ctx, "%s", change.Summary)
-		err := change.Apply(ctx, c.writer())
+		applying := c
+		if change.Brief {
+			brief := *c
+			brief.brief, applying = &briefChange{found: a.findingOf(plan), afterwards: change.Afterwards}, &brief
+		}
+		err := change.Apply(ctx, applying.writer())
 		if change.Disrupts.Action == Reboot {
 			c.doubtLock()
 		}

@@ -100,7 +100,7 @@ func (a *attempt) retry(ctx context.Context, work action) *outcome {
 			return o
 		}
 		a.reportRetry(o, unmet, retries-attempts+1)
-		a.reads().End()
+		a.play.recent.End()
 		if err := sleep(ctx, delay); err != nil {
 			o.fail(err)
 			return o

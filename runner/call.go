@@ -28,6 +28,8 @@ type call struct {
 	destination any
 	// detaching sends a change to the background of the host, for async.
 	detaching bool
+	// brief is set on the copy that a change with Brief gets.
+	brief *briefChange
 }
 
 func (a *attempt) newCall() *call {
@@ -47,15 +49,21 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if err != nil {
 		return nil, err
 	}
-	if !readOnly {
-		if _, err := c.lock(ctx); err != nil {
-			return nil, err
+	if readOnly {
+		if results := c.brief.answer(commands); results != nil {
+			return results, nil
 		}
 	}
-	if _, err := c.takeTurn(ctx); err != nil {
+	if err := c.awaitAccess(ctx, readOnly); err != nil {
 		return nil, err
 	}
 	commands = slices.Clone(commands)
+	if !readOnly && c.brief != nil {
+		for _, read := range c.brief.afterwards {
+			read.Contained = true
+			commands = append(commands, read)
+		}
+	}
 	for i := range commands {
 		command := &commands[i]
 		if len(access.environment) > 0 {
@@ -71,8 +79,8 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if !readOnly {
 		request.Label = lease.Label(c.vars.run.id)
 	}
-	results, err := c.attempt.reads().Run(ctx, access.conn, request, func(rest transport.Request) ([]Result, error) {
-		return c.send(ctx, access, rest)
+	results, err := c.exchange(access, request, func(whole transport.Request) ([]Result, error) {
+		return c.vars.run.recent.Run(ctx, access.conn, whole, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
 	})
 	if err == nil {
 		c.visit.touched.Store(true)
@@ -80,7 +88,24 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	return results, err
 }
 
+// awaitAccess takes the lock and the turn that a command needs. An early item's commands travel under another's.
+func (c *call) awaitAccess(ctx context.Context, readOnly bool) (err error) {
+	if c.vars.item.isEarly() {
+		return nil
+	}
+	if !readOnly {
+		_, err = c.lock(ctx)
+	}
+	if err == nil {
+		_, err = c.takeTurn(ctx)
+	}
+	return err
+}
+
 func (c *call) conn() (transport.Conn, error) {
+	if err := c.vars.item.stray(); err != nil {
+		return nil, err
+	}
 	access, err := c.access()
 	return access.conn, err
 }

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	"example.com/runner/internal/event"
-	"example.com/runner/internal/recent"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/pending"
 	"example.com/runner/runner/internal/playbook"
@@ -26,16 +24,12 @@ type execution struct {
 	// quiet reports only failures, for an include.
 	quiet   bool
 	started time.Time
-	// loopReads is nil but in a loop that does not pause.
-	loopReads *recent.Reads
 	// outdated says that a read was answered while a killed run's command was still at work.
 	outdated atomic.Bool
 	// rescuable says that a failure leads to a rescue. kept are the records that its items have left.
 	rescuable bool
 	kept      []*pending.Entry
 }
-
-func (e *execution) reads() *recent.Reads { return cmp.Or(e.loopReads, &e.play.recent) }
 
 // action is the work of a task, without its conditions, loop and retries.
 type action func(ctx context.Context, a *attempt) *outcome
@@ -68,6 +62,7 @@ func (e *execution) register(o *outcome) {
 }
 
 // runItem is the task once: for one item of its loop, or as a whole if it has none.
+// An item that a lookahead has dropped has no outcome.
 func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome {
 	var o *outcome
 	a := &attempt{execution: e, scope: s}
@@ -83,6 +78,9 @@ func (e *execution) runItem(ctx context.Context, s *scope, work action) *outcome
 		if o.err != nil {
 			o.arguments = a.given
 		}
+	}
+	if s.item.await(finding{nothingToDo: o.status == event.Skipped}) != nil {
+		return nil
 	}
 	e.finish(s, o)
 	a.reconcile(o)

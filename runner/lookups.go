@@ -40,7 +40,10 @@ type surroundings struct {
 
 func (s surroundings) Env() template.Env { return s.caller }
 
-func (s surroundings) ReadFile(path string) ([]byte, error) { return s.run.Vault.ReadFile(path) }
+func (s surroundings) ReadFile(path string) ([]byte, error) {
+	s.item.noteSource(path)
+	return s.run.Vault.ReadFile(path)
+}
 
 func (s surroundings) LoopingModule() string { return s.loopingModule }
 
@@ -70,7 +73,9 @@ func (s *scope) searchPath(folder string) []string {
 }
 
 func (s *scope) findFile(folder, name string) (string, error) {
-	return playbook.Find(name, s.searchPath(folder)...)
+	path, err := playbook.Find(name, s.searchPath(folder)...)
+	s.item.noteSource(path)
+	return path, err
 }
 
 // withItems runs the lookup of a with_* keyword.

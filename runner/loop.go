@@ -7,7 +7,6 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
-	"example.com/runner/internal/recent"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
@@ -31,22 +30,30 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 		e.finish(s, o)
 		return o
 	}
-	if pause <= 0 {
-		e.loopReads = e.play.recent.Loop()
+	var ahead *lookahead
+	if pause <= 0 && len(items) > 1 && e.plansAhead() {
+		ahead = &lookahead{count: len(items), register: e.task.Register, ctx: ctx, window: firstWindow, growth: eagerGrowth}
+		ahead.work = func(ctx context.Context, i int, item *loopItem) *outcome {
+			itemScope := s.with(loopVars(loop, items, i, extended, allItems))
+			itemScope.item = item
+			return e.runItem(ctx, itemScope, work)
+		}
+		defer ahead.dropLater()
 	}
 	var outcomes []*outcome
-	itemCtx := ctx
 	for i := range items {
-		if i%neighbourhood == 0 && e.readsAhead() {
-			itemCtx = recent.WithNeighbours(ctx, e.foresee(s, items[i:min(i+neighbourhood, len(items))]))
-		}
-		if i > 0 && sleep(ctx, pause) != nil {
+		if i > 0 && !ahead.nextIsDone() && sleep(ctx, pause) != nil {
 			outcomes = append(outcomes, interrupted())
 			break
 		}
 		vars := loopVars(loop, items, i, extended, allItems)
 		itemScope := s.with(vars)
-		o := e.runItem(itemCtx, itemScope, work)
+		var o *outcome
+		if ahead != nil {
+			o = ahead.run()
+		} else {
+			o = e.runItem(ctx, itemScope, work)
+		}
 		for name, v := range vars.All() {
 			o.set(value.Text(name), v)
 		}
@@ -77,38 +84,6 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 		}
 	}
 	return combine(outcomes)
-}
-
-// neighbourhood is the most items that a module may read for at once.
-const neighbourhood = 32
-
-// readsAhead is false where an item may never run, may run elsewhere, or is timed by itself.
-func (e *execution) readsAhead() bool {
-	t := e.task
-	return e.loopReads != nil && len(t.When) == 0 && len(t.Loop.BreakWhen) == 0 && t.DelegateTo == nil && t.Timeout == nil
-}
-
-// foresee evaluates an argument for the items. It runs no lookups, since some of those run commands.
-func (e *execution) foresee(s *scope, items []any) func(argument string) []string {
-	known := map[string][]string{}
-	return func(argument string) []string {
-		written, given := e.task.Args.Named.Get(argument)
-		if !given || e.loopReads.Ended() {
-			return nil
-		}
-		if _, done := known[argument]; !done {
-			known[argument] = nil
-			for _, item := range items {
-				v, err := template.Env{Scope: s.with(value.NewDict(e.task.Loop.Var, item))}.Eval(written)
-				text, isText := v.(string)
-				if err != nil || !isText {
-					break // the item itself will say what is wrong
-				}
-				known[argument] = append(known[argument], text)
-			}
-		}
-		return known[argument]
-	}
 }
 
 func loopItems(s *scope, task *playbook.Task) ([]any, error) {

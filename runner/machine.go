@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,8 @@ type machine struct {
 	// turn is held by the one task that may change it, which also guards changed.
 	turn    chan struct{}
 	changed time.Time
+	// isThisOne says that runner itself runs there.
+	isThisOne bool
 }
 
 // login is one user's way into a machine.
@@ -45,6 +48,13 @@ var identify = Command{Contained: true, Script: transport.Function(`
 local boot name
 { read -r boot </proc/sys/kernel/random/boot_id && read -r name </proc/sys/kernel/hostname; } 2>/dev/null || name=$(uname -n)
 printf '%s %s\n' "$boot" "$name"`)}
+
+// ownIdentity is what identify prints on this machine.
+var ownIdentity = sync.OnceValue(func() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // only Linux has one
+	name, _ := os.Hostname()
+	return strings.TrimSpace(strings.TrimSpace(string(boot)) + " " + name)
+})
 
 func (c *call) login(a access) *login {
 	logins, key := &c.vars.run.machines.logins, loginKey{a.conn, a.keeper().User, a.stateDir}
@@ -86,7 +96,7 @@ func (c *call) send(ctx context.Context, a access, request transport.Request) ([
 	l.greeting.Do(func() {
 		id := strings.TrimSpace(results[0].Stdout)
 		r.owed.Accept(l.store, id, results[1].Stdout)
-		found, _ := r.machines.byID.LoadOrStore(id, &machine{turn: make(chan struct{}, 1)})
+		found, _ := r.machines.byID.LoadOrStore(id, &machine{turn: make(chan struct{}, 1), isThisOne: id == ownIdentity()})
 		l.machine.Store(found.(*machine))
 	})
 	return results[len(greeting):], nil

@@ -25,6 +25,8 @@ type Module struct {
 	oncePerBatch bool
 	// steers marks the engine's own modules, whose changes touch no host.
 	steers bool
+	// plansAhead lets a loop's items plan before their turn.
+	plansAhead bool
 }
 
 // NewModule makes a module from a function that reads a host and says what must change.
@@ -57,6 +59,14 @@ func NewModule[A any](name, doc string, plan func(ctx context.Context, h Reader,
 // answers with the prefixes "ansible.builtin." and "ansible.legacy.".
 func (m Module) WithAliases(names ...string) Module {
 	m.aliases = append(m.aliases[:len(m.aliases):len(m.aliases)], names...)
+	return m
+}
+
+// PlansAhead lets the items of a loop plan together, so that their reads share round trips. An item may
+// then plan more than once, or in vain. The module's plan must have no effect, must not wait, and must
+// use its Reader from one goroutine.
+func (m Module) PlansAhead() Module {
+	m.plansAhead = true
 	return m
 }
 
@@ -100,6 +110,10 @@ type Change struct {
 	Opaque bool
 	// Parallel lets it overlap other changes to the machine, as the user's own commands do.
 	Parallel bool
+	// Brief promises that Apply does nothing but run one Contained command and, if that succeeds, read
+	// Afterwards. Those then share a round trip, with other items' of a loop too.
+	Brief      bool
+	Afterwards []Command
 	// Apply returns ErrUnchanged if it finds that it altered nothing. A plan whose changes
 	// all do so is ok, and Passive says so beforehand, as for a wait: check mode leaves it out,
 	// and skips the task if it is Opaque too.

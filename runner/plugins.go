@@ -18,6 +18,9 @@ func (s *scope) plugin(kind, name string) template.Plugin {
 		return nil
 	}
 	return func(env template.Env, args []any, options *value.Dict) (any, error) {
+		if err := s.item.stray(); err != nil {
+			return nil, err
+		}
 		on := true
 		if raw, set := s.declared(bridgeSwitch); set {
 			plain := env

@@ -37,15 +37,11 @@ func TestWhichReadsAreReused(t *testing.T) {
 		In string `yaml:"in"`
 	}
 	for tasks, want := range map[string]int{
-		"[{look: {in: loop}, loop: [1, 2, 3]}]":                                1,
-		"[{look: {in: loop}, loop: [1, 2]}, {look: {in: loop}, loop: [1, 2]}]": 2,
-		"[look: {in: loop}, look: {in: loop}]":                                 2,
-		"[{look: {in: loop}, loop: [1, 2], loop_control: {pause: 0.01}}]":      2,
-		"[{look: {in: '{{ item }}'}, loop: [loop, change, loop, loop]}]":       4,
-		"[look: {in: run}, {look: {in: run}, loop: [1, 2]}]":                   1,
-		"[look: {in: run}, {look: {in: change}, loop: [1]}, look: {in: run}]":  3,
-		"[look: {in: run}, look: {in: wait}]":                                  2,
-		"[{look: {in: run}, register: r, until: r.attempts == 3, delay: 0}]":   3,
+		"[look: {in: fresh}, look: {in: fresh}]":                              2,
+		"[look: {in: run}, {look: {in: run}, loop: [1, 2]}]":                  1,
+		"[look: {in: run}, {look: {in: change}, loop: [1]}, look: {in: run}]": 3,
+		"[look: {in: run}, look: {in: wait}]":                                 2,
+		"[{look: {in: run}, register: r, until: r.attempts == 3, delay: 0}]":  3,
 	} {
 		seen := map[string]bool{}
 		look := runner.NewModule("look", "", func(ctx context.Context, h runner.Reader, a lookArgs) (plan runner.Plan, err error) {
@@ -62,7 +58,7 @@ func TestWhichReadsAreReused(t *testing.T) {
 			case "change":
 				plan.Add(runner.Change{Summary: "change", Apply: func(context.Context, runner.Writer) error { return nil }})
 			}
-			return plan, read(recent.WillDoInLoop(ctx))
+			return plan, read(ctx)
 		})
 		p, _ := newProject(t, look)
 		p.Options.ExtraVars = nil

@@ -28,6 +28,7 @@ type scope struct {
 
 	// locals are loop variables, and the result that changed_when and until look at.
 	locals *value.Dict
+	item   *loopItem // nil but in a loop with a lookahead
 	// The variables of the play's roles and files, and of the includes around the task.
 	roleDefaults, roleVars, fileVars *value.Dict
 	includeVars                      []*value.Dict
@@ -51,8 +52,11 @@ func roleLayers(roles []*playbook.Role) (defaults, vars *value.Dict) {
 }
 
 func (s *scope) env() template.Env {
-	return template.Env{Scope: s, Lookups: lookupTable, Warn: s.run.warn, Vault: s.run.Vault, Templates: s.templates(),
-		Plugins: s.plugin}
+	lookups := lookupTable
+	if s.item != nil {
+		lookups = s.item.lookups
+	}
+	return template.Env{Scope: s, Lookups: lookups, Warn: s.run.warn, Vault: s.run.Vault, Templates: s.templates(), Plugins: s.plugin}
 }
 
 // with adds local variables.
@@ -120,6 +124,7 @@ func (s *scope) declared(name string) (any, bool) {
 	if v, ok := s.locals.Get(name); ok {
 		return v, true
 	}
+	s.item.noteVariable(name)
 	if v, ok := s.magic(name); ok {
 		return v, true
 	}

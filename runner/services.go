@@ -71,7 +71,11 @@ func (h Reader) PlaybookPath(path string) string { return h.call.playbookPath(pa
 // Render renders a template file on the operator's machine with the task's variables.
 func (h Reader) Render(path string, options TemplateOptions) (string, error) {
 	own := h.call.attempt.scope.with(value.NewDict("template_destpath", h.call.destination))
-	return own.renderFile(own.env(), path, options)
+	text, err := own.renderFile(own.env(), path, options)
+	if own.item.isEarly() {
+		own.item.line.bytes += len(text)
+	}
+	return text, err
 }
 
 // Warn tells the operator something without failing the task.
@@ -86,6 +90,10 @@ func (h Reader) RunID() string { return h.call.vars.run.id }
 // Shared returns the run's one value for key, making it on first use while other callers wait.
 // A failure is not remembered. A value that is an io.Closer is closed when the run ends.
 func Shared[T any](ctx context.Context, h Reader, key string, create func() (T, error)) (T, error) {
+	if err := h.call.vars.item.stray(); err != nil {
+		var none T
+		return none, err
+	}
 	made, err := h.call.vars.run.shared.get(ctx, key, func() (any, error) { return create() })
 	typed, _ := made.(T)
 	return typed, err

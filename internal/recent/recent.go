@@ -1,6 +1,5 @@
 // Package recent lets a run that has changed nothing reuse what it has just read. The plays of
-// site.yaml ask a host the same things in turn, every node asks about every server, and a loop
-// over lines reads one file for each.
+// site.yaml ask a host the same things in turn, and every node asks about every server.
 package recent
 
 import (
@@ -15,19 +14,10 @@ import (
 // Lifetime is how long an answer is reused.
 const Lifetime = 10 * time.Second
 
-// reach is where an earlier answer may come from.
-type reach int
-
-const (
-	wholeRun reach = iota
-	oneLoop
-)
+type willDo struct{}
 
 // WillDo marks the reads made with ctx as content with a recent answer. They must not tell the time.
-func WillDo(ctx context.Context) context.Context { return context.WithValue(ctx, wholeRun, true) }
-
-// WillDoInLoop is WillDo for an answer that an earlier item of the same loop got.
-func WillDoInLoop(ctx context.Context) context.Context { return context.WithValue(ctx, oneLoop, true) }
+func WillDo(ctx context.Context) context.Context { return context.WithValue(ctx, willDo{}, true) }
 
 type polling struct{}
 
@@ -36,10 +26,6 @@ func Polling(ctx context.Context) context.Context { return context.WithValue(ctx
 
 // Reads are one run's answers. The zero value is ready, and safe for concurrent use.
 type Reads struct {
-	reach reach
-	// outer is the run's, for a loop's.
-	outer *Reads
-
 	mu            sync.Mutex
 	answers       map[question]answer
 	ended, reused bool
@@ -55,14 +41,8 @@ type answer struct {
 	asked time.Time
 }
 
-// Loop returns the answers for one loop on one host.
-func (r *Reads) Loop() *Reads { return &Reads{reach: oneLoop, outer: r} }
-
 // End makes every later read a fresh one.
 func (r *Reads) End() {
-	if r.outer != nil {
-		r.outer.End()
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ended, r.answers = true, nil
@@ -70,17 +50,13 @@ func (r *Reads) End() {
 
 // Watch returns a function that tells whether a read since this call may have had an earlier answer.
 func (r *Reads) Watch() (mayBeOld func() bool) {
-	outerMayBeOld := func() bool { return false }
-	if r.outer != nil {
-		outerMayBeOld = r.outer.Watch()
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	open := !r.ended
 	return func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		return open && r.reused || outerMayBeOld()
+		return open && r.reused
 	}
 }
 
@@ -89,10 +65,7 @@ func (r *Reads) Run(ctx context.Context, conn transport.Conn, request transport.
 	if !request.ReadOnly {
 		r.End()
 	}
-	if ctx.Value(r.reach) == nil || ctx.Value(polling{}) != nil {
-		if r.outer != nil {
-			return r.outer.Run(ctx, conn, request, send)
-		}
+	if ctx.Value(willDo{}) == nil || ctx.Value(polling{}) != nil {
 		return send(request)
 	}
 	results, questions := make([]transport.Result, len(request.Commands)), make([]question, len(request.Commands))

@@ -24,6 +24,8 @@ type Command struct {
 	Stdout io.Writer
 	// Contained promises that a change leaves no process running, so that it costs no more than a read.
 	Contained bool
+	// Bulk, if set, lets a read share a process with the others of its request.
+	Bulk Bulk
 }
 
 // CaptureLimit is the most output that a Result holds of each stream. More is an error.
@@ -43,7 +45,8 @@ type Become struct {
 	Password string
 }
 
-// Request is commands to run in order. Reads share one round trip; a change takes one of its own.
+// Request is commands to run in order. Reads and contained changes share one round trip; any other
+// change takes one of its own.
 type Request struct {
 	Become   Become
 	Commands []Command
@@ -51,6 +54,12 @@ type Request struct {
 	ReadOnly bool
 	// Label, if set, is the process name of the shell while it waits for a command, on Linux.
 	Label string
+	// Chained gives results only for the commands that ran. A chain ends with the first that fails, and
+	// before any later one that cannot share the round trip.
+	Chained bool
+	// Expected turns reads, by their place in Commands, into checks: each fails unless it gives this
+	// output and status again. NUL bytes are not compared.
+	Expected map[int]Result
 }
 
 // ErrUnreachable is in the chain of every error that means the host could not be reached or logged in to.

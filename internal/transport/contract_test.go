@@ -42,6 +42,8 @@ func checkContract(t *testing.T, s subject) {
 		})
 	}
 	t.Run("daemon", func(t *testing.T) { checkDaemon(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
+	t.Run("chain", func(t *testing.T) { checkChain(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
+	t.Run("bulk", func(t *testing.T) { checkBulk(t, s) })
 	t.Run("own group", func(t *testing.T) {
 		if got := s.run(t, false, script("echo Terminated >&2; exit 143")); got != (Result{Stderr: "Terminated\n", Exit: 143}) {
 			t.Errorf("an exit status that looks like a signal gave %+v", got)

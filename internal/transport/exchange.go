@@ -49,6 +49,9 @@ func (x *exchange) run(ctx context.Context) ([]Result, error) {
 		}
 	}
 	for i := range x.results {
+		if x.results[i].Exit == notRun {
+			return x.results[:i], nil
+		}
 		x.results[i].Stdout, x.results[i].Stderr = x.captured[i][stdout].String(), x.captured[i][stderr].String()
 	}
 	return x.results, nil
@@ -177,13 +180,14 @@ func (x *exchange) output(i int, p piece) error {
 	}
 	captured := &x.captured[i][p.stream]
 	if captured.Len()+len(p.data) > CaptureLimit {
-		return errTooMuchOutput
+		return ErrTooMuchOutput
 	}
 	captured.Write(p.data)
 	return nil
 }
 
-var errTooMuchOutput = diag.Hint(fmt.Errorf("the command printed more than %d MiB", CaptureLimit>>20),
+// ErrTooMuchOutput ends a request in which a command passes CaptureLimit.
+var ErrTooMuchOutput = diag.Hint(fmt.Errorf("the command printed more than %d MiB", CaptureLimit>>20),
 	"send its output to a file on the host")
 
 // victims is what to give kill to end the running command and its children.

@@ -21,25 +21,51 @@ type job struct {
 	isolated bool
 	// delivered says that Stdout has been written to, which cannot be taken back.
 	delivered bool
+	// conditional jobs run only if the one before has succeeded.
+	conditional bool
+	expected    *Result
+	share       share
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 func newJobs(ctx context.Context, request Request) ([]*job, error) {
-	jobs := make([]*job, len(request.Commands))
-	for i, command := range request.Commands {
-		if err := command.validate(); err != nil {
-			return nil, err
+	var jobs []*job
+	for i := range request.Commands {
+		j, err := newJob(ctx, request, i)
+		if request.Chained && i > 0 && (err != nil || j.isolated || jobs[0].isolated) {
+			break
 		}
-		input, err := newInput(ctx, command.Stdin)
 		if err != nil {
 			return nil, err
 		}
-		jobs[i] = &job{Command: command, input: input, label: request.Label,
-			isolated: !request.ReadOnly && !command.Contained || input.streams()}
+		jobs = append(jobs, j)
+	}
+	if request.ReadOnly && !request.Chained {
+		shareProcesses(jobs)
 	}
 	return jobs, nil
 }
+
+func newJob(ctx context.Context, request Request, i int) (*job, error) {
+	command := request.Commands[i]
+	if err := command.validate(); err != nil {
+		return nil, err
+	}
+	input, err := newInput(ctx, command.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{Command: command, input: input, label: request.Label, conditional: request.Chained && i > 0,
+		isolated: !request.ReadOnly && !command.Contained || input.streams()}
+	if expected, checks := request.Expected[i]; checks {
+		j.expected, j.isolated = &expected, false
+	}
+	return j, nil
+}
+
+// Valid reports whether a request can hold the command.
+func Valid(c Command) bool { return c.validate() == nil }
 
 func (c Command) validate() error {
 	if c.Script == "" && len(c.Args) == 0 {
@@ -68,10 +94,25 @@ func rewind(ctx context.Context, jobs []*job) bool {
 // mostScripts bounds the scripts that a shell remembers.
 const mostScripts = 128
 
+// notRun is the exit status of a job that a chain did not reach.
+const notRun = -1
+
 // encode writes a job as one braced command, so that a shell runs none of it if it arrives cut short.
 func (s *shell) encode(text *strings.Builder, j *job) {
 	text.WriteString("{ ")
+	s.encodeShare(text, j)
 	body := s.body(text, j)
+	if j.conditional {
+		text.WriteString(`if [ "$_r_last" = 0 ]; then `)
+	}
+	s.encodeRun(text, j, body)
+	if j.conditional {
+		fmt.Fprintf(text, "else _r_end %d; fi; ", notRun)
+	}
+	text.WriteString("}\n")
+}
+
+func (s *shell) encodeRun(text *strings.Builder, j *job, body string) {
 	source := "none"
 	switch {
 	case j.input.streams():
@@ -81,7 +122,7 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		fmt.Fprintf(text, "_r_input() { printf '%s' 2>/dev/null; }; ", printfFormat(j.input.head))
 	}
 	if j.isolated {
-		fmt.Fprintf(text, "_r_job() { %s; }; _r_label=%s; _r_isolate %s; }\n", body, Quote(cmp.Or(j.label, "sh")), source)
+		fmt.Fprintf(text, "_r_job() { %s; }; _r_label=%s; _r_isolate %s; ", body, Quote(cmp.Or(j.label, "sh")), source)
 		return
 	}
 	end := "_r_end $?"
@@ -89,8 +130,17 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		fmt.Fprintf(text, "_r_name %s; ", Quote(j.label))
 		end = "_r_status=$?; _r_name sh; _r_end $_r_status"
 	}
-	if s.runsInPlace(j) {
-		fmt.Fprintf(text, "%s </dev/null; %s; }\n", body, end)
+	inPlace := s.runsInPlace(j)
+	if j.expected != nil {
+		if !inPlace {
+			body = "(" + body + ")"
+		}
+		// A shell drops the NUL bytes of what it captures.
+		want := fmt.Sprint(strings.ReplaceAll(j.expected.Stdout, "\x00", ""), " ", j.expected.Exit)
+		body, inPlace = fmt.Sprintf(`[ "$( %s 2>/dev/null </dev/null; echo " $?")" = %s ]`, body, Quote(want)), !s.terminal
+	}
+	if inPlace {
+		fmt.Fprintf(text, "%s </dev/null; %s; ", body, end)
 		return
 	}
 	if s.terminal {
@@ -98,9 +148,9 @@ func (s *shell) encode(text *strings.Builder, j *job) {
 		body = "exec 2>&6; " + body
 	}
 	if source == "inline" {
-		fmt.Fprintf(text, "_r_input | (%s); %s; }\n", body, end)
+		fmt.Fprintf(text, "_r_input | (%s); %s; ", body, end)
 	} else {
-		fmt.Fprintf(text, "(%s) </dev/null; %s; }\n", body, end)
+		fmt.Fprintf(text, "(%s) </dev/null; %s; ", body, end)
 	}
 }
 

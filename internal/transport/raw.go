@@ -55,7 +55,7 @@ func (p *pool) raw(ctx context.Context, text string) (Result, error) {
 	for stream, from := range started.output {
 		copies.Go(func() error {
 			if n, _ := io.Copy(&captured[stream], io.LimitReader(from, CaptureLimit+1)); n > CaptureLimit {
-				return errTooMuchOutput
+				return ErrTooMuchOutput
 			}
 			return nil
 		})
@@ -68,7 +68,7 @@ func (p *pool) raw(ctx context.Context, text string) (Result, error) {
 	})
 	go func() { _ = copies.Wait() }() // ends stopped, whose cause is the error
 	<-stopped.Done()
-	if err := context.Cause(stopped); ctx.Err() != nil || errors.Is(err, errTooMuchOutput) {
+	if err := context.Cause(stopped); ctx.Err() != nil || errors.Is(err, ErrTooMuchOutput) {
 		started.kill(ctx)
 		return Result{}, err
 	}

@@ -4,7 +4,7 @@
 
 _r_say() { printf '\036NONCE %s\n' "$*"; }
 _r_begin() { _r_say begin; _r_say begin >&2; }
-_r_end() { _r_say end "$1"; _r_say end >&2; }
+_r_end() { _r_last=$1; _r_say end "$1"; _r_say end >&2; }
 
 # _r_self sets _r_pid to the calling subshell's process id, which $$ is not.
 _r_self() { set -- /proc/self/task/*; _r_pid=${1##*/}; }
@@ -25,6 +25,17 @@ _r_widen
 _r_setsid=$(command -v setsid)
 _r_locals() { local _r_word; }
 if _r_locals 2>/dev/null; then _r_locals=local; else eval 'local() { :; }'; fi
+
+# _r_share puts each line of $2, less its first character, in a variable named $1 and its number.
+_r_share() {
+	_r_prefix=$1 _r_count=0 _r_ifs=$IFS IFS='
+'
+	set -f; set -- $2; set +f; IFS=$_r_ifs
+	for _r_word; do
+		eval "$_r_prefix$_r_count=\${_r_word#?}"
+		_r_count=$((_r_count + 1))
+	done
+}
 
 _r_find() {
 	case $1 in */*) return ;; esac
@@ -116,6 +127,6 @@ _r_terminal() {
 		rm -f "$_r_file"
 	}
 	_r_begin() { _r_say begin; }
-	_r_end() { _r_say stderr; cat <&7; _r_say end "$1"; }
+	_r_end() { _r_last=$1; _r_say stderr; cat <&7; _r_say end "$1"; }
 	_r_isolate() { _r_spool; _r_watch "$1" 2>&6 | _r_relay; _r_begin; }
 }

@@ -192,7 +192,7 @@ func (a Attrs) Changes(info Info) ([]runner.Change, error) {
 	if len(found) == 0 {
 		return nil, err
 	}
-	change := runner.Change{Path: info.Path}
+	change := runner.Change{Path: info.Path, Brief: true}
 	var names []string
 	for _, d := range found {
 		names = append(names, d.name)

@@ -99,6 +99,7 @@ func together(changes []runner.Change, all func(context.Context, runner.Writer) 
 	}
 	merged, done := slices.Clone(changes), false
 	for i, change := range changes {
+		merged[i].Brief = false
 		merged[i].Apply = func(ctx context.Context, h runner.Writer) error {
 			if i == 0 {
 				err := all(ctx, h)

@@ -73,6 +73,7 @@ func (e Edit) ChangesTo(text string, info Info) ([]runner.Change, error) {
 		changes[0] = e.removal(info)
 	}
 	apply := changes[0].Apply
+	changes[0].Brief = false
 	changes[0].Apply = func(ctx context.Context, h runner.Writer) error {
 		if err := apply(ctx, h); !errors.Is(err, runner.ErrStale) {
 			return err

@@ -80,6 +80,7 @@ func (f File) changes(info Info, guard Vars) ([]runner.Change, error) {
 	vars["cautious"] = fiveDigits(perm &^ (0o070 &^ (perm << 3)))
 	vars["private"] = Flag(info.Kind == Regular && (perm != info.Perm || !f.ownersHold(info)))
 	change := runner.Change{Summary: "write " + info.Path, Path: info.Path,
+		Brief: f.Content.hasText && len(f.Validate) == 0 && !f.UnsafeWrites,
 		Apply: func(ctx context.Context, h runner.Writer) error { return f.write(ctx, h, info.Path, vars) }}
 	if info.Kind == Regular && perm != info.Perm {
 		change.Summary += " with mode " + string(Octal(perm))

@@ -65,6 +65,9 @@ func (i Info) Exists() bool { return i.Kind != Missing }
 // statusFormat is the format for stat -c that parseStatus reads. No field can hold a slash.
 const statusFormat = "%s/%f/%u/%g/%d/%i/%h/%b/%o/%X/%Y/%Z/%x/%y/%z/%U/%G"
 
+// steadyStatusFormat leaves out the time of the last access.
+const steadyStatusFormat = "%s/%f/%u/%g/%d/%i/%h/%b/%o/0/%Y/%Z//%y/%z/%U/%G"
+
 // briefStatusFormat leaves out the long form of the times, which is most of a line.
 const briefStatusFormat = "%s/%f/%u/%g/%d/%i/%h/%b/%o/%X/%Y/%Z////%U/%G"
 

@@ -29,8 +29,8 @@ type Query struct {
 	// Extra is constant shell text that runs if the path exists. It sees $path and $follow, and each
 	// "printed NAME PROGRAM..." in it makes an entry of Info.Extra.
 	Extra string
-
-	status string // in statusFormat, if it has been read already
+	// Accessed asks for Info.Accessed. Without it, reading a file does not alter the next answer.
+	Accessed bool
 }
 
 // Stat asks what a path is, following links.
@@ -71,7 +71,7 @@ func (q Query) Ask(ctx context.Context, h runner.Reader) (Info, error) {
 }
 
 // queryVariables are all that a query's script sets, but for Extra.
-const queryVariables = `local LC_ALL pair path into follow limit hasher owner group status parent rights size text line entry _expanded _rest _name _written _found
+const queryVariables = `local LC_ALL pair format path into follow limit hasher owner group status parent rights size text line entry _expanded _rest _name _written _found
 `
 
 // The answer is pairs of name and value, each ended by a NUL, and then the content. Each write
@@ -79,12 +79,13 @@ const queryVariables = `local LC_ALL pair path into follow limit hasher owner gr
 const statusScript = `LC_ALL=C; export LC_ALL
 printed() { printf '%s\0' "$1"; shift; "$@"; printf '\0'; }
 describe() {
-	status=$(stat "$@" -c ` + statusFormat + ` -- "$path" 2>&1) || case $status in
+	status=$(stat "$@" -c "$format" -- "$path" 2>&1) || case $status in
 	*': No such file or directory'|*': Not a directory'|*' (os error 2)'|*' (os error 20)') status=;;
 	*) printf '%s\n' "${status##*: }" >&2; return 1;;
 	esac
 }
-[ "$into" ] && [ -d "$path" ] && path=${path%/}/$into
+status=` + transport.BulkAnswer + `
+[ "$into" ] && [ -d "$path" ] && path=${path%/}/$into status=
 [ "$status" ] || describe || return
 if [ -L "$path" ]; then
 	printed target readlink -- "$path"
@@ -103,6 +104,16 @@ case $parent in */*) parent=${parent%/*}/;; *) parent=.;; esac
 [ -d "$parent" ] || parent=
 printf '%s\0' path "$path" status "$status" rights "$rights" parent "$parent" umask; umask; printf '\0'
 `
+
+// statusesScript is a transport.Bulk for statusScript. A path that stat leaves out is asked about singly, which tells why.
+const statusesScript = `LC_ALL=C; export LC_ALL; IFS='
+'; set -f; status=
+for line in $(stat -c "$format$IFS%n" -- "$@"); do
+	[ "$status" ] || { status=$line; continue; }
+	while [ $# -gt 0 ] && [ "$1" != "$line" ]; do echo =; shift; done
+	[ $# -gt 0 ] || break
+	printf '=%s\n' "$status"; shift; status=
+done`
 
 // readText is a shell function that reads a small file into $text, which saves a process.
 // It drops NULs, which the length shows.
@@ -132,9 +143,17 @@ fi
 
 // Command is the query as a command, for a batch with other reads. Parse reads its result.
 func (q Query) Command() runner.Command {
-	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow), "status": q.status}
-	script := statusScript
+	vars := Vars{"path": q.Path, "into": q.Into, "follow": Flag(q.Follow)}
+	format := "format=" + steadyStatusFormat + "\n"
+	if q.Accessed {
+		format = "format=" + statusFormat + "\n"
+	}
+	script, bulk := format+statusScript, transport.Bulk{Script: format + statusesScript, Word: q.Path}
+	if q.Path == "-" || strings.Contains(q.Path, "\n") {
+		bulk.Word = ""
+	}
 	if q.Expand && Expands(q.Path) {
+		bulk.Word = ""
 		script = ExpandFunction + `expand "$path"; path=$_expanded` + "\n" + script
 	}
 	script += q.Attrs.lookUp(vars)
@@ -148,7 +167,7 @@ func (q Query) Command() runner.Command {
 		script += contentScript
 	}
 	command := Script(script, vars)
-	command.Script = transport.Function(queryVariables + command.Script)
+	command.Script, command.Bulk = transport.Function(queryVariables+command.Script), bulk
 	return command
 }
 

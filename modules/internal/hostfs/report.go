@@ -42,13 +42,16 @@ func Describe(values *runner.Dict, info Info) {
 func Described(values *runner.Dict, info Info, changes []runner.Change) runner.Plan {
 	Describe(values, info)
 	if len(changes) > 0 {
-		last := &changes[len(changes)-1]
+		last, query := &changes[len(changes)-1], Query{Path: info.Path}
+		if last.Brief {
+			last.Afterwards = []runner.Command{query.Command()}
+		}
 		apply := last.Apply
 		last.Apply = func(ctx context.Context, h runner.Writer) error {
 			if err := apply(ctx, h); err != nil {
 				return err
 			}
-			after, err := Query{Path: info.Path}.Ask(ctx, h.Reader)
+			after, err := query.Ask(ctx, h.Reader)
 			Describe(values, after)
 			return err
 		}

@@ -155,6 +155,6 @@ func stateChange(summary string, info Info, after, script string, vars Vars) run
 	if info.Kind == Symlink {
 		before = "link to " + info.Target
 	}
-	return runner.Change{Summary: summary, Path: info.Path,
+	return runner.Change{Summary: summary, Path: info.Path, Brief: true,
 		Before: "state: " + before + "\n", After: "state: " + after + "\n", Apply: run(script, vars)}
 }

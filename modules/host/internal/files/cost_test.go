@@ -2,11 +2,14 @@ package files
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/host/internal/accounts"
+	"example.com/runner/modules/host/internal/system"
 	"example.com/runner/runner/playtest"
 )
 
@@ -15,7 +18,7 @@ func costs(t *testing.T, l *lab.Lab) {
 	host := l.Hosts[0]
 	link := host.Link(t, 4*time.Millisecond)
 	p := playtest.New(t, "all:\n  vars:\n    "+strings.ReplaceAll(l.ConnectionVars("root"), "\n", "\n    ")+
-		"\n  hosts:\n    far:\n      "+strings.ReplaceAll(link.Vars(), "\n", "\n      "), Modules()...)
+		"\n  hosts:\n    far:\n      "+strings.ReplaceAll(link.Vars(), "\n", "\n      "), slices.Concat(Modules(), accounts.Modules(), system.Modules())...)
 	writeTree := func(version string) {
 		for i := range 200 {
 			p.Write(fmt.Sprintf("files/tree/d%d/f%d", i/20, i), strings.Repeat(version, 20+i))
@@ -59,4 +62,27 @@ func costs(t *testing.T, l *lab.Lab) {
 	want(unpacking, 1, 20, 45)
 	want(unpacking, 0, 10, 20)
 	host.Run(t, "diff -r /srv/tree /srv/big/tree")
+
+	const hundred = `, loop: "{{ range(100) | list }}"}`
+	const rendering = `{template: {src: item.j2, dest: "/srv/many/{{ item }}"}, when: item >= 0` + hundred
+	p.Write("templates/item.j2", "name={{ item }}\n")
+	host.Run(t, "mkdir /srv/many")
+	want(rendering, 1, 10, 850)
+	want(rendering, 0, 2, 6)
+	for _, drifted := range []string{"0", "57"} {
+		host.Run(t, "echo x >>/srv/many/$1", drifted)
+		want(rendering, 1, 8, 120)
+	}
+	p.Write("templates/item.j2", "other={{ item }}\n")
+	want(rendering, 1, 10, 850)
+	for _, task := range []string{
+		`{fetch: {src: "/srv/many/{{ item }}", dest: fetched}`,
+		`{authorized_key: {user: pw, key: "ssh-ed25519 {{ (lookup('file', 'templates/item.j2') ~ item) | b64encode }}"}`,
+		`{user: {name: "{{ ['ops', 'pw', 'root'][item % 3] }}"}`,
+		`{package: {name: "{{ ['acl', 'sudo'][item % 2] }}"}`,
+	} {
+		p.Run(playtest.Tasks("- " + task + hundred)).WantOK()
+		link.RoundTrips() // so that they count from here
+		want(task+hundred, 0, 2, 120)
+	}
 }

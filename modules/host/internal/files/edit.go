@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -43,7 +42,7 @@ func (edit editor) keepingLineEnds(text string) (edited, message string, err err
 func (e Editing) plan(ctx context.Context, h runner.Reader, missing whenMissing, edit editor, values *runner.Dict) (runner.Plan, error) {
 	query := hostfs.ReadToEdit(e.Path)
 	query.Expand, query.Attrs = true, e.Attrs
-	info, err := query.Ask(recent.WillDoInLoop(ctx), h)
+	info, err := query.Ask(ctx, h)
 	switch {
 	case err != nil:
 		return runner.Plan{}, err

@@ -42,7 +42,7 @@ func planFile(ctx context.Context, h runner.Reader, a fileArgs) (runner.Plan, er
 	if a.State == "hard" {
 		return a.planHardLink(ctx, h)
 	}
-	info, err := a.query(a.Follow && a.State != "absent").AskInLoop(ctx, h, "path", "dest", "name")
+	info, err := a.query(a.Follow && a.State != "absent").Ask(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -81,7 +81,7 @@ func planAbsent(info hostfs.Info, values *runner.Dict) (runner.Plan, error) {
 }
 
 func (a fileArgs) query(follow bool) hostfs.Query {
-	return hostfs.Query{Path: a.Path, Expand: true, Follow: follow, Attrs: a.Attrs}
+	return hostfs.Query{Path: a.Path, Expand: true, Follow: follow, Attrs: a.Attrs, Accessed: a.Accessed != ""}
 }
 
 func (a fileArgs) directoryChanges(ctx context.Context, h runner.Reader, info hostfs.Info) ([]runner.Change, error) {

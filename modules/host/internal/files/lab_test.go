@@ -43,6 +43,7 @@ func TestOnALabHost(t *testing.T) {
 		want("cd "+dir+"; cat real; find . -name '.runner*'", "old\nnew")
 	}
 	ownership("/srv/coreutils")
+	t.Run("loops", func(t *testing.T) { loopsOnHost(t, p, host) })
 	t.Run("cost", func(t *testing.T) { costs(t, l) })
 
 	// From here on the shell and every tool is BusyBox, and nothing in /tmp can be run.
@@ -50,6 +51,7 @@ func TestOnALabHost(t *testing.T) {
 		mount -t tmpfs -o noexec,mode=1777 tmpfs /tmp; install -d -o pw -g pw ~pw/w; echo inside >/srv/page
 		systemd-run --unit web /bin/busybox httpd -f -p 127.0.0.1:8080 -h /srv`)
 	ownership("/srv/busybox")
+	t.Run("loops with BusyBox", func(t *testing.T) { loopsOnHost(t, p, host) })
 	// BusyBox cannot keep the ACL of a file that is in use, and must not give its mask to the group.
 	host.Run(t, `cd /srv/busybox; echo old >held; chmod 660 held; systemd-run --unit holder -p StandardInput=file:$PWD/held -p Type=exec sleep 600`)
 	p.Run(asRoot("lineinfile: {path: /srv/busybox/held, line: new}")).WantFailed("might gain the rights of an ACL")

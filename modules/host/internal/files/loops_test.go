@@ -42,7 +42,7 @@ func oddPaths(t *testing.T, p *playtest.Project) (list string) {
 	return string(text)
 }
 
-// A condition keeps a loop from reading ahead.
+// With break_when, an item does not begin before its turn.
 func TestALoopFindsWhatItsItemsWouldFindAlone(t *testing.T) {
 	p := playtest.Local(t, Modules()...)
 	paths := oddPaths(t, p)
@@ -55,7 +55,7 @@ func TestALoopFindsWhatItsItemsWouldFindAlone(t *testing.T) {
 	} {
 		p.Check(playtest.Tasks(fmt.Sprintf(`
 - {%[1]s, loop: %[2]s, register: ahead, ignore_errors: true}
-- {%[1]s, loop: %[2]s, register: alone, ignore_errors: true, when: true}
+- {%[1]s, loop: %[2]s, register: alone, ignore_errors: true, loop_control: {break_when: false}}
 - assert: {that: ["ahead.results | length == 70", "ahead | to_json | regex_replace(atime) == alone | to_json | regex_replace(atime)"]}
   vars: {atime: '"atime": [0-9.]+'}`, task, paths))).WantOK()
 	}
@@ -82,7 +82,7 @@ func TestALoopReadsItsPathsInOneProcess(t *testing.T) {
 	}
 	for keywords, want := range map[string]string{
 		`vars: {name: "{{ item }}"}`:                                        "stat ",
-		`vars: {name: "{{ item }}"}, when: item != "d"`:                     "stat stat stat ",
+		`vars: {name: "{{ item }}"}, when: item != "d"`:                     "stat ",
 		`vars: {name: "{{ lookup('pipe', 'printf look >>log; echo a') }}"}`: strings.Repeat("lookstat ", 4),
 	} {
 		p := playtest.Local(t, Modules()...)

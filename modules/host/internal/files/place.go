@@ -38,7 +38,7 @@ func (p Placing) fileQuery(name string) hostfs.Query {
 }
 
 func (p Placing) place(ctx context.Context, h runner.Reader, from source) (runner.Plan, error) {
-	dest, err := p.destQuery(from.name).AskInLoop(ctx, h, "dest")
+	dest, err := p.destQuery(from.name).Ask(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}

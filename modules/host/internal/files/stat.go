@@ -33,7 +33,7 @@ const (
 )
 
 func planStat(ctx context.Context, h runner.Reader, a statArgs) (runner.Plan, error) {
-	query := hostfs.Query{Path: a.Path, Expand: true, Follow: a.Follow, IfReadable: true, Extra: statBasics}
+	query := hostfs.Query{Path: a.Path, Expand: true, Follow: a.Follow, IfReadable: true, Accessed: true, Extra: statBasics}
 	if a.GetChecksum {
 		query.Hash, query.ReadUpTo = hostfs.Algorithm(a.Algorithm), hashHereUpTo
 	}
@@ -43,7 +43,7 @@ func planStat(ctx context.Context, h runner.Reader, a statArgs) (runner.Plan, er
 	if a.GetAttributes {
 		query.Extra += statFlags
 	}
-	info, err := query.AskInLoop(ctx, h, "path")
+	info, err := query.Ask(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
