@@ -24,7 +24,7 @@ func (h Writer) Lock(ctx context.Context) error {
 		return Hint(fmt.Errorf("other runs cannot be kept off %s: %w", h.Name(), err),
 			"free some space there, or set runner_state_dir to a folder that can be written")
 	}
-	return err
+	return h.call.markPeer(err)
 }
 
 // lock is Lock for a change that disrupts nothing. What was read before since may be stale.

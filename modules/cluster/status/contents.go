@@ -3,8 +3,6 @@ package status
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,12 +43,7 @@ func listNodes(ctx context.Context, api *kubeapi.Client) reading[map[string]*cor
 }
 
 func (c *contents) readWantedAddons(server runner.Reader) {
-	architectures := map[string]bool{}
-	for _, node := range c.nodes.value {
-		architectures[node.Status.NodeInfo.Architecture] = true
-	}
-	delete(architectures, "")
-	c.wantedAddons.value, c.wantedAddons.err = addons.Wanted(server, slices.Sorted(maps.Keys(architectures)))
+	c.wantedAddons.value, c.wantedAddons.err = addons.Wanted(server, kubeapi.Architectures(c.nodes.value))
 }
 
 func (c *contents) readWorkloads(ctx context.Context, api *kubeapi.Client) {

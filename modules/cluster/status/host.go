@@ -128,22 +128,20 @@ func (h *host) openAPI(ctx context.Context) {
 		if err != nil {
 			return nil, err
 		}
-		err = api.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(readyTimeout).MaxRetries(0).Do(ctx).Error()
-		switch {
+		ctx, cancel := context.WithTimeout(ctx, readyTimeout)
+		defer cancel()
+		switch err = api.CheckReady(ctx, h.name); {
 		case err == nil:
 			return api, nil
-		case strings.Contains(err.Error(), "forbids forwarding"):
+		case errors.Is(err, runner.ErrForwardingDenied):
 			return nil, runner.Hint(errors.New("its sshd forbids forwarding"), "set AllowTcpForwarding yes there")
 		}
-		return nil, fmt.Errorf("%w: %s", errNotServing, failedChecks(err))
+		return nil, fmt.Errorf("%w: %s", errNotServing, lastCause(err))
 	})
 }
 
-// failedChecks shortens the answer of /readyz, which lists every check, and the story of a failed connection.
-func failedChecks(err error) string {
-	if failed := cluster.FailedChecks(err.Error()); len(failed) > 0 {
-		return "it fails the checks " + strings.Join(failed, ", ")
-	}
+// lastCause is the checks that failed, or the end of a failed connection's story.
+func lastCause(err error) string {
 	parts := strings.Split(err.Error(), ": ")
 	return parts[len(parts)-1]
 }

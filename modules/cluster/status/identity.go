@@ -1,32 +1,17 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-)
 
-func readiness(node *corev1.Node) corev1.NodeCondition {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition
-		}
-	}
-	return corev1.NodeCondition{Status: corev1.ConditionUnknown}
-}
+	"example.com/runner/modules/cluster/internal/kubeapi"
+)
 
 // isAlive means that a kubelet reports for the Node, ready or not.
 func isAlive(node *corev1.Node) bool {
-	return node != nil && readiness(node).Status != corev1.ConditionUnknown
-}
-
-func addressesOf(node *corev1.Node) (addresses []string) {
-	for _, address := range node.Status.Addresses {
-		if address.Type == corev1.NodeInternalIP {
-			addresses = append(addresses, address.Address)
-		}
-	}
-	return addresses
+	return node != nil && cmp.Or(kubeapi.ReadyCondition(node).Status, corev1.ConditionUnknown) != corev1.ConditionUnknown
 }
 
 func (h *host) isAt(addresses ...string) bool {
@@ -35,21 +20,21 @@ func (h *host) isAt(addresses ...string) bool {
 
 // isMachineOf goes by the boot too, since a Node can have an address that its host does not list.
 func (h *host) isMachineOf(node *corev1.Node) bool {
-	return h.bootID != "" && h.bootID == node.Status.NodeInfo.BootID || h.isAt(addressesOf(node)...)
+	return h.bootID != "" && h.bootID == node.Status.NodeInfo.BootID || h.isAt(kubeapi.InternalIPs(node)...)
 }
 
 // nodeOf finds the host's Node, or else the one that has its name and is known to be another machine's.
 func (s *survey) nodeOf(h *host) (own, rival *corev1.Node) {
 	named := s.contents.nodes.value[h.nodeName()]
 	switch {
-	case named != nil && (h.isMachineOf(named) || len(h.addresses) == 0 || len(addressesOf(named)) == 0):
+	case named != nil && (h.isMachineOf(named) || len(h.addresses) == 0 || len(kubeapi.InternalIPs(named)) == 0):
 		return named, nil
 	case named != nil || h.unread == nil && !h.Installed:
 		return nil, named
 	}
 	// Others than we may have named it, as with-node-id does. A Node left from an earlier name is silent.
 	for _, node := range s.contents.nodes.value {
-		if h.isAt(addressesOf(node)...) && (isAlive(node) || h.unread != nil && own == nil) {
+		if h.isAt(kubeapi.InternalIPs(node)...) && (isAlive(node) || h.unread != nil && own == nil) {
 			own = node
 		}
 	}

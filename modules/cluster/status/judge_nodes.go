@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/report"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/joining"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
@@ -30,7 +31,7 @@ func (s *survey) judgeNodes(st *state) {
 	for _, name := range slices.Sorted(maps.Keys(strangers)) {
 		node := strangers[name]
 		n := nodeState{Name: name, State: ready, Cordoned: node.Spec.Unschedulable, Running: node.Status.NodeInfo.KubeletVersion}
-		if readiness(node).Status != corev1.ConditionTrue {
+		if !kubeapi.NodeReady(node) {
 			n.State = notReady
 			st.note(report.Attention, "not-in-inventory", name, "this Node is not ready, and no host of the inventory",
 				"if its machine is gone for good, run remove-node.yaml with -e node=NAME")
@@ -59,7 +60,7 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 	case h.unread == nil && !h.Installed:
 		own = nil
 	case own != nil:
-		if n.Name, n.Cordoned, n.State = own.Name, own.Spec.Unschedulable, notReady; !suspect && readiness(own).Status == corev1.ConditionTrue {
+		if n.Name, n.Cordoned, n.State = own.Name, own.Spec.Unschedulable, notReady; !suspect && kubeapi.NodeReady(own) {
 			n.State = ready
 		}
 	case h.WithoutNode && !suspect:
@@ -74,7 +75,7 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 			blame(string(f.Cause), f.Text, f.Remedy)
 		}
 	case n.State == notReady:
-		blame("not-ready", cmp.Or(readiness(own).Message, "its kubelet has not reported"), "kubectl describe node says more")
+		blame("not-ready", cmp.Or(kubeapi.ReadyCondition(own).Message, "its kubelet has not reported"), "kubectl describe node says more")
 	case n.State == notJoined:
 		blame("no-node", "the cluster has no Node of this host, and it could not be asked why", "")
 	}
@@ -97,7 +98,7 @@ func (s *survey) completeEvidence(h *host, own, rival *corev1.Node, namesakes []
 		e.Cluster, e.Holder = s.holder.Info, s.holder.name
 	}
 	if e.NodeExists = s.contents.nodes.value[e.Node] != nil; isAlive(rival) {
-		e.TakenAt = strings.Join(addressesOf(rival), ", ")
+		e.TakenAt = strings.Join(kubeapi.InternalIPs(rival), ", ")
 	}
 	for _, other := range namesakes {
 		// The name is that host's which has the Node, or else that which is installed.

@@ -51,12 +51,12 @@ func TestWhichPortsAHostNeeds(t *testing.T) {
 	}
 }
 
-func TestFailedChecks(t *testing.T) {
+func TestOnlyTheLastCauseOfAnUnreadyAPIIsShown(t *testing.T) {
 	for answer, want := range map[string]string{
-		`an error on the server ("[+]ping ok\n[-]etcd failed: reason withheld\n[-]informer-sync failed: reason withheld\nreadyz check failed")`: "it fails the checks etcd, informer-sync",
-		`Get "https://kubernetes/readyz": cp1: connect to 192.0.2.1:6443: connection refused`:                                                   "connection refused",
+		`the API on cp1 is not ready: etcd, informer-sync failed`:                       "etcd, informer-sync failed",
+		`the API on cp1 does not answer: connect to 192.0.2.1:6443: connection refused`: "connection refused",
 	} {
-		if got := failedChecks(errors.New(answer)); got != want {
+		if got := lastCause(errors.New(answer)); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

@@ -110,7 +110,7 @@ var ErrCorrupt = errors.New("the SHA-256 does not match")
 const exitCorrupt = 91
 
 // A killed shell runs no trap, so what an earlier write to the same place left is swept here.
-const receiveFunctions = sha256Function + readText + `export LC_ALL=C
+const receiveFunctions = SHA256Function + readText + `export LC_ALL=C
 at_hand=${RUNNER_TEXT+yes} wanted=$RUNNER_TEXT; unset RUNNER_TEXT
 trap 'for left in "$stem".??????; do [ ! -e "$left" ] || rm -rf -- "$left"; done' EXIT
 trap 'exit 1' HUP INT TERM PIPE

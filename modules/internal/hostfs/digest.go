@@ -45,8 +45,6 @@ func Hex(digest hash.Hash) string { return hex.EncodeToString(digest.Sum(nil)) }
 const SHA256Function = `sha256_of() { openssl dgst -sha256 -r <"$1" 2>/dev/null || sha256sum <"$1"; }
 `
 
-const sha256Function = SHA256Function
-
 func (a Algorithm) program() string {
 	if a == "" {
 		return ""

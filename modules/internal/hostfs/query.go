@@ -128,7 +128,7 @@ const readText = `read_text() {
 // smallText is the size of the largest file that the shell reads itself, a byte at a time.
 const smallText = 1024
 
-var contentScript = sha256Function + readText + `[ -f "$path" ] && [ -r "$path" ] && { [ "$follow" ] || [ ! -L "$path" ]; } || return 0
+var contentScript = SHA256Function + readText + `[ -f "$path" ] && [ -r "$path" ] && { [ "$follow" ] || [ ! -L "$path" ]; } || return 0
 size=${status%%/*}
 if [ "$limit" = 0 ] || [ "$size" -gt "$limit" ]; then
 	[ "$hasher" ] || return 0

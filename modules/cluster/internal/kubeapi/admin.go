@@ -55,18 +55,7 @@ func Servers(ctx context.Context, h runner.Reader) ([]runner.Reader, error) {
 // ReadAdmin reads a server's credentials and masks them. A blank host gives ErrNoCluster.
 func ReadAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 	admin, err := readAdmin(ctx, server)
-	if errors.Is(err, runner.ErrUnreachable) {
-		// The task's own host is fine, so it must not count as unreachable.
-		flat := errors.New(err.Error())
-		if hint := diag.HintOf(err); hint != "" {
-			flat = runner.Hint(flat, "%s", hint)
-		}
-		err = flat
-	}
-	if err != nil {
-		return Admin{}, fmt.Errorf("%s: %w", server.Name(), err)
-	}
-	return admin, nil
+	return admin, diag.About(server.Name(), err)
 }
 
 func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -33,15 +34,12 @@ func survey(ctx context.Context, h runner.Reader, script cluster.Script) (findin
 func (f findings) residue() (lines []string) {
 	for _, kind := range []struct{ key, what string }{{"process", "processes of pods"}, {"filter", "tc and XDP programs"}, {"pin", "BPF pins"},
 		{"vip", "api_vip on"}, {"link", "links"}, {"rules", "the cluster's chains in"}, {"mount", "mounts"}, {"ip-rule", "ip rules"}} {
-		const shown = 6
 		switch items := f[kind.key]; {
 		case len(items) == 0:
 		case kind.key == "process" || kind.key == "mount" && len(items) > 2:
 			lines = append(lines, fmt.Sprintf("%s (%d)", kind.what, len(items)))
-		case len(items) > shown:
-			lines = append(lines, fmt.Sprintf("%s %s and %d more", kind.what, strings.Join(items[:shown], ", "), len(items)-shown))
 		default:
-			lines = append(lines, kind.what+" "+strings.Join(items, ", "))
+			lines = append(lines, kind.what+" "+diag.FirstFew(items, 6, ", "))
 		}
 	}
 	return lines

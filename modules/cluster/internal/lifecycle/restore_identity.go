@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
@@ -29,7 +30,7 @@ func readIdentity(ctx context.Context, h runner.Reader) (id backup.Identity, err
 	for _, server := range servers {
 		host, port, err := server.Endpoint(ctx)
 		if err != nil {
-			return id, aboutPeer(server, err)
+			return id, diag.About(server.Name(), err)
 		}
 		id.Servers = append(id.Servers, net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
 	}
@@ -152,7 +153,7 @@ func (r *restorer) surveyHosts(ctx context.Context, h runner.Reader, p places) (
 			if errors.Is(err, runner.ErrUnreachable) && !slices.Contains(h.Group(cluster.Servers), name) {
 				h.Warn("which cluster the agent %s belongs to is unchecked: %v", name, err)
 			} else {
-				failures[i] = aboutPeer(peer, err)
+				failures[i] = diag.About(peer.Name(), err)
 			}
 			return nil
 		})

@@ -70,9 +70,6 @@ func (t vipTask) readOthers(ctx context.Context) (pod *corev1.PodSpec, blank boo
 			return nil, false, err
 		}
 		server, err := t.readServer(ctx, peer)
-		if errors.Is(err, runner.ErrUnreachable) {
-			err = errors.New(err.Error()) // this task's own host is fine
-		}
 		if err != nil {
 			return nil, false, fmt.Errorf("%s: %w", machine.Host, err)
 		}

@@ -94,10 +94,6 @@ func refreshIndex(repository charts.Repository, file string) runner.Change {
 		if err != nil {
 			return err
 		}
-		changes, err := hostfs.Ensure(ctx, h.Reader, hostfs.SecretFile(file, string(index)))
-		if err != nil {
-			return err
-		}
-		return cmp.Or(steps.Apply(ctx, h, changes...), runner.ErrUnchanged)
+		return cmp.Or(hostfs.Put(ctx, h, hostfs.SecretFile(file, string(index))), runner.ErrUnchanged)
 	}}
 }

@@ -14,9 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -114,7 +116,7 @@ func setRoutes(ctx context.Context, h runner.Writer, list string) error {
 	if err != nil {
 		return err
 	}
-	return apply(ctx, h, changes...)
+	return steps.Apply(ctx, h, changes...)
 }
 
 // routesTurn keeps nodes that join at the same time from overwriting a newer list with an older one.
@@ -166,7 +168,7 @@ func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pod
 					h.Warn("%s has no route to this node's pods until the playbook runs on it: %v", host, err)
 					return nil
 				}
-				return aboutPeer(host, err)
+				return diag.About(host, err)
 			})
 		}
 		if err := writing.Wait(); err != nil {
