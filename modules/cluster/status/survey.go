@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"example.com/runner/internal/event"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
@@ -155,7 +155,7 @@ func chooseHolder(servers []*host) (holder *host) {
 }
 
 func (h *host) sharesCluster(other *host) bool {
-	return other != nil && h.HoldsCluster && other.HoldsCluster && joining.SameCA(h.CA, other.CA)
+	return other != nil && h.HoldsCluster && other.HoldsCluster && certs.SameCA(h.CA, other.CA)
 }
 
 // api is nil unless the cluster has a ready one.

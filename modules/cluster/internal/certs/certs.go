@@ -1,17 +1,16 @@
-// Package certs reads when a node's certificates expire.
+// Package certs reads a node's certificates: when they expire, and whose they are.
 package certs
 
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/runner"
 )
@@ -45,15 +44,11 @@ done`
 
 // Read takes one round trip. The patterns are a node's CertificateFiles.
 func Read(ctx context.Context, h runner.Reader, patterns []string) (Report, error) {
-	command := runner.Command{Script: script, Args: patterns}
-	result, err := h.Read(ctx, command)
-	if err == nil {
-		err = runner.ExitError(command, result)
-	}
+	printed, err := batch.Output(ctx, h, runner.Command{Script: script, Args: patterns})
 	if err != nil {
 		return Report{}, fmt.Errorf("read the certificates: %w", err)
 	}
-	return parse(result.Stdout), nil
+	return parse(printed), nil
 }
 
 func parse(printed string) (r Report) {
@@ -61,12 +56,8 @@ func parse(printed string) (r Report) {
 		if len(file) < 2 {
 			break
 		}
-		block, _ := pem.Decode([]byte(file[1]))
-		if block == nil {
-			block = &pem.Block{}
-		}
-		c, err := x509.ParseCertificate(block.Bytes)
-		if err != nil {
+		c := Leaf(file[1])
+		if c == nil {
 			r.Unreadable = append(r.Unreadable, file[0])
 			continue
 		}

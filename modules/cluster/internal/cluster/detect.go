@@ -45,6 +45,16 @@ func (all Installations) Of(d DistributionName) (Installation, bool) {
 	return all[i], true
 }
 
+// Node returns the first installation that is set up as a node, leaving out those of some distributions.
+func (all Installations) Node(except ...DistributionName) (Installation, bool) {
+	for _, in := range all {
+		if in.Role != "" && !slices.Contains(except, in.Distribution) {
+			return in, true
+		}
+	}
+	return Installation{}, false
+}
+
 // Detect finds the Kubernetes on a host in one round trip.
 func Detect(ctx context.Context, h runner.Reader) (Installations, error) {
 	result, err := h.Read(ctx, DetectCommand())

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -132,8 +133,8 @@ func Observe(ctx context.Context, h runner.Reader) (Node, error) {
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	withRole := slices.IndexFunc(found, func(in Installation) bool { return in.Role != "" })
-	return found[max(0, withRole)].Distribution.Observe(ctx, h, Server)
+	node, _ := found.Node()
+	return cmp.Or(node, found[0]).Distribution.Observe(ctx, h, Server)
 }
 
 // The refusal of a cluster in which nothing would serve Services. The problem takes the CNI's name.

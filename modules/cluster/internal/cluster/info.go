@@ -1,15 +1,24 @@
 package cluster
 
 import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
+	"example.com/runner/runner"
 )
 
 // Info is what was observed on a host, in the terms that all distributions share.
 type Info struct {
 	Installation
+	// Foreign is another distribution of which the host is a node.
+	Foreign DistributionName
 	// Installed means that the host is set up as a node, and Unfinished that its bootstrap or join was cut off.
 	Installed, Unfinished bool
 	Unit                  units.State
@@ -82,6 +91,30 @@ func LocalAPI(kubeconfig string) string {
 
 // Credentials are the paths of a TLS client's PEM files on the host.
 type Credentials struct{ CA, Certificate, Key string }
+
+// ErrNoCertificate is in the chain of TLS's error if the client's certificate does not exist.
+var ErrNoCertificate = errors.New("is missing")
+
+// TLS reads the files, which takes root.
+func (c Credentials) TLS(ctx context.Context, h runner.Reader) (*tls.Config, error) {
+	files, err := hostfs.Inspect(ctx, h, hostfs.Read(c.Certificate), hostfs.Read(c.Key), hostfs.Read(c.CA))
+	if err != nil {
+		return nil, err
+	}
+	switch missing := slices.IndexFunc(files, func(file hostfs.Info) bool { return !file.Exists() }); {
+	case missing == 0:
+		return nil, runner.Hint(fmt.Errorf("%s %w", c.Certificate, ErrNoCertificate), "restore it")
+	case missing > 0:
+		return nil, runner.Hint(fmt.Errorf("%s is missing", files[missing].Path), "restore it")
+	}
+	pair, err := tls.X509KeyPair([]byte(files[0].Content), []byte(files[1].Content))
+	if err != nil {
+		return nil, runner.Hint(fmt.Errorf("read %s: %w", c.Certificate, err), "renew it")
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
+	config.RootCAs.AppendCertsFromPEM([]byte(files[2].Content))
+	return config, nil
+}
 
 // Join is how a host reaches its cluster and proves that it belongs there.
 type Join struct {

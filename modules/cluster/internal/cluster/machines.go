@@ -2,10 +2,10 @@ package cluster
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/runner"
 )
 
@@ -19,36 +19,20 @@ type Machine struct {
 	Unread  error
 }
 
-// Members lists the hosts of the groups servers and agents, sorted, whatever --limit says.
-func Members(h runner.Reader) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Group(Servers), h.Group(Agents)))))
-}
-
-// ReadMachines reads hosts in parallel. A failure is kept with its machine.
+// ReadMachines reads hosts of the inventory in parallel. A failure is kept with its machine.
 func ReadMachines(ctx context.Context, h runner.Reader, hosts []string) []Machine {
-	return InParallel(Forks(h), hosts, func(host string) Machine {
-		m := Machine{Host: host, NodeIdentity: NodeIdentity{Name: host}}
-		m.Unread = m.read(ctx, h)
-		return m
+	machines, _ := AskHosts(h, hosts, func(peer runner.Reader) (Machine, error) {
+		m := Machine{Host: peer.Name()}
+		var reads batch.Reads
+		reads.Text(&m.Kernel, runner.Command{Args: []string{"uname", "-r"}})
+		batch.Ask(&reads, &m.Network, NetworkCommand(), ParseNetwork)
+		if m.Unread = reads.Run(recent.WillDo(ctx), peer); m.Unread == nil {
+			m.NodeIdentity, m.Unread = PeerNode(ctx, h, m.Host)
+		}
+		if m.Kernel = strings.TrimSpace(m.Kernel); m.Unread != nil {
+			m.NodeIdentity = NodeIdentity{Name: m.Host}
+		}
+		return m, nil
 	})
-}
-
-func (m *Machine) read(ctx context.Context, h runner.Reader) error {
-	peer, err := h.Peer(m.Host)
-	if err != nil {
-		return err
-	}
-	results, err := peer.ReadAll(recent.WillDo(ctx), runner.Command{Args: []string{"uname", "-r"}}, NetworkCommand())
-	if err != nil {
-		return err
-	}
-	m.Kernel = strings.TrimSpace(results[0].Stdout)
-	if m.Network, err = ParseNetwork(results[1]); err != nil {
-		return err
-	}
-	node, err := PeerNode(ctx, h, m.Host)
-	if err == nil {
-		m.NodeIdentity = node
-	}
-	return err
+	return machines
 }

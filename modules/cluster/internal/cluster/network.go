@@ -51,6 +51,16 @@ const podRouteProtocol = "201"
 // ErrNoIPTool means that the host lacks ip, so whatever needs its network is unchecked.
 var ErrNoIPTool = errors.New("the host has no ip command")
 
+// HostAddresses are the host's own, without those on a CNI's links.
+func (n Network) HostAddresses() (texts []string) {
+	for _, a := range n.Addresses {
+		if !IsPodLink(a.Link) {
+			texts = append(texts, a.Prefix.Addr().String())
+		}
+	}
+	return texts
+}
+
 // ReadNetwork reads a host's network in one round trip.
 func ReadNetwork(ctx context.Context, h runner.Reader) (Network, error) {
 	result, err := h.Read(ctx, NetworkCommand())

@@ -21,6 +21,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/grpclog"
 	"google.golang.org/grpc/status"
+
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
 )
 
 // ProbeTimeout is how long a member gets to answer a Probe.
@@ -36,6 +39,15 @@ type Endpoint struct {
 	URL  string
 	TLS  *tls.Config
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// Connect reads the credentials for a server's own member, which takes root. It does not contact the member yet.
+func Connect(ctx context.Context, server runner.Reader, member cluster.Etcd) (Endpoint, error) {
+	config, err := member.Client.TLS(ctx, server)
+	if errors.Is(err, cluster.ErrNoCertificate) {
+		err = ErrNoMember
+	}
+	return Endpoint{member.Endpoint, config, server.Dial}, err
 }
 
 // gRPC logs to standard error through a global logger.

@@ -37,6 +37,19 @@ func memberOf(listed *pb.Member) Member {
 
 func (m Member) String() string { return cmp.Or(m.Name, fmt.Sprintf("%x", m.ID)) }
 
+// CountVotes counts the members that have a vote, and those of them that are seen to use it.
+func CountVotes(members []Member) (voters, voting int) {
+	for _, m := range members {
+		if m.Learner {
+			continue
+		}
+		if voters++; m.Trouble == "" {
+			voting++
+		}
+	}
+	return voters, voting
+}
+
 // Node is what is known of a machine that may run a member. Any part may be empty.
 type Node struct {
 	Name string

@@ -1,6 +1,7 @@
 package joining
 
 import (
+	"crypto/subtle"
 	"encoding/base64"
 	"encoding/hex"
 	"regexp"
@@ -85,3 +86,5 @@ func FitPassword(password string, stored map[string][]byte) Fit {
 	}
 	return Differs
 }
+
+func sameSecret(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }

@@ -1,3 +1,4 @@
+// Package joining proves that a host can join its cluster, or says why it is not a working node. It only reads, and sends no secret anywhere.
 package joining
 
 import (
@@ -6,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/ports"
 )
@@ -130,7 +132,7 @@ func (e Evidence) authority() []Finding {
 		return []Finding{{OtherCA, fmt.Sprintf("%s answers for another cluster than that of %s", e.Probes[i].Address, e.Holder),
 			"check api_endpoint and api_vip, and where they lead; then run site.yaml"}}
 	}
-	if e.Host.CA != "" && e.Cluster.CA != "" && !SameCA(e.Host.CA, e.Cluster.CA) {
+	if e.Host.CA != "" && e.Cluster.CA != "" && !certs.SameCA(e.Host.CA, e.Cluster.CA) {
 		return []Finding{{OtherCA, "it has the CA of another cluster than that of " + e.Holder,
 			"check the inventory; to move the host here, run reset.yaml --limit " + e.Name + ", and site.yaml"}}
 	}

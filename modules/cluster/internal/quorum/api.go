@@ -23,7 +23,7 @@ func (s *server) warnIfLastAPI(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(ctx, 4*etcd.ProbeTimeout)
 		defer cancel()
 		other, _ := findServer(ctx, h, []runner.Disruption{{Action: runner.Disrupt}}) // one that cannot be read is not seen to serve
-		return other != nil && other.api != nil && other.clusterKey() == s.clusterKey() && other.askAPI(ctx) == nil
+		return other != nil && other.api != nil && other.ca == s.ca && other.askAPI(ctx) == nil
 	})
 	if !slices.Contains(ready, true) {
 		s.h.Warn("%s runs the only API server that is ready: the API is down until it is back", s.h.Name())

@@ -64,7 +64,7 @@ func (g Guard) Acquire(ctx context.Context, h runner.Writer, disruptions []runne
 	if err != nil {
 		return nil, err
 	}
-	r, err := runner.Shared(ctx, h.Reader, "quorum of "+s.clusterKey(), func() (*clusterLock, error) {
+	r, err := runner.Shared(ctx, h.Reader, "quorum of "+s.ca, func() (*clusterLock, error) {
 		return &clusterLock{make(chan struct{}, 1), map[string]*server{}}, nil
 	})
 	if err != nil {

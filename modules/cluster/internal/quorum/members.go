@@ -29,13 +29,6 @@ func (s *server) endpoint(h runner.Reader, address string) etcd.Endpoint {
 	return etcd.Endpoint{URL: "https://" + net.JoinHostPort(address, etcdPort), TLS: s.etcd, Dial: h.Dial}
 }
 
-func addressesOf(network cluster.Network) (texts []string) {
-	for _, a := range network.Addresses {
-		texts = append(texts, a.Prefix.Addr().String())
-	}
-	return texts
-}
-
 // probeOn probes the etcd on a host, wherever it listens. This server's certificates open no other cluster's.
 func (s *server) probeOn(ctx context.Context, h runner.Reader, network cluster.Network) etcd.Status {
 	first := s.endpoint(h, "127.0.0.1").Probe(ctx)
@@ -45,7 +38,7 @@ func (s *server) probeOn(ctx context.Context, h runner.Reader, network cluster.N
 	if status := s.endpoint(h, "::1").Probe(ctx); status.ID != 0 || status.Health == etcd.NoQuorum {
 		return status
 	}
-	for _, address := range addressesOf(network) {
+	for _, address := range network.HostAddresses() {
 		if status := s.endpoint(h, address).Probe(ctx); status.ID != 0 {
 			return status
 		}
@@ -96,7 +89,7 @@ func (s *server) listMembers(ctx context.Context) (own etcd.Status, others []oth
 		}
 	}
 	for _, m := range members {
-		if m.ID != own.ID && (own.ID != 0 || !m.Is(etcd.Node{Addresses: addressesOf(s.network)})) {
+		if m.ID != own.ID && (own.ID != 0 || !m.Is(etcd.Node{Addresses: s.network.HostAddresses()})) {
 			others = append(others, other{Member: m})
 		}
 	}
@@ -112,14 +105,7 @@ func (s *server) likelyHosts() []runner.Reader {
 	return s.peers(s.h.Group("all"))
 }
 
-func (s *server) peers(hosts []string) (peers []runner.Reader) {
-	for _, host := range hosts {
-		if peer, err := s.h.Peer(host); err == nil && host != s.h.Name() {
-			peers = append(peers, peer)
-		}
-	}
-	return peers
-}
+func (s *server) peers(hosts []string) []runner.Reader { return cluster.Peers(s.h, hosts, s.h.Name()) }
 
 // findHosts matches members to hosts by address: those in the inventory, and then those that hosts have.
 func (s *server) findHosts(ctx context.Context, others []other) {
@@ -142,7 +128,7 @@ func (s *server) findHosts(ctx context.Context, others []other) {
 			ctx, cancel := context.WithTimeout(ctx, 2*etcd.ProbeTimeout)
 			defer cancel()
 			network, err := cluster.ReadNetwork(ctx, h)
-			return addressesOf(network), err
+			return network.HostAddresses(), err
 		})
 		return addresses // a host that cannot be read cannot be asked or locked either
 	})

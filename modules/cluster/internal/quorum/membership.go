@@ -58,20 +58,11 @@ func (s *server) members(ctx context.Context) ([]etcd.Member, error) {
 
 // CheckDeparture refuses unless a majority votes both with the member and without it.
 func CheckDeparture(members []etcd.Member, id uint64) error {
-	var voters, healthy, votersAfter, healthyAfter int
+	voters, healthy := etcd.CountVotes(members)
+	votersAfter, healthyAfter := etcd.CountVotes(slices.DeleteFunc(slices.Clone(members), func(m etcd.Member) bool { return m.ID == id }))
 	var troubles []string
 	for _, m := range members {
-		if m.Learner {
-			continue
-		}
-		stays := 1
-		if m.ID == id {
-			stays = 0
-		}
-		voters, votersAfter = voters+1, votersAfter+stays
-		if m.Trouble == "" {
-			healthy, healthyAfter = healthy+1, healthyAfter+stays
-		} else {
+		if !m.Learner && m.Trouble != "" {
 			troubles = append(troubles, m.String()+" "+m.Trouble)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -37,15 +38,14 @@ func (s *server) carriedOut(ctx context.Context, returns bool) (stopped bool, er
 			names = append(names, d.Unit)
 		}
 	}
-	results, err := s.h.ReadAll(ctx, units.Show(names...), runner.Command{Args: []string{"systemctl", "is-system-running"}})
-	if err != nil {
-		return false, err
-	}
-	if strings.TrimSpace(results[1].Stdout) == "stopping" {
+	var system string
+	var reads batch.Reads
+	states := map[string]units.State{}
+	reads.Text(&system, runner.Command{Script: "systemctl is-system-running || :"})
+	reads.Units(states, names...)
+	if err := reads.Run(ctx, s.h); strings.TrimSpace(system) == "stopping" {
 		return false, errors.New("the host is shutting down")
-	}
-	states, err := units.Parse(results[0], names...)
-	if err != nil {
+	} else if err != nil {
 		return false, err
 	}
 	for _, state := range states {

@@ -1,16 +1,13 @@
 package quorum
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"fmt"
-	"slices"
+	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -28,7 +25,8 @@ type server struct {
 	// etcd and api are nil for what the host does not run.
 	etcd, api *tls.Config
 	apiURL    string
-	ca        string
+	// ca is equal on the servers of one cluster.
+	ca string
 }
 
 // findServer is nil unless the disruptions threaten a server. Other units cost nothing, and other hosts one read.
@@ -78,43 +76,18 @@ func (s *server) observe(ctx context.Context) (cluster.Info, error) {
 		return cluster.Info{}, err
 	}
 	info := node.Info()
-	var queries []hostfs.Query
-	for _, client := range []cluster.Credentials{info.Etcd.Client, info.API.Client} {
-		queries = append(queries, hostfs.Read(client.CA), hostfs.Read(client.Certificate), hostfs.Read(client.Key))
-	}
-	files, err := hostfs.Inspect(ctx, s.h, queries...)
-	if err != nil {
-		return info, err
-	}
-	etcd, api := files[:3], files[3:]
 	s.member = s.member || info.Etcd.Member
-	s.alone, s.ca = !s.member && info.SQLite, cmp.Or(etcd[0].Content, api[0].Content)
+	s.alone, s.ca = !s.member && info.SQLite, strings.TrimSpace(info.CA)
 	if s.member {
-		if s.etcd, err = identity(info.Etcd.Client, etcd); err != nil {
+		if s.etcd, err = info.Etcd.Client.TLS(ctx, s.h); err != nil {
 			return info, err
 		}
 	}
 	if s.api != nil || info.API.Runs {
-		if s.api, err = identity(info.API.Client, api); err != nil {
+		if s.api, err = info.API.Client.TLS(ctx, s.h); err != nil {
 			return info, err
 		}
-		s.api.ServerName, s.apiURL = "kubernetes", info.API.URL
+		s.api.ServerName, s.apiURL = kubeapi.CertificateName, info.API.URL
 	}
 	return info, nil
 }
-
-func identity(paths cluster.Credentials, files []hostfs.Info) (*tls.Config, error) {
-	if i := slices.IndexFunc(files, func(file hostfs.Info) bool { return !file.Exists() }); i >= 0 {
-		return nil, runner.Hint(fmt.Errorf("%s is missing", []string{paths.CA, paths.Certificate, paths.Key}[i]), "restore it")
-	}
-	pair, err := tls.X509KeyPair([]byte(files[1].Content), []byte(files[2].Content))
-	if err != nil {
-		return nil, runner.Hint(fmt.Errorf("read %s: %w", paths.Certificate, err), "renew it")
-	}
-	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
-	config.RootCAs.AppendCertsFromPEM([]byte(files[0].Content))
-	return config, nil
-}
-
-// clusterKey is equal on the servers of one cluster, since they share a CA.
-func (s *server) clusterKey() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s.ca))) }

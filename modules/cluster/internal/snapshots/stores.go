@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/transport"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/hostfs"
@@ -31,7 +32,7 @@ func openRancherStore(ctx context.Context, server runner.Reader, in cluster.Info
 	if err != nil {
 		return nil, err
 	}
-	node := cluster.RegisteredName(certificate.Content)
+	node := certs.RegisteredName(certificate.Content)
 	if node == "" {
 		if _, err := server.Var("node_name", &node); err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/runner"
@@ -19,7 +20,7 @@ const tokenIDLength = 6
 func (m membership) Info() cluster.Info {
 	info := cluster.Info{
 		Installation: m.installation, Installed: m.started, Unfinished: m.interrupted(), Unit: m.unit, BinaryVersion: m.binaryVersion.Text(),
-		RegisteredName: cluster.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir,
+		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir,
 		CertificateFiles: []string{pkiDir + "/*.crt", pkiDir + "/etcd/*.crt", configDir + "/*.conf", kubeletCertificate},
 		CA:               m.ca, OwnerCA: m.ca, HoldsCluster: m.files.Has("admin"), Defect: m.badRecord,
 		API: cluster.API{Runs: m.files.Has("api"), URL: cluster.LocalAPI(m.files.Text("scheduler")), Client: credentials("ca.crt", "apiserver-kubelet-client")},

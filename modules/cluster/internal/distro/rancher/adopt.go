@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/value"
-	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/runner"
 )
 
@@ -37,7 +37,7 @@ func (n *node) identityFacts() any {
 // withoutImpliedNames spares an adopted server a restart for its own name or address, which it
 // puts in its certificate unasked.
 func (n *node) withoutImpliedNames(wanted wishes) wishes {
-	certificate := cluster.Leaf(n.host.data.servingCert)
+	certificate := certs.Leaf(n.host.data.servingCert)
 	if !n.host.adopted() || certificate == nil {
 		return wanted
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/runner"
@@ -30,7 +31,7 @@ func (o *host) Info() cluster.Info {
 	info := cluster.Info{
 		Installation: o.installation(), Installed: o.unit.Exists() && o.binary != "", Unit: o.unit,
 		StartedVersion: o.started.version.Text(), BinaryVersion: o.onDisk.Text(),
-		NodeName: o.settings.text("node-name"), RegisteredName: cluster.RegisteredName(o.data.kubeletCert),
+		NodeName: o.settings.text("node-name"), RegisteredName: certs.RegisteredName(o.data.kubeletCert),
 		ServerRole: o.settings.serverRole(), WithoutNode: o.settings.on("disable-agent"),
 		DataDir: o.dataDir, SnapshotDir: cmp.Or(o.settings.text("etcd-snapshot-dir"), o.serverFile("db/snapshots")),
 		CA: cmp.Or(o.data.serverCA, o.data.agentCA), OwnerCA: o.data.serverCA,

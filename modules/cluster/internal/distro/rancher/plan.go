@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/redact"
 	"example.com/runner/modules/cluster/internal/versions"
@@ -141,7 +142,7 @@ func (n *node) look(ctx context.Context) (err error) {
 func (n *node) registeredName() string {
 	name, err := cluster.NodeName(n.host.settings.text("node-name"), n.machine.hostname)
 	// No setting has the suffix of with-node-id, or what systemd makes of a specifier such as %H.
-	if issued := cluster.RegisteredName(n.host.data.kubeletCert); issued != "" && (err != nil || n.host.settings.text("with-node-id") == "true") {
+	if issued := certs.RegisteredName(n.host.data.kubeletCert); issued != "" && (err != nil || n.host.settings.text("with-node-id") == "true") {
 		return issued
 	}
 	if err != nil {

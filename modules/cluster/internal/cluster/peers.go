@@ -1,0 +1,42 @@
+package cluster
+
+import (
+	"slices"
+
+	"example.com/runner/modules/internal/parallel"
+	"example.com/runner/runner"
+)
+
+// Members lists the hosts of the groups servers and agents, sorted, whatever --limit says.
+func Members(h runner.Reader) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Group(Servers), h.Group(Agents)))))
+}
+
+// Peers are those of the hosts that the inventory has, without the named ones. It contacts none.
+func Peers(h runner.Reader, hosts []string, without ...string) (peers []runner.Reader) {
+	for _, host := range hosts {
+		if peer, err := h.Peer(host); err == nil && !slices.Contains(without, host) {
+			peers = append(peers, peer)
+		}
+	}
+	return peers
+}
+
+// Forks is how many hosts the run works on at a time.
+func Forks(h runner.Reader) int {
+	forks := runner.DefaultForks
+	_, _ = h.Var("ansible_forks", &forks) // the engine's own, and always a number
+	return max(1, forks)
+}
+
+// AskHosts reads hosts in parallel. The answers and the failures are in the hosts' order.
+func AskHosts[T any](h runner.Reader, hosts []string, read func(peer runner.Reader) (T, error)) ([]T, []error) {
+	answers, failures := make([]T, len(hosts)), make([]error, len(hosts))
+	parallel.Each(hosts, Forks(h), func(i int, host string) {
+		peer, err := h.Peer(host)
+		if failures[i] = err; err == nil {
+			answers[i], failures[i] = read(peer)
+		}
+	})
+	return answers, failures
+}
