@@ -117,7 +117,11 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 	}
 	a.given = given
 	c.destination, _ = given.Get("dest")
-	return task.Args.Decode(given)
+	from := c
+	if a.delegate == "localhost" { // it lends its connection, and has no settings
+		from = a.callOn(a.scope, false)
+	}
+	return task.Args.Decode(given, hostSource{Reader{from}, module.variables})
 }
 
 // plan has the module plan again once it has the lock and its turn, if another run or task may just have

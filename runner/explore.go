@@ -24,6 +24,10 @@ type explorer struct {
 	missing []error
 	// varsUnread means that a file of variables could not be read, so any may be defined.
 	varsUnread bool
+	// variables are those that the tasks' modules read.
+	variables []*Variables
+	// literalTasks are sure to run such a module, with arguments that are no templates.
+	literalTasks []*playbook.Task
 
 	followed  map[includeKey]bool
 	templates map[templateKey][]error
@@ -62,6 +66,9 @@ func (r *run) nameWhatIsLacking() error {
 		return err
 	}
 	e.indexWhatWasRead()
+	if err := errors.Join(discreet(append(e.nearMisses(), e.checkLiteralTasks()...)...)...); err != nil {
+		return err
+	}
 	for _, problem := range discreet(r.unsupplied(e.possible, e.index.Problems)...) {
 		r.warn(problem.Error() + "; a task that reaches this will fail")
 	}
@@ -153,6 +160,7 @@ func (e *explorer) task(at site, task *playbook.Task) {
 	own.AddValue(task.Args.Named)
 	e.note(at, own.Problems...)
 	e.concealNamed(at, task)
+	e.noteVariables(at, task)
 	switch {
 	case task.Include != nil:
 		e.include(at, task)
@@ -270,9 +278,8 @@ func (e *explorer) indexWhatWasRead() {
 	for _, setting := range e.run.Inventory.AllSettings() {
 		e.index.AddInventoryVariable(setting.Name, setting.Value, setting.Pos, setting.Written)
 	}
-	e.index.AddValue(e.run.extraVars)
-	for _, name := range e.run.extraVars.Keys() {
-		e.index.Define(name)
+	for name, v := range e.run.extraVars.All() {
+		e.index.AddInventoryVariable(value.Text(name), v, diag.Pos{File: extraVarsSource}, nil)
 	}
 }
 

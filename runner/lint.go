@@ -3,9 +3,7 @@ package runner
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -13,8 +11,6 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/inspect"
 	"example.com/runner/internal/mask"
-	"example.com/runner/internal/yamlfile"
-	"example.com/runner/runner/internal/lint"
 	"example.com/runner/runner/internal/playbook"
 )
 
@@ -58,7 +54,7 @@ func (i inspector) Lint(also inspect.LintOptions) ([]event.Finding, error) {
 	for _, name := range slices.Concat(magicNames, engineVariables) {
 		x.Define(name)
 	}
-	failures := append([]error{err}, r.unsupplied(e.certain, x.Problems)...)
+	failures := slices.Concat([]error{err}, r.unsupplied(e.certain, x.Problems), e.checkLiteralTasks())
 	var excused []error
 	for _, problem := range r.unsupplied(lacks, e.possible) {
 		if playbook.Excused(problem) {
@@ -67,8 +63,11 @@ func (i inspector) Lint(also inspect.LintOptions) ([]event.Finding, error) {
 			failures = append(failures, problem)
 		}
 	}
-	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(),
-		x.Misspelt(slices.Concat(also.AlsoRead, sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"}), also.MoreRead))
+	read := slices.Concat(sortedKeys(connectionVariables), bridgeVariables, []string{"runner_state_dir"})
+	if also.ModuleVariables || len(e.variables) > 0 {
+		read = append(read, variableNames(i.variables())...)
+	}
+	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(), x.Misspelt(read))
 	if !e.varsUnread {
 		doubts = append(doubts, x.Undefined()...)
 	}
@@ -113,36 +112,6 @@ func (e *explorer) loneRole(dir string) error {
 	e.follow(site{play: play, context: task.Include}, task, playbook.Target{Role: playbook.RoleTarget{Name: dir, Public: true}}, true)
 	e.guess()
 	return nil
-}
-
-// InputVariables lists the variables that a project's playbooks and roles take from the inventory.
-func InputVariables(project fs.FS) ([]string, error) {
-	var x lint.Index
-	for _, name := range slices.Concat(magicNames, engineVariables) {
-		x.Define(name)
-	}
-	playbooks, _ := fs.Glob(project, "*.yaml") // the patterns are valid
-	ofRoles, _ := fs.Glob(project, "roles/*/*/*.yaml")
-	for _, name := range slices.Concat(playbooks, ofRoles) {
-		folder := path.Base(path.Dir(name))
-		if folder == "files" || folder == "templates" {
-			continue
-		}
-		data, err := fs.ReadFile(project, name)
-		if err != nil {
-			return nil, fmt.Errorf("list the variables: %w", err)
-		}
-		document, err := yamlfile.Parse(name, data, nil)
-		if err != nil {
-			return nil, err
-		}
-		if folder == "defaults" { // these are there to be overridden
-			x.AddValue(document.Value())
-		} else {
-			x.AddDocument(document)
-		}
-	}
-	return x.Inputs(), nil
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

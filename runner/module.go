@@ -20,7 +20,9 @@ type Module struct {
 	aliases []string
 	args    *args.Schema
 	returns []any
-	plan    func(ctx context.Context, h Reader, args reflect.Value) (Plan, error)
+	// variables supply the arguments that a task leaves out.
+	variables *Variables
+	plan      func(ctx context.Context, h Reader, args reflect.Value) (Plan, error)
 	// oncePerBatch modules run as with run_once.
 	oncePerBatch bool
 	// steers marks the engine's own modules, whose changes touch no host.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -72,6 +73,28 @@ func (m Module) reference() string {
 	return text + "\n" + resultList(m.resultKeys())
 }
 
+func (i inspector) Variables() string {
+	var b strings.Builder
+	for _, field := range variableFields(i.variables()) {
+		if field.Title != "" {
+			fmt.Fprintf(&b, "\n## %s\n\n| Variable | Value | Default | Meaning |\n| --- | --- | --- | --- |\n", field.Title)
+		}
+		kind, fallback := typeName(field.Type), field.Default
+		if len(field.Choices) > 0 {
+			kind = codeList(field.Choices)
+		}
+		if field.Type.Kind() == reflect.Bool {
+			fallback = cmp.Or(fallback, "false")
+		}
+		meaning, inWords, _ := strings.Cut(field.Doc, " Default: ")
+		if fallback != "" {
+			inWords = "`" + fallback + "`"
+		}
+		fmt.Fprintf(&b, "| `%s` | %s | %s | %s |\n", field.Name, kind, strings.TrimSuffix(inWords, "."), meaning)
+	}
+	return strings.TrimPrefix(b.String(), "\n")
+}
+
 // resultList is one sentence if only the names are known.
 func resultList(keys []resultKey) string {
 	var names, items []string
@@ -110,6 +133,7 @@ func argumentList(schema *args.Schema, indent string) string {
 			text    string
 		}{
 			{field.Required, "required"},
+			{field.Variable != "", "variable `" + field.Variable + "`"},
 			{field.Default != "", "default `" + field.Default + "`"},
 			{field.FreeForm != "", "free-form"},
 			{field.Secret, "masked"},

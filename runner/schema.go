@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"slices"
 
-	"example.com/runner/internal/inspect"
 	"example.com/runner/runner/internal/playbook"
 	"example.com/runner/runner/internal/schema"
 )
 
-func (i inspector) Schemas(options inspect.SchemaOptions) (map[string][]byte, error) {
+func (i inspector) Schemas() (map[string][]byte, error) {
 	var modules []schema.Module
 	for _, directive := range playbook.Directives() {
 		modules = append(modules, schema.Module{Names: []string{directive.Name}, Args: directive.Args})
@@ -21,7 +20,7 @@ func (i inspector) Schemas(options inspect.SchemaOptions) (map[string][]byte, er
 	for kind, s := range map[string]*schema.Schema{
 		"playbook":  schema.Playbook(modules, lookupNames()),
 		"tasks":     schema.Tasks(modules, lookupNames()),
-		"inventory": schema.Inventory(options.Variables, options.Choices),
+		"inventory": schema.Inventory(variableFields(i.variables())),
 	} {
 		data, err := json.Marshal(s)
 		if err != nil {

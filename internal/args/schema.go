@@ -24,7 +24,9 @@ type Field struct {
 	Positive bool
 	// Variable and Derived say where a bound schema finds the value if the task gives none.
 	Variable, Derived string
-	Tag               reflect.StructTag
+	// Title heads the section of a reference that starts with this field.
+	Title string
+	Tag   reflect.StructTag
 	// Lazy arguments reach the module with their templates unevaluated.
 	Lazy bool
 	// FreeForm is "true" for the argument that takes a command, and "word" for one that takes a name.
@@ -66,12 +68,15 @@ func (s *Schema) add(structType reflect.Type, outer []int) {
 		tag, index := member.Tag, append(slices.Clone(outer), i)
 		name, options, _ := strings.Cut(tag.Get("yaml"), ",")
 		if member.Type.Kind() == reflect.Struct && (options == "inline" || member.Anonymous && name == "") {
-			s.add(member.Type, index)
+			first := len(s.Fields)
+			if s.add(member.Type, index); tag.Get("title") != "" {
+				s.Fields[first].Title = tag.Get("title")
+			}
 			continue
 		}
 		name = cmp.Or(name, tag.Get("var"))
 		field := &Field{
-			Positive: tag.Get("positive") == "true", Tag: tag,
+			Positive: tag.Get("positive") == "true", Title: tag.Get("title"), Tag: tag,
 			Name: name, Doc: tag.Get("doc"), Default: tag.Get("default"), FreeForm: tag.Get("freeform"),
 			Aliases: commaList(tag.Get("aliases")), Choices: commaList(tag.Get("choices")),
 			Required: tag.Get("required") == "true", Secret: tag.Get("secret") == "true", Lazy: tag.Get("lazy") == "true",

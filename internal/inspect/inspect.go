@@ -11,28 +11,21 @@ type Inspector interface {
 	// Outline loads and checks the playbooks as a run does.
 	Outline() ([]Play, error)
 	// Schemas returns a JSON Schema for each kind of file: "playbook", "tasks" and "inventory".
-	Schemas(SchemaOptions) (map[string][]byte, error)
+	Schemas() (map[string][]byte, error)
 	// Modules lists the modules by name, the engine's own among them.
 	Modules() []Module
 	// Reference describes modules in Markdown, also those that only the bridge can run.
 	Reference(names ...string) (string, error)
+	// Variables describes in Markdown the inventory variables that modules read.
+	Variables() string
 }
 
 // LintOptions say what to check besides the playbooks.
 type LintOptions struct {
 	// Roles are folders to check even if no playbook uses them.
 	Roles []string
-	// AlsoRead are variables that something other than these playbooks reads from the inventory.
-	// MoreRead, if set, is asked for more of them only when that could matter.
-	AlsoRead []string
-	MoreRead func() []string
-}
-
-// SchemaOptions say what the schemas know of besides the modules.
-type SchemaOptions struct {
-	// Variables are offered in an inventory. Choices limits the values of some.
-	Variables []string
-	Choices   map[string][]string
+	// ModuleVariables counts the variables of all modules as read, also if no task uses one of those.
+	ModuleVariables bool
 }
 
 // Play is a play as --list-hosts and --list-tasks show it.

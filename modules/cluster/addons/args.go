@@ -15,17 +15,17 @@ import (
 )
 
 type addonsArgs struct {
-	Addons       []entry                  `yaml:"addons" doc:"The cluster's addons: each a name, or a mapping with name and any of values, dependsOn, version, enabled, architectures, wait, timeout, prune, prune_data, adopt and state."`
-	Implied      []entry                  `yaml:"implied" doc:"More addons, in the same form. One that addons also lists is taken from there."`
+	Addons       []entry                  `var:"addons"`
+	Implied      []entry                  `yaml:"implied" derive:"gpu_addons" doc:"More addons, in the same form. One that addons also lists is taken from there. Default: nvidia-device-plugin, if a host has gpu set."`
 	Only         []entry                  `yaml:"only" doc:"Like implied, but nothing is applied besides these and what they depend on."`
 	Folder       string                   `yaml:"folder" default:"addons" doc:"Where local addons and pins.yaml are, from the playbook's folder."`
-	Distribution cluster.DistributionName `yaml:"distribution" doc:"What the cluster runs, for the addons' conditions."`
-	Disable      []string                 `yaml:"disable" doc:"The distribution's bundled components that are turned off."`
-	Mirrors      map[string]string        `yaml:"registry_mirrors" doc:"From a registry, or * for all others, to the HOST/PATH that has copies of its images. Tags and digests are kept."`
-	Prune        bool                     `yaml:"prune" doc:"Delete what an addon no longer has, apart from CRDs, namespaces and volumes."`
-	Wait         bool                     `yaml:"wait" default:"true" doc:"Wait until each addon is ready. One that is depended on, or pruned, is always waited for."`
-	Timeout      time.Duration            `yaml:"timeout" default:"10m" doc:"How long an addon gets to be ready."`
-	Source       string                   `yaml:"artifact_source" doc:"A URL, or a folder on the operator's machine, that replaces the makers' sites. It is laid out as COMPONENT/VERSION/FILE."`
+	Distribution cluster.DistributionName `var:"distribution"`
+	Disable      []string                 `var:"disable"`
+	Mirrors      map[string]string        `yaml:"registry_mirrors" var:"addons_registry_mirrors"`
+	Prune        bool                     `yaml:"prune" var:"addons_prune"`
+	Wait         bool                     `yaml:"wait" var:"addons_wait" derive:"has_network"`
+	Timeout      time.Duration            `yaml:"timeout" var:"addons_timeout"`
+	Source       string                   `var:"artifact_source"`
 	kubeapi.Args
 }
 

@@ -27,6 +27,9 @@ type task struct {
 }
 
 func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan, error) {
+	if a.Addons == nil && len(a.Implied)+len(a.Only) == 0 {
+		return runner.Plan{}, nil
+	}
 	local := catalog(h.PlaybookPath(a.Folder))
 	if _, err := a.choose(local, nil); err != nil {
 		return runner.Plan{}, err

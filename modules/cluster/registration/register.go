@@ -12,6 +12,7 @@ import (
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"example.com/runner/internal/transport"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
@@ -24,13 +25,11 @@ const (
 )
 
 type registerArgs struct {
-	URL           string            `yaml:"url" required:"true" doc:"Where to post. There is no default."`
-	Token         string            `yaml:"token" secret:"true" doc:"A bearer token."`
-	Name          string            `yaml:"name" doc:"What the fleet calls this cluster."`
-	Distribution  string            `yaml:"distribution" doc:"What the cluster runs."`
-	Labels        map[string]string `yaml:"labels" doc:"Anything else that the fleet should know."`
-	Playbook      string            `yaml:"playbook" default:"PLAYBOOK" doc:"The playbook's name, for the command that resumes a stopped run."`
-	RemainingTags []string          `yaml:"remaining_tags" doc:"The tags of this task and of all that follows it, for that command."`
+	cluster.RegistrationSpec
+	Name          string   `yaml:"name" var:"cluster_name"`
+	Distribution  string   `var:"distribution"`
+	Playbook      string   `yaml:"playbook" default:"PLAYBOOK" doc:"The playbook's name, for the command that resumes a stopped run."`
+	RemainingTags []string `yaml:"remaining_tags" doc:"The tags of this task and of all that follows it, for that command."`
 	kubeapi.Args
 }
 

@@ -1,11 +1,14 @@
 // Package registration tells a fleet's service of a cluster: once who it is, and then how it is doing.
 package registration
 
-import "example.com/runner/runner"
+import (
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("cluster_register", "Post the cluster's identity to a URL, from the operator's machine, unless that has been done.", planRegister).Returning(registerResult{}),
-	}
+	)
 }

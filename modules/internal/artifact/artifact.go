@@ -17,8 +17,8 @@ import (
 
 // Args say where artifacts come from. A module embeds them in its arguments.
 type Args struct {
-	ArtifactSource   string `yaml:"artifact_source" doc:"A URL, or a folder on the operator's machine, that replaces upstream. It is laid out as COMPONENT/VERSION/FILE, with upstream's file names."`
-	ArtifactDownload string `yaml:"artifact_download" default:"controller" choices:"controller,node" doc:"Whether files are downloaded once and sent to the nodes, or each node downloads its own."`
+	ArtifactSource   string `var:"artifact_source" doc:"A URL, or a folder on the operator's machine, that replaces upstream. It is laid out as COMPONENT/VERSION/FILE, with upstream's file names."`
+	ArtifactDownload string `var:"artifact_download" default:"controller" choices:"controller,node" doc:"Whether files are downloaded once and sent to the nodes, or each node downloads its own."`
 
 	keep *func(File, []byte)
 }

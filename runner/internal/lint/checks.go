@@ -38,41 +38,54 @@ func (x *Index) Undefined() (findings []error) {
 	return findings
 }
 
-// Misspelt reports each inventory variable that nothing reads, if a name close to it is read. What
-// is read outside the indexed files is in alsoRead and in what more returns, which may be slow.
-func (x *Index) Misspelt(alsoRead []string, more func() []string) (findings []error) {
-	var read, mentioned names
-	mentioned.add(x.Words...)
-	read.add(alsoRead...)
+// Defines reports whether a file or the inventory sets the variable.
+func (x *Index) Defines(name string) bool { return x.defined.has(name) }
+
+// Misspelt reports each inventory variable that nothing reads, if a name close to it is read.
+// alsoRead is what is read outside the indexed files.
+func (x *Index) Misspelt(alsoRead []string) (findings []error) {
+	read := slices.Clone(alsoRead)
 	for _, r := range x.Reads {
-		read.add(r.Name)
+		read = append(read, r.Name)
 	}
-	isRead := func(v variable) bool { return read.has(v.name) || mentioned.exact[v.name] }
-	unread := slices.DeleteFunc(slices.Clone(x.inventory), isRead)
-	if len(unread) > 0 && more != nil {
-		read.add(more()...)
-	}
-	typo, meantBy := diag.Typos(read.list()), map[string]string{}
-	for _, v := range slices.DeleteFunc(unread, isRead) {
-		if _, asked := meantBy[v.name]; !asked {
-			meantBy[v.name] = typo(v.name)
-		}
-		if meant := meantBy[v.name]; meant != "" {
-			findings = append(findings, diag.Hint(diag.Errorf(v.pos, "nothing reads the variable %q", v.name), "did you mean %q?", meant))
-		}
+	for _, miss := range x.NearMisses(read) {
+		findings = append(findings, miss.Finding())
 	}
 	return findings
 }
 
-// Inputs lists the variables that are read and not defined, so they can only come from outside.
-func (x *Index) Inputs() []string {
-	var inputs names
-	for _, read := range x.Reads {
-		if !x.defined.has(read.Name) && !strings.HasPrefix(read.Name, "ansible_") {
-			inputs.add(read.Name)
+// NearMiss is a setting of a variable that nothing reads, and the name that it is one slip from.
+type NearMiss struct {
+	Name, Meant string
+	Pos         diag.Pos
+}
+
+// Finding says so.
+func (m NearMiss) Finding() error {
+	return diag.Hint(diag.Errorf(m.Pos, "nothing reads the variable %q", m.Name), "did you mean %q?", m.Meant)
+}
+
+// NearMisses lists the inventory's variables that no indexed file reads, and that are close to a known name.
+func (x *Index) NearMisses(known []string) (misses []NearMiss) {
+	var meant, read, mentioned names
+	meant.add(known...)
+	mentioned.add(x.Words...)
+	for _, r := range x.Reads {
+		read.add(r.Name)
+	}
+	typo, meantBy := diag.Typos(meant.list()), map[string]string{}
+	for _, v := range x.inventory {
+		if meant.has(v.name) || read.has(v.name) || mentioned.exact[v.name] {
+			continue
+		}
+		if _, asked := meantBy[v.name]; !asked {
+			meantBy[v.name] = typo(v.name)
+		}
+		if meantBy[v.name] != "" {
+			misses = append(misses, NearMiss{v.name, meantBy[v.name], v.pos})
 		}
 	}
-	return inputs.list()
+	return misses
 }
 
 // Unhandled reports what is notified and has no handler in any file.

@@ -147,8 +147,8 @@ func (a Args) lazy(name string) bool {
 }
 
 // Decode makes the module's struct. An error about one argument gets that argument's position.
-func (a Args) Decode(given *value.Dict) (reflect.Value, error) {
-	decoded, err := a.Schema.Decode(given)
+func (a Args) Decode(given *value.Dict, source args.Source) (reflect.Value, error) {
+	decoded, err := a.Schema.DecodeWith(given, source)
 	if e, ok := errors.AsType[*args.Error](err); ok {
 		err = diag.At(a.positions[e.Name], err)
 	}
@@ -162,7 +162,7 @@ func Into[T any](a Args, env template.Env) (T, error) {
 	if err != nil {
 		return typed, err
 	}
-	decoded, err := a.Decode(given)
+	decoded, err := a.Decode(given, nil)
 	if err != nil {
 		return typed, err
 	}

@@ -3,6 +3,7 @@ package playbook
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/runner/internal/args"
 	"example.com/runner/internal/diag"
@@ -70,11 +71,14 @@ func (p *parser) checkArguments(task *Task, call yamlfile.Pair) (settled bool) {
 		settled = false // what is unknown may yet be omitted
 	case a.unreadable || len(a.Whole) > 0:
 	case len(a.Defaults) > 0: // they may supply what is missing
-	case value.Literal(a.Named):
-		_, err := a.Decode(a.Named)
+	case value.Literal(a.Named) && !slices.ContainsFunc(a.Schema.Fields, (*args.Field).Supplied):
+		_, err := a.Decode(a.Named, nil)
 		fail(call.Key.Pos, err, false)
 	default:
-		fail(call.Key.Pos, a.Schema.Missing(func(name string) bool { _, given := a.positions[name]; return given }), false)
+		fail(call.Key.Pos, a.Schema.Missing(func(name string) bool {
+			_, given := a.positions[name]
+			return given || a.Schema.Field(name).Supplied()
+		}), false)
 	}
 	return settled || isDirective
 }

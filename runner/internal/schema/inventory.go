@@ -1,10 +1,13 @@
 package schema
 
-import "strings"
+import (
+	"strings"
+
+	"example.com/runner/internal/args"
+)
 
 // Inventory describes a YAML inventory. It offers the variables, and lets any other be set too.
-// choices limits the values of some.
-func Inventory(variables []string, choices map[string][]string) *Schema {
+func Inventory(variables []*args.Field) *Schema {
 	known := properties{
 		"ansible_become":               flag().described("Run tasks through sudo."),
 		"ansible_connection":           text().described("ssh or local."),
@@ -14,15 +17,13 @@ func Inventory(variables []string, choices map[string][]string) *Schema {
 		"ansible_ssh_private_key_file": text().described("The SSH key."),
 		"ansible_user":                 text().described("The SSH user."),
 	}
-	for _, name := range variables {
-		switch {
-		case choices[name] != nil:
-			known[name] = choice(choices[name]...)
-		case name == "version" || strings.HasSuffix(name, "_version"):
-			known[name] = ofType("string").described("Quote it, or 1.20 is read as 1.2.")
-		default:
-			known[name] = &Schema{}
+	for _, field := range variables {
+		s, doc := fieldSchema(field), field.Doc
+		if field.Name == "version" || strings.HasSuffix(field.Name, "_version") {
+			s, doc = ofType("string"), doc+" Quote it, or 1.20 is read as 1.2."
 		}
+		known[field.Name] = s.described(doc)
+		known[field.Name].Default = field.Default
 	}
 	named := func(each string) *Schema {
 		return &Schema{Type: []string{"object", "string", "null"}, Additional: ref(each)}

@@ -15,10 +15,13 @@ func (p *program) docCommand() *cli.Command {
 	return &cli.Command{
 		Name:            "doc",
 		Usage:           "list the modules, or describe their arguments and results",
-		UsageText:       "runner doc [--all] [MODULE...]",
+		UsageText:       "runner doc [--all] [MODULE...]\nrunner doc --variables",
 		HideHelpCommand: true,
-		Flags:           []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "describe every built-in module"}},
-		Action:          p.doc,
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "all", Usage: "describe every built-in module"},
+			&cli.BoolFlag{Name: "variables", Usage: "describe the variables of a cluster"},
+		},
+		Action: p.doc,
 	}
 }
 
@@ -29,6 +32,10 @@ func (p *program) doc(c *cli.Context) error {
 	}
 	config, _ := ansiblecfg.Load() // a setting that would stop a run does not matter here
 	inspector := runner.Inspect(runner.Options{Modules: p.Modules, Config: config})
+	if c.Bool("variables") {
+		_, err := fmt.Print(inspector.Variables())
+		return err
+	}
 	if len(names) == 0 {
 		index := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		for _, module := range inspector.Modules() {

@@ -17,6 +17,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/report"
 	"example.com/runner/internal/transport"
+	"example.com/runner/runner"
 )
 
 func (p *program) initCommand() *cli.Command {
@@ -56,7 +57,7 @@ func (p *program) initProject(c *cli.Context) error {
 			}
 		}
 	}
-	schemas, err := project.Schemas(p.Modules)
+	schemas, err := runner.Inspect(runner.Options{Modules: p.Modules}).Schemas()
 	if err != nil {
 		return err
 	}

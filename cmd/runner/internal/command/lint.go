@@ -124,17 +124,10 @@ func lintWith(options runner.Options, also inspect.LintOptions, unreadable error
 	if unreadable != nil {
 		options.Inventory, _ = inventory.Load() // nothing to read, so nothing to fail
 	}
-	var unlisted error
-	if slices.Contains(options.Inventory.Groups(), "servers") {
-		also.AlsoRead = project.ReadByModules
-		also.MoreRead = func() (names []string) {
-			names, unlisted = project.ClusterVariables()
-			return names
-		}
-	}
+	also.ModuleVariables = slices.Contains(options.Inventory.Groups(), "servers")
 	findings, err = runner.Inspect(options).Lint(also)
 	if unreadable != nil { // the warnings would be about what it sets
 		findings = slices.DeleteFunc(findings, func(f event.Finding) bool { return f.Severity == event.Doubtful })
 	}
-	return append(findings, event.Findings(event.Fails, unreadable)...), errors.Join(err, unlisted)
+	return append(findings, event.Findings(event.Fails, unreadable)...), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/cmd/runner/internal/project"
 	"example.com/runner/internal/diag"
+	"example.com/runner/runner"
 )
 
 func (p *program) schemaCommand() *cli.Command {
@@ -24,7 +25,7 @@ func (p *program) schemaCommand() *cli.Command {
 }
 
 func (p *program) schema(c *cli.Context) error {
-	schemas, err := project.Schemas(p.Modules)
+	schemas, err := runner.Inspect(runner.Options{Modules: p.Modules}).Schemas()
 	kind := cmp.Or(c.Args().First(), "playbook")
 	switch {
 	case err != nil:

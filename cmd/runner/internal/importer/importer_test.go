@@ -15,6 +15,8 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/vault"
 	"example.com/runner/inventory"
+	"example.com/runner/modules"
+	"example.com/runner/runner"
 )
 
 // imported is an import that was written and loaded again.
@@ -91,12 +93,9 @@ func (i imported) wantOmitted(want ...string) {
 
 func (i imported) wantOnlyKnownVariables() {
 	i.t.Helper()
-	known, err := project.ClusterVariables()
-	if err != nil {
-		i.t.Fatal(err)
-	}
+	known := runner.Inspect(runner.Options{Modules: modules.All()}).Variables()
 	for _, setting := range i.AllSettings() {
-		if !strings.HasPrefix(setting.Name, "ansible_") && !slices.Contains(known, setting.Name) {
+		if !strings.HasPrefix(setting.Name, "ansible_") && !strings.Contains(known, "\n| `"+setting.Name+"` |") {
 			i.t.Errorf("no playbook reads %s", setting.Name)
 		}
 	}

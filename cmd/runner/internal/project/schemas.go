@@ -3,23 +3,10 @@ package project
 import (
 	"os"
 	"path/filepath"
-
-	"example.com/runner/internal/inspect"
-	"example.com/runner/runner"
 )
 
 // SchemaFolder is where a project keeps its schemas.
 const SchemaFolder = ".schema"
-
-// Schemas returns the schema of each kind of file.
-func Schemas(modules []runner.Module) (map[string][]byte, error) {
-	variables, err := ClusterVariables()
-	if err != nil {
-		return nil, err
-	}
-	return runner.Inspect(runner.Options{Modules: modules}).Schemas(inspect.SchemaOptions{Variables: variables,
-		Choices: map[string][]string{"distribution": Distributions}})
-}
 
 // WriteSchemas replaces a project's schemas. They describe the binary, and hold nothing of the user's.
 func WriteSchemas(dir string, schemas map[string][]byte) error {

@@ -20,17 +20,17 @@ import (
 
 // Modules lists this family. parts are the modules whose needs can be declared.
 func Modules(parts []needs.Part) []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("bundle_needs", "Declare what a task takes from outside, for the next bundle_save or bundle_check. It contacts no host.", catalog(parts).planNeeds),
 		runner.NewModule("bundle_save", "Collect what has been declared into a folder on the operator's machine. It acts for all hosts, so use run_once.", planSave).Returning(saveValues{}),
 		runner.NewModule("bundle_check", "Refuse a bundle that lacks something that has been declared. It acts for all hosts, so use run_once.", planCheck),
 		runner.NewModule("bundle_info", "Say in found whether an artifact source is a bundle.", planInfo).Returning("found"),
-	}
+	)
 }
 
 type needsArgs struct {
 	Module    string       `yaml:"module" doc:"k3s_install, rke2_install, kubeadm_install, cilium_install, calico_install, kube_vip, metallb_install, addons, gpu_prepare or helm."`
-	Arguments *runner.Dict `yaml:"arguments" doc:"That module's arguments."`
+	Arguments *runner.Dict `yaml:"arguments" doc:"That module's arguments, where they differ from the host's variables."`
 	Images    []string     `yaml:"images" doc:"Images that this host needs."`
 	Lacks     []string     `yaml:"lacks" split:"false" doc:"Words for what is needed and cannot be collected."`
 }
@@ -61,7 +61,7 @@ func pending(ctx context.Context, h runner.Reader) (*declarations, error) {
 }
 
 func (c catalog) planNeeds(ctx context.Context, h runner.Reader, a needsArgs) (runner.Plan, error) {
-	ofModule, err := c.find(a.Module, a.Arguments)
+	ofModule, err := c.find(h, a.Module, a.Arguments)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -83,14 +83,14 @@ func (c catalog) planNeeds(ctx context.Context, h runner.Reader, a needsArgs) (r
 	return runner.Plan{}, nil
 }
 
-func (c catalog) find(module string, arguments *runner.Dict) (needs.Gather, error) {
+func (c catalog) find(h runner.Reader, module string, arguments *runner.Dict) (needs.Gather, error) {
 	if module == "" {
 		return func(context.Context, runner.Reader, *needs.List) error { return nil }, nil
 	}
 	var known []string
 	for _, part := range c {
 		if known = append(known, part.Module); part.Module == module {
-			return part.With(arguments)
+			return part.With(h, arguments)
 		}
 	}
 	return nil, diag.Suggest(fmt.Errorf("the needs of the module %q are not known", module), module, known)

@@ -14,7 +14,7 @@ import (
 )
 
 type infoArgs struct {
-	Source string `yaml:"artifact_source" required:"true" doc:"A folder, or a URL. A bundle on a server is named by the URL of its bundle.json."`
+	Source string `var:"artifact_source" required:"true" doc:"A folder, or a URL. A bundle on a server is named by the URL of its bundle.json."`
 }
 
 func (a infoArgs) source() artifact.Args { return artifact.Args{ArtifactSource: a.Source} }

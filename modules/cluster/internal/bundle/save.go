@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/artifact"
@@ -22,10 +23,8 @@ import (
 )
 
 type saveArgs struct {
-	Dest       string            `yaml:"dest" required:"true" doc:"The bundle's folder: new, empty, or a bundle to bring up to date."`
-	From       string            `yaml:"from" doc:"An artifact source to collect from, in place of upstream."`
-	Registries map[string]string `yaml:"registries" doc:"From a registry, or * for all others, to the HOST/PATH to pull its images from. With http:// before it, there is no TLS."`
-	SkipImages []string          `yaml:"skip_images" doc:"Images to leave to a registry, by the start of their full names; * for all."`
+	Dest string `yaml:"dest" required:"true" doc:"The bundle's folder: new, empty, or a bundle to bring up to date."`
+	cluster.BundleSpec
 }
 
 func (a saveArgs) Validate() error {

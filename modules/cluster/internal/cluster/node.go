@@ -18,9 +18,9 @@ var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-
 
 // NodeArgs are the arguments that identify a node, for embedding in a module's own.
 type NodeArgs struct {
-	NodeName string `yaml:"node_name" doc:"The node's name in Kubernetes. Default: its name in the inventory."`
-	NodeIP   string `yaml:"node_ip" doc:"The node's address, or an IPv4 and an IPv6 address with a comma between. Default: the SSH address if it is the host's own, else the one on the default route."`
-	APIVIP   string `yaml:"api_vip" doc:"A floating address for the API. It is never taken for a node's own."`
+	NodeName string `var:"node_name" doc:"The node's name in Kubernetes. Default: its name in the inventory."`
+	NodeIP   string `var:"node_ip" doc:"The node's address, or an IPv4 and an IPv6 address with a comma between. Default: the SSH address if it is the host's own, else the one on the default route."`
+	APIVIP   string `var:"api_vip" doc:"A floating address for the API, free in the servers' network. It is never taken for a node's own."`
 }
 
 // NodeIdentity is a host as Kubernetes knows it.

@@ -46,7 +46,7 @@ type RestoreRequest struct {
 	Endpoint Endpoint
 	// SnapshotFile is where the first server gets the snapshot.
 	SnapshotFile string
-	// Install has the arguments that the installer will get, if they are known.
+	// Install has the arguments that the installer will get beside the host's variables. With nil, neither is checked.
 	Install *runner.Dict
 }
 

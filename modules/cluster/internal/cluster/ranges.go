@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -9,6 +10,29 @@ import (
 
 	"example.com/runner/runner"
 )
+
+// Ranges are a cluster's networks.
+type Ranges struct {
+	ClusterCIDR []string `var:"cluster_cidr" doc:"The pods' range, or one of each family. It cannot change later. Default: 10.42.0.0/16, or 10.244.0.0/16 on kubeadm."`
+	ServiceCIDR []string `var:"service_cidr" doc:"The Services' range, or one of each family. It cannot change later. Default: 10.43.0.0/16, or 10.96.0.0/16 on kubeadm."`
+}
+
+// PodRange is cluster_cidr or the distribution's default, with commas between.
+func (r Ranges) PodRange(d DistributionName) string {
+	return cmp.Or(strings.Join(r.ClusterCIDR, ","), d.Traits().PodRange)
+}
+
+// ServiceRange is the same for service_cidr.
+func (r Ranges) ServiceRange(d DistributionName) string {
+	return cmp.Or(strings.Join(r.ServiceCIDR, ","), d.Traits().ServiceRange)
+}
+
+// Prefixes reads both, and refuses ranges that overlap. Without a distribution there are no defaults.
+func (r Ranges) Prefixes(d DistributionName) (pods, services []netip.Prefix, err error) {
+	pods, podErr := ParseRanges("cluster_cidr", r.PodRange(d))
+	services, serviceErr := ParseRanges("service_cidr", r.ServiceRange(d))
+	return pods, services, errors.Join(podErr, serviceErr, CheckDisjoint("pod range", pods, "service range", services))
+}
 
 // ParseRanges reads networks with commas or spaces between them. name is the setting, for errors.
 func ParseRanges(name, text string) ([]netip.Prefix, error) {

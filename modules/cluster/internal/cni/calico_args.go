@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"time"
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -16,24 +15,15 @@ type calicoArgs struct {
 	apiArgs
 	artifactArgs
 	tableArgs
-	Distribution  cluster.DistributionName `yaml:"distribution" required:"true" doc:"Whose defaults to use."`
-	Version       string                   `yaml:"version" doc:"The exact version, 3.30 or newer. Default: the one that runs, else the table's."`
-	ClusterCIDR   string                   `yaml:"cluster_cidr" doc:"The pool, or one of each family with a comma between, on a fresh install. Default: the distribution's pod range."`
-	ServiceCIDR   string                   `yaml:"service_cidr" doc:"The service range, which the pool must not overlap. Default: the distribution's."`
-	Interface     string                   `yaml:"interface" doc:"A regular expression for the link that holds a node's address. Default: the names of those links."`
-	Encapsulation string                   `yaml:"encapsulation" choices:"VXLANCrossSubnet,VXLAN,IPIPCrossSubnet,IPIP,None" doc:"How pods' packets travel between nodes. Default: what runs, else VXLANCrossSubnet."`
-	MTU           int                      `yaml:"mtu" doc:"The MTU of the pods' links. Default: Calico detects it."`
-	Installation  *runner.Dict             `yaml:"installation" doc:"Fields of the Installation's spec, merged over ours."`
-	APIServer     bool                     `yaml:"api_server" default:"true" doc:"Run Calico's API server."`
-	Whisker       bool                     `yaml:"whisker" default:"true" doc:"Run Goldmane and Whisker, which collect and show flow logs."`
-	Wait          time.Duration            `yaml:"wait" default:"600" doc:"How many seconds to wait for each of the operator and its components; 0 does not wait."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
+	cluster.CalicoSpec
+	cluster.Ranges
 }
 
 func (a calicoArgs) Validate() error {
 	_, versionErr := optionalVersion("Calico", a.Version)
-	_, podErr := cluster.ParseRanges("cluster_cidr", a.ClusterCIDR)
-	_, serviceErr := cluster.ParseRanges("service_cidr", a.ServiceCIDR)
-	findings := []error{versionErr, podErr, serviceErr, checkMTURange(a.MTU)}
+	_, _, rangesErr := a.Prefixes("")
+	findings := []error{versionErr, rangesErr, checkMTURange(a.MTU)}
 	if _, err := regexp.Compile(a.Interface); err != nil {
 		findings = append(findings, fmt.Errorf("interface is not a regular expression: %w", err))
 	}

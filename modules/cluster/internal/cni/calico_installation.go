@@ -1,7 +1,6 @@
 package cni
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,9 +59,7 @@ func (i *installation) spec() (helm.Values, error) {
 // pools starts from the running ones. The list is one field, into which the operator writes its
 // defaults, so our own short form would undo those on every run.
 func (i *installation) pools() (pools []any, ranges []netip.Prefix) {
-	layout := i.args.Distribution.Traits()
-	asked, _ := cluster.ParseRanges("cluster_cidr", cmp.Or(i.args.ClusterCIDR, layout.PodRange)) // Validate has checked both
-	services, _ := cluster.ParseRanges("service_cidr", cmp.Or(i.args.ServiceCIDR, layout.ServiceRange))
+	asked, services, _ := i.args.Prefixes(i.args.Distribution) // Validate has read both
 	pools = slices.Clone(manifests.Field[[]any](i.running, "spec."+poolsPath))
 	if i.running == nil {
 		i.findings = append(i.findings, cluster.CheckDisjoint("pod range", asked, "service range", services))
@@ -85,8 +82,8 @@ func (i *installation) pools() (pools []any, ranges []netip.Prefix) {
 			pool["encapsulation"], pools[at] = mode, pool
 		}
 	}
-	if i.args.ClusterCIDR != "" && !containsAll(ranges, asked) {
-		i.warnings = append(i.warnings, fmt.Sprintf("cluster_cidr %s applies only to a fresh install; keeping the running pool %s", i.args.ClusterCIDR, rangesText(ranges)))
+	if len(i.args.ClusterCIDR) > 0 && !containsAll(ranges, asked) {
+		i.warnings = append(i.warnings, fmt.Sprintf("cluster_cidr %s applies only to a fresh install; keeping the running pool %s", i.args.PodRange(""), rangesText(ranges)))
 	}
 	return pools, ranges
 }

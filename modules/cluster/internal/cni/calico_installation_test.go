@@ -41,11 +41,11 @@ func TestCalicosSettingsFollowTheNodes(t *testing.T) {
 		"no node is known":     {want: "map[kubernetes:NodeInternalIP]"},
 		"a new node's link":    {running: "{interface: 'eth.*'}", nodes: []string{"*eth1=192.0.2.11/24", "*ens3=192.0.2.12/24"}, want: "map[interface:eth.*|^ens3$]"},
 		"another method stays": {running: "{canReach: 192.0.2.1}", nodes: []string{"*eth0=192.0.2.11/24"}, want: "map[canReach:192.0.2.1]"},
-		"a wrong choice":       {args: calicoArgs{Interface: "wlan0"}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "map[interface:wlan0]", warning: "does not match eth0"},
-		"a pool over the LAN":  {args: calicoArgs{ClusterCIDR: "192.0.0.0/16"}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "n: the pod range 192.0.0.0/16 overlaps the host's network"},
-		"a pool too small":     {args: calicoArgs{ClusterCIDR: "10.50.0.0/27"}, want: "smaller than the /26"},
-		"IPIP with IPv6":       {args: calicoArgs{ClusterCIDR: "2001:db8::/56", Encapsulation: "IPIP"}, want: "IPIP cannot carry the IPv6 pool"},
-		"an MTU too large":     {args: calicoArgs{MTU: 9000}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "mtu 9000 is more than eth0 carries"},
+		"a wrong choice":       {args: calicoArgs{CalicoSpec: cluster.CalicoSpec{Interface: "wlan0"}}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "map[interface:wlan0]", warning: "does not match eth0"},
+		"a pool over the LAN":  {args: calicoArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"192.0.0.0/16"}}}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "n: the pod range 192.0.0.0/16 overlaps the host's network"},
+		"a pool too small":     {args: calicoArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.50.0.0/27"}}}, want: "smaller than the /26"},
+		"IPIP with IPv6":       {args: calicoArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"2001:db8::/56"}}, CalicoSpec: cluster.CalicoSpec{Encapsulation: "IPIP"}}, want: "IPIP cannot carry the IPv6 pool"},
+		"an MTU too large":     {args: calicoArgs{CalicoSpec: cluster.CalicoSpec{MTU: 9000}}, nodes: []string{"*eth0=192.0.2.11/24"}, want: "mtu 9000 is more than eth0 carries"},
 	} {
 		i := installation{args: c.args}
 		i.args.Distribution = "kubeadm"

@@ -66,7 +66,7 @@ func ipamOf(values helm.Values) (ipam, error) {
 
 // podRanges is cluster_cidr or the distribution's default. Validate has checked the text.
 func (s situation) podRanges() []netip.Prefix {
-	ranges, _ := cluster.ParseRanges("cluster_cidr", cmp.Or(s.args.ClusterCIDR, s.distribution.Traits().PodRange))
+	ranges, _ := cluster.ParseRanges("cluster_cidr", s.args.PodRange(s.distribution))
 	return ranges
 }
 
@@ -138,8 +138,8 @@ func (s situation) checkIPAM(values helm.Values) (warnings []string, err error) 
 	if s.args.IPAMMode != "" && s.args.IPAMMode != have.mode {
 		warnings = append(warnings, fmt.Sprintf("ipam_mode %s applies only to a fresh install; keeping the running %s", s.args.IPAMMode, have.mode))
 	}
-	if s.args.ClusterCIDR != "" && have.mode == clusterPool && !containsAll(want.pools, s.podRanges()) {
-		warnings = append(warnings, fmt.Sprintf("cluster_cidr %s applies only to a fresh install; keeping the running pool %s", s.args.ClusterCIDR, rangesText(have.pools)))
+	if len(s.args.ClusterCIDR) > 0 && have.mode == clusterPool && !containsAll(want.pools, s.podRanges()) {
+		warnings = append(warnings, fmt.Sprintf("cluster_cidr %s applies only to a fresh install; keeping the running pool %s", s.args.PodRange(""), rangesText(have.pools)))
 	}
 	if want.mode != have.mode {
 		return warnings, runner.Hint(fmt.Errorf("helm_values would change the IPAM mode from %s to %s under running pods", have.mode, want.mode),
@@ -163,8 +163,8 @@ func (s situation) checkFreshIPAM(want ipam) error {
 	if s.args.IPAMMode != "" && s.args.IPAMMode != want.mode {
 		return runner.Hint(fmt.Errorf("helm_values sets ipam.mode to %s, but ipam_mode is %s", want.mode, s.args.IPAMMode), "set it in one place")
 	}
-	if s.args.ClusterCIDR != "" && want.mode == clusterPool && !containsAll(want.pools, s.podRanges()) {
-		return runner.Hint(fmt.Errorf("helm_values sets the pool to %s, but cluster_cidr is %s", rangesText(want.pools), s.args.ClusterCIDR), "set it in one place")
+	if len(s.args.ClusterCIDR) > 0 && want.mode == clusterPool && !containsAll(want.pools, s.podRanges()) {
+		return runner.Hint(fmt.Errorf("helm_values sets the pool to %s, but cluster_cidr is %s", rangesText(want.pools), s.args.PodRange("")), "set it in one place")
 	}
 	return nil
 }
@@ -195,7 +195,7 @@ func (s situation) checkPodRanges(values helm.Values) (added, inUse []netip.Pref
 			}
 		}
 	}
-	services, _ := cluster.ParseRanges("service_cidr", cmp.Or(s.args.ServiceCIDR, s.distribution.Traits().ServiceRange))
+	services, _ := cluster.ParseRanges("service_cidr", s.args.ServiceRange(s.distribution))
 	return added, inUse, errors.Join(append(findings, cluster.CheckDisjoint("pod range", added, "service range", services))...)
 }
 

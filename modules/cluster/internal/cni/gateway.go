@@ -17,8 +17,8 @@ type gatewayArgs struct {
 	apiArgs
 	artifactArgs
 	tableArgs
-	Version string `yaml:"version" doc:"The exact version. Default: the cluster's, if the running Cilium can use it; else the one that it, or the default Cilium, needs."`
-	Channel string `yaml:"channel" choices:"standard,experimental" doc:"The channel for a fresh install; a cluster keeps the one that it has. Default: standard."`
+	Version string `yaml:"version" var:"cilium_gateway_api_version" doc:"The exact version. Default: the cluster's, if the running Cilium can use it; else the one that it, or the default Cilium, needs."`
+	Channel string `yaml:"channel" var:"cilium_gateway_api_channel"`
 }
 
 func (a gatewayArgs) Validate() error {

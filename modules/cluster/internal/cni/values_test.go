@@ -38,19 +38,19 @@ func TestValues(t *testing.T) {
 		{want: "k8sServiceHost=192.0.2.11"},
 		{want: "upgradeCompatibility=<nil>"},
 		{args: ciliumArgs{APIEndpoint: "api.example.com:8443", APIVIP: "192.0.2.10"}, want: "k8sServicePort=8443"},
-		{args: ciliumArgs{ClusterCIDR: "2001:db8:42::/56"}, want: "ipv4.enabled=false"},
+		{args: ciliumArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"2001:db8:42::/56"}}}, want: "ipv4.enabled=false"},
 		{helmValues: "k8sServiceHost: auto", want: "k8sServiceHost=auto"},
 		{helmValues: "ipam: {mode: kubernetes}", want: "ipam.operator=<nil>"},
 		{config: live, want: "kubeProxyReplacement=false"},
-		{config: live, args: ciliumArgs{KubeProxyReplacement: new(true)}, want: "k8sServiceHost=192.0.2.11"},
+		{config: live, args: ciliumArgs{CiliumSpec: cluster.CiliumSpec{KubeProxyReplacement: new(true)}}, want: "k8sServiceHost=192.0.2.11"},
 
-		{args: ciliumArgs{ServiceHost: "127.0.0.1"}, want: "a k3s agent has no API"},
+		{args: ciliumArgs{CiliumSpec: cluster.CiliumSpec{ServiceHost: "127.0.0.1"}}, want: "a k3s agent has no API"},
 		{helmValues: "k8sServiceHost: localhost", want: "a k3s agent has no API"},
-		{args: ciliumArgs{MTU: 1400}, helmValues: "MTU: 1300", want: "sets MTU to 1300, but another argument sets it to 1400"},
-		{args: ciliumArgs{IPAMMode: clusterPool}, helmValues: "ipam: {mode: kubernetes}", want: "but ipam_mode is cluster-pool"},
-		{args: ciliumArgs{ClusterCIDR: "10.42.0.0/16"}, helmValues: "ipam: {operator: {clusterPoolIPv4PodCIDRList: [10.50.0.0/16]}}", want: "but cluster_cidr is 10.42.0.0/16"},
-		{args: ciliumArgs{ClusterCIDR: "10.0.0.0/8"}, want: "10.0.0.0/8 overlaps the service range 10.43.0.0/16"},
-		{args: ciliumArgs{ClusterCIDR: "10.42.0.0/26"}, want: "smaller than the /24"},
+		{args: ciliumArgs{CiliumSpec: cluster.CiliumSpec{MTU: 1400}}, helmValues: "MTU: 1300", want: "sets MTU to 1300, but another argument sets it to 1400"},
+		{args: ciliumArgs{CiliumSpec: cluster.CiliumSpec{IPAMMode: clusterPool}}, helmValues: "ipam: {mode: kubernetes}", want: "but ipam_mode is cluster-pool"},
+		{args: ciliumArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.42.0.0/16"}}}, helmValues: "ipam: {operator: {clusterPoolIPv4PodCIDRList: [10.50.0.0/16]}}", want: "but cluster_cidr is 10.42.0.0/16"},
+		{args: ciliumArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.0.0.0/8"}}}, want: "10.0.0.0/8 overlaps the service range 10.43.0.0/16"},
+		{args: ciliumArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.42.0.0/26"}}}, want: "smaller than the /24"},
 		{helmValues: "ipam: {operator: {clusterPoolIPv4PodCIDRList: [lan]}}", want: "is not a network"},
 		{config: live, helmValues: "ipam: {operator: {clusterPoolIPv4MaskSize: 25}}", want: "from /24 to /25"},
 		{config: live, helmValues: "ipam: null", want: "would change the running pool"},
@@ -98,7 +98,7 @@ func TestWhateverIsAcceptedKeepsTheRunningPools(t *testing.T) {
 	}
 	for range 500 {
 		have, given := strings.Join(pools(), " "), pools()
-		s := k3sSituation(ciliumArgs{ClusterCIDR: pools()[0]}, "ipam: {operator: {clusterPoolIPv4PodCIDRList: ["+strings.Join(given, ", ")+"]}}")
+		s := k3sSituation(ciliumArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{pools()[0]}}}, "ipam: {operator: {clusterPoolIPv4PodCIDRList: ["+strings.Join(given, ", ")+"]}}")
 		s.running.config = map[string]string{"cluster-pool-ipv4-cidr": have}
 		_, err := s.judged()
 		if (err == nil) != strings.HasPrefix(strings.Join(given, " "), have) {

@@ -15,14 +15,14 @@ import (
 
 // Options are for embedding in an install module's arguments.
 type Options struct {
-	AuditPolicy           *runner.Dict `yaml:"audit_policy" doc:"An audit Policy (audit.k8s.io/v1). It turns the API server's audit log on."`
-	AdmissionConfig       *runner.Dict `yaml:"admission_config" doc:"An AdmissionConfiguration (apiserver.config.k8s.io/v1), with each plugin's configuration in place."`
-	APIServerArgs         Flags        `yaml:"api_server_args" doc:"More flags for the API server, as a mapping of names to values. A list repeats the flag."`
-	ControllerManagerArgs Flags        `yaml:"controller_manager_args" doc:"The same for the controller manager."`
-	SchedulerArgs         Flags        `yaml:"scheduler_args" doc:"The same for the scheduler."`
-	EtcdArgs              Flags        `yaml:"etcd_args" doc:"The same for etcd."`
-	KubeletArgs           Flags        `yaml:"kubelet_args" doc:"The same for the kubelet."`
-	KubeProxyArgs         Flags        `yaml:"kube_proxy_args" doc:"The same for kube-proxy."`
+	AuditPolicy           *runner.Dict `var:"audit_policy" doc:"An audit Policy (audit.k8s.io/v1). It turns the API server's audit log on."`
+	AdmissionConfig       *runner.Dict `var:"admission_config" doc:"An AdmissionConfiguration (apiserver.config.k8s.io/v1), with each plugin's configuration in place."`
+	APIServerArgs         Flags        `var:"api_server_args" doc:"More flags for the API server, as a mapping of names to values. A list repeats the flag."`
+	ControllerManagerArgs Flags        `var:"controller_manager_args" doc:"More flags for the controller manager."`
+	SchedulerArgs         Flags        `var:"scheduler_args" doc:"More flags for the scheduler."`
+	EtcdArgs              Flags        `var:"etcd_args" doc:"More flags for etcd."`
+	KubeletArgs           Flags        `var:"kubelet_args" doc:"More flags for the kubelet."`
+	KubeProxyArgs         Flags        `var:"kube_proxy_args" doc:"More flags for kube-proxy."`
 }
 
 // The flags that name a file.

@@ -13,14 +13,7 @@ import (
 
 type checkArgs struct {
 	scope
-	MaxClockSkew time.Duration `yaml:"max_clock_skew" default:"60" doc:"Refuse a host whose clock is further than this from the others'."`
-}
-
-func (a checkArgs) Validate() error {
-	if a.MaxClockSkew <= 0 {
-		return runner.Hint(errors.New("max_clock_skew is not above zero"), "give it seconds, or a time such as 5m")
-	}
-	return nil
+	MaxClockSkew time.Duration `var:"max_clock_skew"`
 }
 
 type checkValues struct {

@@ -15,15 +15,15 @@ import (
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("fleet_check", "Compares all servers and agents, whatever --limit says: names, addresses, machine ids, clocks, ranges and the VIP. Use it with run_once.", planFleetCheck).Returning(checkValues{}),
 		runner.NewModule("port_check", "Proves that the nodes reach each other on the cluster's TCP ports, and names the blocked pairs. Use it with run_once.", planPortCheck).Returning(portValues{}),
-	}
+	)
 }
 
 // scope is the argument that both modules share.
 type scope struct {
-	Hosts []string `yaml:"hosts" doc:"The hosts that this run works on. A finding about other hosts alone is a warning. Default: all servers and agents."`
+	Hosts []string `yaml:"hosts" derive:"limit" doc:"The hosts that this run works on. A finding about other hosts alone is a warning. Default: all servers and agents; under --limit, the play's hosts."`
 }
 
 // member is a host of the groups servers and agents.

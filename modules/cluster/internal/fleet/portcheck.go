@@ -14,17 +14,10 @@ import (
 
 type portArgs struct {
 	scope
-	Distribution     cluster.DistributionName `yaml:"distribution" required:"true" doc:"The distribution whose ports are needed."`
-	CNI              string                   `yaml:"cni" default:"cilium" choices:"cilium,calico,builtin,none" doc:"The CNI whose ports are needed."`
-	EmbeddedRegistry bool                     `yaml:"embedded_registry" doc:"Also check the ports of the embedded registry mirror."`
-	Timeout          time.Duration            `yaml:"timeout" default:"5" doc:"How long a connection may take. One that times out is tried once more."`
-}
-
-func (a portArgs) Validate() error {
-	if a.Timeout <= 0 {
-		return runner.Hint(fmt.Errorf("timeout is %s", a.Timeout), "give it a time above zero")
-	}
-	return nil
+	Distribution     cluster.DistributionName `var:"distribution" required:"true"`
+	CNI              string                   `var:"cni"`
+	EmbeddedRegistry bool                     `var:"embedded_registry" doc:"Also check the ports of the embedded registry mirror."`
+	Timeout          time.Duration            `yaml:"timeout" var:"port_check_timeout"`
 }
 
 // station is a host at either end of a probe.

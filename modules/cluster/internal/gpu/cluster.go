@@ -57,7 +57,7 @@ func (a nodesArgs) gpuNodes(h runner.Reader) ([]string, error) {
 
 type registerArgs struct {
 	nodesArgs
-	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"On RKE2 the RuntimeClass is made so that RKE2's own chart can adopt it."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 }
 
 func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.Plan, error) {
@@ -113,7 +113,7 @@ func (a registerArgs) planRuntimeClass(ctx context.Context, client *kubeapi.Clie
 
 type waitArgs struct {
 	nodesArgs
-	Timeout time.Duration `yaml:"timeout" default:"300" doc:"How many seconds to wait; 0 does not wait."`
+	Timeout time.Duration `yaml:"timeout" var:"gpu_timeout"`
 }
 
 func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/packages"
 )
 
@@ -71,13 +72,13 @@ func TestWhatAHostNeeds(t *testing.T) {
 		"all is there":          {host: ubuntu(hgxH100, withDriver("580.95.05", "580.95.05", true, fabric("580.95.05-0ubuntu1"))), want: "needs fabric."},
 		"a stale manager":       {host: ubuntu(hgxH100, withDriver("580.95.05", "", true, fabric("580.95.051-1"))), want: "needs fabric-package fabric."},
 		"a reboot is due":       {host: ubuntu(hgxH100, withDriver("580.105.08", "580.95.05", true)), want: "needs. driver 580.95.05 runs and 580.105.08 is installed"},
-		"another branch":        {host: ubuntu(ada, withDriver("570.1", "570.1", false)), args: prepareArgs{DriverBranch: 590}, want: "needs. gpu_driver_branch 590 applies only"},
+		"another branch":        {host: ubuntu(ada, withDriver("570.1", "570.1", false)), args: prepareArgs{DriverSpec: cluster.DriverSpec{DriverBranch: 590}}, want: "needs. gpu_driver_branch 590 applies only"},
 		"setup is off":          {host: ubuntu(hgxB200 + tesla80), alone: true, want: "needs nvidia-container-toolkit. no NVIDIA driver works"},
 		"no GPU":                {host: ubuntu(chipsets), want: "has no NVIDIA GPU"},
 		"Kepler":                {host: ubuntu(tesla80), want: "10de:102d is Kepler or older"},
 		"Blackwell with Pascal": {host: ubuntu(rtx5090 + pascal), want: "10de:2b85 works only with the open kernel modules"},
 		"Blackwell, closed":     {host: ubuntu(rtx5090, withDriver("580.95.05", "", false)), want: "works only with the open kernel modules"},
-		"Volta, too new":        {host: ubuntu(volta), args: prepareArgs{DriverBranch: 590}, want: "10de:1db4 is older than Turing"},
+		"Volta, too new":        {host: ubuntu(volta), args: prepareArgs{DriverSpec: cluster.DriverSpec{DriverBranch: 590}}, want: "10de:1db4 is older than Turing"},
 		"B200, old kernel":      {host: ubuntu(hgxB200, func(h *host) { h.kernel = "5.15.0-100-generic" }), want: "kernel 5.15.0-100-generic is too old"},
 	} {
 		c.args.Setup = !c.alone
@@ -119,7 +120,7 @@ func TestAChosenDriverSuitsEveryGPU(t *testing.T) {
 func TestDnfOffers(t *testing.T) {
 	const listing = "kernel-devel | 5.14.0-570.el9\n\ndkms | 3.2.1-1.el9\nnvidia-open | 3:580.95.05-1.el9\nnvidia-container-toolkit | 1.18.0-1\nnvidia-fabricmanager | 580.95.05-1\n"
 	h := ubuntu(hgxH100, rocky)
-	n, _, _ := prepareArgs{Setup: true}.decide(h)
+	n, _, _ := prepareArgs{DriverSpec: cluster.DriverSpec{Setup: true}}.decide(h)
 	for text, want := range map[string]string{
 		listing: "<nil>",
 		strings.Replace(listing, "570", "571", 1):                     "lack kernel-devel-5.14.0-570.el9.x86_64",

@@ -15,11 +15,9 @@ import (
 )
 
 type prepareArgs struct {
-	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"Which service must find the container runtime."`
-	Role         cluster.Role             `yaml:"role" required:"true" choices:"server,agent" doc:"What the node is."`
-	Setup        bool                     `yaml:"setup" default:"true" doc:"With false, the driver and Fabric Manager are left alone."`
-	DriverBranch int                      `yaml:"driver_branch" doc:"The driver for a host that has none, 580 or newer. Default: 580, or 590 on Debian 13."`
-	Repository   string                   `yaml:"repository" default:"https://developer.download.nvidia.com/compute/cuda/repos" doc:"NVIDIA's CUDA repository or a mirror, which is added if packages are needed. With none, the host's own sources must have them."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
+	Role         cluster.Role             `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
+	cluster.DriverSpec
 }
 
 func (a prepareArgs) Validate() error {

@@ -22,8 +22,8 @@ import (
 
 type backupArgs struct {
 	Snapshot   string   `yaml:"snapshot" doc:"The snapshot's path on this server, as etcd_snapshot returns it."`
-	Dir        string   `yaml:"dir" default:"backups" doc:"The folder on the operator's machine. The archive is named after the distribution and the time."`
-	Recipients []string `yaml:"recipients" doc:"Public keys of age, such as age1..., to encrypt the archive for."`
+	Dir        string   `yaml:"dir" var:"backup_dir"`
+	Recipients []string `yaml:"recipients" var:"backup_recipients"`
 }
 
 func (a backupArgs) Validate() error {

@@ -10,7 +10,7 @@ import (
 )
 
 type certificateInfoArgs struct {
-	WarnDays int `yaml:"warn_days" default:"30" doc:"Warn of certificates that expire within so many days."`
+	WarnDays int `yaml:"warn_days" var:"certificate_warn_days"`
 }
 
 type certificateValues struct {

@@ -10,7 +10,7 @@ import (
 )
 
 type confirmArgs struct {
-	Confirm string `yaml:"confirm" doc:"The cluster's name: the variable cluster_name, else the first server's ansible_host, else its name in the inventory. Without it, only check mode works."`
+	Confirm string `var:"confirm" doc:"The cluster's name: the variable cluster_name, else the first server's ansible_host, else its name in the inventory. Without it, only check mode works."`
 }
 
 // losses are the values that the role confirm shows.

@@ -16,7 +16,7 @@ import (
 )
 
 type removeArgs struct {
-	Node string `yaml:"node" required:"true" doc:"A host of the groups servers or agents, or the name of a Node."`
+	Node string `var:"node" required:"true"`
 	confirmArgs
 	Timeout time.Duration `yaml:"timeout" default:"5m" doc:"How long etcd and the API get."`
 }

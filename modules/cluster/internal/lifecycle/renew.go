@@ -15,8 +15,8 @@ import (
 )
 
 type renewArgs struct {
-	WithinDays *int          `yaml:"within_days" doc:"Renew only if a certificate expires within so many days. Default: always."`
-	Timeout    time.Duration `yaml:"timeout" default:"10m" doc:"How long the node gets to come back."`
+	WithinDays *int          `yaml:"within_days" var:"renew_within_days"`
+	Timeout    time.Duration `yaml:"timeout" var:"node_start_timeout"`
 }
 
 func planRenew(ctx context.Context, h runner.Reader, a renewArgs) (runner.Plan, error) {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -18,13 +19,13 @@ import (
 )
 
 type restoreArgs struct {
-	Archive      string                   `yaml:"archive" required:"true" doc:"The archive on the operator's machine. Every step verifies it first."`
-	Identity     string                   `yaml:"identity" doc:"A file with the age key of an encrypted archive."`
-	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"What the archive must be of."`
+	Archive      string                   `var:"archive" required:"true"`
+	Identity     string                   `yaml:"identity" var:"restore_identity"`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	Step         string                   `yaml:"step" required:"true" choices:"send,set_aside,load,forget_servers,reconnect" doc:"In this order: send the snapshot to the first server; stop each server and set its data aside; load the snapshot on the first; forget the other servers, so that they can join; reconnect each agent."`
 	confirmArgs
-	Install *runner.Dict  `yaml:"install" doc:"The arguments that the distribution's install module will get. Those that the archive's cluster cannot run with are refused."`
-	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long a step may take."`
+	Install *runner.Dict  `yaml:"install" doc:"The arguments that the distribution's install module will get beside the host's variables. Settings that the archive's cluster cannot run with are refused."`
+	Timeout time.Duration `yaml:"timeout" var:"node_start_timeout" doc:"How long a step may take."`
 }
 
 type restoreValues struct {
@@ -101,6 +102,9 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 	if place < 0 {
 		_, err = archive.readHolding(ctx, h, r.node)
 		return r, err
+	}
+	if a.Step == "set_aside" { // the last step at which a refusal leaves the cluster as it was
+		a.Install = cmp.Or(a.Install, &runner.Dict{})
 	}
 	return r, r.check(ctx, h, a.Install)
 }

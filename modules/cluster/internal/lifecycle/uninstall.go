@@ -31,10 +31,10 @@ var (
 )
 
 type uninstallArgs struct {
-	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"What to remove. A host that runs another is refused."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true" doc:"What to remove. A host that runs another is refused."`
 	confirmArgs
 	Force   bool          `yaml:"force" doc:"Also uninstall a server that the other servers' etcd counts as a member."`
-	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long to wait for the job on the host."`
+	Timeout time.Duration `yaml:"timeout" var:"uninstall_timeout"`
 }
 
 type uninstallValues struct {

@@ -2,6 +2,7 @@
 package loadbalancer
 
 import (
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
@@ -20,8 +21,8 @@ const managedByLabel = "app.kubernetes.io/managed-by"
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("kube_vip", "Keep the API's floating address on one of the servers with kube-vip, and wait until it answers. Run it on each server.", planVIP),
 		runner.NewModule("metallb_install", "Install or upgrade MetalLB with layer 2 pools. It acts on the whole cluster, so use run_once.", planMetalLB).Returning("version"),
-	}
+	)
 }

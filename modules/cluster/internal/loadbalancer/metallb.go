@@ -31,32 +31,25 @@ type metalArgs struct {
 	apiArgs
 	artifactArgs
 	tableArgs
-	Pools        []pool                   `yaml:"pools" required:"true" doc:"The addresses for Services of type LoadBalancer. A pool that an earlier run made and this list lacks is deleted."`
-	Version      string                   `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
-	APIVIP       string                   `yaml:"api_vip" doc:"The API's floating address, which no pool may hold."`
-	Distribution cluster.DistributionName `yaml:"distribution" doc:"Whose default pod and service ranges no pool may overlap."`
-	ClusterCIDR  string                   `yaml:"cluster_cidr" doc:"The pod range. Default: the distribution's."`
-	ServiceCIDR  string                   `yaml:"service_cidr" doc:"The service range. Default: the distribution's."`
-	Wait         time.Duration            `yaml:"wait" default:"300" doc:"How many seconds to wait for each of the controller, its webhook and the speakers."`
+	Pools        []pool                   `yaml:"pools" var:"metallb_pools" required:"true"`
+	Version      string                   `yaml:"version" var:"metallb_version"`
+	APIVIP       string                   `var:"api_vip"`
+	Distribution cluster.DistributionName `var:"distribution"`
+	cluster.Ranges
+	Wait time.Duration `yaml:"wait" var:"metallb_wait"`
 }
 
 func (a metalArgs) Validate() error {
 	pools, poolsErr := claims(a.Pools)
 	reserved, reservedErr := a.reserved()
 	_, versionErr := versions.Table{}.Keep("MetalLB", a.Version, versions.Version{})
-	findings := []error{poolsErr, reservedErr, versionErr, checkFree(pools, reserved)}
-	if a.Wait <= 0 {
-		findings = append(findings, errors.New("wait must be more than zero: only a running controller admits pools"))
-	}
-	return errors.Join(findings...)
+	return errors.Join(poolsErr, reservedErr, versionErr, checkFree(pools, reserved))
 }
 
 // reserved is what the arguments alone keep out of the pools.
 func (a metalArgs) reserved() ([]claim, error) {
 	var all []claim
-	layout := a.Distribution.Traits()
-	pods, podsErr := cluster.ParseRanges("cluster_cidr", cmp.Or(a.ClusterCIDR, layout.PodRange))
-	services, servicesErr := cluster.ParseRanges("service_cidr", cmp.Or(a.ServiceCIDR, layout.ServiceRange))
+	pods, services, rangesErr := a.Prefixes(a.Distribution)
 	for _, r := range pods {
 		all = append(all, claim{spanOf(r), "the pod range " + r.String()})
 	}
@@ -64,10 +57,10 @@ func (a metalArgs) reserved() ([]claim, error) {
 		all = append(all, claim{spanOf(r), "the service range " + r.String()})
 	}
 	if a.APIVIP == "" {
-		return all, errors.Join(podsErr, servicesErr)
+		return all, rangesErr
 	}
 	vip, vipErr := parseVIP(a.APIVIP)
-	return append(all, claim{span{vip, vip}, "api_vip " + vip.String()}), errors.Join(podsErr, servicesErr, vipErr)
+	return append(all, claim{span{vip, vip}, "api_vip " + vip.String()}), errors.Join(rangesErr, vipErr)
 }
 
 // inUse lists the addresses of the inventory's hosts and their routers, whatever --limit says, and of any other node.

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -29,13 +28,10 @@ var oldestVIP = versions.Version{Minor: 9}
 type vipArgs struct {
 	apiArgs
 	tableArgs
-	Distribution cluster.DistributionName `yaml:"distribution" required:"true" doc:"On kubeadm it is a static pod on this host, and otherwise a DaemonSet."`
-	APIVIP       string                   `yaml:"api_vip" required:"true" doc:"A free address in the servers' network."`
-	Interface    string                   `yaml:"interface" doc:"The link that gets the address. Default: the one whose network has it."`
-	Version      string                   `yaml:"version" doc:"The exact version. Default: the one that runs, else the table's."`
-	Image        string                   `yaml:"image" doc:"The whole reference of the image, in place of version."`
-	Founding     bool                     `yaml:"founding" doc:"Only do what must come before kubeadm founds the cluster on this host."`
-	Wait         time.Duration            `yaml:"wait" default:"300" doc:"How many seconds to wait for this server's pod and for the address; 0 does not wait."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
+	APIVIP       string                   `var:"api_vip" required:"true"`
+	cluster.VIPSpec
+	Founding bool `yaml:"founding" doc:"Only do what must come before kubeadm founds the cluster on this host."`
 }
 
 func parseVIP(text string) (netip.Addr, error) {

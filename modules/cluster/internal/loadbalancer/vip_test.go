@@ -153,7 +153,7 @@ func TestOneLinkForAllServers(t *testing.T) {
 func TestVIPArguments(t *testing.T) {
 	for want, a := range map[string]vipArgs{
 		"<nil>": {APIVIP: "[2001:db8:7::a]"}, "not an address that a host can have": {APIVIP: "127.0.0.1"}, "api.example.com": {APIVIP: "api.example.com"},
-		"too old": {APIVIP: "192.0.2.10", Version: "0.8.9"}, "not both": {APIVIP: "192.0.2.10", Version: "1.2.3", Image: "a"},
+		"too old": {APIVIP: "192.0.2.10", VIPSpec: cluster.VIPSpec{Version: "0.8.9"}}, "not both": {APIVIP: "192.0.2.10", VIPSpec: cluster.VIPSpec{Version: "1.2.3", Image: "a"}},
 	} {
 		if got := fmt.Sprint(a.Validate()); !strings.Contains(got, want) {
 			t.Errorf("%+v: got %s, want %s", a, got, want)

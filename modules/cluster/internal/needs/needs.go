@@ -11,7 +11,6 @@ import (
 
 	"github.com/distribution/reference"
 
-	"example.com/runner/internal/args"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
@@ -24,14 +23,14 @@ type Gather func(ctx context.Context, h runner.Reader, l *List) error
 // Part knows the needs of a module, given its arguments.
 type Part struct {
 	Module string
-	With   func(arguments *runner.Dict) (Gather, error)
+	With   func(h runner.Reader, arguments *runner.Dict) (Gather, error)
 }
 
 // Of makes the Part of a module whose arguments are an A.
 func Of[A any](module string, gather func(A, context.Context, runner.Reader, *List) error) Part {
-	return Part{module, func(arguments *runner.Dict) (Gather, error) {
+	return Part{module, func(h runner.Reader, arguments *runner.Dict) (Gather, error) {
 		var a A
-		err := args.Into(arguments.Clone(), &a)
+		err := cluster.Variables.Arguments(h, arguments, &a)
 		return func(ctx context.Context, h runner.Reader, l *List) error { return gather(a, ctx, h, l) }, err
 	}}
 }

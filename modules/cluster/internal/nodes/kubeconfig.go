@@ -17,11 +17,9 @@ import (
 )
 
 type kubeconfigArgs struct {
-	Path        string `yaml:"path" aliases:"dest" required:"true" doc:"Where to save it on the operator's machine. A relative path starts at the playbook's folder."`
-	Context     string `yaml:"context" doc:"The name of the context, and of its cluster and user. Default: the distribution's name."`
-	Merge       bool   `yaml:"merge" doc:"Add the cluster to a file that holds others, and keep its current context."`
-	APIEndpoint string `yaml:"api_endpoint" doc:"The name or address to point at, with a port if that is not 6443. Default: api_vip, else a server's address that the operator's machine can reach."`
-	APIVIP      string `yaml:"api_vip" doc:"The API's floating address."`
+	cluster.KubeconfigSpec
+	APIEndpoint string `var:"api_endpoint"`
+	APIVIP      string `var:"api_vip"`
 }
 
 type kubeconfigValues struct {

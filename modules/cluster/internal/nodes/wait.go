@@ -24,7 +24,7 @@ type waitArgs struct {
 	State   string        `yaml:"state" default:"ready" choices:"ready,registered" doc:"Whether a node must be Ready, which needs a CNI, or only exist."`
 	Version string        `yaml:"version" doc:"The exact version that the kubelet must report."`
 	BootID  string        `yaml:"boot_id" doc:"The boot id that the kubelet must report. The host's present one is required anyway, unless kubeconfig is given."`
-	Timeout time.Duration `yaml:"timeout" default:"300" doc:"How long to wait, in seconds."`
+	Timeout time.Duration `yaml:"timeout" var:"node_ready_timeout"`
 }
 
 func (a waitArgs) Validate() error {

@@ -18,9 +18,7 @@ import (
 )
 
 type btrfsArgs struct {
-	Device     string            `yaml:"device" doc:"The Btrfs file system: a device, UUID=... or LABEL=.... Default: the one that holds /var/lib."`
-	Subvolumes map[string]string `yaml:"subvolumes" doc:"Each subvolume, named from the top of the file system, with its mount point. Default: data/rancher, data/kubelet and data/longhorn, on /var/lib/rancher, /var/lib/kubelet and /var/lib/longhorn."`
-	Options    string            `yaml:"options" default:"noatime,compress=zstd" doc:"Mount options, with commas between."`
+	cluster.BtrfsSpec
 }
 
 // These characters mean nothing special in a unit file or among mount options.

@@ -44,15 +44,11 @@ func (k *firewallKind) DecodeArg(v any) error {
 }
 
 type firewallArgs struct {
-	Firewall            firewallKind  `yaml:"firewall" doc:"none, ufw, firewalld, or auto: the active one, else UFW with apt and firewalld with dnf. Default: none, which leaves the firewall alone."`
-	FirewallPorts       []string      `yaml:"firewall_ports" doc:"More ports to open to everyone, such as 443/tcp or 5000-5010/udp."`
-	FirewallNodePorts   bool          `yaml:"firewall_node_ports" default:"true" doc:"Open the NodePort range, 30000-32767, to everyone."`
-	FirewallNodeSources []string      `yaml:"firewall_node_sources" doc:"The networks that the nodes are in. Default: the address of each host in the groups servers and agents."`
-	FirewallUndoAfter   time.Duration `yaml:"firewall_undo_after" default:"60" doc:"How long the host waits for a fresh login to confirm a change, before it undoes it."`
-	Server              bool          `yaml:"server" doc:"Open a server's ports, not an agent's."`
-	EmbeddedRegistry    bool          `yaml:"embedded_registry" doc:"Open the ports of the embedded registry mirror."`
-	MetalLB             bool          `yaml:"metallb" doc:"Open the port on which MetalLB's speakers find each other."`
-	ServiceCIDR         []string      `yaml:"service_cidr" doc:"The Service ranges. Default: the distribution's."`
+	Firewall firewallKind `var:"firewall"`
+	cluster.FirewallSpec
+	Server           bool `yaml:"server" derive:"is_server" doc:"Open a server's ports, not an agent's. Default: whether the host is in the group servers."`
+	EmbeddedRegistry bool `var:"embedded_registry" doc:"Open the ports of the embedded registry mirror."`
+	MetalLB          bool `yaml:"metallb" derive:"has_metallb" doc:"Open the port on which MetalLB's speakers find each other. Default: whether metallb_pools is set."`
 }
 
 func (a prepareArgs) checkFirewall() error {
@@ -96,7 +92,7 @@ func (a prepareArgs) policy(servers, agents []netip.Prefix, sshPort int) (policy
 	var p policy
 	findings := make([]error, 2)
 	p.pods, _ = a.podRanges() // Validate reports these
-	p.services, findings[0] = cluster.ParseRanges("service_cidr", cmp.Or(strings.Join(a.ServiceCIDR, ","), a.Distribution.Traits().ServiceRange))
+	p.services, findings[0] = cluster.ParseRanges("service_cidr", a.ServiceRange(a.Distribution))
 	networks, err := cluster.ParseRanges("firewall_node_sources", strings.Join(a.FirewallNodeSources, ","))
 	findings[1] = err
 

@@ -1,12 +1,10 @@
 package prepare
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -18,25 +16,12 @@ import (
 )
 
 type prepareArgs struct {
-	Distribution cluster.DistributionName `yaml:"distribution" doc:"What the host will run. firewall and docker_socket need it."`
-	CNI          string                   `yaml:"cni" default:"cilium" doc:"The cluster's network: cilium, calico, builtin or none."`
-	ClusterCIDR  []string                 `yaml:"cluster_cidr" doc:"The pod ranges. An IPv6 one turns on IPv6 forwarding. Default: the distribution's."`
+	Distribution cluster.DistributionName `var:"distribution"`
+	CNI          string                   `var:"cni"`
+	cluster.Ranges
+	cluster.PrepareSpec
 
-	Hostname string `yaml:"hostname" doc:"The host's name. A full name whose first label is this one is kept. Default: leave it."`
-	Domain   string `yaml:"domain" doc:"The domain for the host's line in /etc/hosts."`
-	Timezone string `yaml:"timezone" doc:"A time zone, such as Europe/Berlin. Default: leave it."`
-	Locale   string `yaml:"locale" doc:"The system's locale, such as en_GB.UTF-8. Default: leave it."`
-	TimeSync bool   `yaml:"time_sync" default:"true" doc:"Start chrony, or else systemd-timesyncd, if nothing keeps the clock."`
-
-	SwapOff bool                    `yaml:"swap_off" default:"true" doc:"Turn swap off, now and at boot."`
-	Modules []string                `yaml:"modules" doc:"Kernel modules to load beside br_netfilter and overlay."`
-	Sysctls map[string]kernel.Value `yaml:"sysctls" doc:"Kernel parameters to set beside those for forwarding."`
-
-	Longhorn     bool `yaml:"longhorn" doc:"Install what Longhorn needs: iSCSI, an NFS client, cryptsetup and a multipath blacklist."`
-	Btrfs        bool `yaml:"btrfs" doc:"Longhorn's data is going to be on Btrfs, which earns a warning."`
-	DockerSocket bool `yaml:"docker_socket" doc:"Link /run/docker.sock to containerd's socket."`
-
-	DrainedReboot bool `yaml:"drained_reboot" doc:"The playbook drains a cluster member before it reboots for the memory cgroup. Otherwise the variable prepare_reboot_members is refused."`
+	Btrfs bool `yaml:"btrfs" derive:"default_btrfs" doc:"Longhorn's data is going to be on Btrfs, which earns a warning. Default: whether btrfs_storage is set, without btrfs_subvolumes."`
 
 	firewallArgs
 }
@@ -57,7 +42,7 @@ func (a prepareArgs) Validate() error {
 }
 
 func (a prepareArgs) podRanges() ([]netip.Prefix, error) {
-	return cluster.ParseRanges("cluster_cidr", cmp.Or(strings.Join(a.ClusterCIDR, ","), a.Distribution.Traits().PodRange))
+	return cluster.ParseRanges("cluster_cidr", a.PodRange(a.Distribution))
 }
 
 // host is all that node_prepare reads.
@@ -125,9 +110,6 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	d, rebootNeeded := a.decide(host)
-	if rebootNeeded && host.member() && !a.DrainedReboot {
-		d.take(nil, refuseUndrainedReboot(h))
-	}
 	// A package's source may need the authorities.
 	settings, err := egress.Read(ctx, h)
 	if d.take(nil, err); len(settings.Authorities) > 0 {
@@ -142,13 +124,4 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		}
 	}
 	return d.plan(h, prepareValues{rebootNeeded, host.member()})
-}
-
-func refuseUndrainedReboot(h runner.Reader) error {
-	var requested bool
-	if _, err := h.Var("prepare_reboot_members", &requested); err != nil || !requested {
-		return err
-	}
-	return runner.Hint(errors.New("prepare_reboot_members is set, but this playbook would reboot the node without a drain"),
-		"leave that variable out, and afterwards run reboot.yaml --limit %s; or update site.yaml and its roles", h.Name())
 }

@@ -73,35 +73,35 @@ func TestPrepareDecisions(t *testing.T) {
 		host    []tweak
 		want    string
 	}{
-		"nothing to do":           {packages.Apt, prepareArgs{TimeSync: true, SwapOff: true}, []tweak{put(firmware, line)}, ""},
+		"nothing to do":           {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{TimeSync: true, SwapOff: true}}, []tweak{put(firmware, line)}, ""},
 		"Pi":                      {packages.Apt, prepareArgs{}, []tweak{noMemory, put(firmware, line), put(old, "This file has moved.")}, "write " + firmware + "; " + pending},
 		"Pi, old path only":       {packages.Apt, prepareArgs{}, []tweak{noMemory, put(old, line)}, "write " + old + "; " + pending},
 		"Pi, before the reboot":   {packages.Apt, prepareArgs{}, []tweak{noMemory, put(firmware, enabled)}, pending},
 		"Pi, reboot did not help": {packages.Apt, prepareArgs{}, []tweak{noMemory, put(firmware, enabled), say("booted-with " + enableMemory)}, "refuse: the memory cgroup is off "},
 		"no memory cgroup, no Pi": {packages.Apt, prepareArgs{}, []tweak{noMemory}, "refuse: the memory cgroup is off,"},
-		"swap": {packages.Apt, prepareArgs{SwapOff: true}, []tweak{put(fstabFile, "/s none swap sw\n"), start("dphys-swapfile"), say("swap /s\nswap-used 5\nmemory-available 9")},
+		"swap": {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{SwapOff: true}}, []tweak{put(fstabFile, "/s none swap sw\n"), start("dphys-swapfile"), say("swap /s\nswap-used 5\nmemory-available 9")},
 			"write /etc/fstab; disable dphys-swapfile; mask swap.target; turn swap off"},
 		"swap is kept":           {packages.Apt, prepareArgs{}, []tweak{put(fstabFile, "/s none swap sw\n"), say("swap /s")}, ""},
-		"swap would not fit":     {packages.Apt, prepareArgs{SwapOff: true}, []tweak{say("swap /a\nswap /b\nswap-used 2048\nswap-used 1024\nmemory-available 2048")}, "refuse: 3 MiB are in swap and onl"},
-		"clock adrift":           {packages.Dnf, prepareArgs{TimeSync: true}, []tweak{say("synchronized no")}, "start chrony, or else systemd-timesyncd"},
-		"clock being set by ntp": {packages.Apt, prepareArgs{TimeSync: true}, []tweak{say("synchronized no"), start("ntpsec")}, "warn: the clock is not synchron"},
-		"full name is kept":      {packages.Apt, prepareArgs{Hostname: "n1"}, []tweak{say("hostname N1.lab.example"), put(hostnameFile, "N1.lab.example\n"), put(hostsFile, "192.0.2.1 n1\n")}, ""},
-		"rename under cloud-init": {packages.Apt, prepareArgs{Hostname: "n1"}, []tweak{say("cloud-init yes"), put(hostnameFile, "n10\n")},
+		"swap would not fit":     {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{SwapOff: true}}, []tweak{say("swap /a\nswap /b\nswap-used 2048\nswap-used 1024\nmemory-available 2048")}, "refuse: 3 MiB are in swap and onl"},
+		"clock adrift":           {packages.Dnf, prepareArgs{PrepareSpec: cluster.PrepareSpec{TimeSync: true}}, []tweak{say("synchronized no")}, "start chrony, or else systemd-timesyncd"},
+		"clock being set by ntp": {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{TimeSync: true}}, []tweak{say("synchronized no"), start("ntpsec")}, "warn: the clock is not synchron"},
+		"full name is kept":      {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "n1"}}, []tweak{say("hostname N1.lab.example"), put(hostnameFile, "N1.lab.example\n"), put(hostsFile, "192.0.2.1 n1\n")}, ""},
+		"rename under cloud-init": {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "n1"}}, []tweak{say("cloud-init yes"), put(hostnameFile, "n10\n")},
 			"write /etc/hostname; write " + cloudInitFile + "; write /etc/hosts; rename the host to n1"},
-		"RHEL locale":            {packages.Dnf, prepareArgs{Locale: "de_DE.UTF-8"}, nil, "install glibc-langpack-de; look for the locale de_DE.UTF-8; write /etc/locale.conf"},
-		"RHEL locale is there":   {packages.Dnf, prepareArgs{Locale: "de_DE.UTF-8"}, []tweak{say("locale de_DE.utf8"), put(localeConfFile, "LANG=\"de_DE.utf8\"\n")}, ""},
-		"Ubuntu without locales": {packages.Apt, prepareArgs{Locale: "de_DE.UTF-8"}, nil, "install locales; generate the locale de_DE.UTF-8; write /etc/default/locale"},
+		"RHEL locale":            {packages.Dnf, prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8"}}, nil, "install glibc-langpack-de; look for the locale de_DE.UTF-8; write /etc/locale.conf"},
+		"RHEL locale is there":   {packages.Dnf, prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8"}}, []tweak{say("locale de_DE.utf8"), put(localeConfFile, "LANG=\"de_DE.utf8\"\n")}, ""},
+		"Ubuntu without locales": {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8"}}, nil, "install locales; generate the locale de_DE.UTF-8; write /etc/default/locale"},
 		"RHEL with SELinux": {packages.Dnf, prepareArgs{Distribution: "kubeadm"}, []tweak{say("selinux 1"), start(networkManager), start("firewalld")},
 			"write " + networkManagerFile + "; reload NetworkManager; install container-selinux; warn: SELinux is enforcing, and; warn: firewalld is active and r"},
 		"RHEL in a cloud":      {packages.Dnf, prepareArgs{Distribution: "rke2"}, []tweak{start(cloudSetup)}, "refuse: nm-cloud-setup is enabled"},
 		"networkd with Cilium": {packages.Apt, prepareArgs{CNI: "cilium"}, []tweak{start(networkd)}, "write " + networkdFile},
-		"RHEL for Longhorn": {packages.Dnf, prepareArgs{Longhorn: true}, []tweak{start(multipathd), say("longhorn-on btrfs")},
+		"RHEL for Longhorn": {packages.Dnf, prepareArgs{PrepareSpec: cluster.PrepareSpec{Longhorn: true}}, []tweak{start(multipathd), say("longhorn-on btrfs")},
 			"load the kernel module iscsi_tcp; write " + modulesFile + "; install iscsi-initiator-utils, nfs-utils, cryptsetup, device-mapper; start iscsid; enable iscsid; write " +
 				multipathFile + "; reload multipathd; warn: /var/lib/longhorn is on B"},
-		"IPv6 keeps its advertised route": {packages.Apt, prepareArgs{ClusterCIDR: []string{"10.42.0.0/16", "fd00::/56"}},
+		"IPv6 keeps its advertised route": {packages.Apt, prepareArgs{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.42.0.0/16", "fd00::/56"}}},
 			[]tweak{say("accept_ra eth0.5 1\naccept_ra eth1 0"), func(h host) { h.parameters["net.ipv6.conf.all.forwarding"] = "0" }},
 			"set net/ipv6/conf/eth0.5/accept_ra to 2; set net.ipv6.conf.all.forwarding to 1; write " + sysctlFile},
-		"unknown parameter": {packages.Apt, prepareArgs{Sysctls: map[string]kernel.Value{"vm.nope": "1"}}, nil, "refuse: the kernel has no paramet"},
+		"unknown parameter": {packages.Apt, prepareArgs{PrepareSpec: cluster.PrepareSpec{Sysctls: map[string]kernel.Value{"vm.nope": "1"}}}, nil, "refuse: the kernel has no paramet"},
 		"parameter that a module brings": {packages.Apt, prepareArgs{},
 			[]tweak{func(h host) {
 				h.modules["br_netfilter"] = kernel.Loadable
@@ -178,18 +178,18 @@ func TestBadArguments(t *testing.T) {
 		return prepareArgs{Distribution: "k3s", firewallArgs: f}
 	}
 	btrfs := func(subvolumes map[string]string) btrfsArgs {
-		return btrfsArgs{Options: "noatime", Subvolumes: subvolumes}
+		return btrfsArgs{BtrfsSpec: cluster.BtrfsSpec{Options: "noatime", Subvolumes: subvolumes}}
 	}
-	if err := errors.Join(firewall(firewallArgs{FirewallPorts: []string{"80/tcp", "5:9/udp"}}).Validate(), btrfs(nil).Validate()); err != nil {
+	if err := errors.Join(firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"80/tcp", "5:9/udp"}}}).Validate(), btrfs(nil).Validate()); err != nil {
 		t.Fatal(err)
 	}
 	for _, a := range []interface{ Validate() error }{
-		prepareArgs{Hostname: "a b"}, prepareArgs{Hostname: "n1\n"}, prepareArgs{Domain: "-x"}, prepareArgs{Timezone: "../../etc/shadow"},
-		prepareArgs{Locale: "de_DE.UTF-8; id"}, prepareArgs{Distribution: "k8s"}, prepareArgs{DockerSocket: true}, prepareArgs{Modules: []string{"-r"}},
-		firewall(firewallArgs{FirewallPorts: []string{"80"}}), firewall(firewallArgs{FirewallPorts: []string{"70000/tcp"}}),
-		firewall(firewallArgs{FirewallNodeSources: []string{"lan"}}),
+		prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "a b"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "n1\n"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Domain: "-x"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Timezone: "../../etc/shadow"}},
+		prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8; id"}}, prepareArgs{Distribution: "k8s"}, prepareArgs{PrepareSpec: cluster.PrepareSpec{DockerSocket: true}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Modules: []string{"-r"}}},
+		firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"80"}}}), firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"70000/tcp"}}}),
+		firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallNodeSources: []string{"lan"}}}),
 		btrfs(map[string]string{"../x": "/x"}), btrfs(map[string]string{"a": "x"}), btrfs(map[string]string{"a": "/x", "b": "/x/y"}),
-		btrfs(map[string]string{"a": "/x/y", "b": "/x"}), btrfsArgs{Options: "ro\nWhat=x"}, btrfsArgs{Options: "subvolid=5"},
+		btrfs(map[string]string{"a": "/x/y", "b": "/x"}), btrfsArgs{BtrfsSpec: cluster.BtrfsSpec{Options: "ro\nWhat=x"}}, btrfsArgs{BtrfsSpec: cluster.BtrfsSpec{Options: "subvolid=5"}},
 	} {
 		if a.Validate() == nil {
 			t.Errorf("accepted %+v", a)
@@ -198,7 +198,7 @@ func TestBadArguments(t *testing.T) {
 }
 
 func TestUFWRulesOfADualStackServer(t *testing.T) {
-	a := prepareArgs{Distribution: "rke2", CNI: "cilium", ClusterCIDR: []string{"fd00::/56"}, firewallArgs: firewallArgs{Server: true}}
+	a := prepareArgs{Distribution: "rke2", CNI: "cilium", firewallArgs: firewallArgs{Server: true}, Ranges: cluster.Ranges{ClusterCIDR: []string{"fd00::/56"}}}
 	server, agent := netip.MustParsePrefix("2001:db8::1/128"), netip.MustParsePrefix("192.0.2.21/32")
 	p, err := a.policy([]netip.Prefix{server}, []netip.Prefix{server, agent}, 22)
 	want := []string{"limit 22/tcp", "allow 6443/tcp", "allow 9345/tcp",
@@ -223,7 +223,7 @@ func TestResidueIsAllowedOnlyOnANode(t *testing.T) {
 }
 
 func TestBtrfsRefusals(t *testing.T) {
-	a, v := btrfsArgs{Subvolumes: map[string]string{"data/x": "/srv/x"}, Options: "noatime"}, volume{"data/x", "/srv/x"}
+	a, v := btrfsArgs{BtrfsSpec: cluster.BtrfsSpec{Subvolumes: map[string]string{"data/x": "/srv/x"}, Options: "noatime"}}, volume{"data/x", "/srv/x"}
 	for want, tweak := range map[string]func(host){
 		"already has an entry":      func(h host) { h.put(fstabFile, "UUID=1 /srv/x/ btrfs\n") },
 		"was not written by runner": func(h host) { h.put(v.unitFile(), "[Mount]\n") },

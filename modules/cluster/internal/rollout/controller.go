@@ -19,17 +19,14 @@ import (
 
 type controllerArgs struct {
 	kubeapi.Args
-	Distribution   cluster.DistributionName `yaml:"distribution" required:"true" doc:"What the cluster runs. The controller has no image for kubeadm."`
-	Version        string                   `yaml:"version" required:"true" doc:"The exact release to upgrade to."`
-	Concurrency    int                      `yaml:"concurrency" default:"1" doc:"How many agents are upgraded at once. Servers always go one at a time."`
-	Namespace      string                   `yaml:"namespace" default:"system-upgrade" doc:"The controller's namespace."`
-	ServiceAccount string                   `yaml:"service_account" default:"system-upgrade" doc:"The account that the Jobs run as."`
-	Image          string                   `yaml:"image" doc:"The upgrade image, without a tag. Default: rancher/k3s-upgrade or rancher/rke2-upgrade."`
+	Distribution cluster.DistributionName `var:"distribution" required:"true"`
+	Version      string                   `var:"version" required:"true" doc:"The exact release to upgrade to."`
+	Concurrency  int                      `yaml:"concurrency" derive:"agent_serial" doc:"How many agents are upgraded at once. Servers always go one at a time. Default: the variable serial of the first agent."`
+	cluster.ControllerSpec
 
-	Drain        bool          `yaml:"drain" default:"true" doc:"Drain each node first, except a lone control plane."`
-	DrainTimeout time.Duration `yaml:"drain_timeout" default:"10m" doc:"How long a node's pods get to leave."`
-	evictionArgs
-	Wait time.Duration `yaml:"wait" default:"2h" doc:"How long to follow the upgrade. With 0, only write the Plans; a later run removes them."`
+	Drain        bool          `yaml:"drain" derive:"drains" doc:"Drain each node first, except a lone control plane. Default: true, unless drain_when is never."`
+	DrainTimeout time.Duration `var:"drain_timeout"`
+	cluster.EvictionSpec
 	ciliumArgs
 }
 
@@ -44,8 +41,6 @@ func (a controllerArgs) Validate() error {
 		return runner.Hint(fmt.Errorf("version %q is a channel, which may skip a minor version at any time", a.Version), "name an exact release")
 	case a.Concurrency < 1:
 		return errors.New("concurrency must be at least 1")
-	case a.DrainTimeout <= 0:
-		return errors.New("drain_timeout must be more than zero")
 	}
 	if _, err := metav1.ParseToLabelSelector(a.PodSelector); err != nil {
 		return runner.Hint(fmt.Errorf("pod_selector: %w", err), "a Plan takes only =, in, notin, KEY and !KEY")

@@ -18,29 +18,20 @@ import (
 	"k8s.io/kubectl/pkg/drain"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
 type drainArgs struct {
 	nodeArgs
-	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long the pods get to leave."`
-	evictionArgs
-}
-
-type evictionArgs struct {
-	GracePeriod        int    `yaml:"grace_period" default:"-1" doc:"The seconds that each pod gets to end. Below zero: the pod's own setting."`
-	Force              bool   `yaml:"force" doc:"Also evict pods that no controller would replace."`
-	DeleteEmptyDirData bool   `yaml:"delete_emptydir_data" doc:"Also evict pods with emptyDir volumes, whose data is lost."`
-	PodSelector        string `yaml:"pod_selector" doc:"A label selector. Only the pods that it matches are evicted."`
+	Timeout time.Duration `yaml:"timeout" var:"drain_timeout"`
+	cluster.EvictionSpec
 }
 
 func (a drainArgs) Validate() error {
 	if _, err := labels.Parse(a.PodSelector); err != nil {
 		return fmt.Errorf("pod_selector: %w", err)
-	}
-	if a.Timeout <= 0 {
-		return errors.New("timeout must be more than zero")
 	}
 	return nil
 }

@@ -1,16 +1,19 @@
 // Package rollout holds the steps around the upgrade, restart or reboot of an established node.
 package rollout
 
-import "example.com/runner/runner"
+import (
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("node_drain", "Cordon a node and evict its pods, by the rules of kubectl drain.", planDrain),
 		runner.NewModule("node_info", "Read a node's state: registered, ready, version, cordoned, own_cordon and lone_control_plane.", planInfo).Returning(infoValues{}),
 		runner.NewModule("node_uncordon", "Undo the cordon that node_drain set, in this run or an earlier one. Any other cordon stays.", planUncordon),
 		runner.NewModule("server_wait", "Wait until a server's own API is ready, which includes a read from etcd.", planServerWait),
 		runner.NewModule("upgrade_plan", "Have system-upgrade-controller upgrade a k3s or RKE2 cluster, and follow it.", planController).Returning(controllerValues{}),
 		runner.NewModule("upgrade_route", "Refuse a version that is several minors ahead, naming each Kubernetes and Cilium hop on the way.", planRoute),
-	}
+	)
 }

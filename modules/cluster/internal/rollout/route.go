@@ -17,7 +17,7 @@ type versionsArgs = versions.Args
 
 // ciliumArgs complete a route.
 type ciliumArgs struct {
-	CiliumVersion string `yaml:"cilium_version" doc:"The release of Cilium to end at. Default: the first that is tested on the last Kubernetes."`
+	CiliumVersion string `yaml:"cilium_version" derive:"cilium_version" doc:"The release of Cilium to end at. Default: the variable of that name if cni is cilium, else the first release that is tested on the last Kubernetes."`
 	versionsArgs
 }
 

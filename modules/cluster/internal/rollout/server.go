@@ -13,7 +13,7 @@ import (
 )
 
 type serverWaitArgs struct {
-	Timeout time.Duration `yaml:"timeout" default:"10m" doc:"How long to wait."`
+	Timeout time.Duration `yaml:"timeout" var:"node_start_timeout"`
 }
 
 func planServerWait(_ context.Context, _ runner.Reader, a serverWaitArgs) (runner.Plan, error) {

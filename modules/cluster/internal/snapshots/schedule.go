@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -67,7 +68,11 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	script := fmt.Sprintf("name=%s keep_for=%d spare_until=%s\n", name, max(1, cmp.Or(a.KeepFor, 72*time.Hour)/time.Second), spareUntil) +
+	spec, err := cluster.SpecOf(h, "snapshot_keep_for")
+	if err != nil {
+		return runner.Plan{}, err
+	}
+	script := fmt.Sprintf("name=%s keep_for=%d spare_until=%s\n", name, max(1, cmp.Or(a.KeepFor, spec.Lifecycle.SnapshotKeepFor)/time.Second), spareUntil) +
 		functions + saveAndPrune
 	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(scheduleScript, scheduleHeading+script, "0644"),
 		hostfs.TextFile(scheduleUnits+".service", scheduleHeading+fmt.Sprintf(scheduleService, a.Timeout/time.Second), "0644"),

@@ -19,17 +19,17 @@ import (
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("etcd_snapshot", "Save, list, prune or schedule snapshots of etcd on a server.", planSnapshot).Returning(snapshotValues{}, listValues{}),
-	}
+	)
 }
 
 type snapshotArgs struct {
 	State   string        `yaml:"state" default:"saved" choices:"saved,listed,pruned,scheduled,unscheduled" doc:"Save one; only return snapshots, newest first; delete old ones; or set or remove a timer that saves and prunes."`
 	Name    string        `yaml:"name" doc:"The start of the file's name. The node and the time follow it. Default: on-demand; for the timer, scheduled; for a list, any."`
 	Keep    *int          `yaml:"keep" doc:"For pruned: the newest so many stay."`
-	KeepFor time.Duration `yaml:"keep_for" doc:"For pruned and scheduled: those younger than this stay, and so does the newest. Default for the timer: 72h."`
-	Every   time.Duration `yaml:"every" default:"12h" doc:"For scheduled: whole hours that divide a day."`
+	KeepFor time.Duration `yaml:"keep_for" doc:"For pruned and scheduled: those younger than this stay, and so does the newest. Default for the timer: the variable snapshot_keep_for."`
+	Every   time.Duration `yaml:"every" var:"snapshot_every"`
 	MaxAge  time.Duration `yaml:"max_age" doc:"Save nothing if a snapshot of this name is younger than this. Default: always save."`
 	Servers []string      `yaml:"servers" doc:"The inventory hosts to try, in order; the first whose etcd answers saves. Default: the task's host."`
 	DataDir string        `yaml:"data_dir" doc:"The data folder of k3s or RKE2, if it is not the usual one."`

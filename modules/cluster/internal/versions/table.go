@@ -41,7 +41,7 @@ type Fault struct {
 
 // Args is the argument that replaces the table, for embedding in a module's own.
 type Args struct {
-	VersionsFile string `yaml:"versions_file" doc:"A file whose entries replace those of the built-in table of default versions and compatibility."`
+	VersionsFile string `var:"versions_file"`
 }
 
 // Table returns the run's table, for the inventory's artifact source.

@@ -22,7 +22,6 @@ prepare_arguments:
   firewall_node_ports: "{{ firewall_node_ports | default(omit) }}"
   firewall_node_sources: "{{ firewall_node_sources | default(omit) }}"
   firewall_undo_after: "{{ firewall_undo_after | default(omit) }}"
-  drained_reboot: "{{ prepare_drains_members | default(omit) }}"
 
 # A cluster member is rebooted only on request, and in a turn of its own: see site.yaml.
 prepare_reboots: "{{ prepared.reboot_needed | default(false) and not prepared.member }}"

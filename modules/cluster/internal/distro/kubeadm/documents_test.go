@@ -44,7 +44,7 @@ func TestKubeadmAcceptsTheDocuments(t *testing.T) {
 			kubeadm := filepath.Join(lab.Kubernetes(t, release).Dir, "kubeadm")
 			n := testNode(serverArgs(func(a *installArgs) {
 				a.APIVIP, a.TLSSAN, a.KubeProxy = "2001:db8:7::a", []string{"*.example.com"}, false
-				a.ClusterCIDR, a.ServiceCIDR = "fd00:10:244::/56,10.244.0.0/16", "fd00:10:96::/112,10.96.0.0/16"
+				a.ClusterCIDR, a.ServiceCIDR = []string{"fd00:10:244::/56,10.244.0.0/16"}, []string{"fd00:10:96::/112,10.96.0.0/16"}
 				wantError(t, a.NodeTaints.DecodeArg("dedicated=db:NoExecute"), "")
 				a.FeatureGates = map[string]bool{"ImageVolume": true}
 				a.ClusterConfig = value.NewDict("clusterName", "yes: #1", "apiServer", value.NewDict("extraArgs", []any{value.NewDict("name", "v", "value", "2")}))

@@ -86,7 +86,10 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 // examine reads the host and the servers, and refuses whatever is wrong with them.
 func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error) {
 	n := &node{args: a}
-	var err error
+	err := cluster.RefuseRancherSpec(h, distributionName)
+	if err != nil {
+		return nil, err
+	}
 	if n.self, err = a.Resolve(ctx, h); err != nil {
 		return nil, err
 	}

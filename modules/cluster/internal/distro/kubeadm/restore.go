@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 
-	"example.com/runner/internal/args"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/needs"
@@ -43,7 +42,7 @@ func (membership) Restorer(ctx context.Context, h runner.Reader, request cluster
 	if err := r.checkEndpoint(); err != nil || r.Install == nil {
 		return r, err
 	}
-	return r, r.checkInstall()
+	return r, r.checkInstall(h)
 }
 
 // checkEndpoint refuses a first server that the other nodes would not look for the API at.
@@ -60,9 +59,9 @@ func (r restorer) checkEndpoint() error {
 }
 
 // checkInstall refuses arguments that kubeadm_install would refuse once the archive's record is in place.
-func (r restorer) checkInstall() error {
+func (r restorer) checkInstall(h runner.Reader) error {
 	var a installArgs
-	if err := args.Into(r.Install.Clone(), &a); err != nil {
+	if err := cluster.Variables.Arguments(h, r.Install, &a); err != nil {
 		return err
 	}
 	wanted, err := a.settings()

@@ -44,14 +44,13 @@ func (a installArgs) settings() (settings, error) {
 	if len(a.FeatureGates) > 0 {
 		s.FeatureGates = a.FeatureGates
 	}
-	pods, services := a.ClusterCIDR, a.ServiceCIDR
-	if layout := traits; a.Role == cluster.Server {
-		pods, services = cmp.Or(pods, layout.PodRange), cmp.Or(services, layout.ServiceRange)
+	var defaults cluster.DistributionName
+	if a.Role == cluster.Server {
+		defaults = distributionName
 	}
-	var podsErr, servicesErr error
-	s.Pods, podsErr = cluster.ParseRanges("cluster_cidr", pods)
-	s.Services, servicesErr = cluster.ParseRanges("service_cidr", services)
-	findings := []error{podsErr, servicesErr, cluster.CheckDisjoint("pod range", s.Pods, "service range", s.Services)}
+	var rangesErr error
+	s.Pods, s.Services, rangesErr = a.Prefixes(defaults)
+	findings := []error{rangesErr}
 
 	if text := cmp.Or(a.APIEndpoint, a.APIVIP); text != "" {
 		endpoint, err := cluster.ParseEndpoint(text)

@@ -14,7 +14,7 @@ import (
 )
 
 func serverArgs(edit func(*installArgs)) installArgs {
-	a := installArgs{Role: cluster.Server, Timeout: time.Minute}
+	a := installArgs{Role: cluster.Server, KubeadmSpec: cluster.KubeadmSpec{Timeout: time.Minute}}
 	a.CNI, a.KubeProxy, a.ContainerdSource = "cilium", true, "release"
 	if edit != nil {
 		edit(&a)
@@ -58,14 +58,16 @@ func TestChangedSettingsAreRefused(t *testing.T) {
 		then, now edit
 		want      string
 	}{
-		"nothing":                {everything, everything, ""},
-		"default spelt out":      {nil, func(a *installArgs) { a.ClusterCIDR, a.APIEndpoint = "10.244.0.0/16", "https://192.0.2.11:6443" }, ""},
+		"nothing": {everything, everything, ""},
+		"default spelt out": {nil, func(a *installArgs) {
+			a.ClusterCIDR, a.APIEndpoint = []string{"10.244.0.0/16"}, "https://192.0.2.11:6443"
+		}, ""},
 		"names in another order": {func(a *installArgs) { a.TLSSAN = []string{"b", "[2001:db8::1]"} }, func(a *installArgs) { a.TLSSAN = []string{"2001:db8::1", "B"} }, ""},
 		"endpoint left out":      {func(a *installArgs) { a.APIEndpoint = "api.example.com" }, nil, ""},
 		"one CNI for another":    {func(a *installArgs) { a.CNI = "none" }, nil, ""},
 		"bridge for a CNI":       {func(a *installArgs) { a.CNI = "builtin" }, nil, "cni is cilium, but the cluster was set up with builtin"},
-		"pod range left out":     {func(a *installArgs) { a.ClusterCIDR = "10.42.0.0/16" }, nil, "cluster_cidr is 10.244.0.0/16, but the cluster was set up with 10.42.0.0/16"},
-		"service range":          {nil, func(a *installArgs) { a.ServiceCIDR = "10.97.0.0/16" }, "service_cidr is 10.97.0.0/16"},
+		"pod range left out":     {func(a *installArgs) { a.ClusterCIDR = []string{"10.42.0.0/16"} }, nil, "cluster_cidr is 10.244.0.0/16, but the cluster was set up with 10.42.0.0/16"},
+		"service range":          {nil, func(a *installArgs) { a.ServiceCIDR = []string{"10.97.0.0/16"} }, "service_cidr is 10.97.0.0/16"},
 		"a VIP added":            {nil, everything, "api_endpoint is 192.0.2.50:6443, but the cluster was set up with 192.0.2.11:6443"},
 		"a gate removed":         {everything, nil, `feature_gates is not set, but the cluster was set up with {"A":true}`},
 		"kube-proxy's settings":  {everything, nil, "kube_proxy_config is not set"},
@@ -87,7 +89,7 @@ func TestChangedSettingsAreRefused(t *testing.T) {
 
 func TestANewAgentTakesTheClustersSettings(t *testing.T) {
 	source := founded(t, serverArgs(func(a *installArgs) {
-		a.ClusterCIDR, a.APIEndpoint, a.TLSSAN = "10.42.0.0/16", "2001:db8:7::a", []string{"x"}
+		a.ClusterCIDR, a.APIEndpoint, a.TLSSAN = []string{"10.42.0.0/16"}, "2001:db8:7::a", []string{"x"}
 	}))
 	n := testNode(serverArgs(func(a *installArgs) { a.Role = cluster.Agent }), "192.0.2.21")
 	n.origin.source = &source
@@ -95,7 +97,7 @@ func TestANewAgentTakesTheClustersSettings(t *testing.T) {
 	if got := n.want.Cluster; got.Endpoint != "[2001:db8:7::a]:6443" || joinRanges(got.Pods) != "10.42.0.0/16" {
 		t.Errorf("got %+v", got)
 	}
-	n.args.ClusterCIDR = "10.244.0.0/16"
+	n.args.ClusterCIDR = []string{"10.244.0.0/16"}
 	wantError(t, n.chooseSettings(), "cluster_cidr is 10.244.0.0/16, but the cluster was set up with 10.42.0.0/16")
 }
 
@@ -103,7 +105,7 @@ func TestBadArguments(t *testing.T) {
 	for want, edit := range map[string]func(*installArgs){
 		"": nil,
 		"neither a release of kubeadm nor a channel": func(a *installArgs) { a.Version = "v1.33.4+k3s1" },
-		"overlaps the service range":                 func(a *installArgs) { a.ClusterCIDR = "10.0.0.0/8" },
+		"overlaps the service range":                 func(a *installArgs) { a.ClusterCIDR = []string{"10.0.0.0/8"} },
 		"tls_san:":                                   func(a *installArgs) { a.TLSSAN = []string{"a b"} },
 		"runc_version:":                              func(a *installArgs) { a.RuncVersion = "../x" },
 		"containerd_version has no effect":           func(a *installArgs) { a.ContainerdSource, a.ContainerdVersion = "package", "2.1.0" },

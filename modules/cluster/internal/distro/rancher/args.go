@@ -22,39 +22,24 @@ import (
 type versionArgs = versions.Args
 
 type args struct {
-	Role        string `yaml:"role" required:"true" choices:"server,agent" doc:"What the node is."`
-	Version     string `yaml:"version" doc:"An exact release, or a channel: stable, latest, testing or v1.NN. Without an exact release, an installed node keeps its version and a new one gets its cluster's."`
-	HoldRunning bool   `yaml:"hold_running" doc:"Keep the version that runs, whatever version says."`
+	Role string `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
+	cluster.InstallSpec
 	versionArgs
-	InstallMethod string `yaml:"install_method" default:"artifact" choices:"artifact,script" doc:"Place the verified release, or run the vendor's installer."`
+	cluster.RancherSpec
 	artifact.Args
 
-	ServerRole cluster.ServerRole `yaml:"server_role" choices:"all,etcd,control-plane" doc:"The part of the control plane that a server runs. It can later become all, and nothing else. Default: all."`
+	ServerRole cluster.ServerRole `var:"server_role"`
 
 	cluster.NodeArgs
-	NodeTaints   []taint  `yaml:"node_taints" doc:"Taints that a new node registers with, as key=value:Effect."`
-	Servers      []string `yaml:"servers" doc:"The inventory hosts that are the cluster's servers. Default: the group servers."`
-	APIEndpoint  string   `yaml:"api_endpoint" doc:"The name or address that nodes join through. Default: api_vip, else a running server."`
-	ClusterToken string   `yaml:"cluster_token" secret:"true" doc:"The secret that nodes join with. Default: the cluster's, or a generated one."`
+	NodeTaints []taint  `var:"node_taints"`
+	Servers    []string `yaml:"servers" doc:"The inventory hosts that are the cluster's servers. Default: the group servers."`
 
-	CNI               string          `yaml:"cni" default:"builtin" doc:"builtin keeps the distribution's own network; cilium, calico and none turn it off. It cannot change later."`
-	KubeProxy         *bool           `yaml:"kube_proxy" doc:"Run kube-proxy. Default: as the cluster has it; a new one has it unless cni is cilium."`
-	ClusterCIDR       []string        `yaml:"cluster_cidr" doc:"The pods' range, or one of each family. Default: 10.42.0.0/16. It cannot change later."`
-	ServiceCIDR       []string        `yaml:"service_cidr" doc:"The Services' range, or one of each family. Default: 10.43.0.0/16. It cannot change later."`
-	TLSSAN            []string        `yaml:"tls_san" doc:"More names and addresses for the API's certificate, beside api_vip and api_endpoint."`
-	Disable           []string        `yaml:"disable" doc:"Packaged components to leave out, such as traefik and servicelb."`
-	FeatureGates      map[string]bool `yaml:"feature_gates" doc:"Feature gates for every Kubernetes component."`
-	SecretsEncryption *bool           `yaml:"secrets_encryption" doc:"Encrypt Secrets at rest. Default: on for a new cluster, else as the cluster has it. It cannot change later."`
-	DataDir           string          `yaml:"data_dir" doc:"Where the node keeps its data. It cannot change later."`
-	ServerConfig      *runner.Dict    `yaml:"server_config" doc:"Any other keys of a server's config.yaml."`
-	AgentConfig       *runner.Dict    `yaml:"agent_config" doc:"Any other keys of an agent's config.yaml."`
-	Registries        *runner.Dict    `yaml:"registries" doc:"The content of registries.yaml: mirrors and configs."`
-	EmbeddedRegistry  *bool           `yaml:"embedded_registry" doc:"Share images between nodes. Without mirrors in registries, it serves all registries."`
+	KubeProxy *bool `yaml:"kube_proxy" derive:"kube_proxy" doc:"Run kube-proxy. Default: the opposite of cilium_kube_proxy_replacement, if that is set; else as the cluster has it; a new one has it unless cni is cilium."`
 	controlplane.Options
 
 	Only    string        `yaml:"only" choices:"registries,images,programs" doc:"Update nothing but registries.yaml, or nothing but the images of a bundle, on a node that is installed; or install the program and its files, and start nothing."`
 	Restart bool          `yaml:"restart" default:"true" doc:"Restart a running node that needs it. Otherwise only return restart_needed."`
-	Wait    time.Duration `yaml:"wait" default:"600" doc:"How long to wait for the node to start."`
+	Wait    time.Duration `yaml:"wait" var:"node_start_timeout"`
 }
 
 func (a args) role() cluster.Role { return cluster.Role(a.Role) }
@@ -82,17 +67,16 @@ var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 func (a args) validate(p product) error {
 	_, versionErr := versions.ParseRequest(p.Name(), a.Version)
 	_, endpointErr := a.endpoint()
-	findings := []error{versionErr, endpointErr, a.checkRanges(p), checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
+	_, _, rangesErr := a.Prefixes(p.Name())
+	findings := []error{versionErr, endpointErr, rangesErr, checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
 	refuse := func(wrong bool, remedy, format string, details ...any) {
 		if wrong {
 			findings = append(findings, runner.Hint(fmt.Errorf(format, details...), "%s", remedy))
 		}
 	}
-	refuse(!slices.Contains([]string{"builtin", "none", "cilium", "calico"}, a.CNI), "set cni to cilium, calico, builtin or none", "cni %q is not supported", a.CNI)
 	refuse(a.DataDir != "" && (!path.IsAbs(a.DataDir) || path.Clean(a.DataDir) == "/" || strings.Contains(a.DataDir, "\n")),
 		"give an absolute path, such as /srv/"+p.name(), "data_dir %q is not a folder of its own", a.DataDir)
 	refuse(a.isServer() && a.KubeProxy != nil && !*a.KubeProxy && !a.mayReplaceKubeProxy(p), cluster.NoProxyRemedy, cluster.NoProxyProblem, a.CNI)
-	refuse(a.Wait <= 0, "give it in seconds", "wait must be more than zero")
 	refuse(!p.choosesStore && a.SecretsEncryption != nil && !*a.SecretsEncryption, "remove secrets_encryption", "%s always encrypts Secrets", p.name())
 	for gate := range a.FeatureGates {
 		refuse(!gateShape.MatchString(gate), "write it like {InPlacePodVerticalScaling: true}", "%q is not the name of a feature gate", gate)
@@ -128,18 +112,4 @@ func isFlagValue(v any) bool {
 		}
 		return true
 	})
-}
-
-func (a args) podRanges(p product) string {
-	return cmp.Or(strings.Join(a.ClusterCIDR, ","), p.traits.PodRange)
-}
-
-func (a args) serviceRanges(p product) string {
-	return cmp.Or(strings.Join(a.ServiceCIDR, ","), p.traits.ServiceRange)
-}
-
-func (a args) checkRanges(p product) error {
-	pods, podErr := cluster.ParseRanges("cluster_cidr", a.podRanges(p))
-	services, serviceErr := cluster.ParseRanges("service_cidr", a.serviceRanges(p))
-	return errors.Join(podErr, serviceErr, cluster.CheckDisjoint("pod range", pods, "service range", services))
 }

@@ -14,7 +14,7 @@ func TestBadArgumentsAreRefusedBeforeAnyHostIsContacted(t *testing.T) {
 	for task, want := range map[string]string{
 		`k3s_install: {role: server, version: v1.33.4}`:                                   "write it like v1.33.4+k3s1",
 		`rke2_install: {role: server, version: v1.33.4+k3s1}`:                             "write it like v1.33.4+rke2r1",
-		`k3s_install: {role: server, cni: weave}`:                                         `cni "weave" is not supported`,
+		`k3s_install: {role: server, cni: weave}`:                                         `is not one of cilium, calico, builtin, none`,
 		`k3s_install: {role: server, cluster_cidr: 10.43.128.0/17}`:                       "overlaps the service range 10.43.0.0/16",
 		`k3s_install: {role: server, data_dir: k3s}`:                                      "give an absolute path",
 		`k3s_install: {role: agent, api_endpoint: "a b"}`:                                 "not a host name or an address",
@@ -79,7 +79,7 @@ func TestJoinURL(t *testing.T) {
 		{"192.0.2.10", "https://192.0.2.10:6443", "https://192.0.2.10:9345", "192.0.2.10"},
 		{"api.example.com:8443", "https://api.example.com:8443", "https://api.example.com:9345", "api.example.com"},
 	} {
-		a := args{Role: "server", CNI: "builtin", APIEndpoint: c.endpoint}
+		a := args{Role: "server", InstallSpec: cluster.InstallSpec{CNI: "builtin", APIEndpoint: c.endpoint}}
 		endpoint, err := a.endpoint()
 		asked, askErr := a.askedFor(k3s)
 		if err != nil || askErr != nil {

@@ -105,19 +105,19 @@ func TestWhatAnEstablishedServerCannotChange(t *testing.T) {
 		args  args
 		want  string
 	}{
-		{nil, args{ClusterCIDR: []string{"10.42.0.0/16"}}, ""},
-		{nil, args{ClusterCIDR: []string{"10.50.0.0/16"}}, "cluster-cidr is 10.42.0.0/16 by default, and cannot change to 10.50.0.0/16"},
+		{nil, args{InstallSpec: cluster.InstallSpec{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.42.0.0/16"}}}}, ""},
+		{nil, args{InstallSpec: cluster.InstallSpec{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.50.0.0/16"}}}}, "cluster-cidr is 10.42.0.0/16 by default, and cannot change to 10.50.0.0/16"},
 		{map[string]string{configFile: marker + "cluster-cidr: 10.50.0.0/16"}, args{}, "is 10.50.0.0/16 in " + configFile + ", and cannot change to 10.42.0.0/16"},
 		{map[string]string{configFile + ".d/net.yml": "cluster-cidr: 10.50.0.0/16"}, args{}, "is 10.50.0.0/16 in " + configFile + ".d/net.yml, and cannot change to 10.42.0.0/16"},
 		{map[string]string{unitFile: vendorUnit}, args{}, "is 10.50.0.0/16 in " + unitFile + ", and cannot change to 10.42.0.0/16 on an established server; set cluster_cidr to 10.50.0.0/16"},
-		{map[string]string{unitFile: vendorUnit}, args{ClusterCIDR: []string{"10.50.0.0/16"}}, ""},
-		{map[string]string{configFile: "cluster-cidr: [10.42.0.0/16, 'fd00::/56']"}, args{ClusterCIDR: []string{"10.42.0.0/16", "fd00::/56"}}, ""},
-		{nil, args{ServiceCIDR: []string{"10.96.0.0/16"}}, "service-cidr is 10.43.0.0/16"},
-		{nil, args{CNI: "cilium"}, "set cni to builtin"},
+		{map[string]string{unitFile: vendorUnit}, args{InstallSpec: cluster.InstallSpec{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.50.0.0/16"}}}}, ""},
+		{map[string]string{configFile: "cluster-cidr: [10.42.0.0/16, 'fd00::/56']"}, args{InstallSpec: cluster.InstallSpec{Ranges: cluster.Ranges{ClusterCIDR: []string{"10.42.0.0/16", "fd00::/56"}}}}, ""},
+		{nil, args{InstallSpec: cluster.InstallSpec{Ranges: cluster.Ranges{ServiceCIDR: []string{"10.96.0.0/16"}}}}, "service-cidr is 10.43.0.0/16"},
+		{nil, args{InstallSpec: cluster.InstallSpec{CNI: "cilium"}}, "set cni to builtin"},
 		{map[string]string{configFile: "flannel-backend: none"}, args{}, "set cni to cilium or none"},
-		{nil, args{ServerConfig: value.NewDict("flannel-backend", "wireguard-native")}, ""},
-		{nil, args{ServerConfig: value.NewDict("cluster-domain", "other")}, "cluster-domain is cluster.local"},
-		{nil, args{SecretsEncryption: &on}, "set secrets_encryption to false"},
+		{nil, args{RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("flannel-backend", "wireguard-native")}}, ""},
+		{nil, args{RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("cluster-domain", "other")}}, "cluster-domain is cluster.local"},
+		{nil, args{RancherSpec: cluster.RancherSpec{SecretsEncryption: &on}}, "set secrets_encryption to false"},
 	} {
 		if c.args.Role = "server"; c.args.CNI == "" {
 			c.args.CNI = "builtin"

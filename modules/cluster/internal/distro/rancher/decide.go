@@ -150,7 +150,7 @@ func (n *node) checkNetwork(ctx context.Context) error {
 	if !slices.ContainsFunc(network.Routes, func(r cluster.Route) bool { return r.To.Bits() == 0 }) {
 		n.h.Warn("the host has no default route, which %s needs even offline; one that leads nowhere will do", n.product.name())
 	}
-	podText, serviceText := n.podRanges(n.product), n.serviceRanges(n.product)
+	podText, serviceText := n.PodRange(n.product.Name()), n.ServiceRange(n.product.Name())
 	if through := n.membership.through; through != nil {
 		podText, serviceText = through.host.settings.text("cluster-cidr"), through.host.settings.text("service-cidr")
 	}

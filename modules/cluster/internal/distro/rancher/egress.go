@@ -48,7 +48,7 @@ func (n *node) planEgress(ctx context.Context) error {
 		n.unitChanged = n.unitChanged || dropIn.Exists()
 		return errors.Join(n.remove(dropIn, dropIn.Content), n.remove(file, ""))
 	}
-	text := settings.RuntimeFile(n.product.proxyPrefix(), egress.Cluster{Ranges: n.podRanges(n.product) + "," + n.serviceRanges(n.product),
+	text := settings.RuntimeFile(n.product.proxyPrefix(), egress.Cluster{Ranges: n.PodRange(n.product.Name()) + "," + n.ServiceRange(n.product.Name()),
 		Domain: n.next.text("cluster-domain"), APIHosts: cluster.EndpointHosts(n.APIVIP, n.APIEndpoint)})
 	return errors.Join(n.write("environment", secretFile(n.egressPath(), marker+text, "", ""), file),
 		n.write("unit", publicFile(n.egressDropInPath(), marker+"[Service]\nEnvironmentFile=-"+n.egressPath()+"\n"), dropIn))

@@ -125,11 +125,11 @@ func TestRestartReasons(t *testing.T) {
 func TestRegistriesFile(t *testing.T) {
 	on := true
 	render := func(a args) string { text, _ := marshal(yamlNode(a.wantedRegistries())); return text }
-	if got := render(args{EmbeddedRegistry: &on}); got != "\"mirrors\":\n  \"*\": {}\n" {
+	if got := render(args{RancherSpec: cluster.RancherSpec{EmbeddedRegistry: &on}}); got != "\"mirrors\":\n  \"*\": {}\n" {
 		t.Errorf("the embedded mirror alone gives:\n%s", got)
 	}
-	text := render(args{EmbeddedRegistry: &on, Registries: value.NewDict("mirrors", value.NewDict("docker.io", nil),
-		"configs", value.NewDict("r.example", value.NewDict("auth", value.NewDict("username", "u", "password", "no"), "tls", value.NewDict("insecure_skip_verify", true))))})
+	text := render(args{RancherSpec: cluster.RancherSpec{EmbeddedRegistry: &on, Registries: value.NewDict("mirrors", value.NewDict("docker.io", nil),
+		"configs", value.NewDict("r.example", value.NewDict("auth", value.NewDict("username", "u", "password", "no"), "tls", value.NewDict("insecure_skip_verify", true))))}})
 	for _, want := range []string{`"docker.io": {}`, `"password": "no"`, `"insecure_skip_verify": true`} {
 		if !strings.Contains(text, want) || strings.Contains(text, "*") {
 			t.Errorf("want %s, and no wildcard, in:\n%s", want, text)

@@ -58,7 +58,7 @@ func TestAFlagIsSetInOnePlace(t *testing.T) {
 		{rke2, "audit-policy-file", "/a", "set twice"},
 		{rke2, "pod-security-admission-config-file", "/a", ""},
 	} {
-		a := args{Role: "server", ServerConfig: value.NewDict(c.key, c.value), Options: everyOption()}
+		a := args{Role: "server", RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict(c.key, c.value)}, Options: everyOption()}
 		wantRefusal(t, a.validateOptions(c.product), c.want)
 	}
 }

@@ -4,12 +4,13 @@ package rancher
 import (
 	"context"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return []runner.Module{
+	return cluster.WithSpec(
 		runner.NewModule("k3s_install", "Installs, configures or upgrades a k3s server or agent.",
 			func(ctx context.Context, h runner.Reader, a k3sArgs) (runner.Plan, error) {
 				return plan(ctx, h, k3s, a.args)
@@ -18,7 +19,7 @@ func Modules() []runner.Module {
 			func(ctx context.Context, h runner.Reader, a rke2Args) (runner.Plan, error) {
 				return plan(ctx, h, rke2, a.args)
 			}).Returning(result{}),
-	}
+	)
 }
 
 type (

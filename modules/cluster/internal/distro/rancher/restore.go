@@ -34,7 +34,14 @@ func (o *host) Restorer(_ context.Context, h runner.Reader, request cluster.Rest
 		return nil, err
 	}
 	r := restorer{o.restoration(request.Manifest, request.Traces, request.Installed), request}
-	return r, errors.Join(r.checkToken(h), r.checkUnit(h), r.Check(request.Install))
+	var install *args
+	if request.Install != nil {
+		install = &args{}
+		if err := cluster.Variables.Arguments(h, request.Install, install); err != nil {
+			return nil, err
+		}
+	}
+	return r, errors.Join(r.checkToken(h), r.checkUnit(h), r.Check(install))
 }
 
 func (r restorer) password() string { return archivedToken(r.request.Archive).password() }

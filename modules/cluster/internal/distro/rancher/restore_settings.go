@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	argdecode "example.com/runner/internal/args"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -90,7 +89,7 @@ func (r *restoration) missing() source {
 
 // Check refuses a server, or arguments of k3s_install or rke2_install, that would run the data with other settings than it was made with.
 // Without arguments it judges the server alone.
-func (r *restoration) Check(arguments *runner.Dict) error {
+func (r *restoration) Check(a *args) error {
 	o, archived := r.host, merge(nil, archivedSource(r.Settings))
 	has := o.settings
 	if !r.installed {
@@ -103,12 +102,8 @@ func (r *restoration) Check(arguments *runner.Dict) error {
 			findings = append(findings, runner.Hint(err, "use a backup from after that change, or give the server the archive's value"))
 		}
 	}
-	if arguments == nil || len(findings) > 0 {
+	if a == nil || len(findings) > 0 {
 		return errors.Join(findings...)
-	}
-	var a args
-	if err := argdecode.Into(arguments.Clone(), &a); err != nil {
-		return err
 	}
 	asked, err := a.askedFor(o.product)
 	if err != nil {
@@ -116,7 +111,7 @@ func (r *restoration) Check(arguments *runner.Dict) error {
 	}
 	next := o.settingsWith(o.foreignConfigs())
 	maps.Copy(next, merge(nil, r.missing(), source{"the inventory", asked}))
-	return checkRestored(o.product, a, asked.settings(o.product), next, r.Settings)
+	return checkRestored(o.product, *a, asked.settings(o.product), next, r.Settings)
 }
 
 // agree lets k3s's flannel change its backend, which it can.

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	argdecode "example.com/runner/internal/args"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/backup"
 )
@@ -39,7 +40,7 @@ func TestARestoreKeepsWhatTheDataDependsOn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := hostWith(t, "s1", c.files).restoration(c.archive, backup.Traces{EncryptsSecrets: c.encrypted}, c.installed)
-			wantRefusal(t, r.Check(value.NewDict(append([]any{"role", "server"}, c.arguments...)...)), c.refusal)
+			wantRefusal(t, r.Check(decoded(t, value.NewDict(append([]any{"role", "server"}, c.arguments...)...))), c.refusal)
 		})
 	}
 }
@@ -77,4 +78,16 @@ func TestABlankServerGetsTheClustersSettingsAndNotTheOldHosts(t *testing.T) {
 			t.Fatalf("a second run would write %v", again)
 		}
 	}
+}
+
+func decoded(t *testing.T, given *value.Dict) *args {
+	t.Helper()
+	var a args
+	if _, set := given.Get("cni"); !set {
+		given.Set("cni", "builtin")
+	}
+	if err := argdecode.Into(given, &a); err != nil {
+		t.Fatal(err)
+	}
+	return &a
 }

@@ -46,8 +46,8 @@ func TestServerRolesThatMakeNoCluster(t *testing.T) {
 	wantRefusal(t, checkServerRole(blank, cluster.ControlPlaneOnly, membership{founds: true}, blank.settings), "cannot found a cluster")
 	wantRefusal(t, checkServerRole(blank, cluster.EtcdOnly, membership{}, wish("datastore-endpoint", "postgres://db").settings(k3s)), "outside the servers' etcd")
 	wantRefusal(t, args{Role: "agent", ServerRole: cluster.EtcdOnly}.validateServerRole(), "for an agent")
-	wantRefusal(t, args{Role: "server", ServerRole: cluster.EtcdOnly, ServerConfig: value.NewDict("disable-etcd", true)}.validateServerRole(), "which server_role decides")
-	wantRefusal(t, args{Role: "server", ServerConfig: value.NewDict("disable-etcd", true)}.validateServerRole(), "")
+	wantRefusal(t, args{Role: "server", ServerRole: cluster.EtcdOnly, RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("disable-etcd", true)}}.validateServerRole(), "which server_role decides")
+	wantRefusal(t, args{Role: "server", RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("disable-etcd", true)}}.validateServerRole(), "")
 }
 
 func TestANewcomerEntersWhereItsNeedIsMet(t *testing.T) {

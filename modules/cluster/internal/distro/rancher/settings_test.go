@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/cluster/internal/cluster"
 )
 
 const vendorUnit = `[Service]
@@ -81,9 +82,7 @@ func TestAnyTextSurvivesTheConfigFile(t *testing.T) {
 
 func TestEachRoleGetsItsOwnKeys(t *testing.T) {
 	on := true
-	a := args{CNI: "cilium", Disable: []string{"traefik"}, TLSSAN: []string{"api.example.com"}, SecretsEncryption: &on, EmbeddedRegistry: &on,
-		FeatureGates: map[string]bool{"B": false, "A": true}, ClusterCIDR: []string{"10.50.0.0/16", "fd00:42::/56"},
-		ServerConfig: value.NewDict("disable", "servicelb", "etcd-snapshot-retention", 9), AgentConfig: value.NewDict("kubelet-arg", []any{"max-pods=50"})}
+	a := args{InstallSpec: cluster.InstallSpec{CNI: "cilium", TLSSAN: []string{"api.example.com"}, FeatureGates: map[string]bool{"B": false, "A": true}, Ranges: cluster.Ranges{ClusterCIDR: []string{"10.50.0.0/16", "fd00:42::/56"}}}, RancherSpec: cluster.RancherSpec{Disable: []string{"traefik"}, SecretsEncryption: &on, EmbeddedRegistry: &on, ServerConfig: value.NewDict("disable", "servicelb", "etcd-snapshot-retention", 9), AgentConfig: value.NewDict("kubelet-arg", []any{"max-pods=50"})}}
 	a.APIVIP = "192.0.2.50"
 	const gates = `
   - "feature-gates=A=true,B=false"

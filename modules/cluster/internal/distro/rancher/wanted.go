@@ -70,8 +70,8 @@ func (a args) askedInConfig() (w wishes) {
 
 func (a args) askForServer(p product, w *wishes) error {
 	a.askForServerRole(w)
-	w.set("cluster-cidr", a.podRanges(p))
-	w.set("service-cidr", a.serviceRanges(p))
+	w.set("cluster-cidr", a.PodRange(p.Name()))
+	w.set("service-cidr", a.ServiceRange(p.Name()))
 	if a.CNI != "builtin" {
 		w.set(p.cniKey, "none")
 		for _, key := range p.withoutCNI {
