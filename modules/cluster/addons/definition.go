@@ -3,11 +3,13 @@ package addons
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/runner/modules/cluster/internal/images"
+	"example.com/runner/modules/internal/download"
 )
 
 const definitionFormat = 1
@@ -51,12 +53,7 @@ func (d definition) Validate() error {
 }
 
 func (d definition) downloads() bool {
-	for _, manifest := range d.Manifests {
-		if manifest.URL != "" {
-			return true
-		}
-	}
-	return d.Chart != nil && d.Chart.Repository != ""
+	return (d.Chart != nil && d.Chart.Repository != "") || slices.ContainsFunc(d.Manifests, func(m manifestSource) bool { return m.URL != "" })
 }
 
 func (d definition) images() (declared []images.Image, err error) {
@@ -112,7 +109,7 @@ func (m manifestSource) Validate() error {
 	switch {
 	case all == "" || all != m.URL && all != m.File && all != m.Kustomization:
 		return errors.New("give one of url, file and kustomization")
-	case m.URL != "" && !strings.HasPrefix(m.URL, "https://") && !strings.HasPrefix(m.URL, "http://"):
+	case m.URL != "" && !download.IsURL(m.URL):
 		return errors.New("url must start with https:// or http://")
 	case m.URL == "" && m.SHA256 != "":
 		return errors.New("sha256 goes with url")

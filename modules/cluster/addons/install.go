@@ -104,10 +104,7 @@ func (in *installation) addNamespace(ctx context.Context, planner *manifests.Pla
 	if live, err := ref.Get(ctx, planner.Client.Catalog()); live != nil || err != nil {
 		return kubeapi.Explain(err, "read %s", ref)
 	}
-	namespace := &manifests.Object{}
-	namespace.SetAPIVersion("v1")
-	namespace.SetKind(ref.Kind)
-	namespace.SetName(ref.Name)
+	namespace := ref.Object("v1")
 	planner.Expect(namespace)
 	in.coming = append(in.coming, namespace)
 	in.changes = append(in.changes, createNamespace(planner.Client, ref))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -20,14 +21,7 @@ const (
 // Deleting one of these takes data with it.
 var dataKinds = []string{crdKind, namespaceKind, "PersistentVolume", "PersistentVolumeClaim", "Volume", "VolumeSnapshot", "VolumeSnapshotContent"}
 
-func (t *task) prunes(a *addon) bool { return a.absent() || valueOr(a.Prune, t.Prune) }
-
-func valueOr(given *bool, standard bool) bool {
-	if given != nil {
-		return *given
-	}
-	return standard
-}
+func (t *task) prunes(a *addon) bool { return a.absent() || ptr.Deref(a.Prune, t.Prune) }
 
 // planCleanup reports or deletes what the record has besides the addon's objects, and the broad
 // grants that it replaces.
@@ -73,18 +67,8 @@ func (t *task) planCleanup(ctx context.Context, a *addon, in installation) ([]ru
 
 // present keeps the objects that exist and pass the test.
 func (t *task) present(ctx context.Context, refs []manifests.Ref, test func(*manifests.Object) bool) ([]manifests.Ref, error) {
-	catalog := t.client.Catalog()
-	var found []manifests.Ref
-	for _, ref := range refs {
-		live, err := ref.Get(ctx, catalog)
-		if err != nil {
-			return nil, kubeapi.Explain(err, "read %s", ref)
-		}
-		if live != nil && live.GetDeletionTimestamp() == nil && test(live) {
-			found = append(found, ref)
-		}
-	}
-	return found, nil
+	existing, err := manifests.Existing(ctx, t.client.Catalog(), refs)
+	return manifests.Refs(slices.DeleteFunc(existing, func(live *manifests.Object) bool { return live.GetDeletionTimestamp() != nil || !test(live) })...), err
 }
 
 // writtenByUs spares someone else's object of a recorded name: a record also has what a failed run never wrote.

@@ -10,8 +10,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/kube"
 
+	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/helm"
-	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
@@ -38,7 +38,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 		return nil, err
 	}
 	for _, key := range planned.Chart.UnknownKeys(install.Values) {
-		t.warn(a.Name, "its chart has no value %s%s", key.Path, didYouMean(key.Nearest))
+		t.warn(a.Name, "its chart has no value %s%s", key.Path, key.Suggestion())
 	}
 	if planned.Late {
 		// The revision waits for a second plan, which can tell what it drops.
@@ -49,40 +49,28 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 	if err != nil {
 		return nil, err
 	}
-	before, err := releasedObjects(planner, release)
-	if err != nil {
-		return nil, err
+	var before []manifests.Ref
+	for _, revision := range slices.Compact([]*helm.Content{release.Deployed, release.Newest}) {
+		_, located, err := charts.Locate(t.client, release.Namespace, revision)
+		if err != nil {
+			return nil, err
+		}
+		before = record{}.having(before, located).Objects
 	}
 	if alters(planned.Changes) {
 		keep, err := t.keepFromHelm(ctx, slices.DeleteFunc(slices.Clone(before), func(r manifests.Ref) bool { return slices.Contains(refs, r) }))
 		if err != nil {
 			return nil, err
 		}
-		crds, err := chartCRDs(planned.Chart, install.Values)
+		crds, err := planned.Chart.CRDs(install.Values)
 		if err != nil {
 			return nil, err
 		}
 		in.changes, in.coming = slices.Concat(in.changes, keep, planned.Changes), slices.Concat(in.coming, crds, planned.Objects)
 	}
 	in.objects, in.refs = append(in.objects, planned.Objects...), append(in.refs, refs...)
-	// A chart's Jobs and Pods may end and vanish by themselves.
-	in.ready = append(in.ready, slices.DeleteFunc(refs, func(r manifests.Ref) bool { return r.Kind == "Job" || r.Kind == "Pod" })...)
+	in.ready = append(in.ready, charts.Lasting(refs)...)
 	return before, nil
-}
-
-func didYouMean(nearest string) string {
-	if nearest == "" {
-		return ""
-	}
-	return "; did you mean " + nearest + "?"
-}
-
-func chartCRDs(chart *helm.Chart, values helm.Values) ([]*manifests.Object, error) {
-	text, err := chart.CRDs(values)
-	if err != nil {
-		return nil, err
-	}
-	return manifests.Parse(text)
 }
 
 // mayReplace guards a release against losing its values, or its version, to a mere name in a list.
@@ -105,40 +93,15 @@ func (a *addon) mayReplace(release *helm.Release, have record) error {
 	return nil
 }
 
-func releasedObjects(planner *manifests.Planner, release *helm.Release) ([]manifests.Ref, error) {
-	var refs []manifests.Ref
-	for _, revision := range slices.Compact([]*helm.Content{release.Deployed, release.Newest}) {
-		if revision == nil {
-			continue
-		}
-		objects, err := manifests.Parse(revision.Manifest)
-		if err != nil {
-			return nil, fmt.Errorf("release %s: %w", release.Name, err)
-		}
-		located, err := planner.Locate(objects)
-		if err != nil {
-			return nil, err
-		}
-		refs = append(refs, located...)
-	}
-	return record{}.having(refs).Objects, nil
-}
-
 // keepFromHelm marks what a revision drops. Helm would delete it at once, CRDs and volumes included.
 func (t *task) keepFromHelm(ctx context.Context, dropped []manifests.Ref) ([]runner.Change, error) {
-	catalog := t.client.Catalog()
+	existing, err := manifests.Existing(ctx, t.client.Catalog(), dropped)
+	if err != nil {
+		return nil, err
+	}
 	var marks []*manifests.Object
-	for _, ref := range dropped {
-		live, err := ref.Get(ctx, catalog)
-		if err != nil {
-			return nil, kubeapi.Explain(err, "read %s", ref)
-		} else if live == nil {
-			continue
-		}
-		mark := &manifests.Object{}
-		mark.SetGroupVersionKind(live.GroupVersionKind())
-		mark.SetNamespace(ref.Namespace)
-		mark.SetName(ref.Name)
+	for _, live := range existing {
+		mark := manifests.RefOf(live).Object(live.GroupVersionKind().Version)
 		mark.SetAnnotations(map[string]string{kube.ResourcePolicyAnno: kube.KeepPolicy})
 		marks = append(marks, mark)
 	}

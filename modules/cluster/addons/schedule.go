@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
@@ -143,15 +145,14 @@ func (t *task) installSteps(a *addon) stepList {
 	dependedOn := slices.ContainsFunc(t.graph.order, func(name string) bool {
 		return t.addons[name].skipped == "" && slices.Contains(t.graph.needs[name], a.Name)
 	})
-	if valueOr(a.Wait, t.Wait) || dependedOn || t.prunes(a) {
-		changes = append(changes, runner.Change{Summary: "wait until it is ready", Passive: true,
-			Apply: func(ctx context.Context, h runner.Writer) error { return t.waitFor(ctx, h, a) }})
+	if ptr.Deref(a.Wait, t.Wait) || dependedOn || t.prunes(a) {
+		changes = append(changes, steps.Passive("wait until it is ready", func(ctx context.Context) error { return t.waitFor(ctx, a) }))
 	}
 	return stepsOf(a.Name, changes...)
 }
 
-func (t *task) waitFor(ctx context.Context, h runner.Writer, a *addon) error {
-	return manifests.WaitReady(t.client, cmp.Or(a.Timeout, t.Timeout), a.Name+" to be ready", t.installation(a.Name).ready).Apply(ctx, h)
+func (t *task) waitFor(ctx context.Context, a *addon) error {
+	return manifests.Await(ctx, t.client, cmp.Or(a.Timeout, t.Timeout), a.Name+" to be ready", manifests.Ready, t.installation(a.Name).ready...)
 }
 
 // applyTheRest plans again until nothing is unknown, or a round brings nothing new.
@@ -159,7 +160,7 @@ func (t *task) applyTheRest(ctx context.Context, h runner.Writer, a *addon) erro
 	const rounds = 3 // the dependencies' kinds, the chart's CRDs, and those of its operator
 	for range rounds {
 		if !errors.Is(t.installation(a.Name).unknown, errCRDsFirst) {
-			if err := t.waitFor(ctx, h, a); !errors.Is(err, runner.ErrUnchanged) {
+			if err := t.waitFor(ctx, a); err != nil {
 				return err
 			}
 		}
@@ -182,7 +183,7 @@ func (t *task) applyTheRest(ctx context.Context, h runner.Writer, a *addon) erro
 
 // cleanupSteps are put off while any addon is unsettled, since it may turn out to have the object.
 func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (stepList, error) {
-	plan := func(ctx context.Context) ([]runner.Change, error) {
+	plan := func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) {
 		if !a.absent() {
 			return t.planCleanup(ctx, a, t.installation(a.Name))
 		}
@@ -199,16 +200,11 @@ func (t *task) cleanupSteps(ctx context.Context, a *addon, unsettled bool) (step
 	var changes []runner.Change
 	if t.installs[a.Name].unknown == nil {
 		var err error
-		if changes, err = plan(ctx); err != nil || !unsettled || len(changes) == 0 {
+		if changes, err = plan(ctx, t.h); err != nil || !unsettled || len(changes) == 0 {
 			return stepsOf(a.Name, changes...), err
 		}
 	}
-	return stepsOf(a.Name, runner.Change{Summary: "prune what it no longer has", Passive: len(changes) == 0 && !t.prunes(a),
-		Apply: func(ctx context.Context, h runner.Writer) error {
-			changes, err := plan(ctx)
-			if err != nil {
-				return err
-			}
-			return steps.AsOne(ctx, h, changes...)
-		}}), nil
+	later := steps.Later("prune what it no longer has", plan)
+	later.Passive = len(changes) == 0 && !t.prunes(a)
+	return stepsOf(a.Name, later), nil
 }

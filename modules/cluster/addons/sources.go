@@ -86,11 +86,7 @@ func (a *addon) readFile(name string) ([]*manifests.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, err := manifests.Parse(string(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", a.path(name), err)
-	}
-	return objects, nil
+	return manifests.ParseNamed(a.path(name), string(text))
 }
 
 // plainObjects is everything that does not come from the chart.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -22,7 +23,6 @@ const (
 	// HeartbeatLimit is how long a heartbeat may take by default, retries included.
 	HeartbeatLimit = 30 * time.Second
 	mostNodesSent  = 500
-	nodesPerPage   = 500
 )
 
 // Heartbeat is one report of a cluster's state.
@@ -95,27 +95,18 @@ func (b Heartbeat) connect() (kubernetes.Interface, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-// addNodes holds one page of whole nodes at a time, since the pod's memory is limited.
+// addNodes keeps no whole Node, since the pod's memory is limited.
 func (r *report) addNodes(ctx context.Context, client kubernetes.Interface) error {
-	for options := (metav1.ListOptions{Limit: nodesPerPage}); ; {
-		page, err := client.CoreV1().Nodes().List(ctx, options)
-		if err != nil {
-			return err
+	err := kubeapi.Each(ctx, client.CoreV1().Nodes().List, metav1.ListOptions{}, func(node *corev1.Node) {
+		ready, controlPlane := kubeapi.NodeReady(node), kubeapi.HasLabel(node, kubeapi.ControlPlaneLabel)
+		r.Nodes = append(r.Nodes, nodeReport{node.Name, ready, controlPlane, node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.Architecture})
+		if r.NodeCount++; ready {
+			r.ReadyNodeCount++
 		}
-		for _, node := range page.Items {
-			ready, controlPlane := kubeapi.NodeReady(&node), kubeapi.HasLabel(&node, kubeapi.ControlPlaneLabel)
-			r.Nodes = append(r.Nodes, nodeReport{node.Name, ready, controlPlane, node.Status.NodeInfo.KubeletVersion, node.Status.NodeInfo.Architecture})
-			if r.NodeCount++; ready {
-				r.ReadyNodeCount++
-			}
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			break
-		}
-	}
+	})
 	slices.SortStableFunc(r.Nodes, func(a, b nodeReport) int { return cmp.Compare(a.rank(), b.rank()) })
 	r.Nodes = r.Nodes[:min(len(r.Nodes), mostNodesSent)]
-	return nil
+	return err
 }
 
 // rank puts the nodes that matter most before the cut.

@@ -10,6 +10,7 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -97,28 +98,32 @@ func (i Install) matches(release *helm.Release, chart *helm.Chart) bool {
 		release.Deployed.RewriteID == i.Rewrite.ID
 }
 
-// deployed names the release's objects, but for those that may end and vanish by themselves.
-func deployed(client *kubeapi.Client, release *helm.Release) ([]*manifests.Object, []manifests.Ref, error) {
-	objects, err := manifests.Parse(release.Deployed.Manifest)
-	if err != nil {
-		return nil, nil, fmt.Errorf("release %s: %w", release.Name, err)
+// Locate names a revision's objects, with their namespaces settled. A nil revision has none.
+func Locate(client *kubeapi.Client, namespace string, revision *helm.Content) ([]*manifests.Object, []manifests.Ref, error) {
+	if revision == nil {
+		return nil, nil, nil
 	}
-	refs, err := (&manifests.Planner{Client: client, Namespace: release.Namespace}).Locate(objects)
-	return objects, slices.DeleteFunc(refs, func(r manifests.Ref) bool { return r.Kind == "Job" || r.Kind == "Pod" }), err
+	objects, err := manifests.Parse(revision.Manifest)
+	if err != nil {
+		return nil, nil, fmt.Errorf("read Secret %s: %w", revision.Secret, err)
+	}
+	refs, err := (&manifests.Planner{Client: client, Namespace: namespace}).Locate(objects)
+	return objects, refs, err
 }
 
+// Lasting leaves out the objects that may end and vanish by themselves.
+func Lasting(refs []manifests.Ref) []manifests.Ref {
+	return slices.DeleteFunc(slices.Clone(refs), func(r manifests.Ref) bool { return r.Kind == "Job" || r.Kind == "Pod" })
+}
+
+// inPlace returns the deployed revision's objects, and whether the cluster still has all of them.
 func inPlace(ctx context.Context, client *kubeapi.Client, release *helm.Release) (objects []*manifests.Object, whole bool, err error) {
-	objects, refs, err := deployed(client, release)
+	objects, refs, err := Locate(client, release.Namespace, release.Deployed)
 	if err != nil {
 		return nil, false, err
 	}
-	catalog := client.Catalog()
-	for _, ref := range refs {
-		if live, err := ref.Get(ctx, catalog); live == nil {
-			return nil, false, kubeapi.Explain(err, "read %s", ref)
-		}
-	}
-	return objects, true, nil
+	live, err := manifests.Existing(ctx, client.Catalog(), Lasting(refs))
+	return objects, len(live) == len(Lasting(refs)), err
 }
 
 func (i Install) planRevision(ctx context.Context, planner *manifests.Planner, release *helm.Release, chart *helm.Chart) (Planned, error) {
@@ -138,13 +143,10 @@ func (i Install) planRevision(ctx context.Context, planner *manifests.Planner, r
 		return Planned{}, err
 	case planner.Expects(func(r manifests.Ref) bool { return r.Kind == "CustomResourceDefinition" }):
 		planned.Late = true
-		change = runner.Change{Summary: fmt.Sprintf("deploy release %s %s, once its CRDs exist", i.Name, chart.Version()), Apply: func(ctx context.Context, h runner.Writer) error {
+		change = steps.Later(fmt.Sprintf("deploy release %s %s, once its CRDs exist", i.Name, chart.Version()), func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) {
 			late, _, err := release.Deploy(ctx, deployment)
-			if err != nil {
-				return err
-			}
-			return late.Apply(ctx, h)
-		}}
+			return []runner.Change{late}, err
+		})
 	default:
 		planned.Deferred = err
 		return planned, nil
@@ -156,13 +158,9 @@ func (i Install) planRevision(ctx context.Context, planner *manifests.Planner, r
 
 // planPrerequisites also upgrades the CRDs in a chart's crds folder, which Helm would only create.
 func (i Install) planPrerequisites(ctx context.Context, planner *manifests.Planner, chart *helm.Chart) (Planned, error) {
-	text, err := chart.CRDs(i.Values)
+	objects, err := chart.CRDs(i.Values)
 	if err != nil {
 		return Planned{}, err
-	}
-	objects, err := manifests.Parse(text)
-	if err != nil {
-		return Planned{}, fmt.Errorf("the CRDs of chart %s: %w", chart.Name(), err)
 	}
 	planned, namespace := Planned{Chart: chart}, manifests.Ref{Kind: "Namespace", Name: i.Namespace}
 	live, err := namespace.Get(ctx, planner.Client.Catalog())
@@ -172,7 +170,7 @@ func (i Install) planPrerequisites(ctx context.Context, planner *manifests.Plann
 		return Planned{}, kubeapi.Explain(err, "read %s", namespace)
 	case live != nil || planner.Expects(func(r manifests.Ref) bool { return r == namespace }):
 	case i.CreateNamespace:
-		objects = append(objects, &manifests.Object{Object: map[string]any{"apiVersion": "v1", "kind": namespace.Kind, "metadata": map[string]any{"name": i.Namespace}}})
+		objects = append(objects, namespace.Object("v1"))
 	default:
 		planned.Deferred = runner.Hint(fmt.Errorf("there is no namespace %s", i.Namespace), "set create_namespace, or create it first")
 	}
@@ -184,7 +182,7 @@ func (i Install) planPrerequisites(ctx context.Context, planner *manifests.Plann
 // Wait is a passive change that waits until the objects of the deployed revision are ready.
 func (i Install) Wait(client *kubeapi.Client, timeout time.Duration) runner.Change {
 	what := "release " + i.Name + " to be ready"
-	return runner.Change{Summary: "wait for " + what, Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
+	return steps.Passive("wait for "+what, func(ctx context.Context) error {
 		release, err := helm.Read(ctx, client, i.Namespace, i.Name)
 		if err != nil {
 			return err
@@ -192,10 +190,10 @@ func (i Install) Wait(client *kubeapi.Client, timeout time.Duration) runner.Chan
 		if release.Deployed == nil {
 			return fmt.Errorf("release %s is not deployed", i.Name)
 		}
-		_, refs, err := deployed(client, release)
+		_, refs, err := Locate(client, i.Namespace, release.Deployed)
 		if err != nil {
 			return err
 		}
-		return manifests.WaitReady(client, timeout, what, refs).Apply(ctx, h)
-	}}
+		return manifests.Await(ctx, client, timeout, what, manifests.Ready, Lasting(refs)...)
+	})
 }

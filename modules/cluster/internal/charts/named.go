@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/repo/v1"
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/internal/textfile"
@@ -19,16 +19,14 @@ import (
 )
 
 // Repository is a chart repository that has a name on a host.
-type Repository struct{ Name, URL, Username, Password string }
+type Repository = repo.Entry
 
-// Repositories is the helm program's list on a host, so that the program and runner know the same names.
+// Repositories is the helm command's list on a host, so that it and runner know the same names.
 type Repositories struct {
-	File hostfs.Info
-	// Cache is the folder where the program looks for their indexes.
-	Cache string
-	// document and its entries keep the fields that only the program knows.
-	document map[string]any
-	entries  []map[string]any
+	repo.File
+	path string
+	// cache is the folder where helm looks for their indexes.
+	cache string
 }
 
 const helmPaths = `printf '%s\n' "${HELM_REPOSITORY_CONFIG:-${HELM_CONFIG_HOME:-${XDG_CONFIG_HOME:-$HOME/.config}/helm}/repositories.yaml}" \
@@ -41,74 +39,33 @@ func ReadRepositories(ctx context.Context, h runner.Reader) (*Repositories, erro
 		return nil, err
 	}
 	file, cache, _ := strings.Cut(strings.TrimSuffix(paths.Stdout, "\n"), "\n")
-	r := &Repositories{Cache: cache}
-	if r.File, err = hostfs.Read(file).Ask(ctx, h); err != nil {
+	info, err := hostfs.Read(file).Ask(ctx, h)
+	if err != nil {
 		return nil, err
 	}
-	var listed struct{ Repositories []map[string]any }
-	text := textfile.Decode([]byte(r.File.Content))
-	if yaml.Unmarshal(text, &r.document) != nil || yaml.Unmarshal(text, &listed) != nil {
+	r := &Repositories{path: file, cache: cache}
+	if yaml.Unmarshal(textfile.Decode([]byte(info.Content)), &r.File) != nil || slices.Contains(r.Repositories, nil) {
 		return nil, fmt.Errorf("%s is not a list of Helm repositories", file) // the parser's message may quote a password
 	}
-	r.entries = listed.Repositories
 	return r, nil
-}
-
-func (r *Repositories) index(name string) int {
-	return slices.IndexFunc(r.entries, func(entry map[string]any) bool { return entry["name"] == name })
-}
-
-// Get finds a repository by its name.
-func (r *Repositories) Get(name string) (Repository, bool) {
-	i := r.index(name)
-	if i < 0 {
-		return Repository{}, false
-	}
-	field := func(key string) string {
-		text, _ := r.entries[i][key].(string)
-		return text
-	}
-	return Repository{name, field("url"), field("username"), field("password")}, true
-}
-
-// Set adds a repository, or replaces the one of its name. At the same address, its other settings stay.
-func (r *Repositories) Set(repository Repository) {
-	entry := map[string]any{"name": repository.Name, "url": repository.URL, "username": repository.Username, "password": repository.Password}
-	switch i := r.index(repository.Name); {
-	case i < 0:
-		r.entries = append(r.entries, entry)
-	case strings.TrimRight(fmt.Sprint(r.entries[i]["url"]), "/") == strings.TrimRight(repository.URL, "/"):
-		maps.Copy(r.entries[i], entry)
-	default:
-		r.entries[i] = entry
-	}
-}
-
-// Remove takes a repository off the list.
-func (r *Repositories) Remove(name string) {
-	r.entries = slices.DeleteFunc(r.entries, func(entry map[string]any) bool { return entry["name"] == name })
 }
 
 // Want is the file with the list as it is now.
 func (r *Repositories) Want() (hostfs.File, error) {
-	if r.document == nil {
-		r.document = map[string]any{"apiVersion": ""}
-	}
-	r.document["repositories"] = r.entries
-	text, err := yaml.Marshal(r.document)
-	return hostfs.SecretFile(r.File.Path, string(text)), err
+	text, err := yaml.Marshal(r.File)
+	return hostfs.SecretFile(r.path, string(text)), err
 }
 
-// IndexFile is where the helm program keeps a repository's index.
-func (r *Repositories) IndexFile(name string) string { return path.Join(r.Cache, name+"-index.yaml") }
+// IndexFile is where the helm command keeps a repository's index.
+func (r *Repositories) IndexFile(name string) string { return path.Join(r.cache, name+"-index.yaml") }
 
 // Index downloads the repository's index, once in a run.
-func (r Repository) Index(ctx context.Context, h runner.Reader) ([]byte, error) {
-	source := Source{Username: r.Username, Password: r.Password}
-	address, err := source.address(strings.TrimRight(r.URL, "/") + "/index.yaml")
+func Index(ctx context.Context, h runner.Reader, r Repository) ([]byte, error) {
+	address, err := Source{Username: r.Username, Password: r.Password}.address(strings.TrimRight(r.URL, "/") + "/index.yaml")
 	if err != nil {
 		return nil, err
 	}
+
 	return runner.Shared(ctx, h, "chart index "+address.String(), func() ([]byte, error) {
 		index, err := httpclient.ReadAll(ctx, address.String())
 		if err == nil && !listsEntries.Match(index) {
@@ -143,8 +100,8 @@ func (s Source) Resolve(ctx context.Context, h runner.Reader) (resolved Source, 
 	if err != nil {
 		return s, nil, err
 	}
-	repository, found := repositories.Get(named[1])
-	if !found {
+	repository := repositories.Get(named[1])
+	if repository == nil {
 		return s, runner.Hint(fmt.Errorf("the chart %s is no path in the project, and the host has no Helm repository %s", s.Ref, named[1]),
 			"give chart_repo_url, or add the repository with helm_repository"), nil
 	}

@@ -6,6 +6,7 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
 )
@@ -23,7 +24,7 @@ func (i Install) Gather(ctx context.Context, h runner.Reader, l *needs.List) ([]
 		l.Source.Keep(source.file(), chart.Archive())
 	case source.name() != "":
 		return nil, errInexact
-	case source.inRegistry() || isWeb(source.Ref):
+	case source.inRegistry() || download.IsURL(source.Ref):
 		l.Lacks("the chart %s, which is given by its address: put its archive in the project", httpclient.Brief(source.Ref))
 	}
 	kubernetes := ""

@@ -2,6 +2,7 @@
 package charts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
 )
@@ -31,10 +33,6 @@ type Source struct {
 
 const ociScheme = "oci://"
 
-func isWeb(address string) bool {
-	return strings.HasPrefix(address, "https://") || strings.HasPrefix(address, "http://")
-}
-
 // Validate finds what is wrong without asking anyone.
 func (s Source) Validate() error {
 	if _, err := s.constraint(); err != nil {
@@ -43,7 +41,7 @@ func (s Source) Validate() error {
 	switch {
 	case s.Repository == "":
 		return nil
-	case !isWeb(s.Repository) && !strings.HasPrefix(s.Repository, ociScheme):
+	case !download.IsURL(s.Repository) && !strings.HasPrefix(s.Repository, ociScheme):
 		return fmt.Errorf("the repository %s is no http, https or oci address", httpclient.Redact(s.Repository))
 	case strings.Contains(s.Ref, "://"):
 		return runner.Hint(errors.New("the chart is given by its address, and a repository too"), "give only the chart's name with a repository")
@@ -83,11 +81,7 @@ func (s Source) exact() bool {
 }
 
 func (s Source) constraint() (*semver.Constraints, error) {
-	text := s.Version
-	if text == "" {
-		text = "*"
-	}
-	constraint, err := semver.NewConstraint(text)
+	constraint, err := semver.NewConstraint(cmp.Or(s.Version, "*"))
 	if err != nil {
 		return nil, fmt.Errorf("%q is neither a chart's version nor a range of them", s.Version)
 	}
@@ -158,7 +152,7 @@ func (s Source) fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error)
 		return s.fromRepository(ctx, h)
 	case s.inRegistry():
 		return s.fromRegistry(ctx)
-	case isWeb(s.Ref):
+	case download.IsURL(s.Ref):
 		address, err := s.address(s.Ref)
 		if err != nil {
 			return nil, err

@@ -22,11 +22,11 @@ func waitForCalico(client *kubeapi.Client, timeout time.Duration, version versio
 		awaited = append(awaited, status(component.Kind))
 	}
 	return []runner.Change{
-		client.AwaitRollout(timeout, "Calico's operator", kubeapi.Workload{Kind: operatorRef.Kind, Namespace: tigeraOperator, Name: tigeraOperator}),
+		manifests.Wait(client, timeout, "Calico's operator to be ready", manifests.RolledOut, operatorRef),
 		// After an upgrade the statuses still speak of the old version for a moment, so they are read again last.
-		manifests.Wait(client, timeout, "Calico to be available", awaited, available),
-		manifests.Wait(client, timeout, "Calico to run "+version.String(), []manifests.Ref{tigeraRef(installationKind)}, runs(version)),
-		manifests.Wait(client, timeout, "Calico to be available", awaited, available),
+		manifests.Wait(client, timeout, "Calico to be available", available, awaited...),
+		manifests.Wait(client, timeout, "Calico to run "+version.String(), runs(version), tigeraRef(installationKind)),
+		manifests.Wait(client, timeout, "Calico to be available", available, awaited...),
 	}
 }
 

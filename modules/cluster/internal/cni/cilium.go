@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
@@ -101,13 +102,13 @@ func planCilium(ctx context.Context, h runner.Reader, a ciliumArgs) (runner.Plan
 	if err := errors.Join(o.checkRelease(a.State), valuesErr, gatewayErr); err != nil {
 		return runner.Plan{}, err
 	}
-	deployment, workloads, err := s.planRelease(ctx, h, o, values, gateway.firstInstall)
+	deployment, objects, err := s.planRelease(ctx, h, o, values, gateway.firstInstall)
 	if err != nil || plan.Deferred != nil {
 		return plan, err
 	}
 	plan.Add(slices.Concat(gateway.apply, deployment, gateway.restart)...)
 	if a.Wait > 0 {
-		plan.Add(waitForCilium(client, a.Wait, workloads))
+		plan.Add(manifests.Wait(client, a.Wait, "Cilium to be ready", manifests.RolledOut, ciliumWorkloads(objects)...))
 	}
 	result := ciliumValues{Version: s.to.Bare()}
 	if !s.from.IsZero() {
@@ -150,8 +151,7 @@ func firstServer(ctx context.Context, h runner.Reader) (cluster.Endpoint, error)
 	}
 	server, err := cluster.PeerNode(ctx, h, servers[0])
 	if err != nil {
-		// Not wrapped: an unreachable server does not make this task's host unreachable.
-		return cluster.Endpoint{}, runner.Hint(fmt.Errorf("find the address of %s: %s", servers[0], err.Error()), "set k8s_service_host")
+		return cluster.Endpoint{}, runner.Hint(fmt.Errorf("find the address of %s: %w", servers[0], err), "set k8s_service_host")
 	}
 	return server.Endpoint(), nil
 }
@@ -175,12 +175,13 @@ func (s situation) checkedValues(ctx context.Context, h runner.Reader, table ver
 
 // planRelease gets the chart only if a revision is needed, or there is no cluster yet. force makes
 // one anyway, for a chart that would now render differently.
-func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed, values helm.Values, force bool) ([]runner.Change, []kubeapi.Workload, error) {
+func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed, values helm.Values, force bool) ([]runner.Change, []*kubeapi.Object, error) {
 	if o.release != nil && o.release.Matches(s.to.Bare(), s.previous) && sameValues(s.previous, values) && !force {
-		objects, err := kubeapi.ParseObjects(o.release.Deployed.Manifest)
-		if workloads := ciliumWorkloads(objects); err != nil || !o.running.lacks(workloads) {
+		objects, parseErr := o.release.Deployed.Objects()
+		live, readErr := manifests.Existing(ctx, o.client.Catalog(), ciliumWorkloads(objects))
+		if err := cmp.Or(parseErr, readErr); err != nil || (o.running.config != nil && len(live) == len(ciliumWorkloads(objects))) {
 			s.warnAboutKeys(h, o.release.Deployed.Chart)
-			return nil, workloads, cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
+			return nil, objects, cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
 		}
 	}
 	chart, err := s.chartSource().Fetch(ctx, h)
@@ -192,7 +193,17 @@ func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed,
 		return nil, nil, runner.Hint(err, "correct helm_values (cilium_values in the inventory)")
 	}
 	change, objects, err := o.release.Deploy(ctx, helm.Deployment{Chart: chart, Values: values, Adopt: true})
-	return []runner.Change{change}, ciliumWorkloads(objects), cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
+	return []runner.Change{change}, objects, cmp.Or(err, s.refuseUnbundled(ctx, h, objects))
+}
+
+// ciliumWorkloads picks what the pod network needs. Hubble's parts may have to wait for other nodes.
+func ciliumWorkloads(objects []*kubeapi.Object) (workloads []manifests.Ref) {
+	for _, ref := range manifests.Refs(objects...) {
+		if ref.Group == "apps" && slices.Contains([]string{agentName, envoyName, operatorName}, ref.Name) {
+			workloads = append(workloads, manifests.Workload(ref.Kind, ciliumNamespace, ref.Name))
+		}
+	}
+	return workloads
 }
 
 func (s situation) chartSource() charts.Source {
@@ -201,11 +212,8 @@ func (s situation) chartSource() charts.Source {
 
 func (s situation) warnAboutKeys(h runner.Reader, chart *helm.Chart) {
 	for _, key := range chart.UnknownKeys(s.given()) {
-		suggestion := ""
-		if key.Nearest != "" {
-			suggestion = "; did you mean " + key.Nearest + "?"
-		}
-		h.Warn("chart cilium %s does not know the helm_values key %s, and ignores it%s", chart.Version(), key.Path, suggestion)
+
+		h.Warn("chart cilium %s does not know the helm_values key %s, and ignores it%s", chart.Version(), key.Path, key.Suggestion())
 	}
 }
 

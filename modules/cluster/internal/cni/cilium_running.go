@@ -32,7 +32,7 @@ type running struct {
 	// version is the agent's image tag; zero if that is not a version.
 	version                  versions.Version
 	serviceHost, servicePort string
-	agent, envoy             bool
+	agent                    bool
 	operator                 *appsv1.Deployment
 }
 
@@ -45,19 +45,14 @@ func readRunning(ctx context.Context, client *kubeapi.Client) (running, error) {
 	if config != nil {
 		r.config, r.owner = config.Data, config.Annotations[helm.OwnerAnnotation]
 	}
-	daemonSets := client.AppsV1().DaemonSets(ciliumNamespace)
-	agent, err := kubeapi.Found(daemonSets.Get(ctx, agentName, metav1.GetOptions{}))
+	agent, err := kubeapi.Found(client.AppsV1().DaemonSets(ciliumNamespace).Get(ctx, agentName, metav1.GetOptions{}))
 	if err != nil {
 		return r, kubeapi.Explain(err, "read DaemonSet %s", agentName)
 	}
 	if agent != nil {
 		r.readAgent(agent)
 	}
-	envoy, err := kubeapi.Found(daemonSets.Get(ctx, envoyName, metav1.GetOptions{}))
-	if err != nil {
-		return r, kubeapi.Explain(err, "read DaemonSet %s", envoyName)
-	}
-	r.envoy = envoy != nil
+
 	r.operator, err = kubeapi.Found(client.AppsV1().Deployments(ciliumNamespace).Get(ctx, operatorName, metav1.GetOptions{}))
 	return r, kubeapi.Explain(err, "read Deployment %s", operatorName)
 }
@@ -81,17 +76,6 @@ func (r *running) readAgent(agent *appsv1.DaemonSet) {
 }
 
 func (r running) ipamMode() string { return cmp.Or(r.config["ipam"], clusterPool) }
-
-// lacks reports whether something that the release should have made is gone.
-func (r running) lacks(workloads []kubeapi.Workload) bool {
-	present := map[string]bool{agentName: r.agent, envoyName: r.envoy, operatorName: r.operator != nil}
-	for _, w := range workloads {
-		if !present[w.Name] || r.config == nil {
-			return true
-		}
-	}
-	return false
-}
 
 // runningVersion trusts a release in good order, whose values may pin another image. After a
 // failed upgrade only the image says how far that got.

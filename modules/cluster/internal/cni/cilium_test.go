@@ -126,7 +126,7 @@ func TestAWaitThatFailsNamesTheState(t *testing.T) {
 	must(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))
 
 	f.Run(f.cilium("version: 1.19.6")).WantChanged()
-	f.refuses(f.cilium("version: 1.19.6, wait: 3"), "gave up after 3s", "DaemonSet cilium: 1 of 2 pods ready", "pod cilium-x on b: container cilium-agent is in ImagePullBackOff")
+	f.refuses(f.cilium("version: 1.19.6, wait: 3"), "gave up after 3s", "DaemonSet kube-system/cilium: 1 of 2 pods ready", "pod cilium-x on b: container cilium-agent is in ImagePullBackOff")
 	f.wantHistory("deployed")
 }
 

@@ -60,6 +60,14 @@ type UnknownKey struct {
 	Nearest string
 }
 
+// Suggestion ends a sentence about the key.
+func (k UnknownKey) Suggestion() string {
+	if k.Nearest == "" {
+		return ""
+	}
+	return "; did you mean " + k.Nearest + "?"
+}
+
 var (
 	readsValue = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
 	// These pass a whole mapping on, so any key in it counts.

@@ -19,7 +19,7 @@ import (
 var setUpHelm = sync.OnceFunc(func() {
 	// Parts of it write through the default loggers, to the terminal.
 	slog.SetDefault(slog.New(slog.DiscardHandler))
-	// With the helm program's name, either of us can upgrade what the other installed.
+	// With the helm command's name, either of us can upgrade what the other installed.
 	kube.ManagedFieldsManager = "helm"
 })
 

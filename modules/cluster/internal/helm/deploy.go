@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,13 @@ import (
 
 	"helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/kube"
-	"helm.sh/helm/v4/pkg/release"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -47,17 +47,15 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 	if err != nil {
 		return runner.Change{}, nil, err
 	}
-	manifest, err := r.run(ctx, step, d, action.DryRunServer, nil)
+	rendered, err := r.run(ctx, step, d, action.DryRunServer, nil)
 	if err != nil {
 		return runner.Change{}, nil, kubeapi.Explain(err, "render chart %s %s", d.Chart.Name(), d.Chart.Version())
 	}
-	var before []*kubeapi.Object
-	if r.Newest != nil {
-		if before, err = kubeapi.ParseObjects(r.current().Manifest); err != nil {
-			return runner.Change{}, nil, fmt.Errorf("release %s: %w", r.Name, err)
-		}
+	before, err := r.current().Objects()
+	if err != nil {
+		return runner.Change{}, nil, err
 	}
-	after, err := kubeapi.ParseObjects(manifest)
+	after, err := kubeapi.ParseObjects(rendered.Manifest)
 	if err != nil {
 		return runner.Change{}, nil, fmt.Errorf("chart %s: %w", d.Chart.Name(), err)
 	}
@@ -71,12 +69,7 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 	return change, after, nil
 }
 
-func (r *Release) current() *Content {
-	if r.Deployed != nil {
-		return r.Deployed
-	}
-	return r.Newest
-}
+func (r *Release) current() *Content { return cmp.Or(r.Deployed, r.Newest) }
 
 func (r *Release) summary(step Step, d Deployment) string {
 	version := d.Chart.Version()
@@ -134,49 +127,39 @@ func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID stri
 	return r.prune(ctx, before, after)
 }
 
-// run installs or upgrades, and returns the manifest.
-func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun action.DryRunStrategy, labels map[string]string) (string, error) {
+// run installs or upgrades.
+func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun action.DryRunStrategy, labels map[string]string) (*releasev1.Release, error) {
 	config, err := r.configuration()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if step == Recover && dryRun != action.DryRunNone {
 		config.Releases.Driver = pendingAsFailed{config.Releases.Driver}
 	}
 	chart, err := LoadChart(d.Chart.archive) // Helm edits the chart and the values that it is given
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	var made release.Releaser
 	if step == Install || step == Reinstall {
 		install := action.NewInstall(config)
 		install.ReleaseName, install.Namespace, install.Labels = r.Name, r.Namespace, labels
 		install.DryRunStrategy, install.WaitStrategy, install.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
 		install.ServerSideApply, install.ForceConflicts, install.TakeOwnership = true, true, d.Adopt
 		install.PostRenderer, install.Description = d.Rewrite.renderer(), d.Rewrite.description()
-		made, err = install.RunWithContext(ctx, chart.loaded, Merge(d.Values))
-	} else {
-		if d.KeepDefaults && r.Deployed != nil {
-			if chart.loaded.Values, err = r.Deployed.AllValues(); err != nil {
-				return "", err
-			}
+		return asRevision(install.RunWithContext(ctx, chart.loaded, Merge(d.Values)))
+	}
+	if d.KeepDefaults && r.Deployed != nil {
+		if chart.loaded.Values, err = r.Deployed.AllValues(); err != nil {
+			return nil, err
 		}
-		upgrade := action.NewUpgrade(config)
-		upgrade.ForceReplace = d.Force && !r.Newest.serverSide
-		upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
-		upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
-		upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt
-		upgrade.PostRenderer, upgrade.Description = d.Rewrite.renderer(), d.Rewrite.description()
-		made, err = upgrade.RunWithContext(ctx, r.Name, chart.loaded, Merge(d.Values))
 	}
-	if err != nil {
-		return "", err
-	}
-	rendered, ok := made.(*releasev1.Release)
-	if !ok {
-		return "", fmt.Errorf("unknown kind of release %T", made)
-	}
-	return rendered.Manifest, nil
+	upgrade := action.NewUpgrade(config)
+	upgrade.ForceReplace = d.Force && !r.Newest.serverSide
+	upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
+	upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
+	upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt
+	upgrade.PostRenderer, upgrade.Description = d.Rewrite.renderer(), d.Rewrite.description()
+	return asRevision(upgrade.RunWithContext(ctx, r.Name, chart.loaded, Merge(d.Values)))
 }
 
 // forget goes oldest first, so that an interruption leaves the newest status, and so the same step.
@@ -192,33 +175,21 @@ func (r *Release) forget(ctx context.Context) error {
 
 // prune deletes the release's objects that the new revision lacks, except those marked to be kept.
 func (r *Release) prune(ctx context.Context, before, after []*kubeapi.Object) error {
-	catalog := r.client.Catalog()
-	for _, old := range before {
-		if slices.ContainsFunc(after, func(o *kubeapi.Object) bool { return r.identity(o) == r.identity(old) }) {
-			continue
-		}
-		resource, err := catalog.Resource(old, r.Namespace)
-		if meta.IsNoMatchError(err) { // its CRD is gone, and it with that
-			continue
-		} else if err != nil {
-			return err
-		}
-		live, err := kubeapi.Found(resource.Get(ctx, old.GetName(), metav1.GetOptions{}))
-		if live != nil && live.GetAnnotations()[OwnerAnnotation] == r.Name && live.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy {
-			err = resource.Delete(ctx, old.GetName(), metav1.DeleteOptions{})
-		}
-		if err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("delete %s: %w", kubeapi.Describe(old), err)
+	catalog, staying := r.client.Catalog(), r.refs(after)
+	dropped, err := manifests.Existing(ctx, catalog, slices.DeleteFunc(r.refs(before), func(ref manifests.Ref) bool { return slices.Contains(staying, ref) }))
+	for _, live := range dropped {
+		if marks := live.GetAnnotations(); err == nil && marks[OwnerAnnotation] == r.Name && marks[kube.ResourcePolicyAnno] != kube.KeepPolicy {
+			err = manifests.Remove(ctx, catalog, live)
 		}
 	}
-	return nil
+	return err
 }
 
-// identity is the same whether or not a manifest spells out the release's namespace.
-func (r *Release) identity(o *kubeapi.Object) [3]string {
-	namespace := o.GetNamespace()
-	if namespace == r.Namespace {
-		namespace = ""
+// refs are the same whether or not a manifest spells out the release's namespace.
+func (r *Release) refs(objects []*kubeapi.Object) []manifests.Ref {
+	refs := manifests.Refs(objects...)
+	for i := range refs {
+		refs[i].Namespace = cmp.Or(refs[i].Namespace, r.Namespace)
 	}
-	return [3]string{o.GroupVersionKind().GroupKind().String(), namespace, o.GetName()}
+	return refs
 }

@@ -16,7 +16,7 @@ type Revision struct {
 	Secret string // namespace/name
 	// RunID is empty for a release that we have never touched.
 	RunID string
-	// Own means that the run made this very revision. The helm program copies RunID to later ones.
+	// Own means that the run made this very revision. The helm command copies RunID to later ones.
 	Own bool
 }
 

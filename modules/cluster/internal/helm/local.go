@@ -4,11 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"slices"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -23,7 +26,7 @@ func LoadLocalChart(path string) (*Chart, error) {
 		return nil, fmt.Errorf("%s is not a Helm chart: %w", path, err)
 	}
 	for _, dependency := range loaded.Metadata.Dependencies {
-		if !hasSubchart(loaded, dependency.Name) {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(subchart *chartv2.Chart) bool { return subchart.Name() == dependency.Name }) {
 			return nil, runner.Hint(fmt.Errorf("chart %s lacks its dependency %s", loaded.Name(), dependency.Name), "put that chart's archive in its charts folder")
 		}
 	}
@@ -51,30 +54,22 @@ func LoadLocalChart(path string) (*Chart, error) {
 	return LoadChart(archive)
 }
 
-func hasSubchart(parent *chartv2.Chart, name string) bool {
-	for _, subchart := range parent.Dependencies() {
-		if subchart.Name() == name {
-			return true
-		}
-	}
-	return false
-}
-
 // Content tells local charts of one version apart. It is empty for any other chart.
 func (c *Chart) Content() string { return c.loaded.Metadata.Annotations[contentAnnotation] }
 
-// CRDs is the manifest of the crds folders of the chart and of the subcharts that values enable.
-func (c *Chart) CRDs(values Values) (string, error) {
+// CRDs are those in the crds folders of the chart and of the subcharts that values enable.
+func (c *Chart) CRDs(values Values) ([]*manifests.Object, error) {
 	fresh, err := LoadChart(c.archive) // Helm edits the chart
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if err := chartutil.ProcessDependencies(fresh.loaded, map[string]any(Merge(values))); err != nil {
-		return "", fmt.Errorf("chart %s: %w", c.Name(), err)
+		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
 	}
 	var manifest []byte
 	for _, crd := range fresh.loaded.CRDObjects() {
 		manifest = append(append(manifest, "\n---\n"...), crd.File.Data...)
 	}
-	return string(manifest), nil
+	objects, err := manifests.Parse(string(manifest))
+	return objects, diag.About("the CRDs of chart "+c.Name(), err)
 }

@@ -92,7 +92,7 @@ func (r *Release) awaitSilence(ctx context.Context) error {
 
 // failNewest keeps the revision in the history, so that what it half applied is applied again.
 func (r *Release) failNewest() error {
-	store, name := driver.NewSecrets(r.client.CoreV1().Secrets(r.Namespace)), r.secretName(r.Newest.Revision)
+	store, name := r.store(), r.secretName(r.Newest.Revision)
 	found, err := store.Get(name)
 	if err == nil {
 		markFailed(found)

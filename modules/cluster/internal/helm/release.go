@@ -3,18 +3,21 @@ package helm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/release"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	"helm.sh/helm/v4/pkg/storage/driver"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
@@ -92,13 +95,9 @@ func (r *Release) readHistory(ctx context.Context) (History, error) {
 func (r *Release) secretName(revision Revision) string { return revision.Secret[len(r.Namespace)+1:] }
 
 func (r *Release) content(revision Revision) (*Content, error) {
-	found, err := driver.NewSecrets(r.client.CoreV1().Secrets(r.Namespace)).Get(r.secretName(revision))
+	stored, err := asRevision(r.store().Get(r.secretName(revision)))
 	if err != nil {
 		return nil, kubeapi.Explain(err, "read Secret %s", revision.Secret)
-	}
-	stored, ok := found.(*releasev1.Release)
-	if !ok || stored.Chart == nil || stored.Chart.Metadata == nil {
-		return nil, fmt.Errorf("read Secret %s: it holds no release that this program knows", revision.Secret)
 	}
 	content := &Content{Revision: revision, Chart: &Chart{loaded: stored.Chart}, Values: stored.Config, Manifest: stored.Manifest,
 		serverSide: stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), RewriteID: rewriteID(stored), Hooks: stored.Hooks}
@@ -106,6 +105,28 @@ func (r *Release) content(revision Revision) (*Content, error) {
 		content.Notes, content.Updated = stored.Info.Notes, stored.Info.LastDeployed
 	}
 	return content, nil
+}
+
+func (r *Release) store() *driver.Secrets {
+	return driver.NewSecrets(r.client.CoreV1().Secrets(r.Namespace))
+}
+
+// asRevision wraps Helm's calls, which return a release of any format.
+func asRevision(found release.Releaser, err error) (*releasev1.Release, error) {
+	revision, known := found.(*releasev1.Release)
+	if err == nil && (!known || revision.Chart == nil || revision.Chart.Metadata == nil) {
+		err = errors.New("it holds no release that runner knows")
+	}
+	return revision, err
+}
+
+// Objects are those of the revision's manifest. A nil revision has none.
+func (c *Content) Objects() ([]*kubeapi.Object, error) {
+	if c == nil {
+		return nil, nil
+	}
+	objects, err := kubeapi.ParseObjects(c.Manifest)
+	return objects, diag.About("Secret "+c.Secret, err)
 }
 
 // AllValues are the given values over the chart's defaults.

@@ -79,15 +79,7 @@ func (d Deployment) render(ctx context.Context, namespace, name, kubernetes stri
 			return nil, err
 		}
 	}
-	made, err := install.RunWithContext(ctx, chart.loaded, Merge(d.Values))
-	if err != nil {
-		return nil, err
-	}
-	rendered, ok := made.(*releasev1.Release)
-	if !ok {
-		return nil, fmt.Errorf("unknown kind of release %T", made)
-	}
-	return rendered, nil
+	return asRevision(install.RunWithContext(ctx, chart.loaded, Merge(d.Values)))
 }
 
 var asksForAPI = regexp.MustCompile(`APIVersions\.Has +"([^"]+)"`)

@@ -6,7 +6,6 @@ import (
 
 	"helm.sh/helm/v4/pkg/postrenderer"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
@@ -51,14 +50,6 @@ func (r Rewrite) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rewritten bytes.Buffer
-	for _, o := range objects {
-		text, err := yaml.Marshal(o.Object)
-		if err != nil {
-			return nil, err
-		}
-		rewritten.WriteString("---\n")
-		rewritten.Write(text)
-	}
-	return &rewritten, nil
+	text, err := kubeapi.Manifest(objects)
+	return bytes.NewBufferString(text), err
 }

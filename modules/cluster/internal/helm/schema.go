@@ -2,9 +2,10 @@ package helm
 
 import (
 	"encoding/json"
-	"strings"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
+
+	"example.com/runner/modules/internal/download"
 )
 
 // keepSchemasLocal drops the references of values' schemas to the web. Helm would fetch them on
@@ -22,7 +23,7 @@ func keepSchemasLocal(chart *chartv2.Chart) {
 func dropWebReferences(v any) (dropped bool) {
 	switch v := v.(type) {
 	case map[string]any:
-		if target, _ := v["$ref"].(string); strings.HasPrefix(target, "https://") || strings.HasPrefix(target, "http://") {
+		if target, _ := v["$ref"].(string); download.IsURL(target) {
 			delete(v, "$ref")
 			dropped = true
 		}

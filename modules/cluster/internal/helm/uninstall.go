@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"helm.sh/helm/v4/pkg/action"
@@ -18,9 +17,9 @@ func (r *Release) Uninstall(wait time.Duration) ([]runner.Change, error) {
 	if r.Newest == nil {
 		return nil, nil
 	}
-	objects, err := kubeapi.ParseObjects(r.Newest.Manifest)
+	objects, err := r.Newest.Objects()
 	if err != nil {
-		return nil, fmt.Errorf("release %s: %w", r.Name, err)
+		return nil, err
 	}
 	change := runner.Change{Summary: "uninstall release " + r.Name, Path: "release " + r.Namespace + "/" + r.Name}
 	change.Before, change.After, err = kubeapi.Comparable(objects, nil)

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // Values are a chart's settings. A path is keys with dots between them.
@@ -13,13 +15,8 @@ type Values map[string]any
 
 // Get returns the value at a path, and whether there is one. A null counts as one.
 func (v Values) Get(path string) (any, bool) {
-	key, rest, deeper := strings.Cut(path, ".")
-	found, ok := v[key]
-	if !deeper {
-		return found, ok
-	}
-	inner, _ := found.(map[string]any)
-	return Values(inner).Get(rest)
+	found, has, _ := unstructured.NestedFieldNoCopy(v, strings.Split(path, ".")...) // nothing is below what is no mapping
+	return found, has
 }
 
 // Set puts a value at a path.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
 
@@ -76,15 +77,7 @@ func (r Registries) builds(ctx context.Context, name string, architectures []str
 	if err != nil {
 		return nil, err
 	}
-	top, body, err := repository.FetchReference(ctx, cmp.Or(image.Digest, image.Tag))
-	if err != nil {
-		return nil, err
-	}
-	defer body.Close()
-	if top.Size > metadataLimit {
-		return nil, errors.New("its manifest is too large")
-	}
-	text, err := content.ReadAll(body, top)
+	top, text, err := oras.FetchBytes(ctx, repository, cmp.Or(image.Digest, image.Tag), oras.FetchBytesOptions{MaxBytes: metadataLimit})
 	if err != nil {
 		return nil, err
 	}

@@ -137,3 +137,16 @@ func (c *Client) Close() error {
 	net.CloseIdleConnectionsFor(c.config.Transport)
 	return nil
 }
+
+// Connected makes a module's plan of one that needs the API from its start. It is deferred until there is a cluster.
+func Connected[A interface {
+	Connect(context.Context, runner.Reader) (*Client, error)
+}](plan func(context.Context, runner.Reader, A, *Client) (runner.Plan, error)) func(context.Context, runner.Reader, A) (runner.Plan, error) {
+	return func(ctx context.Context, h runner.Reader, a A) (runner.Plan, error) {
+		client, err := a.Connect(ctx, h)
+		if err != nil {
+			return Defer(err)
+		}
+		return plan(ctx, h, a, client)
+	}
+}

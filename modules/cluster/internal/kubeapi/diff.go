@@ -2,9 +2,6 @@ package kubeapi
 
 import (
 	"reflect"
-	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/redact"
 )
@@ -25,16 +22,11 @@ func withoutSecrets(objects, earlier []*Object) (string, error) {
 	for _, o := range earlier {
 		previous[Describe(o)] = o.Object
 	}
-	var text strings.Builder
+	var shown []map[string]any
 	for _, o := range objects {
-		shown, err := yaml.Marshal(hideSecrets(o.DeepCopy().Object, previous[Describe(o)]))
-		if err != nil {
-			return "", err
-		}
-		text.WriteString("---\n")
-		text.Write(shown)
+		shown = append(shown, hideSecrets(o.DeepCopy().Object, previous[Describe(o)]))
 	}
-	return text.String(), nil
+	return Manifest(shown)
 }
 
 func hideSecrets(object, previous map[string]any) map[string]any {

@@ -1,18 +1,23 @@
 package kubeapi
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/pager"
+	"sigs.k8s.io/yaml"
 )
 
 // Object is any Kubernetes object.
@@ -21,7 +26,7 @@ type Object = unstructured.Unstructured
 // ParseObjects reads a stream of YAML documents, skipping the empty ones.
 func ParseObjects(manifest string) ([]*Object, error) {
 	var objects []*Object
-	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
+	for decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
 		var object *Object
 		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
 			return objects, nil
@@ -33,6 +38,19 @@ func ParseObjects(manifest string) ([]*Object, error) {
 			objects = append(objects, object)
 		}
 	}
+}
+
+// Manifest writes objects as a stream of YAML documents.
+func Manifest[T any](objects []T) (string, error) {
+	var text strings.Builder
+	for _, o := range objects {
+		document, err := yaml.Marshal(o)
+		if err != nil {
+			return "", err
+		}
+		text.WriteString("---\n" + string(document))
+	}
+	return text.String(), nil
 }
 
 // Describe names an object for people.
@@ -68,4 +86,16 @@ func (c Catalog) Resource(o *Object, namespace string) (dynamic.ResourceInterfac
 		namespace = o.GetNamespace()
 	}
 	return resource.Namespace(namespace), nil
+}
+
+// Each visits every object of a list, which it reads in pages.
+func Each[List, Item runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), options metav1.ListOptions, visit func(Item)) error {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return list(ctx, options)
+	})
+	pages.PageBufferSize = 0 // the heartbeat's pod has little memory
+	return pages.EachListItem(ctx, options, func(o runtime.Object) error {
+		visit(o.(Item))
+		return nil
+	})
 }

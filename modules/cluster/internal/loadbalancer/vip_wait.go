@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -55,7 +56,7 @@ func (t vipTask) podRuns(ctx context.Context, want corev1.PodTemplateSpec) error
 		if pod.DeletionTimestamp != nil || pod.Annotations[specAnnotation] != want.Annotations[specAnnotation] {
 			continue
 		}
-		if trouble := kubeapi.PodTrouble(pod.Status); trouble != "" {
+		if trouble := manifests.PodTrouble(pod.Status); trouble != "" {
 			return fmt.Errorf("pod %s: %s", pod.Name, trouble)
 		}
 		return nil

@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,21 +13,19 @@ import (
 )
 
 // Delete plans the removal of those objects that exist, in the reverse order of applying. It
-// does not wait for finalizers: see WaitGone.
+// does not wait for finalizers: see Gone.
 func Delete(ctx context.Context, client *kubeapi.Client, refs []Ref) ([]runner.Change, error) {
 	catalog := client.Catalog()
-	refs = slices.SortedStableFunc(slices.Values(refs), func(a, b Ref) int { return cmp.Compare(stageOf(a), stageOf(b)) })
+	existing, err := Existing(ctx, catalog, refs)
 	var changes []runner.Change
-	var findings []error
-	for _, ref := range slices.Backward(refs) {
-		live, err := ref.Get(ctx, catalog)
-		if live == nil || live.GetDeletionTimestamp() != nil {
-			findings = append(findings, kubeapi.Explain(err, "read %s", ref))
+	findings := []error{err}
+	for _, live := range slices.Backward(Order(existing)) {
+		if live.GetDeletionTimestamp() != nil {
 			continue
 		}
-		change, err := describe("delete", ref, live, nil)
-		change.Apply = func(ctx context.Context, _ runner.Writer) error { return remove(ctx, catalog, live, nil) }
-		if rehearsed := remove(ctx, catalog, live, []string{metav1.DryRunAll}); !webhookDown(rehearsed) {
+		change, err := describe("delete", RefOf(live), live, nil)
+		change.Apply = func(ctx context.Context, _ runner.Writer) error { return Remove(ctx, catalog, live) }
+		if rehearsed := Remove(ctx, catalog, live, metav1.DryRunAll); !webhookDown(rehearsed) {
 			findings = append(findings, rehearsed) // a webhook that is down may itself be on the list
 		}
 		changes, findings = append(changes, change), append(findings, err)
@@ -36,8 +33,8 @@ func Delete(ctx context.Context, client *kubeapi.Client, refs []Ref) ([]runner.C
 	return changes, errors.Join(findings...)
 }
 
-// remove spares a new object that has taken the name since it was read.
-func remove(ctx context.Context, catalog kubeapi.Catalog, live *Object, dryRun []string) error {
+// Remove deletes an object now. It spares a new one that has taken the name since it was read.
+func Remove(ctx context.Context, catalog kubeapi.Catalog, live *Object, dryRun ...string) error {
 	resource, err := catalog.Resource(live, "")
 	if err == nil {
 		err = resource.Delete(ctx, live.GetName(), metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())),

@@ -22,10 +22,7 @@ const (
 
 // essence is an object without what changes by itself.
 func essence(o *Object) *Object {
-	o = o.DeepCopy()
-	for _, field := range bookkeeping {
-		unstructured.RemoveNestedField(o.Object, "metadata", field)
-	}
+	o = withoutBookkeeping(o)
 	unstructured.RemoveNestedField(o.Object, "metadata", "annotations", lastApplied)
 	if annotations, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "annotations"); reflect.DeepEqual(annotations, map[string]any{}) {
 		o.SetAnnotations(nil)
@@ -50,9 +47,7 @@ func shown(o *Object) []*Object {
 	o = essence(o)
 	delete(o.Object, "status")
 	if RefOf(o).groupKind() == crdKind {
-		versions, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "versions")
-		list, _ := versions.([]any)
-		for _, item := range list {
+		for _, item := range Field[[]any](o, "spec.versions") {
 			version, _ := item.(map[string]any)
 			if text, err := json.Marshal(version["schema"]); err == nil && len(text) > longestSchema {
 				version["schema"] = fmt.Sprintf("(%d bytes, SHA-256 %.8x)", len(text), sha256.Sum256(text))

@@ -122,3 +122,27 @@ func TestImageTag(t *testing.T) {
 		}
 	}
 }
+
+func TestRolloutStates(t *testing.T) {
+	const set, seen = "kind: DaemonSet, status: {observedGeneration: 2, desiredNumberScheduled: 3, ", "kind: Deployment, spec: {replicas: 2}, status: {observedGeneration: 2, "
+	for fields, want := range map[string]string{
+		"kind: DaemonSet, status: {observedGeneration: 1, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3}": errUnseen.Error(),
+		"kind: DaemonSet, status: {observedGeneration: 2}":                                                                           "no node can run it",
+		set + "updatedNumberScheduled: 1, numberAvailable: 3}":                                                                       "1 of 3 pods updated",
+		set + "updatedNumberScheduled: 1, numberAvailable: 3}, spec: {updateStrategy: {type: OnDelete}}":                             "<nil>",
+		set + "updatedNumberScheduled: 3, numberAvailable: 2}":                                                                       "2 of 3 pods ready",
+		set + "updatedNumberScheduled: 3, numberAvailable: 3}":                                                                       "<nil>",
+		seen + "replicas: 2, updatedReplicas: 1, availableReplicas: 2}":                                                              "1 of 2 pods updated",
+		seen + "replicas: 3, updatedReplicas: 2, availableReplicas: 2}":                                                              "1 of 3 pods are old",
+		seen + "replicas: 2, updatedReplicas: 2, availableReplicas: 1}":                                                              "1 of 2 pods ready",
+		seen + "replicas: 2, updatedReplicas: 2, availableReplicas: 2}":                                                              "<nil>",
+	} {
+		objects, err := Parse("{apiVersion: apps/v1, metadata: {name: a, generation: 2}, " + fields + "}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(RolledOut(objects[0])); got != want {
+			t.Errorf("%s: got %s, want %s", fields, got, want)
+		}
+	}
+}

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -36,18 +36,19 @@ func Parse(text string) ([]*Object, error) {
 	return objects, nil
 }
 
+// ParseNamed is Parse for a text that errors are to name.
+func ParseNamed(name, text string) ([]*Object, error) {
+	objects, err := Parse(text)
+	return objects, diag.About(name, err)
+}
+
 // From makes objects of values that can be written as JSON, so that no text has to be quoted.
 func From(values ...any) ([]*Object, error) {
-	var text strings.Builder
-	for _, v := range values {
-		document, err := yaml.Marshal(v)
-		if err != nil {
-			return nil, err
-		}
-		text.WriteString("---\n")
-		text.Write(document)
+	text, err := kubeapi.Manifest(values)
+	if err != nil {
+		return nil, err
 	}
-	return Parse(text.String())
+	return Parse(text)
 }
 
 // Fetch reads a manifest that its makers publish. One without objects is neither taken nor cached.

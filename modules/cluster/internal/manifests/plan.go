@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -61,7 +61,9 @@ func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) 
 	var findings, missing []error
 	for _, stage := range byStage(Order(objects)) {
 		var crds []Ref
-		for _, f := range p.forecastAll(ctx, catalog, stage) {
+		forecasts := make([]forecast, len(stage))
+		parallel.Each(stage, concurrentReads, func(i int, o *Object) { forecasts[i] = p.forecast(ctx, catalog, o) })
+		for _, f := range forecasts {
 			ref := RefOf(f.wanted)
 			if f.err != nil {
 				findings = append(findings, f.err)
@@ -87,7 +89,7 @@ func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) 
 			}
 		}
 		if len(crds) > 0 {
-			planned.Changes = append(planned.Changes, WaitReady(p.Client, p.patience(), "the CRDs to be established", crds))
+			planned.Changes = append(planned.Changes, Wait(p.Client, p.patience(), "the CRDs to be established", Ready, crds...))
 		}
 	}
 	planned.Deferred = errors.Join(missing...)
@@ -134,9 +136,8 @@ func (p *Planner) settle(catalog kubeapi.Catalog, objects []*Object) ([]*Object,
 			namespaced = mapping.Scope.Name() == meta.RESTScopeNameNamespace
 		} else if !meta.IsNoMatchError(err) {
 			return nil, kubeapi.Explain(err, "list the kinds that the cluster serves")
-		} else if crd := cmp.Or(definition(kind, objects...), p.comingDefinition(kind)); crd != nil {
-			scope, _, _ := unstructured.NestedString(crd.Object, "spec", "scope")
-			namespaced = scope == "Namespaced"
+		} else if crd := cmp.Or(definition(kind, slices.Values(objects)), p.comingDefinition(kind)); crd != nil {
+			namespaced = Field[string](crd, "spec.scope") == "Namespaced"
 		}
 		if namespaced {
 			o.SetNamespace(cmp.Or(o.GetNamespace(), p.Namespace, metav1.NamespaceDefault))
@@ -153,11 +154,9 @@ func (p *Planner) settle(catalog kubeapi.Catalog, objects []*Object) ([]*Object,
 }
 
 // definition finds the CRD of a kind.
-func definition(kind schema.GroupKind, objects ...*Object) *Object {
-	for _, o := range objects {
-		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
-		name, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
-		if group == kind.Group && name == kind.Kind && RefOf(o).groupKind() == crdKind {
+func definition(kind schema.GroupKind, objects iter.Seq[*Object]) *Object {
+	for o := range objects {
+		if Field[string](o, "spec.group") == kind.Group && Field[string](o, "spec.names.kind") == kind.Kind && RefOf(o).groupKind() == crdKind {
 			return o
 		}
 	}
@@ -165,12 +164,7 @@ func definition(kind schema.GroupKind, objects ...*Object) *Object {
 }
 
 func (p *Planner) comingDefinition(kind schema.GroupKind) *Object {
-	for _, o := range p.coming {
-		if crd := definition(kind, o); crd != nil {
-			return crd
-		}
-	}
-	return nil
+	return definition(kind, maps.Values(p.coming))
 }
 
 func byStage(ordered []*Object) [][]*Object {
@@ -182,10 +176,4 @@ func byStage(ordered []*Object) [][]*Object {
 		split[len(split)-1] = append(split[len(split)-1], o)
 	}
 	return split
-}
-
-func (p *Planner) forecastAll(ctx context.Context, catalog kubeapi.Catalog, objects []*Object) []forecast {
-	forecasts := make([]forecast, len(objects))
-	parallel.Each(objects, concurrentReads, func(i int, o *Object) { forecasts[i] = p.forecast(ctx, catalog, o) })
-	return forecasts
 }

@@ -1,7 +1,9 @@
 package manifests
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -9,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/parallel"
 )
 
 var (
@@ -41,25 +44,36 @@ func RefOf(o *Object) Ref {
 
 func (r Ref) groupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.Kind} }
 
-func (r Ref) object() *Object {
+// Object has nothing but the identity.
+func (r Ref) Object(version string) *Object {
 	o := &Object{}
-	o.SetGroupVersionKind(r.groupKind().WithVersion(""))
+	o.SetGroupVersionKind(r.groupKind().WithVersion(version))
 	o.SetNamespace(r.Namespace)
 	o.SetName(r.Name)
 	return o
 }
 
-func (r Ref) String() string { return kubeapi.Describe(r.object()) }
+func (r Ref) String() string { return kubeapi.Describe(r.Object("")) }
 
 // Get reads the object. It is nil if that, or its kind, is not there.
 func (r Ref) Get(ctx context.Context, catalog kubeapi.Catalog) (*Object, error) {
-	resource, err := catalog.Resource(r.object(), metav1.NamespaceDefault)
+	resource, err := catalog.Resource(r.Object(""), metav1.NamespaceDefault)
 	if meta.IsNoMatchError(err) {
 		return nil, UnlessUndiscovered(catalog, r.Group)
 	} else if err != nil {
 		return nil, err
 	}
 	return kubeapi.Found(resource.Get(ctx, r.Name, metav1.GetOptions{}))
+}
+
+// Existing reads the objects, several at a time, and leaves out those that are not there.
+func Existing(ctx context.Context, catalog kubeapi.Catalog, refs []Ref) ([]*Object, error) {
+	live, failures := make([]*Object, len(refs)), make([]error, len(refs))
+	parallel.Each(refs, concurrentReads, func(i int, ref Ref) {
+		o, err := ref.Get(ctx, catalog)
+		live[i], failures[i] = o, kubeapi.Explain(err, "read %s", ref)
+	})
+	return slices.DeleteFunc(live, func(o *Object) bool { return o == nil }), cmp.Or(failures...)
 }
 
 // UnlessUndiscovered is nil if a kind that a group lacks is really not there. A group whose own

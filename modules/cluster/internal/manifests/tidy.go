@@ -12,15 +12,18 @@ import (
 	"example.com/runner/runner"
 )
 
-// bookkeeping is the metadata that the server keeps for itself.
-var bookkeeping = []string{"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink"}
+// withoutBookkeeping is a copy without the metadata that the server keeps for itself.
+func withoutBookkeeping(o *Object) *Object {
+	o = o.DeepCopy()
+	for _, field := range []string{"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink"} {
+		unstructured.RemoveNestedField(o.Object, "metadata", field)
+	}
+	return o
+}
 
 // tidy returns a copy that can be applied again and again.
 func tidy(o *Object) (*Object, error) {
-	o = o.DeepCopy()
-	for _, field := range bookkeeping {
-		unstructured.RemoveNestedField(o.Object, "metadata", field)
-	}
+	o = withoutBookkeeping(o)
 	if o.GetKind() == "ClusterRole" && o.Object["aggregationRule"] != nil {
 		delete(o.Object, "rules") // a controller fills them in, and we would empty them on every run
 	}

@@ -5,21 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
 // A Goal says what an object, nil if it is not there, still lacks. It may be runner.Permanent.
 type Goal func(o *Object) error
 
-var errAbsent = errors.New("it does not exist")
+var (
+	errAbsent = errors.New("it does not exist")
+	errUnseen = errors.New("its controller has not seen the latest change")
+)
 
 // Ready is the goal that kstatus calls current. A Job must also have finished.
 func Ready(o *Object) error {
@@ -59,14 +64,12 @@ type Condition struct {
 
 // ConditionOf returns an object's condition of one type. Its status is empty if there is none.
 func ConditionOf(o *Object, kind string) Condition {
-	conditions, _, _ := unstructured.NestedSlice(o.Object, "status", "conditions") // none until a controller has looked at it
-	for _, item := range conditions {
+	for _, item := range Field[[]any](o, "status.conditions") {
 		fields, _ := item.(map[string]any)
 		text := func(key string) string { s, _ := fields[key].(string); return s }
 		if strings.EqualFold(text("type"), kind) {
-			seen, _, _ := unstructured.NestedInt64(o.Object, "status", "observedGeneration")
 			own, _ := fields["observedGeneration"].(int64)
-			seen = cmp.Or(own, seen)
+			seen := cmp.Or(own, Field[int64](o, "status.observedGeneration"))
 			return Condition{text("type"), text("status"), text("reason"), text("message"), seen != 0 && seen < o.GetGeneration()}
 		}
 	}
@@ -82,46 +85,49 @@ func (c Condition) Met(o *Object) error {
 	case have.Status == "":
 		return fmt.Errorf("it has no condition %s", c.Type)
 	case have.Stale:
-		return errors.New("its controller has not seen the latest change")
+		return errUnseen
 	case !strings.EqualFold(have.Status, c.Status) || c.Reason != "" && have.Reason != c.Reason:
 		return errors.New(strings.TrimRight(fmt.Sprintf("%s is %s: %s %s", have.Type, have.Status, have.Reason, have.Message), ": "))
 	}
 	return nil
 }
 
-// WaitReady is a passive change that waits until the objects are Ready. what completes "wait for".
-func WaitReady(client *kubeapi.Client, timeout time.Duration, what string, refs []Ref) runner.Change {
-	return Wait(client, timeout, what, refs, Ready)
+// Wait is Await as a passive change. Plan it for unchanged objects too, which an earlier run may have left rolling.
+func Wait(client *kubeapi.Client, timeout time.Duration, what string, goal Goal, refs ...Ref) runner.Change {
+	return steps.Passive("wait for "+what, func(ctx context.Context) error { return Await(ctx, client, timeout, what, goal, refs...) })
 }
 
-// WaitGone is WaitReady for deleted objects.
-func WaitGone(client *kubeapi.Client, timeout time.Duration, what string, refs []Ref) runner.Change {
-	return Wait(client, timeout, what, refs, Gone)
-}
-
-// Wait is a passive change that waits until each object has met the goal once.
-func Wait(client *kubeapi.Client, timeout time.Duration, what string, refs []Ref, goal Goal) runner.Change {
-	return Passive("wait for "+what, func(ctx context.Context) error {
-		catalog, pending := client.Catalog(), refs
-		return runner.Until(ctx, timeout, what, func(ctx context.Context) error {
-			var behind []Ref
-			var states []error
-			for _, ref := range pending {
-				live, err := ref.Get(ctx, catalog)
-				if err != nil {
-					meta.MaybeResetRESTMapper(catalog.Mapper)
-					return kubeapi.WhileWaiting(err, "read %s", ref)
-				}
-				if err := goal(live); err != nil {
-					behind, states = append(behind, ref), append(states, fmt.Errorf("%s: %w", ref, err))
-				}
+// Await waits until each object has met the goal once. what completes "wait for". If it gives up,
+// the error has the objects' state, and that of the pods which hold them back.
+func Await(ctx context.Context, client *kubeapi.Client, timeout time.Duration, what string, goal Goal, refs ...Ref) error {
+	catalog := client.Catalog()
+	var lagging []*Object
+	err := runner.Until(ctx, timeout, what, func(ctx context.Context) error {
+		var pending []Ref
+		var behind []*Object
+		var states []error
+		for _, ref := range refs {
+			live, err := ref.Get(ctx, catalog)
+			if err != nil {
+				meta.MaybeResetRESTMapper(catalog.Mapper)
+				return kubeapi.WhileWaiting(err, "read %s", ref)
 			}
-			if pending = behind; errors.Is(errors.Join(states...), errAbsent) {
-				meta.MaybeResetRESTMapper(catalog.Mapper) // its kind may be new
+			if err := goal(live); err != nil {
+				pending, behind, states = append(pending, ref), append(behind, live), append(states, fmt.Errorf("%s: %w", ref, err))
 			}
-			return Summarize(states)
-		})
+		}
+		if refs, lagging = pending, behind; slices.Contains(behind, nil) {
+			meta.MaybeResetRESTMapper(catalog.Mapper) // its kind may be new
+		}
+		return Summarize(states)
 	})
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if pods := troubledPods(ctx, client, lagging); len(pods) > 0 {
+		return fmt.Errorf("%w; %s", err, diag.FirstFew(pods, 3, "; "))
+	}
+	return err
 }
 
 // Passive makes a change of something that only waits.
@@ -136,15 +142,11 @@ func Summarize(states []error) error {
 	if len(states) == 0 {
 		return nil
 	}
-	const shownStates = 4
 	var texts []string
-	for _, state := range states[:min(len(states), shownStates)] {
+	for _, state := range states {
 		texts = append(texts, state.Error())
 	}
-	if len(states) > shownStates {
-		texts = append(texts, fmt.Sprintf("and %d more", len(states)-shownStates))
-	}
-	return summary{strings.Join(texts, "; "), errors.Join(states...)}
+	return summary{diag.FirstFew(texts, 4, "; "), errors.Join(states...)}
 }
 
 type summary struct {

@@ -14,6 +14,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
 )
@@ -83,8 +84,8 @@ func (a definitionArgs) read(ctx context.Context, h runner.Reader) ([]*manifests
 		if err != nil {
 			return nil, err
 		}
-		return parseNamed(a.Template, text)
-	case strings.HasPrefix(a.Src, "https://") || strings.HasPrefix(a.Src, "http://"):
+		return manifests.ParseNamed(a.Template, text)
+	case download.IsURL(a.Src):
 		name, _, _ := strings.Cut(httpclient.Redact(a.Src), "?")
 		text, err := runner.Shared(ctx, h, "manifest "+a.Src, func() ([]byte, error) { return httpclient.ReadAll(ctx, a.Src) })
 		if err != nil {
@@ -138,21 +139,13 @@ func (a definitionArgs) parseVerified(name string, text []byte) ([]*manifests.Ob
 	if want := strings.TrimPrefix(strings.ToLower(a.Checksum), "sha256:"); want != "" && want != digest {
 		return nil, fmt.Errorf("%s has the SHA-256 %s, not %s", name, digest, want)
 	}
-	return parseNamed(name, string(text))
-}
-
-func parseNamed(name, text string) ([]*manifests.Object, error) {
-	objects, err := manifests.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return objects, nil
+	return manifests.ParseNamed(name, string(text))
 }
 
 func (a definitionArgs) inline(definition any) ([]*manifests.Object, error) {
 	switch v := value.Plain(definition).(type) {
 	case string:
-		return parseNamed("definition", v)
+		return manifests.ParseNamed("definition", v)
 	case []any:
 		var all []*manifests.Object
 		for i, item := range definition.([]any) {

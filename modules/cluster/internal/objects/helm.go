@@ -41,7 +41,7 @@ func (a releaseArgs) Validate() error {
 	return a.source().Validate()
 }
 
-// reuse follows the helm program's order of precedence.
+// reuse follows the helm command's order of precedence.
 func (a releaseArgs) reuse(given helm.Values) charts.Reuse {
 	switch {
 	case a.ResetValues:
@@ -81,7 +81,7 @@ func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Pl
 	chart := planned.Chart
 	for _, key := range chart.UnknownKeys(values) {
 		if key.Nearest != "" { // many charts read keys in ways that cannot be seen, so only a near miss counts
-			h.Warn("chart %s %s does not seem to know the key %s; did you mean %s?", chart.Name(), chart.Version(), key.Path, key.Nearest)
+			h.Warn("chart %s %s does not seem to know the key %s%s", chart.Name(), chart.Version(), key.Path, key.Suggestion())
 		}
 	}
 	plan := runner.Plan{Changes: planned.Changes, Deferred: planned.Deferred, Values: map[string]any{"status": map[string]string{

@@ -46,11 +46,7 @@ func (a releaseInfoArgs) counts(status string) bool {
 	return slices.Contains(a.States, "all") || slices.Contains(a.States, state)
 }
 
-func planReleaseInfo(ctx context.Context, h runner.Reader, a releaseInfoArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planReleaseInfo(ctx context.Context, h runner.Reader, a releaseInfoArgs, client *kubeapi.Client) (runner.Plan, error) {
 	release, err := helm.Read(ctx, client, a.Namespace, a.Name)
 	if err != nil || release.Newest == nil || !a.counts(string(release.Newest.Status)) {
 		return runner.Plan{}, err

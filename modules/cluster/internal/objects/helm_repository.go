@@ -22,7 +22,7 @@ type repositoryArgs struct {
 	Username    string `yaml:"repo_username" aliases:"username" doc:"For a repository that asks."`
 	Password    string `yaml:"repo_password" aliases:"password" secret:"true" doc:"It is saved in the list, which only its user can read."`
 	State       string `yaml:"state" aliases:"repo_state" default:"present" choices:"present,absent" doc:"Whether it is on the list."`
-	ForceUpdate bool   `yaml:"force_update" aliases:"force" doc:"Replace another repository of this name, and refresh the helm program's copy of the index."`
+	ForceUpdate bool   `yaml:"force_update" aliases:"force" doc:"Replace another repository of this name, and refresh the helm command's copy of the index."`
 	BinaryPath  string `yaml:"binary_path" doc:"Accepted for Ansible's sake. Helm is built in."`
 	Kubeconfig  string `yaml:"kubeconfig" aliases:"kubeconfig_path" doc:"Makes no difference: no cluster is asked."`
 	Context     string `yaml:"context" aliases:"kube_context" doc:"Makes no difference: no cluster is asked."`
@@ -49,7 +49,7 @@ func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (run
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	listed, found := list.Get(a.Name)
+	listed, found := list.Get(a.Name), list.Has(a.Name)
 	wanted, indexFile := charts.Repository{Name: a.Name, URL: a.URL, Username: a.Username, Password: a.Password}, list.IndexFile(a.Name)
 	sameAddress := found && strings.TrimRight(listed.URL, "/") == strings.TrimRight(a.URL, "/")
 	// Credentials that someone else gave stay, unless others are given.
@@ -64,13 +64,16 @@ func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (run
 		return runner.Plan{}, runner.Hint(fmt.Errorf("the repository %s is already %s", a.Name, httpclient.Redact(listed.URL)),
 			"set force_update to replace it")
 	case same:
-		return runner.Plan{Changes: []runner.Change{refreshIndex(listed, indexFile)}}, nil
+		return runner.Plan{Changes: []runner.Change{refreshIndex(*listed, indexFile)}}, nil
+	case sameAddress: // its other settings stay
+		wanted = *listed
+		wanted.URL, wanted.Username, wanted.Password = a.URL, a.Username, a.Password
 	}
-	index, err := wanted.Index(ctx, h)
+	index, err := charts.Index(ctx, h, wanted)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	list.Set(wanted)
+	list.Update(&wanted)
 	return saveList(ctx, h, list, hostfs.SecretFile(indexFile, string(index)),
 		fmt.Sprintf("add the Helm repository %s at %s", a.Name, httpclient.Redact(a.URL)))
 }
@@ -90,7 +93,7 @@ func saveList(ctx context.Context, h runner.Reader, list *charts.Repositories, i
 // refreshIndex is no change, as the index is only a cache.
 func refreshIndex(repository charts.Repository, file string) runner.Change {
 	return runner.Change{Summary: "refresh the index of " + repository.Name, Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
-		index, err := repository.Index(ctx, h.Reader)
+		index, err := charts.Index(ctx, h.Reader, repository)
 		if err != nil {
 			return err
 		}

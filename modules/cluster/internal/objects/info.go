@@ -29,11 +29,7 @@ func (v *infoValues) set(h runner.Reader, objects []*manifests.Object) {
 	}
 }
 
-func planInfo(ctx context.Context, h runner.Reader, a infoArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planInfo(ctx context.Context, h runner.Reader, a infoArgs, client *kubeapi.Client) (runner.Plan, error) {
 	objects, err := a.find(ctx, client, client.Catalog())
 	if err != nil && !errors.Is(err, errNotServed) {
 		return runner.Plan{}, kubeapi.Explain(err, "read %s", a.subject())

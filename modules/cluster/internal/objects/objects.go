@@ -116,12 +116,12 @@ func planObjects(ctx context.Context, h runner.Reader, a objectsArgs) (runner.Pl
 	plan := runner.Plan{Changes: planned.Changes, Deferred: planned.Deferred, Values: results(planned.Objects)}
 	if a.Wait {
 		refs, goal := manifests.Refs(planned.Objects...), a.WaitCondition.goal()
-		plan.Add(manifests.Wait(client, a.WaitTimeout, "the objects to be ready", refs, func(live *manifests.Object) error {
+		plan.Add(manifests.Wait(client, a.WaitTimeout, "the objects to be ready", func(live *manifests.Object) error {
 			if live != nil {
 				*planned.Objects[slices.Index(refs, manifests.RefOf(live))] = *live
 			}
 			return goal(live)
-		}))
+		}, refs...))
 	}
 	return plan, nil
 }
@@ -133,7 +133,7 @@ func (a objectsArgs) planDeletion(ctx context.Context, planner *manifests.Planne
 	}
 	changes, err := manifests.Delete(ctx, planner.Client, refs)
 	if a.Wait {
-		changes = append(changes, manifests.WaitGone(planner.Client, a.WaitTimeout, "the objects to be gone", refs))
+		changes = append(changes, manifests.Wait(planner.Client, a.WaitTimeout, "the objects to be gone", manifests.Gone, refs...))
 	}
 	return runner.Plan{Changes: changes}, err
 }

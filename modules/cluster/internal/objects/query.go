@@ -54,7 +54,7 @@ func findKind(catalog kubeapi.Catalog, apiVersion, kind string) (*meta.RESTMappi
 }
 
 func (a queryArgs) options() (metav1.ListOptions, error) {
-	options := metav1.ListOptions{Limit: 500, LabelSelector: strings.Join(a.LabelSelectors, ",")}
+	options := metav1.ListOptions{LabelSelector: strings.Join(a.LabelSelectors, ",")}
 	if _, err := labels.Parse(options.LabelSelector); err != nil {
 		return options, fmt.Errorf("label_selectors: %w", err)
 	}
@@ -98,18 +98,8 @@ func (a queryArgs) find(ctx context.Context, client *kubeapi.Client, catalog kub
 		return []*manifests.Object{object}, nil
 	}
 	var objects []*manifests.Object
-	for {
-		page, err := resource.List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for i := range page.Items {
-			objects = append(objects, &page.Items[i])
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return objects, nil
-		}
-	}
+	err = kubeapi.Each(ctx, resource.List, options, func(o *manifests.Object) { objects = append(objects, o) })
+	return objects, err
 }
 
 func (a queryArgs) subject() string { return strings.TrimSpace(a.Kind + " " + a.Name) }

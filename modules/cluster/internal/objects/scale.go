@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
@@ -57,9 +56,7 @@ func (w workload) replicas(ctx context.Context) (wanted, running int64, err erro
 	if err != nil {
 		return 0, 0, err
 	}
-	wanted, _, _ = unstructured.NestedInt64(scale.Object, "spec", field) // a zero is left out
-	running, _, _ = unstructured.NestedInt64(scale.Object, "status", "replicas")
-	return wanted, running, nil
+	return manifests.Field[int64](scale, "spec."+field), manifests.Field[int64](scale, "status.replicas"), nil // a zero is left out
 }
 
 // reread updates the object in place, so that the task returns it as it was last seen.
@@ -72,11 +69,7 @@ func (w workload) reread(ctx context.Context) error {
 	return err
 }
 
-func planScale(ctx context.Context, h runner.Reader, a scaleArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planScale(ctx context.Context, h runner.Reader, a scaleArgs, client *kubeapi.Client) (runner.Plan, error) {
 	if a.Namespace == "" && a.Name != "" {
 		a.Namespace = "default" // and not whatever has this name in any namespace
 	}
@@ -91,15 +84,16 @@ func planScale(ctx context.Context, h runner.Reader, a scaleArgs) (runner.Plan, 
 	} else if len(objects) == 0 {
 		return runner.Plan{Deferred: cmp.Or(err, fmt.Errorf("there is no %s to scale", a.subject()))}, nil
 	}
-	mapping, err := findKind(catalog, a.APIVersion, a.Kind)
-	if err != nil {
-		return runner.Plan{}, err
-	}
+
 	var plan runner.Plan
 	var waits []runner.Change
 	var results []map[string]any
 	for _, o := range objects {
-		w := workload{o, client.Dynamic.Resource(mapping.Resource).Namespace(o.GetNamespace())}
+		resource, err := catalog.Resource(o, "")
+		if err != nil {
+			return runner.Plan{}, err
+		}
+		w := workload{o, resource}
 		now, _, err := w.replicas(ctx)
 		switch {
 		case apierrors.IsNotFound(err):
@@ -154,7 +148,7 @@ func (a scaleArgs) awaitPods(w workload) runner.Change {
 		if err != nil {
 			return kubeapi.WhileWaiting(err, "read %s", what)
 		}
-		ready, _, _ := unstructured.NestedInt64(w.Object.Object, "status", "readyReplicas")
+		ready := manifests.Field[int64](w.Object, "status.readyReplicas")
 		if ready != int64(a.Replicas) || a.Replicas == 0 && running > 0 {
 			return fmt.Errorf("%d of %d pods are ready, and %d are wanted", ready, running, a.Replicas)
 		}

@@ -28,11 +28,7 @@ func (a waitArgs) Validate() error {
 	return a.check()
 }
 
-func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planWait(_ context.Context, _ runner.Reader, a waitArgs, client *kubeapi.Client) (runner.Plan, error) {
 	goal, atLeast := a.Condition.goal(), a.Count
 	switch a.State {
 	case "present":

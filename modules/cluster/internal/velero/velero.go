@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -15,20 +14,20 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
 // Modules lists this family.
 func Modules() []runner.Module {
 	return []runner.Module{
-		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", planVeleroBackup).Returning(veleroValues{}),
-		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", planVeleroRestore).Returning(veleroValues{}),
+		runner.NewModule("velero_backup", "Have Velero make a Backup, and succeed only if it is Completed.", kubeapi.Connected(planVeleroBackup)).Returning(veleroValues{}),
+		runner.NewModule("velero_restore", "Have Velero restore a Backup, in place or into a scratch namespace.", kubeapi.Connected(planVeleroRestore)).Returning(veleroValues{}),
 	}
 }
 
@@ -57,46 +56,31 @@ func (a veleroRestoreArgs) Validate() error {
 	return nil
 }
 
-type veleroStatus struct {
-	Phase            string   `json:"phase"`
-	FailureReason    string   `json:"failureReason"`
-	ValidationErrors []string `json:"validationErrors"`
-	Errors           int      `json:"errors"`
-	Warnings         int      `json:"warnings"`
-}
-
 type veleroValues struct {
 	Name     string `yaml:"name"`
 	Phase    string `yaml:"phase"`
 	Warnings int    `yaml:"warnings"`
 }
 
-func statusOf(object *kubeapi.Object) (status veleroStatus, err error) {
-	fields, _, err := unstructured.NestedMap(object.Object, "status")
-	if err == nil {
-		err = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &status)
-	}
-	return status, err
-}
-
-// judge is nil for Completed alone. A phase that is not known to be final is waited through.
-func (s veleroStatus) judge() (final bool, err error) {
-	switch s.Phase {
+// completed is the goal of a Backup or a Restore. A phase that is not known to be final is waited through.
+func completed(o *kubeapi.Object) error {
+	phase := manifests.Field[string](o, "status.phase")
+	switch phase {
 	case "Completed":
-		return true, nil
+		return nil
 	case "":
-		return false, errors.New("it has not been taken up; is Velero running?")
+		return errors.New("it has not been taken up; is Velero running?")
 	case "PartiallyFailed", "Failed", "FailedValidation", "Deleting":
-		causes := append([]string{"it is " + s.Phase}, s.ValidationErrors...)
-		if s.FailureReason != "" {
-			causes = append(causes, s.FailureReason)
+		causes, _, _ := unstructured.NestedStringSlice(o.Object, "status", "validationErrors")
+		if reason := manifests.Field[string](o, "status.failureReason"); reason != "" {
+			causes = append(causes, reason)
 		}
-		if s.Errors > 0 {
-			causes = append(causes, fmt.Sprintf("%d errors", s.Errors))
+		if count := manifests.Field[int64](o, "status.errors"); count > 0 {
+			causes = append(causes, fmt.Sprintf("%d errors", count))
 		}
-		return true, errors.New(strings.Join(causes, ": "))
+		return runner.Permanent(errors.New(strings.Join(append([]string{"it is " + phase}, causes...), ": ")))
 	}
-	return false, errors.New("it is " + s.Phase)
+	return errors.New("it is " + phase)
 }
 
 // velero is the objects of one kind.
@@ -118,23 +102,14 @@ func (v velero) find(ctx context.Context, name string) (*kubeapi.Object, error) 
 	return object, kubeapi.Explain(err, "read the %s %s", v.kind, name)
 }
 
-func planVeleroBackup(ctx context.Context, h runner.Reader, a veleroArgs) (runner.Plan, error) {
-	api, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
-	return a.plan(ctx, a.objects(api, "Backup"), value.NewDict(), func() error { return nil })
+func planVeleroBackup(ctx context.Context, _ runner.Reader, a veleroArgs, api *kubeapi.Client) (runner.Plan, error) {
+	return a.plan(ctx, a.objects(api, "Backup"), manifests.Fields{}, func() error { return nil })
 }
 
-func planVeleroRestore(ctx context.Context, h runner.Reader, a veleroRestoreArgs) (runner.Plan, error) {
-	api, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
-	fields := value.NewDict("backupName", a.Backup)
+func planVeleroRestore(ctx context.Context, _ runner.Reader, a veleroRestoreArgs, api *kubeapi.Client) (runner.Plan, error) {
+	fields := manifests.Fields{"backupName": a.Backup}
 	if a.Into != "" {
-		fields.Set("namespaceMapping", value.NewDict(a.Namespaces[0], a.Into))
-		fields.Set("includeClusterResources", false)
+		fields["namespaceMapping"], fields["includeClusterResources"] = map[string]string{a.Namespaces[0]: a.Into}, false
 	}
 	return a.plan(ctx, a.objects(api, "Restore"), fields, func() error { return a.checkSource(ctx, api) })
 }
@@ -146,11 +121,7 @@ func (a veleroRestoreArgs) checkSource(ctx context.Context, api *kubeapi.Client)
 	} else if source == nil {
 		return runner.Hint(fmt.Errorf("the namespace %s has no Backup %s", a.Namespace, a.Backup), "a new cluster lists them once Velero has read the storage location")
 	}
-	status, err := statusOf(source)
-	if err == nil {
-		_, err = status.judge()
-	}
-	if err != nil {
+	if err := completed(source); err != nil {
 		return fmt.Errorf("the Backup %s cannot be restored: %w", a.Backup, err)
 	}
 	if a.Into == "" {
@@ -164,31 +135,26 @@ func (a veleroRestoreArgs) checkSource(ctx context.Context, api *kubeapi.Client)
 }
 
 // object has the user's spec under the fields that the arguments decide.
-func (a veleroArgs) object(kind string, fields *runner.Dict) (*kubeapi.Object, error) {
+func (a veleroArgs) object(kind string, fields manifests.Fields) (*kubeapi.Object, error) {
 	if len(a.Namespaces) > 0 {
-		var names []any
-		for _, name := range a.Namespaces {
-			names = append(names, name)
-		}
-		fields.Set("includedNamespaces", names)
+		fields["includedNamespaces"] = a.Namespaces
 	}
 	for key, given := range a.Spec.All() {
-		if _, decided := fields.Get(key); decided {
+		if _, decided := fields[value.Text(key)]; decided {
 			return nil, fmt.Errorf("spec has %v, which another argument sets", key)
 		}
-		fields.Set(key, given)
+		fields[value.Text(key)] = value.Plain(given)
 	}
-	text, err := json.Marshal(value.Plain(value.NewDict("apiVersion", "velero.io/v1", "kind", kind, "spec", fields)))
-	object := &kubeapi.Object{}
-	if err == nil {
-		err = object.UnmarshalJSON(text)
+	name := cmp.Or(a.Name, "runner-"+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:4]))
+	objects, err := manifests.From(manifests.New("velero.io/v1", manifests.Ref{Kind: kind, Name: name}, manifests.Fields{"spec": fields}))
+	if err != nil {
+		return nil, err
 	}
-	object.SetName(cmp.Or(a.Name, "runner-"+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:4])))
-	return object, err
+	return objects[0], nil
 }
 
 // plan calls check before it plans a new object.
-func (a veleroArgs) plan(ctx context.Context, v velero, fields *runner.Dict, check func() error) (runner.Plan, error) {
+func (a veleroArgs) plan(ctx context.Context, v velero, fields manifests.Fields, check func() error) (runner.Plan, error) {
 	wanted, err := a.object(v.kind, fields)
 	if err != nil {
 		return runner.Plan{}, err
@@ -231,8 +197,7 @@ func (a veleroArgs) plan(ctx context.Context, v velero, fields *runner.Dict, che
 // differingField compares only what says which data is meant, since Velero fills in and rewrites other fields.
 func differingField(wanted, existing *kubeapi.Object) string {
 	for _, key := range []string{"backupName", "includedNamespaces", "namespaceMapping"} {
-		want, _, _ := unstructured.NestedFieldNoCopy(wanted.Object, "spec", key)
-		have, _, _ := unstructured.NestedFieldNoCopy(existing.Object, "spec", key)
+		want, have := manifests.Field[any](wanted, "spec."+key), manifests.Field[any](existing, "spec."+key)
 		if !reflect.DeepEqual(want, have) && (want != nil || !reflect.DeepEqual(have, []any{"*"})) {
 			return key
 		}
@@ -248,15 +213,7 @@ func (v velero) await(ctx context.Context, timeout time.Duration, values *velero
 		} else if err != nil {
 			return err
 		}
-		status, err := statusOf(object)
-		if err != nil {
-			return runner.Permanent(err)
-		}
-		values.Phase, values.Warnings = status.Phase, status.Warnings
-		final, err := status.judge()
-		if final {
-			return runner.Permanent(err)
-		}
-		return err
+		values.Phase, values.Warnings = manifests.Field[string](object, "status.phase"), int(manifests.Field[int64](object, "status.warnings"))
+		return completed(object)
 	})
 }
