@@ -75,7 +75,7 @@ func (b Heartbeat) Send(ctx context.Context) (string, error) {
 		err = post(ctx, b.URL, strings.TrimSpace(b.Token), body)
 	}
 	if err != nil {
-		return "", fmt.Errorf("report to %s: %w", service(b.URL), err)
+		return "", fmt.Errorf("report to %s: %w", service(b.URL), cmp.Or(context.Cause(ctx), err))
 	}
 	return fmt.Sprintf("reported to %s: %d of %d nodes are ready", service(b.URL), r.ReadyNodeCount, r.NodeCount), nil
 }

@@ -68,7 +68,7 @@ func TestAReinstallRemovesWhatOnlyTheOldReleaseHad(t *testing.T) {
 	f.Run(f.cilium("version: 1.19.6, helm_values: {extra: true}")).WantChanged()
 	f.rewriteHistory("failed")
 	f.kubeconfig = f.api.Denied(t, "delete", "configmaps")
-	f.Run(f.cilium("version: 1.19.6")).WantFailed("denied (403)", "delete ConfigMap cilium-extra")
+	f.Run(f.cilium("version: 1.19.6")).WantFailed("denied (403)", "delete ConfigMap kube-system/cilium-extra")
 	f.wantHistory("failed")
 	f.kubeconfig = f.api.Kubeconfig
 	f.Run(f.cilium("version: 1.19.6")).WantChanged("afresh")

@@ -44,13 +44,10 @@ func (a prepareArgs) planRepository(ctx context.Context, h runner.Reader, have h
 		return nil, err
 	}
 	address := strings.TrimRight(a.Repository, "/") + "/" + have.platform() + "/"
-	mode := hostfs.Mode("0644")
-	if parsed, err := url.Parse(address); err == nil && parsed.User != nil {
-		mode = "0600"
-	}
+
 	if have.packages.Manager != packages.Apt {
 		changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(dnfSource,
-			fmt.Sprintf("%s[runner-nvidia]\nname=NVIDIA CUDA\nbaseurl=%s\ngpgcheck=1\ngpgkey=%[2]sD42D0685.pub\n", heading, address), mode))
+			fmt.Sprintf("%s[runner-nvidia]\nname=NVIDIA CUDA\nbaseurl=%s\ngpgcheck=1\ngpgkey=%[2]sD42D0685.pub\n", heading, address), "0644"))
 		return redact.Changes(changes), err
 	}
 	keyAddress := address + "cuda-archive-keyring.gpg"
@@ -59,7 +56,7 @@ func (a prepareArgs) planRepository(ctx context.Context, h runner.Reader, have h
 		return nil, runner.Hint(fmt.Errorf("get the key of NVIDIA's repository, %s: %w", httpclient.Redact(keyAddress), err), "set gpu_repository to a mirror, or to none if the host's own sources have the packages")
 	}
 	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(aptKey, string(key), "0644"),
-		hostfs.TextFile(aptSource, fmt.Sprintf("%sdeb [signed-by=%s] %s /\n", heading, aptKey, address), mode))
+		hostfs.TextFile(aptSource, fmt.Sprintf("%sdeb [signed-by=%s] %s /\n", heading, aptKey, address), "0644"))
 	return append(redact.Changes(changes), runner.Change{Summary: "refresh the package index", Apply: func(ctx context.Context, h runner.Writer) error {
 		// One broken source fails an update that still helps, so what is on offer afterwards decides.
 		update, err := egress.Proxied(ctx, h.Reader, packages.Apt.Command("update"))

@@ -55,12 +55,12 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 	if err != nil {
 		return runner.Change{}, nil, err
 	}
-	after, err := kubeapi.ParseObjects(rendered.Manifest)
+	after, err := manifests.Decode(rendered.Manifest)
 	if err != nil {
 		return runner.Change{}, nil, fmt.Errorf("chart %s: %w", d.Chart.Name(), err)
 	}
 	change := runner.Change{Summary: r.summary(step, d), Path: "release " + r.Namespace + "/" + r.Name}
-	if change.Before, change.After, err = kubeapi.Comparable(before, after); err != nil {
+	if change.Before, change.After, err = manifests.Comparable(before, after); err != nil {
 		return runner.Change{}, nil, err
 	}
 	change.Apply = func(ctx context.Context, h runner.Writer) error {

@@ -19,6 +19,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 )
 
 const (
@@ -125,7 +126,7 @@ func (c *Content) Objects() ([]*kubeapi.Object, error) {
 	if c == nil {
 		return nil, nil
 	}
-	objects, err := kubeapi.ParseObjects(c.Manifest)
+	objects, err := manifests.Decode(c.Manifest)
 	return objects, diag.About("Secret "+c.Secret, err)
 }
 

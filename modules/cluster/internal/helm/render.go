@@ -13,6 +13,7 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 )
 
 // Archive is the chart as it was published.
@@ -35,7 +36,7 @@ func (d Deployment) Render(ctx context.Context, namespace, name, kubernetes stri
 			manifest += "\n---\n" + hook.Manifest
 		}
 	}
-	return kubeapi.ParseObjects(manifest)
+	return manifests.Decode(manifest)
 }
 
 // Document is one of the YAML documents that a chart renders.

@@ -8,6 +8,7 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 )
 
 // Rewrite alters what a chart renders, hooks included. The zero value alters nothing.
@@ -43,13 +44,13 @@ func (r Rewrite) renderer() postrenderer.PostRenderer {
 
 // Run is Helm's interface.
 func (r Rewrite) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	objects, err := kubeapi.ParseObjects(rendered.String())
+	objects, err := manifests.Decode(rendered.String())
 	if err == nil {
 		objects, err = r.Apply(objects)
 	}
 	if err != nil {
 		return nil, err
 	}
-	text, err := kubeapi.Manifest(objects)
+	text, err := manifests.Encode(objects)
 	return bytes.NewBufferString(text), err
 }

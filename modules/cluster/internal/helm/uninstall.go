@@ -8,6 +8,7 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -22,7 +23,7 @@ func (r *Release) Uninstall(wait time.Duration) ([]runner.Change, error) {
 		return nil, err
 	}
 	change := runner.Change{Summary: "uninstall release " + r.Name, Path: "release " + r.Namespace + "/" + r.Name}
-	change.Before, change.After, err = kubeapi.Comparable(objects, nil)
+	change.Before, change.After, err = manifests.Comparable(objects, nil)
 	change.Apply = func(context.Context, runner.Writer) error {
 		config, err := r.configuration()
 		if err != nil {

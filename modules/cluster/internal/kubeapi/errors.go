@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
 )
 
@@ -17,7 +18,7 @@ var (
 	ErrDown = errors.New("no server's Kubernetes API is ready")
 )
 
-// Awaited reports whether installing or starting the servers would mend err.
+// Awaited reports whether installing or starting the servers would fix err.
 func Awaited(err error) bool { return errors.Is(err, ErrNoCluster) || errors.Is(err, ErrDown) }
 
 // Defer is a module's answer when it cannot connect: deferred if err is Awaited, else a failure.
@@ -36,6 +37,7 @@ func Explain(err error, format string, args ...any) error {
 	what := fmt.Sprintf(format, args...)
 	_, lost := errors.AsType[*url.Error](err)
 	switch {
+	case Refused(err) && diag.HintOf(err) != "": // explained already
 	case apierrors.IsForbidden(err):
 		return runner.Hint(fmt.Errorf("%s: denied (403): %w", what, err), "use an account that has this right, such as the cluster's administrator")
 	case apierrors.IsUnauthorized(err):

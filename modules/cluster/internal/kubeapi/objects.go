@@ -2,61 +2,20 @@ package kubeapi
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/pager"
-	"sigs.k8s.io/yaml"
 )
 
 // Object is any Kubernetes object.
 type Object = unstructured.Unstructured
-
-// ParseObjects reads a stream of YAML documents, skipping the empty ones.
-func ParseObjects(manifest string) ([]*Object, error) {
-	var objects []*Object
-	for decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
-		var object *Object
-		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			// The decoder's message may quote the document, which may be a Secret.
-			return nil, fmt.Errorf("document %d is not a Kubernetes object", len(objects)+1)
-		}
-		if object != nil {
-			objects = append(objects, object)
-		}
-	}
-}
-
-// Manifest writes objects as a stream of YAML documents.
-func Manifest[T any](objects []T) (string, error) {
-	var text strings.Builder
-	for _, o := range objects {
-		document, err := yaml.Marshal(o)
-		if err != nil {
-			return "", err
-		}
-		text.WriteString("---\n" + string(document))
-	}
-	return text.String(), nil
-}
-
-// Describe names an object for people.
-func Describe(o *Object) string {
-	return o.GetKind() + " " + strings.TrimPrefix(o.GetNamespace()+"/"+o.GetName(), "/")
-}
 
 // Catalog knows the kinds that the cluster served when it was first asked.
 type Catalog struct {

@@ -1,32 +1,10 @@
 package kubeapi
 
 import (
-	"strings"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
 )
-
-func TestDiffsHideSecretData(t *testing.T) {
-	objects := func(password string) []*Object {
-		parsed, err := ParseObjects("---\n# nothing\n---\n{apiVersion: v1, kind: Secret, metadata: {name: s}, data: {same: c2FtZQ==}, stringData: {password: " + password + "}}\n" +
-			"---\n{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Secret, data: {inner: c2FtZQ==}}]}\n" +
-			"---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {mtu: '1400'}}\n")
-		if err != nil || len(parsed) != 3 {
-			t.Fatalf("got %d objects, %v", len(parsed), err)
-		}
-		return parsed
-	}
-	before, after, err := Comparable(objects("hunter1"), objects("hunter2"))
-	if err != nil || strings.Contains(before+after, "hunter") || strings.Contains(before+after, "c2FtZQ") {
-		t.Fatalf("%v\n%s%s", err, before, after)
-	}
-	for _, want := range []string{"same: (hidden)", "password: (hidden, changed)", `mtu: "1400"`} {
-		if !strings.Contains(after, want) {
-			t.Errorf("want %q in:\n%s", want, after)
-		}
-	}
-}
 
 func TestRolloutStates(t *testing.T) {
 	for want, status := range map[string]appsv1.DaemonSetStatus{

@@ -6,9 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -19,9 +22,39 @@ import (
 // Object is any Kubernetes object.
 type Object = kubeapi.Object
 
+// Decode reads a stream of YAML documents as they are, skipping the empty ones.
+func Decode(manifest string) ([]*Object, error) {
+	var objects []*Object
+	for decoder := utilyaml.NewYAMLToJSONDecoder(strings.NewReader(manifest)); ; {
+		var object *Object
+		if err := decoder.Decode(&object); errors.Is(err, io.EOF) {
+			return objects, nil
+		} else if err != nil {
+			// The decoder's message may quote the document, which may be a Secret.
+			return nil, fmt.Errorf("document %d is not a Kubernetes object", len(objects)+1)
+		}
+		if object != nil {
+			objects = append(objects, object)
+		}
+	}
+}
+
+// Encode writes objects as a stream of YAML documents.
+func Encode[T any](objects []T) (string, error) {
+	var text strings.Builder
+	for _, o := range objects {
+		document, err := yaml.Marshal(o)
+		if err != nil {
+			return "", err
+		}
+		text.WriteString("---\n" + string(document))
+	}
+	return text.String(), nil
+}
+
 // Parse reads YAML or JSON documents. Lists are replaced by their items.
 func Parse(text string) ([]*Object, error) {
-	documents, err := kubeapi.ParseObjects(text)
+	documents, err := Decode(text)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +77,7 @@ func ParseNamed(name, text string) ([]*Object, error) {
 
 // From makes objects of values that can be written as JSON, so that no text has to be quoted.
 func From(values ...any) ([]*Object, error) {
-	text, err := kubeapi.Manifest(values)
+	text, err := Encode(values)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -53,7 +54,7 @@ func (r Ref) Object(version string) *Object {
 	return o
 }
 
-func (r Ref) String() string { return kubeapi.Describe(r.Object("")) }
+func (r Ref) String() string { return r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/") }
 
 // Get reads the object. It is nil if that, or its kind, is not there.
 func (r Ref) Get(ctx context.Context, catalog kubeapi.Catalog) (*Object, error) {
