@@ -42,6 +42,9 @@ func checkContract(t *testing.T, s subject) {
 		})
 	}
 	t.Run("daemon", func(t *testing.T) { checkDaemon(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
+	t.Run("leftovers", func(t *testing.T) {
+		checkLeftovers(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)})
+	})
 	t.Run("chain", func(t *testing.T) { checkChain(t, subject{s.Conn, s.become, s.output(t, `mktemp -d "$PWD/XXXXXX"`)}) })
 	t.Run("bulk", func(t *testing.T) { checkBulk(t, s) })
 	t.Run("own group", func(t *testing.T) {
@@ -192,4 +195,21 @@ func checkDaemon(t *testing.T, s subject) {
 	}
 	s.output(t, "rm go")
 	s.eventually(t, gone, "daemon")
+}
+
+// However a command hides what it leaves behind, that never writes into the next command's result.
+func checkLeftovers(t *testing.T, s subject) {
+	const talk = `until [ -e go ]; do sleep 0.01; done; trap "" PIPE; echo noise; echo noise >&2; : >wrote`
+	for _, start := range []string{
+		`sh -c "$1" &`,
+		`(sh -c "$1" &) &`,
+		`setsid sh -c 'sh -c "$0" &' "$1"`,
+		`hop() { if [ $2 = 0 ]; then eval "$1"; else hop "$1" $(($2 - 1)) & fi; }; hop "$1" 30`,
+	} {
+		s.output(t, "rm -f go wrote")
+		s.output(t, start, talk)
+		if got := s.run(t, false, script(`: >go; until [ -e wrote ]; do sleep 0.01; done; echo own`)); got != (Result{Stdout: "own\n"}) {
+			t.Errorf("after %s: %+v", start, got)
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/runner/internal/diag"
 )
@@ -26,9 +27,10 @@ type exchange struct {
 
 	// These describe the one isolated job that can be under way.
 	pid      string
-	relays   []string
-	fed      bool // the host has been told that the input is over
-	awaiting bool // the host has asked for input, and has no answer yet
+	relays   []string // none if the standing ones serve it
+	alone    bool     // it has left no process behind
+	fed      bool     // the host has been told that the input is over
+	awaiting bool     // the host has asked for input, and has no answer yet
 }
 
 func newExchange(s *shell, jobs []*job) *exchange {
@@ -37,15 +39,14 @@ func newExchange(s *shell, jobs []*job) *exchange {
 
 func (x *exchange) run(ctx context.Context) ([]Result, error) {
 	for x.sent < len(x.jobs) {
-		last := x.sendBatch()
+		began, last := time.Now(), x.sendBatch()
 		for x.at[stdout] < x.sent || x.at[stderr] < x.sent || last.input.streams() && !x.fed {
 			if err := x.step(ctx, last); err != nil {
 				return nil, err
 			}
 		}
 		if last.isolated {
-			x.tell(x.relays...)
-			x.flush(ctx)
+			x.releaseRelays(ctx, time.Since(began))
 		}
 	}
 	for i := range x.results {
@@ -57,10 +58,27 @@ func (x *exchange) run(ctx context.Context) ([]Result, error) {
 	return x.results, nil
 }
 
+// idsWrapAfter is less than a host needs to use up its process ids, which would hide what a command has left.
+const idsWrapAfter = time.Second
+
+// releaseRelays ends the relays of an isolated job, unless they can serve the next.
+func (x *exchange) releaseRelays(ctx context.Context, took time.Duration) {
+	switch {
+	case len(x.relays) > 0:
+		x.tell(x.relays...)
+	case x.alone && took < idsWrapAfter:
+		x.between = [2]bool{}
+		return
+	default:
+		x.send([]byte("_r_dismiss; _r_begin\n"))
+	}
+	x.flush(ctx)
+}
+
 // sendBatch sends jobs up to the next isolated one, which reads from the shell's own input and
 // so must have nothing queued behind it. It returns the last job sent.
 func (x *exchange) sendBatch() *job {
-	x.pid, x.relays, x.fed = "", nil, false
+	x.pid, x.relays, x.alone, x.fed = "", nil, false, false
 	var text strings.Builder
 	for {
 		j := x.jobs[x.sent]
@@ -162,8 +180,10 @@ func (x *exchange) take(p piece, last *job) error {
 			x.spooled = false
 		}
 		if p.stream == stdout {
+			status, alone := strings.CutSuffix(p.value, " alone")
 			var err error
-			x.results[i].Exit, err = strconv.Atoi(p.value)
+			x.results[i].Exit, err = strconv.Atoi(status)
+			x.alone = alone
 			return err
 		}
 	}

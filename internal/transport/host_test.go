@@ -213,6 +213,16 @@ func TestReadsShareOneRoundTrip(t *testing.T) {
 	}
 }
 
+func TestRelaysThatDiedAreReplaced(t *testing.T) {
+	s := locallyWith(t, "dash")
+	for range 20 {
+		s.expect(t, "a", "echo a")
+		s.run(t, true, script(`for relay in $_r_standing ${_r_standing:+$_r_standing_too}; do
+			kill -s KILL $relay; while [ -e /proc/$relay/fd/0 ]; do :; done
+		done`))
+	}
+}
+
 func TestWithoutSetsidOrProc(t *testing.T) {
 	original := shellFunctions
 	defer func() { shellFunctions = original }()

@@ -146,6 +146,8 @@ func (s *shell) encodeRun(text *strings.Builder, j *job, body string) {
 	if s.terminal {
 		text.WriteString("_r_spool; ")
 		body = "exec 2>&6; " + body
+	} else {
+		body = "exec 6>&- 7>&-; " + body // the standing relays' pipes
 	}
 	if source == "inline" {
 		fmt.Fprintf(text, "_r_input | (%s); %s; ", body, end)

@@ -57,22 +57,79 @@ _r_stop() {
 	kill -s KILL -- "$@"
 }
 
-# _r_isolate runs _r_job with pipes of its own, each copied by a relay. A daemon that keeps
+# _r_isolate runs _r_job with pipes apart from the shell's, each copied by a relay. A daemon that keeps
 # a pipe can thus neither write into a later result nor, once the relays are killed, hold us.
 _r_isolate() {
-	{ _r_watch "$1" 2>&1 >&3 3>&- | _r_relay >&2 3>&-; } 3>&1 | _r_relay
-	_r_begin
+	if [ "$1" != stream ] && _r_stand; then
+		(_r_start "$1") >/proc/self/fd/6 2>/proc/self/fd/7 6>&- 7>&- || _r_begin
+	else
+		{ _r_watch "$1" 2>&1 >&3 3>&- | _r_relay >&2 3>&-; } 3>&1 | _r_relay
+		_r_begin
+	fi
 }
+_r_relay() { trap '' HUP PIPE; _r_self; _r_say relay "$_r_pid"; _r_copy; }
 # Unlike cat, tee reads on when the connection is gone, so that printing does not kill the command.
-_r_relay() { trap '' HUP PIPE; _r_self; _r_say relay "$_r_pid"; export LC_ALL=C; exec tee /dev/null; }
+_r_copy() { export LC_ALL=C; exec tee /dev/null; }
 
-_r_watch() {
+# _r_stand has relays stand by on the descriptors 6 and 7, for one command after another. That needs
+# a /proc that shows every process and the newest id, and a shell whose here-documents are pipes.
+_r_standing= _r_can_stand=$_r_setsid
+[ /proc/self -ef /proc/$$ ] && [ -e /proc/1/stat ] || _r_can_stand=
+_r_stand() {
+	_r_serves "$_r_standing" 8 6 && _r_serves "$_r_standing_too" 9 7 && return
+	_r_dismiss
+	[ "$_r_can_stand" ] || return
+	if [ -p /proc/self/fd/8 ] && read -r _r_word <&8 && read -r _r_word <&9 && command exec 6>/proc/self/fd/8 7>/proc/self/fd/9; then
+		{ trap '' HUP PIPE; exec 6>&- 7>&- 9<&- <&8; _r_copy; } &
+		_r_standing=$!
+		{ trap '' HUP PIPE; exec 6>&- 7>&- 8<&- <&9 >&2; _r_copy; } &
+		_r_standing_too=$!
+		_r_newest && [ "$_r_id" -ge $! ] && [ "$_r_id" -lt $(($! + 200)) ] || _r_dismiss
+	fi 8<<END 9<<END
+stdout
+END
+stderr
+END
+	[ "$_r_standing" ] || { _r_can_stand=; false; }
+}
+# A relay is known by its pipe, since the id of one that was killed may have gone to another process.
+_r_serves() { [ "/proc/${1:-0}/fd/$2" -ef "/proc/self/fd/$3" ]; }
+_r_dismiss() {
+	{
+		_r_serves "$_r_standing" 8 6 && kill -s KILL $_r_standing && wait $_r_standing
+		_r_serves "$_r_standing_too" 9 7 && kill -s KILL $_r_standing_too && wait $_r_standing_too
+	} 2>/dev/null
+	_r_standing=
+	exec 6>&- 7>&-
+}
+_r_newest() { { read -r _r_id </proc/loadavg; } 2>/dev/null && _r_id=${_r_id##* }; }
+
+# _r_alone succeeds if no process that is younger than the calling subshell is left, and so none can hold its pipes.
+_r_alone() {
+	_r_self
+	_r_seen=$_r_pid
+	while _r_newest && [ "$_r_id" -gt "$_r_pid" ] && [ "$_r_id" -ge "$_r_seen" ] && [ "$_r_id" -lt $((_r_pid + 200)) ]; do
+		[ "$_r_id" != "$_r_seen" ] || return 0
+		while [ "$_r_seen" != "$_r_id" ]; do
+			_r_seen=$((_r_seen + 1))
+			[ ! -e "/proc/$_r_seen" ] || return
+		done
+	done
+	return 1
+}
+
+_r_start() {
 	exec 4>&2 5>&1 2>/dev/null
 	case $1 in
 	none) _r_once </dev/null ;;
 	inline) _r_input | _r_once ;;
 	stream) _r_feed | { _r_once gated; cat >/dev/null; } ;;
 	esac
+}
+
+_r_watch() {
+	_r_standing=
+	_r_start "$1"
 	# Only the controller knows when the relays have passed everything on.
 	if read -r _r_word _r_relays && [ "$_r_word" = NONCE ]; then
 		kill -s KILL $_r_relays
@@ -99,6 +156,7 @@ END
 	exec 2>/dev/null
 	_r_name sh
 	if [ "$1" -gt 128 ] && { read -r _r_word && read -r _r_word; } <&8; then _r_say killed; fi
+	if [ "$_r_standing" ] && _r_alone; then set -- "$1 alone"; fi
 	_r_end "$1" 2>&4
 }
 
