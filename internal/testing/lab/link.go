@@ -3,6 +3,7 @@ package lab
 import (
 	"fmt"
 	"net"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -51,6 +52,24 @@ func (h *Host) Link(t testing.TB, roundTrip time.Duration) *Link {
 // Vars are the host's variables, as a YAML block mapping, that send runner over the link.
 func (l *Link) Vars() string {
 	return fmt.Sprintf("ansible_host: 127.0.0.1\nansible_port: %d\nansible_ssh_extra_args: -o HostKeyAlias=%s\n", l.port, l.host.Address)
+}
+
+// SSHArgs are the options and destination that send ssh over the link.
+func (l *Link) SSHArgs(user string) []string {
+	return []string{"-p", strconv.Itoa(l.port), "-o", "HostKeyAlias=" + l.host.Address, user + "@127.0.0.1"}
+}
+
+// Traffic is what a host has done since it started.
+type Traffic struct{ Processes, KiB int }
+
+// Traffic reads the host's counters of processes started and of data sent and received.
+func (h *Host) Traffic(t testing.TB) (now Traffic) {
+	t.Helper()
+	text := h.Run(t, `echo $$ $(awk '!/lo:/ && NR > 2 {sum += $2 + $10} END {printf "%d", sum / 1024}' /proc/net/dev)`)
+	if _, err := fmt.Sscan(text, &now.Processes, &now.KiB); err != nil {
+		t.Fatal(err)
+	}
+	return now
 }
 
 // Cut closes the connections. New ones work, also after Drop.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/host/internal/accounts"
+	"example.com/runner/modules/host/internal/commands"
 	"example.com/runner/modules/host/internal/system"
 	"example.com/runner/runner/playtest"
 )
@@ -18,32 +19,28 @@ func costs(t *testing.T, l *lab.Lab) {
 	host := l.Hosts[0]
 	link := host.Link(t, 4*time.Millisecond)
 	p := playtest.New(t, "all:\n  vars:\n    "+strings.ReplaceAll(l.ConnectionVars("root"), "\n", "\n    ")+
-		"\n  hosts:\n    far:\n      "+strings.ReplaceAll(link.Vars(), "\n", "\n      "), slices.Concat(Modules(), accounts.Modules(), system.Modules())...)
+		"\n  hosts:\n    far:\n      "+strings.ReplaceAll(link.Vars(), "\n", "\n      "), slices.Concat(Modules(), accounts.Modules(), commands.Modules(), system.Modules())...)
 	writeTree := func(version string) {
 		for i := range 200 {
 			p.Write(fmt.Sprintf("files/tree/d%d/f%d", i/20, i), strings.Repeat(version, 20+i))
 		}
 	}
 	type cost struct{ roundTrips, processes, kib int }
-	counters := func() (now cost) {
-		text := host.Run(t, `echo $$ $(awk '!/lo:/ && NR > 2 {sum += $2 + $10} END {printf "%d", sum / 1024}' /proc/net/dev)`)
-		if _, err := fmt.Sscan(text, &now.processes, &now.kib); err != nil {
-			t.Fatal(err)
-		}
-		return now
-	}
 	measure := func(task string, changed int) cost {
-		before := counters()
+		before := host.Traffic(t)
 		if outcome := p.Run(playtest.Tasks("- " + task)).WantOK(); outcome.Changed() != changed {
 			t.Errorf("%s: want %d changed:\n%.2000s", task, changed, outcome)
 		}
-		after := counters()
-		return cost{link.RoundTrips(), after.processes - before.processes, after.kib - before.kib}
+		after := host.Traffic(t)
+		return cost{link.RoundTrips(), after.Processes - before.Processes, after.KiB - before.KiB}
 	}
 	base := measure("stat: {path: /}", 0)
 	want := func(task string, changed, roundTrips, processes int) {
 		t.Helper()
-		got := measure(task, changed)
+		began, got := time.Now(), measure(task, changed)
+		// On a slow machine the run renews its lock meanwhile, perhaps in a shell of its own.
+		renewals := int(time.Since(began) / (5 * time.Second))
+		roundTrips, processes = roundTrips+5*renewals, processes+8*renewals
 		got.roundTrips, got.processes = got.roundTrips-base.roundTrips, got.processes-base.processes
 		if t.Logf("%s: %+v", task, got); got.roundTrips > roundTrips || got.processes > processes || got.kib > 1024 {
 			t.Errorf("want at most %d round trips, %d processes and 1 MiB", roundTrips, processes)
@@ -75,6 +72,7 @@ func costs(t *testing.T, l *lab.Lab) {
 	}
 	p.Write("templates/item.j2", "other={{ item }}\n")
 	want(rendering, 1, 10, 850)
+	want(`{command: uname -r, changed_when: false`+hundred, 0, 102, 220)
 	for _, task := range []string{
 		`{fetch: {src: "/srv/many/{{ item }}", dest: fetched}`,
 		`{authorized_key: {user: pw, key: "ssh-ed25519 {{ (lookup('file', 'templates/item.j2') ~ item) | b64encode }}"}`,

@@ -15,8 +15,8 @@ import (
 // step is a task, what its first run must report, and a shell test of the outcome, run in the folder w.
 type step struct{ task, shows, holds string }
 
-// steps run in order, here and on lab hosts. withSources provides their sources.
-var steps = []step{
+// allSteps run in order, here and on lab hosts. withSources provides their sources.
+var allSteps = []step{
 	{`file: {path: "{{ w }}/etc/deep", state: directory, mode: "2750"}`, "+state: directory", `[ $(stat -c %a etc) = 2750 ]`},
 	{`file: {path: "{{ w }}/etc/deep", mode: "0700"}`, "-mode: 2750", `[ $(stat -c %a etc/deep) = 700 ]`},
 	{`copy: {dest: "{{ w }}/conf", content: "a=1\n", mode: 0640}`, "+a=1", `[ $(stat -c %a conf) = 640 ]`},
@@ -60,7 +60,7 @@ func withSources(t *testing.T, p *playtest.Project) *playtest.Project {
 // runSteps proves each step. shell runs a script in w that must succeed, and returns its output.
 func runSteps(t *testing.T, p *playtest.Project, keywords string, shell func(script string) string) {
 	const snapshot = `find . -exec stat -c '%n %f %s %i %u %y %z' {} +`
-	for _, s := range steps {
+	for _, s := range allSteps {
 		task, before := playtest.Tasks("- "+s.task+"\n  "+keywords), shell(snapshot)
 		p.Check(task).WantChanged(s.shows)
 		if after := shell(snapshot); after != before {

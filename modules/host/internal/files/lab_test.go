@@ -44,6 +44,7 @@ func TestOnALabHost(t *testing.T) {
 	}
 	ownership("/srv/coreutils")
 	t.Run("loops", func(t *testing.T) { loopsOnHost(t, p, host) })
+	t.Run("disturbed loops", func(t *testing.T) { disturbedLoops(t, p, host) })
 	t.Run("cost", func(t *testing.T) { costs(t, l) })
 
 	// From here on the shell and every tool is BusyBox, and nothing in /tmp can be run.

@@ -139,3 +139,45 @@ func loopsOnHost(t *testing.T, p *playtest.Project, host *lab.Host) {
 		t.Errorf("the handlers wrote %q", got)
 	}
 }
+
+// disturbedLoops has something happen while the host puts item 4 in place, when later items are already on their way.
+func disturbedLoops(t *testing.T, p *playtest.Project, host *lab.Host) {
+	const dir = "/srv/loops/"
+	play := func(task string) string {
+		return `- hosts: all
+  gather_facts: false
+  become: true
+  environment: {PATH: /srv/loops/bin}
+  tasks: [{` + task + `, loop: [1, 2, 3, 4, 5, 6, 7, 8], notify: note}]
+  handlers: [{name: note, shell: printf ran >>/srv/loops/note}]`
+	}
+	const copying = `copy: {dest: "/srv/loops/{{ item }}", content: "ours\n"}`
+	for name, c := range map[string]struct{ task, before, meanwhile, statuses, sixth string }{
+		"a failure":               {copying, "", "exit 1", "cccfcccc", "ours"},
+		"a new file is kept":      {`copy: {dest: "/srv/loops/{{ item }}", content: "ours\n", force: false}`, "", "echo theirs >6", "cccccocc", "theirs"},
+		"a new file is edited":    {`lineinfile: {path: "/srv/loops/{{ item }}", line: ours, create: true}`, "", "echo theirs >6", "cccccccc", "theirs ours"},
+		"a right file goes wrong": {copying, "echo ours >6", "echo hers >6", "cccccccc", "ours"},
+		"a file becomes right":    {copying, "", "echo ours >6", "cccccocc", "ours"},
+		"a lost connection":       {copying, "", "kill -KILL $(pgrep -xu ops sshd)", "", "ours"},
+	} {
+		host.Run(t, `rm -rf $1; mkdir -p $1/bin; cd $1; touch armed; eval "$2"
+printf '#!/bin/sh\ncase $* in *loops/4) if rm %s 2>/dev/null; then cd %s; %s; fi; esac\nexec /bin/mv "$@"\n' $1/armed $1 "$3" >bin/mv; chmod +x bin/mv`,
+			dir, c.before, c.meanwhile)
+		outcome, statuses := p.Run(play(c.task)), ""
+		for _, e := range outcome.Events {
+			if e.Kind == event.ItemResult {
+				statuses += string(e.Status[0])
+			}
+		}
+		if c.statuses == "" && !strings.HasSuffix(statuses, "u") || c.statuses != "" && statuses != c.statuses {
+			t.Errorf("%s: the items ended as %s, want %s:\n%s", name, statuses, c.statuses, outcome)
+		}
+		if strings.ContainsAny(statuses, "fu") {
+			p.Run(play(c.task)).WantOK()
+		}
+		want := "ours ours ours ours ours " + c.sixth + " ours ours ran"
+		if got := strings.TrimSpace(host.Run(t, `cd $1; [ ! -e armed ] && cat [1-8] note | xargs`, dir)); got != want {
+			t.Errorf("%s: the files hold %q, want %q", name, got, want)
+		}
+	}
+}
