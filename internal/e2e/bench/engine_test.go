@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -37,6 +39,7 @@ const (
 - {assert: {that: [mine == note | upper, inventory_hostname in ansible_play_batch, groups.all | length > 0]}}`
 	manyResults = `- {debug: {msg: "{{ item.text }}"}, changed_when: item.number is odd, ` + eachRow + `}
 * - {name: NAME, debug: {msg: TEXT}}`
+	buildingAList = `- {set_fact: {built: "{{ built | default([]) + [item] }}"}, ` + eachRow + "}"
 	peersTemplate = "{% for h in groups.all %}{{ hostvars[h].ip }} {{ h }} {{ hostvars[h].note }}\n{% endfor %}"
 	rowsTemplate  = "{% for r in rows | sort(attribute='name') if r.number is odd %}{{ r.name | upper }}={{ r.text[:5] }}:{{ r.number + 1 }}\n{% endfor %}"
 )
@@ -48,6 +51,14 @@ var manyRoles = map[string]string{
 	"roles/NAME/tasks/debian.yaml":  "- {name: '{{ item }}', assert: {that: NAME_b == 'TEXT'}, loop: '{{ NAME_list }}'}",
 	"roles/NAME/handlers/main.yaml": "- {name: NAME, debug: {}}",
 	"roles/NAME/templates/t.j2":     "{{ NAME_b }} {{ NAME_unset | default(1) }}",
+}
+
+// peersFor has some of 1,000 hosts each render a line for all.
+func peersFor(hosts int, name string) feature {
+	return feature{name: name, size: 1000, hosts: everyHost, args: fmt.Sprintf("play site.yaml --limit all[:%d]", hosts-1),
+		tasks: `- set_fact: {size: "{{ lookup('template', 't.j2') | length }}"}`, files: map[string]string{"t.j2": peersTemplate},
+		python: "hostvars = {r['name']: {'ip': '10.0.0.%d' % r['number'], 'note': r['text']} for r in rows}\n" +
+			fmt.Sprintf("for _ in range(%d): template.render(groups={'all': list(hostvars)}, hostvars=hostvars)", hosts)}
 }
 
 var features = []feature{
@@ -63,7 +74,7 @@ var features = []feature{
 	{name: "lists: an extended loop, registered", size: 1000, tasks: `
 - {debug: {msg: "{{ ansible_loop.index }}"}, loop_control: {extended: true}, register: all, ` + eachRow + `}
 - assert: {that: all.results | length == rows | length}`},
-	{name: "lists: building a list with set_fact", size: 300, tasks: `- {set_fact: {built: "{{ built | default([]) + [item] }}"}, ` + eachRow + "}"},
+	{name: "lists: building a list with set_fact", size: 300, tasks: buildingAList},
 	{name: "lists: building a dict with set_fact", size: 300,
 		tasks: `- {set_fact: {built: "{{ built | default({}) | combine({item.name: item}) }}"}, ` + eachRow + "}"},
 	{name: "lists: filters", size: 10000, tasks: `
@@ -74,10 +85,7 @@ var features = []feature{
     d: "{{ rows | to_nice_yaml | from_yaml | length }}"`},
 	{name: "templates: a line a record", size: 10000, tasks: `- set_fact: {size: "{{ lookup('template', 't.j2') | length }}"}`,
 		files: map[string]string{"t.j2": rowsTemplate}, python: "template.render(rows=rows)"},
-	{name: "templates: every host, for 100 hosts", size: 1000, hosts: everyHost, args: "play site.yaml --limit all[:99]",
-		tasks: `- set_fact: {size: "{{ lookup('template', 't.j2') | length }}"}`, files: map[string]string{"t.j2": peersTemplate},
-		python: "hostvars = {r['name']: {'ip': '10.0.0.%d' % r['number'], 'note': r['text']} for r in rows}\n" +
-			"for _ in range(100): template.render(groups={'all': list(hostvars)}, hostvars=hostvars)"},
+	peersFor(100, "templates: every host, for 100 hosts"),
 	{name: "lookups: file, vars, env and template", size: 300, files: map[string]string{"files/NAME": "TEXT", "t.j2": "{{ item.text }}"}, tasks: `
 - assert: {that: ["lookup('file', item.name) == lookup('template', 't.j2') | trim", "lookup('vars', 'item') == item", "lookup('env', 'HOME') != ''"]}
   ` + eachRow},
@@ -111,7 +119,7 @@ var features = []feature{
 	{name: "vaults: a file of secrets, printed", size: 500, tasks: `- {debug: {msg: "{{ item.text }}"}, ` + eachRow + "}", encrypted: "group_vars/all/rows.yaml"},
 	{name: "vaults: a file a host", size: 30, hosts: "* NAME", tasks: "- debug: {var: secret}",
 		files: map[string]string{"host_vars/NAME.yaml": "secret: TEXT"}, encrypted: "host_vars/NAME.yaml"},
-	{name: "vaults: building a list beside a secret", size: 300, tasks: `- {set_fact: {built: "{{ built | default([]) + [item] }}"}, ` + eachRow + "}",
+	{name: "vaults: building a list beside a secret", size: 300, tasks: buildingAList,
 		files: map[string]string{"group_vars/all/secret.yaml": "secret: correct-horse"}, encrypted: "group_vars/all/secret.yaml"},
 	{name: "inventories: --list", size: 2000, hosts: everyHost, args: "inventory --list", files: map[string]string{"group_vars/all/rows.yaml": "a: 1"}},
 	{name: "inventories: a group and a file a host", size: 500, hosts: "* [g_NAME]\\nNAME", tasks: "- assert: {that: note == other}",
@@ -123,6 +131,13 @@ var features = []feature{
 	{name: "reports: a page", size: 300, hosts: fiveHosts, tasks: manyResults, args: "play site.yaml --report out.html"},
 	{name: "reports: JUnit", size: 300, hosts: fiveHosts, tasks: manyResults, args: "play site.yaml --report out.xml"},
 	{name: "reports: a page of many hosts", size: 500, hosts: everyHost, tasks: someWork, args: "play site.yaml --report out.html"},
+	{name: "pause, set_stats and async_status", size: 10, tasks: `
+- {pause: {seconds: 0.001}, ` + eachRow + `}
+- {set_stats: {data: {sum: "{{ item.number }}"}}, ` + eachRow + `}
+- {command: "true", async: 60, poll: 0, register: jobs, ` + eachRow + `}
+- {async_status: {jid: "{{ item.ansible_job_id }}"}, register: job, until: job.finished, retries: 600, delay: 0.05, loop: "{{ jobs.results }}"}`},
+	{name: "the Go API: a program with its own module", size: 500, hosts: fiveHosts, args: viaAPI,
+		tasks: `- {greet: {name: "{{ item.name }}"}, ` + eachRow + "}\n* - greet: {name: NAME}"},
 	{name: "plan: roles", size: 100, hosts: fiveHosts, files: manyRoles, args: "plan site.yaml"},
 	{name: "plan: hosts", size: 500, hosts: everyHost, tasks: "- {debug: {msg: '{{ note }}'}, changed_when: true}", args: "plan site.yaml"},
 	{name: "lint: roles", size: 100, hosts: fiveHosts, files: manyRoles, args: "lint site.yaml"},
@@ -188,18 +203,28 @@ rows = [dict(name=n, text=t, number=int(i)) for n, t, i in map(str.split, open('
 template = jinja2.Template(open('t.j2').read())
 `
 
-func (f feature) cost(b *testing.B, size int) cost {
-	records, args := generate(size), f.args
-	if args == "" {
-		args = "play site.yaml"
+// command is runner, or the program that embeds it, in the project.
+func (f feature) command(b *testing.B, p *lab.Project) *exec.Cmd {
+	if f.args == viaAPI {
+		return embedding(b, p)
 	}
+	return p.Command(b, strings.Fields(cmp.Or(f.args, "play site.yaml"))...)
+}
+
+// script is the same work in the Python that Ansible runs on, which has Jinja2.
+func (f feature) script(b *testing.B, p *lab.Project, records []record) *exec.Cmd {
+	p.Write(b, "rows", lines(records, "NAME TEXT NUMBER"))
+	script := exec.Command(filepath.Join(lab.Ansible(b), "python3"), "-c", pythonStart+f.python)
+	script.Dir = p.Dir
+	return script
+}
+
+func (f feature) cost(b *testing.B, size int) cost {
+	records := generate(size)
 	p := f.project(b, records)
-	c := measure(b, p.Command(b, strings.Fields(args)...))
-	if f.python != "" && exec.Command("python3", "-c", "import jinja2").Run() == nil {
-		p.Write(b, "rows", lines(records, "NAME TEXT NUMBER"))
-		script := exec.Command("python3", "-c", pythonStart+f.python)
-		script.Dir = p.Dir
-		c.script = measure(b, script).wall
+	c := measure(b, f.command(b, p))
+	if f.python != "" {
+		c.script = measure(b, f.script(b, p, records)).wall
 	}
 	return c
 }

@@ -35,7 +35,7 @@ func BenchmarkLargeFile(b *testing.B) {
 	}
 	send := []string{"play", "send.yaml", "-i", "inventory.yaml"}
 	var peak int64
-	race("A 1 GiB file to five hosts", 3,
+	race("A 1 GiB file to five hosts", 1,
 		contender{name: "scp", before: remove, run: scp},
 		contender{name: "runner", before: remove, run: func() { peak = max(peak, peakMiB(b, p.Command(b, send...))) }},
 		contender{name: "runner, unchanged", run: func() { p.Run(b, send...).WantUnchanged() }})

@@ -25,19 +25,23 @@ const tooLong = 2 * time.Minute
 type cost struct {
 	wall, cpu time.Duration
 	mib       int64
-	trips     int           // 0 where no host is contacted
+	trips     int // 0 where no host is contacted
+	host      lab.Traffic
 	script    time.Duration // 0 where there is none
 	stopped   bool
 }
 
 // measure runs a command that must succeed.
-func measure(b *testing.B, command *exec.Cmd) cost {
+func measure(b *testing.B, command *exec.Cmd) cost { return measureFor(b, command, tooLong) }
+
+// measureFor stops the command, with its children, when its time is up.
+func measureFor(b *testing.B, command *exec.Cmd, limit time.Duration) cost {
 	log, err := os.CreateTemp(b.TempDir(), "output")
 	if err != nil {
 		b.Fatal(err)
 	}
 	defer log.Close()
-	command.Stdout, command.Stderr = log, log
+	command.Stdout, command.Stderr, command.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	// A child's peak starts at its parent's, so this process gives back its memory and forgets its own.
 	debug.FreeOSMemory()
 	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
@@ -47,7 +51,7 @@ func measure(b *testing.B, command *exec.Cmd) cost {
 	if err := command.Start(); err != nil {
 		b.Fatal(err)
 	}
-	timer := time.AfterFunc(tooLong, func() { _ = command.Process.Kill() }) // it may just have ended
+	timer := time.AfterFunc(limit, func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }) // it may just have ended
 	err = command.Wait()
 	state := command.ProcessState
 	c := cost{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(),
@@ -84,8 +88,8 @@ func printGrowth(title string, start cost, rows []growthRow) {
 	over := func(r growthRow) float64 { return max(r.growth(start)/10, r.timesScript()/2) }
 	slices.SortStableFunc(rows, func(a, b growthRow) int { return cmp.Compare(over(b), over(a)) })
 	fmt.Printf("\n%s, at the usual size and ten times that; BENCH_SEED=%d\n", title, seed())
-	const line = "  %-42s %6s %15s %15s %11s %11s %7s %11s\n"
-	fmt.Printf(line, "", "size", "seconds", "CPU seconds", "MiB", "round trips", "growth", "x script")
+	const line = "  %-42s %6s %15s %15s %11s %11s %11s %7s %11s\n"
+	fmt.Printf(line, "", "size", "seconds", "CPU seconds", "MiB", "round trips", "processes", "growth", "x script")
 	for _, r := range rows {
 		both := func(format string, of func(cost) float64) string {
 			if of(r.large) == 0 {
@@ -101,7 +105,8 @@ func printGrowth(title string, start cost, rows []growthRow) {
 			both("%7.2f", func(c cost) float64 { return c.wall.Seconds() }),
 			both("%7.2f", func(c cost) float64 { return c.cpu.Seconds() }),
 			both("%5.0f", func(c cost) float64 { return float64(c.mib) }),
-			both("%5.0f", func(c cost) float64 { return float64(c.trips) }), growth,
+			both("%5.0f", func(c cost) float64 { return float64(c.trips) }),
+			both("%5.0f", func(c cost) float64 { return float64(c.host.Processes) }), growth,
 			both("%5.1f", func(c cost) float64 { return growthRow{large: c}.timesScript() }))
 	}
 }

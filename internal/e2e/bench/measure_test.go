@@ -87,10 +87,10 @@ func floor(b *testing.B, l *lab.Lab) contender {
 	}}
 }
 
-func workload(b *testing.B, name string) string {
+func workload(t testing.TB, name string) string {
 	text, err := os.ReadFile(filepath.Join(lab.Root(), "internal", "e2e", "bench", name))
 	if err != nil {
-		b.Fatal(err)
+		t.Fatal(err)
 	}
 	return string(text)
 }

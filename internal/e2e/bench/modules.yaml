@@ -1,7 +1,8 @@
 # Work for BenchmarkModules, as root on one lab host. Playbooks have the generated records as "rows".
 # A script runs in /var/tmp/bench, which starts empty, and its "each" runs a command with $name, $text and
 # $number set for every record. "script" does what the tasks do and may be repeated; "before" sets the stage.
-# One that only reads is timed once; any other on its first run and again.
+# One that only reads is timed once; any other on its first run and again. "web" is a server that answers any path.
+# Those that need packages come last, so that these do not weigh on the others.
 - name: command
   reads: true
   size: 30
@@ -26,10 +27,17 @@
   reads: true
   size: 30
   tasks: [{ping: , loop: *rows}]
+  script: each /bin/true
+- name: wait_for_connection
+  reads: true
+  size: 3
+  tasks: [{wait_for_connection: , loop: *rows}]
+  script: each /bin/true
 - name: setup
   reads: true
   size: 1
   tasks: [{setup: , loop: *rows}]
+  script: each 'uname -a; id; date; cat /etc/os-release /proc/meminfo /proc/cpuinfo /proc/mounts /etc/ssh/*.pub; df; ip address; ip route; ls /sys/block'
 - name: stat
   reads: true
   size: 30
@@ -69,6 +77,11 @@
   size: 10
   tasks: [{package: {name: "{{ ['curl', 'iptables', 'sudo'][item.number % 3] }}"}, loop: *rows}]
   script: each 'dpkg-query -W curl'
+- name: apt
+  size: 10
+  before: dpkg --purge hello
+  tasks: [{apt: {name: "{{ 'hello' if item.number == 0 else 'curl' }}"}, loop: *rows}]
+  script: each 'dpkg-query -W curl'; dpkg -s hello || apt-get install -y hello
 - name: dpkg_selections
   reads: true
   size: 10
@@ -79,6 +92,42 @@
   size: 10
   tasks: [{systemd: {name: ssh, state: started, enabled: true}, loop: *rows}]
   script: each 'systemctl is-active ssh; systemctl is-enabled ssh'
+- name: service
+  reads: true
+  size: 10
+  tasks: [{service: {name: ssh, state: started}, loop: *rows}]
+  script: each 'systemctl is-active ssh'
+- name: hostname, timezone and modprobe
+  reads: true
+  size: 3
+  before: hostnamectl set-hostname node1; timedatectl set-timezone Etc/UTC
+  tasks: [{hostname: {name: node1}, loop: *rows}, {timezone: {name: Etc/UTC}, loop: *rows}, {modprobe: {name: overlay}, loop: *rows}]
+  script: each 'hostnamectl --static; timedatectl show; modprobe overlay'
+- name: selinux
+  reads: true
+  size: 10
+  before: echo SELINUX=disabled >conf
+  tasks: [{selinux: {configfile: "{{ dir }}/conf", state: disabled}, loop: *rows}]
+  script: each 'grep -q SELINUX=disabled conf'
+- name: tempfile
+  reads: true
+  size: 10
+  tasks: [{tempfile: {path: "{{ dir }}"}, changed_when: false, loop: *rows}]
+  script: each 'mktemp -p .'
+- name: uri
+  reads: true
+  size: 10
+  tasks: [{uri: {url: "{{ web }}/{{ item.name }}"}, loop: *rows}]
+  script: each 'curl -sf $web/$name'
+- name: get_url
+  size: 5
+  tasks: [{get_url: {url: "{{ web }}/{{ item.name }}", dest: "{{ dir }}/{{ item.name }}"}, loop: *rows}]
+  script: each 'curl -sf -z $name -o $name $web/$name'
+- name: assemble
+  size: 30
+  before: mkdir parts; each 'echo $text >parts/$name'
+  tasks: [assemble: {src: "{{ dir }}/parts", dest: "{{ dir }}/conf"}]
+  script: cat parts/* | cmp -s - conf || cat parts/* >conf
 - name: file
   size: 30
   tasks: [{file: {path: "{{ dir }}/{{ item.name }}", state: directory, mode: "0750"}, loop: *rows}]
@@ -163,3 +212,59 @@
   before: for name in $(update-alternatives --get-selections | grep -o '^bench_[^ ]*'); do update-alternatives --remove-all $name; done
   tasks: [{alternatives: {name: "bench_{{ item.name }}", link: "{{ dir }}/{{ item.name }}", path: /bin/true}, loop: *rows}]
   script: each 'update-alternatives --install $PWD/$name bench_$name /bin/true 50; update-alternatives --set bench_$name /bin/true'
+- name: known_hosts
+  size: 10
+  tasks: [{known_hosts: {path: "{{ dir }}/conf", name: "{{ item.name }}", key: "{{ item.name }} ssh-ed25519 {{ item.text | b64encode }}"}, loop: *rows}]
+  script: each 'grep -qs "^$name " conf || echo $name ssh-ed25519 $text >>conf'
+- name: yum_repository
+  size: 5
+  tasks: [{yum_repository: {reposdir: "{{ dir }}", name: "{{ item.name }}", description: x, baseurl: "http://{{ item.text }}/"}, loop: *rows}]
+  script: *write
+- name: apt_repository
+  size: 5
+  before: &lists rm -f /etc/apt/sources.list.d/bench*
+  tasks: [{apt_repository: {repo: "deb http://{{ item.text }}/ a b", filename: bench, update_cache: false}, loop: *rows}]
+  script: each 'grep -rqs $text /etc/apt/sources.list* || echo "# $text" >>/etc/apt/sources.list.d/bench.list'
+- name: deb822_repository
+  size: 5
+  before: *lists
+  tasks: [{deb822_repository: {name: "bench-{{ item.number }}", uris: "http://{{ item.text }}/", suites: a, components: b}, loop: *rows}]
+  script: *write
+- name: apt_key
+  reads: true
+  size: 3
+  before: *lists
+  tasks: [{apt_key: {id: "{{ (item.text | hash('sha1'))[:16] }}", state: absent}, loop: *rows}]
+  script: each 'cat /etc/apt/trusted.gpg.d/* | grep -c $text || true'
+- name: git
+  needs: [git]
+  size: 1
+  before: git init -q origin; git -C origin -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first
+  tasks: [{git: {repo: "{{ dir }}/origin", dest: "{{ dir }}/{{ item.name }}"}, loop: *rows}]
+  script: each 'if [ -d $name ]; then git -C $name pull -q; else git clone -q origin $name; fi'
+- name: ufw
+  needs: [ufw]
+  size: 1
+  before: ufw --force reset; rm -f /etc/ufw/*.rules.*
+  tasks: [{ufw: {rule: allow, port: "{{ 1000 + item.number }}", proto: tcp}, loop: *rows}]
+  script: each 'ufw allow $((1000 + number))/tcp'
+- name: pacman
+  needs: [pacman-package-manager]
+  reads: true
+  size: 5
+  tasks: [{pacman: {name: "{{ item.name }}", state: absent}, loop: *rows}]
+  script: each 'pacman -Q $name || true'
+- name: dnf and rpm_key
+  needs: [dnf, rpm]
+  reads: true
+  size: 3
+  before: rpm --initdb
+  tasks: [{dnf: {name: "{{ item.name }}", state: absent}, loop: *rows}, {rpm_key: {key: "{{ (item.text | hash('sha1'))[:16] }}", state: absent}, loop: *rows}]
+  script: each 'rpm -q $name || rpm -q gpg-pubkey || true'
+- name: firewalld
+  needs: [firewalld]
+  reads: true
+  size: 1
+  before: systemctl stop firewalld
+  tasks: [{firewalld: {port: "{{ 1000 + item.number }}/tcp", state: disabled, permanent: true, offline: true}, loop: *rows}]
+  script: each 'firewall-offline-cmd --query-port $((1000 + number))/tcp || true'

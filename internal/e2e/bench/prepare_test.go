@@ -2,10 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -38,31 +34,6 @@ func BenchmarkPrepare(b *testing.B) {
 		}
 	}}
 	race("node-prep.yaml on 10 hosts", 9, append([]contender{floor(b, l), rerun(b, "runner", p), first}, ansibles(b, p, "node-prep.yaml")...)...)
-}
-
-func pathWithAnsible(b *testing.B) string { return lab.Ansible(b) + ":" + os.Getenv("PATH") }
-
-// ansibles are the peers: the lab's Ansible, and the same with Mitogen if MITOGEN_STRATEGY names its strategy folder.
-func ansibles(b *testing.B, p *lab.Project, playbook string) (peers []contender) {
-	program := filepath.Join(lab.Ansible(b), "ansible-playbook")
-	add := func(name string, environment ...string) {
-		peers = append(peers, contender{name: name, rounds: 1, run: func() {
-			command := exec.Command(program, playbook, "-i", "inventory.yaml", "--forks=10")
-			command.Dir = p.Dir
-			command.Env = append(os.Environ(), "HOME="+p.Home, "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1", "ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3")
-			command.Env = append(command.Env, environment...)
-			if output, err := command.CombinedOutput(); err != nil || strings.Count(string(output), " changed=0 ") != 10 {
-				b.Fatalf("%s failed or changed something: %v\n%s", name, err, output)
-			}
-		}})
-	}
-	add("Ansible with pipelining")
-	if folder := os.Getenv("MITOGEN_STRATEGY"); folder != "" {
-		add("Ansible with Mitogen", "ANSIBLE_STRATEGY_PLUGINS="+folder, "ANSIBLE_STRATEGY=mitogen_linear")
-	} else {
-		fmt.Println("\nMitogen is left out: MITOGEN_STRATEGY is not set.")
-	}
-	return peers
 }
 
 // One host, so that no other's work can hide a wait.

@@ -13,7 +13,9 @@ func BenchmarkSite(b *testing.B) {
 	p := l.Init(b, l.ClusterInventory(3, standin.Vars(standin.Source(b, l, standin.K3s), standin.K3s)))
 	p.Site(b).WantChanged()
 	race("Unchanged site.yaml on three servers and two agents (the k3s stand-in)", 9,
-		floor(b, l), contender{name: "runner", run: func() { p.Site(b).WantUnchanged() }})
+		floor(b, l), contender{name: "runner", run: func() { p.Site(b).WantUnchanged() }},
+		contender{name: "runner plan", rounds: 3, run: func() { p.Run(b, "plan", "site.yaml", "-i", "inventory.yaml").WantOK() }},
+		contender{name: "runner status", rounds: 3, run: func() { p.Run(b, "status", "-i", "inventory.yaml").WantOK() }})
 }
 
 func BenchmarkLint(b *testing.B) {
