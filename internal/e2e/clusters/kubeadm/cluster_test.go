@@ -38,7 +38,7 @@ func TestCluster(t *testing.T) {
 	step(t, "a join that cannot reach the API names the address", func(t *testing.T) {
 		late.Run(t, "iptables -A OUTPUT -p tcp --dport 6443 -j DROP")
 		defer late.Run(t, "iptables -D OUTPUT -p tcp --dport 6443 -j DROP")
-		c.Site(t, "--limit", "node3", "--tags", "agents", "-e", "kubeadm_timeout=5").WantFailed("node3 cannot join", server.Address+":6443")
+		c.Site(t, "--limit", "node3", "--tags", "agents", "-e", "kubeadm_timeout=5").WantFailed("waiting for node3 to reach", server.Address+":6443")
 		late.Run(t, "test ! -e /usr/local/bin/kubelet")
 	})
 

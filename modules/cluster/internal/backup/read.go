@@ -3,6 +3,7 @@ package backup
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/json"
@@ -94,7 +95,10 @@ func unpack(source io.Reader, scratch Scratch) (a Archive, err error) {
 	if _, err := io.Copy(io.Discard, zipped); err != nil {
 		return a, err
 	}
-	return a, checkSnapshot(a.Snapshot)
+	if a.Snapshot.Size() <= sha256.Size {
+		return a, errors.New("the snapshot is empty")
+	}
+	return a, CopySnapshot(io.Discard, a.OpenSnapshot())
 }
 
 func (a *Archive) take(header *tar.Header, content io.Reader, scratch Scratch) (sum string, err error) {
@@ -128,19 +132,20 @@ func readManifest(packed *tar.Reader) (m Manifest, err error) {
 	return m, nil
 }
 
-// checkSnapshot compares the database with the SHA-256 that etcd ends a snapshot with.
-func checkSnapshot(snapshot *io.SectionReader) error {
-	size := snapshot.Size() - sha256.Size
-	if size <= 0 {
-		return errors.New("the snapshot is empty")
+// CopySnapshot fails unless the stream ends with the SHA-256 of all before it, which is how etcd ends a snapshot.
+func CopySnapshot(w io.Writer, stream io.Reader) error {
+	digest := sha256.New()
+	var tail bytes.Buffer
+	for {
+		_, err := io.CopyN(io.MultiWriter(w, &tail), stream, 1<<20)
+		digest.Write(tail.Next(max(0, tail.Len()-sha256.Size)))
+		switch {
+		case errors.Is(err, io.EOF) && bytes.Equal(tail.Bytes(), digest.Sum(nil)):
+			return nil
+		case errors.Is(err, io.EOF):
+			return errors.New("the snapshot does not end with etcd's checksum")
+		case err != nil:
+			return err
+		}
 	}
-	got, err := digest(io.NewSectionReader(snapshot, 0, size))
-	if err != nil {
-		return err
-	}
-	want, err := io.ReadAll(io.NewSectionReader(snapshot, size, sha256.Size))
-	if err == nil && got != fmt.Sprintf("%x", want) {
-		return errors.New("the snapshot does not end with etcd's checksum")
-	}
-	return err
 }

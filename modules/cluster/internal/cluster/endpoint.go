@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -44,10 +45,7 @@ func ParseEndpoint(text string) (Endpoint, error) {
 
 // HostPort is "host:port", with an IPv6 address in brackets. A port that the user gave wins.
 func (e Endpoint) HostPort(defaultPort int) string {
-	if e.Port != 0 {
-		defaultPort = e.Port
-	}
-	return net.JoinHostPort(e.Host, strconv.Itoa(defaultPort))
+	return net.JoinHostPort(e.Host, strconv.Itoa(cmp.Or(e.Port, defaultPort)))
 }
 
 // URL is HostPort behind "https://".

@@ -37,13 +37,7 @@ func (n NodeIdentity) Address() netip.Addr { return n.Addresses[0] }
 func (n NodeIdentity) Endpoint() Endpoint { return Endpoint{Host: n.Address().String()} }
 
 // NodeIP is the addresses as the kubelet's node-ip takes them.
-func (n NodeIdentity) NodeIP() string {
-	texts := make([]string, len(n.Addresses))
-	for i, address := range n.Addresses {
-		texts[i] = address.String()
-	}
-	return strings.Join(texts, ",")
-}
+func (n NodeIdentity) NodeIP() string { return WithCommas(n.Addresses) }
 
 // NodeName is the given name, or else the inventory's, in the lower case that the kubelet registers.
 func NodeName(given, inventoryName string) (string, error) {
@@ -56,6 +50,15 @@ func NodeName(given, inventoryName string) (string, error) {
 			"set node_name to letters, digits, '-' and '.'")
 	}
 	return name, nil
+}
+
+// NodeNameOf is the name that the inventory gives a host's node. It does not contact the host.
+func NodeNameOf(h runner.Reader) (string, error) {
+	spec, err := SpecOf(h, "node_name")
+	if err != nil {
+		return "", err
+	}
+	return NodeName(spec.NodeName, h.Name())
 }
 
 // Resolve names and addresses the node on h. Without node_ip it reads the host's network, once a run.
@@ -134,4 +137,13 @@ func addressesOf(ctx context.Context, host string) []netip.Addr {
 	defer cancel()
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 	return addresses
+}
+
+// WithCommas lists addresses or ranges as Kubernetes' flags take them.
+func WithCommas[T fmt.Stringer](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = item.String()
+	}
+	return strings.Join(texts, ",")
 }

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"errors"
 	"slices"
+	"strings"
 
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
@@ -20,6 +22,14 @@ func Peers(h runner.Reader, hosts []string, without ...string) (peers []runner.R
 		}
 	}
 	return peers
+}
+
+// DeclaredAddresses are a host's node_ip, and where SSH goes. It does not contact the host.
+func DeclaredAddresses(h runner.Reader) ([]string, error) {
+	sshAddress := h.Name()
+	spec, err := SpecOf(h, "node_ip")
+	_, sshErr := h.Var("ansible_host", &sshAddress)
+	return strings.FieldsFunc(spec.NodeIP+","+sshAddress, func(r rune) bool { return strings.ContainsRune(", []", r) }), errors.Join(err, sshErr)
 }
 
 // Forks is how many hosts the run works on at a time.

@@ -53,14 +53,15 @@ func (c Component) check(flags Flags) error {
 	var findings []error
 	known := listed(string(c))
 	for _, flag := range flags {
-		switch kind, isKnown := known[flag.Name]; {
+		kind, isKnown := known[flag.Name]
+		switch _, malformed := kind.parse(flag.Value); {
 		case reserved[c][flag.Name] != "":
 			findings = append(findings, runner.Hint(fmt.Errorf("%s cannot set %s", c.Variable(), flag.Name), "%s", reserved[c][flag.Name]))
 		case flag.unlisted:
 		case !isKnown:
 			findings = append(findings, unknown(fmt.Sprintf("%s has %s", c.Variable(), flag.Name), c, flag, diag.Nearest(flag.Name, slices.Sorted(maps.Keys(known)))))
-		case kind.unmetBy(flag.Value) != "":
-			findings = append(findings, runner.Hint(fmt.Errorf("%s has %q for %s", c.Variable(), flag.Value, flag.Name), "give %s", kind.unmetBy(flag.Value)))
+		case malformed != nil:
+			findings = append(findings, runner.Hint(fmt.Errorf("%s has %q for %s", c.Variable(), flag.Value, flag.Name), "give %s", expected[kind]))
 		case flag.Name == enablePlugins || flag.Name == disablePlugins:
 			findings = append(findings, checkPluginNames(flag))
 		}

@@ -39,25 +39,26 @@ const (
 	durationKind valueKind = "duration"
 )
 
-// unmetBy says what the value should be, or is empty if it will do.
-func (k valueKind) unmetBy(text string) (wanted string) {
-	var err error
+// expected says what a value of each kind looks like.
+var expected = map[valueKind]string{switchKind: "true or false", integerKind: "a whole number", numberKind: "a number",
+	durationKind: "a duration with a unit, such as 90s or 2h"}
+
+func (k valueKind) parse(text string) (any, error) {
 	switch k {
 	case switchKind:
-		_, err = strconv.ParseBool(text)
-		wanted = "true or false"
+		return strconv.ParseBool(text)
 	case integerKind:
-		_, err = strconv.ParseInt(text, 0, 64)
-		wanted = "a whole number"
+		return strconv.ParseInt(text, 0, 64)
 	case numberKind:
-		_, err = strconv.ParseFloat(text, 64)
-		wanted = "a number"
+		return strconv.ParseFloat(text, 64)
 	case durationKind:
-		_, err = time.ParseDuration(text)
-		wanted = "a duration with a unit, such as 90s or 2h"
+		duration, err := time.ParseDuration(text)
+		return duration.String(), err
 	}
-	if err == nil {
-		return ""
-	}
-	return wanted
+	return text, nil
+}
+
+// Value is a flag's value as the component's configuration file would have it.
+func (c Component) Value(flag Flag) (any, error) {
+	return listed(string(c))[flag.Name].parse(flag.Value)
 }

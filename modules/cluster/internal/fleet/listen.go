@@ -2,16 +2,15 @@ package fleet
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"io"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/runner"
 )
 
@@ -117,21 +116,11 @@ func serves(socket netip.AddrPort, address netip.Addr, port int) bool {
 	return int(socket.Port()) == port && (bound == address || bound.IsUnspecified() && (bound.Is6() || address.Is4()))
 }
 
-// parseListeners reads lines of /proc/net/tcp and tcp6, as a little-endian host writes them.
+// parseListeners reads lines of /proc/net/tcp and tcp6.
 func parseListeners(table string) (sockets []netip.AddrPort) {
 	for line := range strings.Lines(table) {
-		fields := strings.Fields(line)
-		if len(fields) < 4 || fields[3] != "0A" {
-			continue
-		}
-		addressText, portText, _ := strings.Cut(fields[1], ":")
-		raw, addressErr := hex.DecodeString(addressText)
-		port, portErr := strconv.ParseUint(portText, 16, 16)
-		for word := range slices.Chunk(raw, 4) {
-			slices.Reverse(word)
-		}
-		if address, ok := netip.AddrFromSlice(raw); ok && addressErr == nil && portErr == nil {
-			sockets = append(sockets, netip.AddrPortFrom(address.Unmap(), uint16(port)))
+		if fields := strings.Fields(line); len(fields) > 3 && fields[3] == "0A" {
+			sockets = append(sockets, kernel.SocketAddress(fields[1]))
 		}
 	}
 	return sockets

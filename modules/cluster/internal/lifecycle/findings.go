@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -16,13 +17,9 @@ import (
 type findings map[string][]string
 
 func survey(ctx context.Context, h runner.Reader, script cluster.Script) (findings, error) {
-	command := hostfs.Script(script.Text+"survey", script.Vars)
-	result, err := h.Read(ctx, command)
-	if err == nil {
-		err = runner.ExitError(command, result)
-	}
+	printed, err := batch.Output(ctx, h, hostfs.Script(script.Text+"survey", script.Vars))
 	found := findings{}
-	for line := range strings.SplitSeq(result.Stdout, "\n") {
+	for line := range strings.SplitSeq(printed, "\n") {
 		if kind, text, _ := strings.Cut(line, " "); text != "" && !slices.Contains(found[kind], text) {
 			found[kind] = append(found[kind], text)
 		}

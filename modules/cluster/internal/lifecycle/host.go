@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
@@ -99,15 +98,6 @@ func within(timeout time.Duration, change runner.Change) runner.Change {
 	return change
 }
 
-// nodeName is that of the inventory, which takes no login.
-func nodeName(h runner.Reader) (string, error) {
-	var given string
-	if _, err := h.Var("node_name", &given); err != nil {
-		return "", err
-	}
-	return cluster.NodeName(given, h.Name())
-}
-
 // withAPI calls work with a server's ready API until it succeeds.
 func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, work func(context.Context, *kubeapi.Client) error) error {
 	return runner.Until(ctx, timeout, "the API on "+server.Name(), func(ctx context.Context) error {
@@ -130,18 +120,11 @@ func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration)
 	})
 }
 
-func aboutPeer(peer runner.Reader, err error) error { return diag.About(peer.Name(), err) }
-
-// otherServers lists the group servers without one host, as root.
-func otherServers(h runner.Reader, without string) (others []runner.Reader, err error) {
-	for _, name := range h.Group(cluster.Servers) {
-		peer, err := h.Peer(name)
-		if err != nil {
-			return nil, err
-		}
-		if name != without {
-			others = append(others, peer.AsRoot())
-		}
+// servers lists the group servers without some hosts, as root.
+func servers(h runner.Reader, without ...string) []runner.Reader {
+	peers := cluster.Peers(h, h.Group(cluster.Servers), without...)
+	for i, peer := range peers {
+		peers[i] = peer.AsRoot()
 	}
-	return others, nil
+	return peers
 }

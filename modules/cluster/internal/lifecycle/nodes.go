@@ -4,17 +4,12 @@ import (
 	"context"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
-
-func isServer(node *corev1.Node) bool {
-	return kubeapi.HasLabel(node, kubeapi.ControlPlaneLabel) || kubeapi.HasLabel(node, kubeapi.EtcdLabel)
-}
 
 // passwordSecrets finds the hash by which k3s and RKE2 turn away another host of the same name.
 func passwordSecrets(ctx context.Context, api *kubeapi.Client, node string) (found []string, err error) {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
@@ -49,10 +50,15 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) 
 	if server.Name() == l.host { // only the Node has told which host it is
 		return planLeaving(ctx, h, a, l)
 	}
-	if err := l.refuseOtherCluster(ctx, server); err != nil {
-		return runner.Plan{}, err
+	remaining, err := findNode(ctx, server)
+	if err != nil {
+		return runner.Plan{}, diag.About(server.Name(), err)
 	}
-	if err := l.refuseEndpoint(ctx, server, api); err != nil {
+	if l.authority != "" && !certs.SameCA(l.authority, remaining.CA) { // a mistake in the inventory must not wipe another cluster's node
+		return runner.Plan{}, runner.Hint(fmt.Errorf("the host %s belongs to another cluster than %s: their certificate authorities differ", l.host, server.Name()),
+			"check the host's address in the inventory; to wipe it anyway, use reset.yaml with --limit")
+	}
+	if err := l.refuseEndpoint(ctx, remaining, api); err != nil {
 		return runner.Plan{}, err
 	}
 	values := &removeValues{NodeName: l.name, Ready: kubeapi.NodeReady(l.object)}
@@ -97,11 +103,8 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) 
 // electionPatience is for a server that died while it led etcd: the others are unready until they have a new leader.
 const electionPatience = 30 * time.Second
 
-func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runner.Reader, *kubeapi.Client, error) {
-	others, err := otherServers(h, l.host)
-	if err != nil {
-		return h, nil, err
-	}
+func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (server runner.Reader, api *kubeapi.Client, err error) {
+	others := servers(h, l.host)
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no server without %s", l.name), "add another server first; reset.yaml removes a whole cluster")
 	}
@@ -109,48 +112,32 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (runn
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no API server without %s", l.name), "add another server that runs one first")
 	}
-	for deadline := time.Now().Add(electionPatience); ; {
-		var failures error
-		for _, server := range others {
-			api, err := kubeapi.ThroughReady(ctx, server)
-			if err == nil {
-				return server, api, nil
+	err = runner.Until(ctx, electionPatience, "another server's API", func(ctx context.Context) (failures error) {
+		for _, server = range others {
+			if api, err = kubeapi.ThroughReady(ctx, server); err == nil {
+				return nil
 			}
 			failures = errors.Join(failures, err)
 		}
-		if !errors.Is(failures, kubeapi.ErrUnready) || time.Now().After(deadline) {
-			return h, nil, runner.Hint(fmt.Errorf("no other server has a ready API: %w", failures),
-				"bring a majority of the servers back; if they are lost, use restore.yaml")
+		if failures = fmt.Errorf("no other server has a ready API: %w", failures); errors.Is(failures, kubeapi.ErrUnready) {
+			return failures
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return h, nil, context.Cause(ctx)
-		}
-	}
+		return runner.Permanent(failures)
+	})
+	return server, api, runner.Hint(err, "bring a majority of the servers back; if they are lost, use restore.yaml")
 }
 
 // refuseEndpoint keeps the server whose own address the other nodes reach the API at.
-func (l *leaver) refuseEndpoint(ctx context.Context, server runner.Reader, api *kubeapi.Client) error {
-	users := map[string]string{}
-	installed, err := findNode(ctx, server)
-	if err != nil {
-		return diag.About(server.Name(), err)
-	}
-	if host := installed.FixedEndpoint.Host; host != "" {
-		users[host] = string(installed.Distribution)
-	}
+func (l *leaver) refuseEndpoint(ctx context.Context, remaining node, api *kubeapi.Client) error {
+	users := map[string]string{remaining.FixedEndpoint.Host: string(remaining.Distribution)}
 	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
 	if err != nil {
 		return kubeapi.Explain(err, "read Cilium's DaemonSet")
 	}
 	if cilium != nil {
 		for _, container := range cilium.Spec.Template.Spec.Containers {
-			for _, variable := range container.Env {
-				if variable.Name == "KUBERNETES_SERVICE_HOST" {
-					users[variable.Value] = "Cilium"
-				}
-			}
+			host, _ := apiVariables(container)
+			users[*host] = "Cilium"
 		}
 	}
 	for _, address := range append([]string{l.name}, l.addresses...) {

@@ -44,20 +44,13 @@ func nodeIdentity(node *corev1.Node) identity {
 
 // inventoryIdentities contacts no host.
 func inventoryIdentities(h runner.Reader) (all []identity, err error) {
-	for _, host := range cluster.Members(h) {
-		peer, err := h.Peer(host)
-		if err != nil {
-			return nil, err
-		}
-		nodeIP, sshAddress := "", host
-		name, nameErr := nodeName(peer)
-		_, nodeIPErr := peer.Var("node_ip", &nodeIP)
-		_, sshErr := peer.Var("ansible_host", &sshAddress)
-		if err := errors.Join(nameErr, nodeIPErr, sshErr); err != nil {
+	for _, peer := range cluster.Peers(h, cluster.Members(h)) {
+		name, nameErr := cluster.NodeNameOf(peer)
+		addresses, addressErr := cluster.DeclaredAddresses(peer)
+		if err := errors.Join(nameErr, addressErr); err != nil {
 			return nil, diag.About(peer.Name(), err)
 		}
-		addresses := strings.FieldsFunc(nodeIP+","+sshAddress, func(r rune) bool { return strings.ContainsRune(", []", r) })
-		all = append(all, identity{host: host, name: name, addresses: addresses})
+		all = append(all, identity{host: peer.Name(), name: name, addresses: addresses})
 	}
 	return all, nil
 }
@@ -197,22 +190,4 @@ func (l *leaver) checkGone() error {
 	}
 	return runner.Hint(fmt.Errorf("the cluster has no Node %s, and the host does not tell whether it is one of these: %s",
 		l.name, strings.Join(candidates, ", ")), "name its Node with -e node=NAME")
-}
-
-// refuseOtherCluster keeps a mistake in the inventory from wiping another cluster's node.
-func (l *leaver) refuseOtherCluster(ctx context.Context, server runner.Reader) error {
-	if l.authority == "" {
-		return nil
-	}
-	admin, err := kubeapi.ReadAdmin(ctx, server)
-	if err != nil {
-		return diag.About(server.Name(), err)
-	}
-	// While an authority is rotated, one side has a bundle that holds the other's.
-	own, theirs := strings.TrimSpace(string(admin.CA)), strings.TrimSpace(l.authority)
-	if strings.Contains(own, theirs) || strings.Contains(theirs, own) {
-		return nil
-	}
-	return runner.Hint(fmt.Errorf("the host %s belongs to another cluster than %s: their certificate authorities differ", l.host, server.Name()),
-		"check the host's address in the inventory; to wipe it anyway, use reset.yaml with --limit")
 }

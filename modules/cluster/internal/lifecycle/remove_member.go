@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -50,51 +49,39 @@ func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
 	if !l.reachable || l.installed.Role != cluster.Server {
 		return
 	}
-	if peer, err := h.Peer(l.host); err == nil {
-		if seen, err := quorum.ReadMembership(ctx, peer.AsRoot()); err == nil {
-			l.member = seen.Own().Name
-		}
+	if seen, err := quorum.FirstMembership(ctx, cluster.Peers(h, []string{l.host})); err == nil {
+		l.member = seen.Own().Name
 	}
 }
 
 // readMembership asks the server whose API answered. If that has no etcd, and the leaver may have, it asks the others.
-func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (runner.Reader, quorum.Membership, error) {
-	membership, err := quorum.ReadMembership(ctx, server)
+func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (quorum.Membership, error) {
+	membership, err := quorum.FirstMembership(ctx, []runner.Reader{server})
 	mayBeMember := kubeapi.HasLabel(l.object, kubeapi.EtcdLabel) ||
 		cluster.HasDedicatedServers(h) && slices.Contains(h.Group(cluster.Servers), l.host) && cluster.ServerRoleOf(h, l.host).RunsEtcd()
 	if !errors.Is(err, etcd.ErrNoMember) || !mayBeMember {
-		return server, membership, diag.About(server.Name(), err)
+		return membership, err
 	}
-	others, err := otherServers(h, l.host)
-	if err != nil {
-		return server, membership, err
+	if membership, err = quorum.FirstMembership(ctx, servers(h, l.host)); errors.Is(err, etcd.ErrNoMember) {
+		err = runner.Hint(fmt.Errorf("the cluster would have no etcd without %s", l.name), "add another server that runs it first")
+	} else if err != nil {
+		err = runner.Hint(fmt.Errorf("cannot tell whether etcd needs %s: %w", l.name, err), "bring another server with etcd back")
 	}
-	var failures []error
-	for _, other := range others {
-		if membership, err = quorum.ReadMembership(ctx, other); err == nil {
-			return other, membership, nil
-		} else if !errors.Is(err, etcd.ErrNoMember) {
-			failures = append(failures, diag.About(other.Name(), err))
-		}
-	}
-	if len(failures) > 0 {
-		return server, membership, runner.Hint(fmt.Errorf("cannot tell whether etcd needs %s: %w", l.name, errors.Join(failures...)), "bring another server with etcd back")
-	}
-	return server, membership, runner.Hint(fmt.Errorf("the cluster would have no etcd without %s", l.name), "add another server that runs it first")
+	return membership, err
 }
 
 func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
-	if l.object != nil && !isServer(l.object) && l.installed.Role == cluster.Agent {
+	if l.object != nil && !kubeapi.IsServer(l.object) && l.installed.Role == cluster.Agent {
 		return nil, nil
 	}
-	server, membership, err := l.readMembership(ctx, h, server)
+	membership, err := l.readMembership(ctx, h, server)
 	if errors.Is(err, etcd.ErrNoMember) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
 	l.askOwnMember(ctx, h)
-	isServer := l.object != nil && isServer(l.object) || l.installed.Role == cluster.Server || slices.Contains(h.Group(cluster.Servers), l.host)
+	isServer := kubeapi.IsServer(l.object) || l.installed.Role == cluster.Server || slices.Contains(h.Group(cluster.Servers), l.host)
 	member, err := l.findMember(membership.Members, isServer)
 	if member == nil {
 		return nil, err
@@ -107,10 +94,6 @@ func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, t
 	}
 	values.Destroys = append(values.Destroys, "the etcd member "+member.String())
 	return []runner.Change{{Summary: "remove the etcd member " + member.String(), Apply: func(ctx context.Context, h runner.Writer) error {
-		peer, err := h.Peer(server.Name())
-		if err != nil {
-			return err
-		}
-		return diag.About(server.Name(), membership.Remove(ctx, peer.AsRoot(), member.ID, timeout))
+		return membership.Remove(ctx, h, member.ID, timeout)
 	}}}, nil
 }

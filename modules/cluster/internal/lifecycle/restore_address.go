@@ -31,10 +31,7 @@ type places struct {
 
 func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, err error) {
 	p.former = append(slices.Clone(r.archive.traces.Members), r.archive.Cluster.Endpoint)
-	servers, err := otherServers(h, "")
-	if err != nil {
-		return p, err
-	}
+	servers := servers(h)
 	for _, server := range servers {
 		self, err := cluster.PeerNode(ctx, h, server.Name())
 		if err != nil {
@@ -117,20 +114,22 @@ func repointCilium(ctx context.Context, api *kubeapi.Client, to cluster.Endpoint
 
 func repointPod(pod *corev1.PodSpec, to cluster.Endpoint, stale func(cluster.Endpoint) bool) (changed bool) {
 	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		host, port := new(string), new(string)
-		for i, variable := range container.Env {
-			switch {
-			case variable.ValueFrom != nil:
-			case variable.Name == "KUBERNETES_SERVICE_HOST":
-				host = &container.Env[i].Value
-			case variable.Name == "KUBERNETES_SERVICE_PORT":
-				port = &container.Env[i].Value
-			}
-		}
+		host, port := apiVariables(container)
 		number, _ := strconv.Atoi(*port) // without one, it is the API's usual port
 		if stale(cluster.Endpoint{Host: *host, Port: number}) {
 			*host, *port, changed = to.Host, strconv.Itoa(cmp.Or(to.Port, cluster.APIPort)), true
 		}
 	}
 	return changed
+}
+
+// apiVariables point at the values that tell a container where the API is. One that it lacks is empty.
+func apiVariables(container corev1.Container) (host, port *string) {
+	value := func(name string) *string {
+		if at := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == name && v.ValueFrom == nil }); at >= 0 {
+			return &container.Env[at].Value
+		}
+		return new(string)
+	}
+	return value("KUBERNETES_SERVICE_HOST"), value("KUBERNETES_SERVICE_PORT")
 }

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -21,10 +19,8 @@ import (
 
 // readIdentity asks no host, so a backup works while a server is down.
 func readIdentity(ctx context.Context, h runner.Reader) (id backup.Identity, err error) {
-	servers, err := otherServers(h, "")
-	if err != nil {
-		return id, err
-	} else if len(servers) == 0 {
+	servers := servers(h)
+	if len(servers) == 0 {
 		servers = []runner.Reader{h}
 	}
 	for _, server := range servers {
@@ -139,27 +135,15 @@ func (r *restorer) checkTarget(ctx context.Context, h runner.Reader) (err error)
 
 // surveyHosts reports whether any host has the archive's CA. Agents count, since they may be all that is left of a cluster.
 func (r *restorer) surveyHosts(ctx context.Context, h runner.Reader, p places) (bool, error) {
-	names := cluster.Members(h)
-	held, failures := make([]holding, len(names)), make([]error, len(names))
-	var asking errgroup.Group
-	asking.SetLimit(cluster.Forks(h))
-	for i, name := range names {
-		asking.Go(func() error {
-			peer, err := h.Peer(name)
-			if err != nil {
-				return err
-			}
-			held[i], err = r.surveyHost(ctx, peer.AsRoot(), p)
-			if errors.Is(err, runner.ErrUnreachable) && !slices.Contains(h.Group(cluster.Servers), name) {
-				h.Warn("which cluster the agent %s belongs to is unchecked: %v", name, err)
-			} else {
-				failures[i] = diag.About(peer.Name(), err)
-			}
-			return nil
-		})
-	}
-	err := asking.Wait()
-	return slices.ContainsFunc(held, func(has holding) bool { return has != holdsNothing }), cmp.Or(err, cmp.Or(failures...))
+	held, failures := cluster.AskHosts(h, cluster.Members(h), func(peer runner.Reader) (holding, error) {
+		held, err := r.surveyHost(ctx, peer.AsRoot(), p)
+		if errors.Is(err, runner.ErrUnreachable) && !slices.Contains(h.Group(cluster.Servers), peer.Name()) {
+			h.Warn("which cluster the agent %s belongs to is unchecked: %v", peer.Name(), err)
+			err = nil
+		}
+		return held, diag.About(peer.Name(), err)
+	})
+	return slices.ContainsFunc(held, func(has holding) bool { return has != holdsNothing }), cmp.Or(failures...)
 }
 
 func (r *restorer) surveyHost(ctx context.Context, h runner.Reader, p places) (holding, error) {

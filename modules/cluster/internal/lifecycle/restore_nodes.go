@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -31,7 +28,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 		for name, object := range nodes {
 			// k3s and RKE2 would drop the one member with its Node, under whichever name that is registered.
 			isSelf := name == self.Name || slices.Contains(kubeapi.InternalIPs(object), self.Address().String())
-			if isServer(object) && !isSelf {
+			if kubeapi.IsServer(object) && !isSelf {
 				err = errors.Join(err, forgetNode(ctx, api, name))
 			}
 		}
@@ -58,7 +55,7 @@ func (r *restorer) reconnect() runner.Change {
 		change = runner.Change{Summary: "restart " + r.Unit.Name, Disrupts: r.disruption(runner.Restart)}
 	}
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
-		name, err := nodeName(h.Reader)
+		name, err := cluster.NodeNameOf(h.Reader)
 		if err != nil {
 			return err
 		}
@@ -86,14 +83,7 @@ func (r *restorer) reconnect() runner.Change {
 
 // restartAgent wants a heartbeat, because the snapshot says that the Node is Ready whatever it is now.
 func (r *restorer) restartAgent(ctx context.Context, h runner.Writer, api *kubeapi.Client, name string) error {
-	heartbeat := func(ctx context.Context) (string, error) {
-		lease, err := kubeapi.Found(api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, name, metav1.GetOptions{}))
-		if lease == nil {
-			return "", kubeapi.Explain(err, "read the lease of %s", name)
-		}
-		return lease.ResourceVersion, nil
-	}
-	before, err := heartbeat(ctx)
+	before, err := api.Heartbeats(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -101,8 +91,8 @@ func (r *restorer) restartAgent(ctx context.Context, h runner.Writer, api *kubea
 		return err
 	}
 	return units.Wait(ctx, h.Reader, r.Unit.Name, r.timeout, func(ctx context.Context) error {
-		now, err := heartbeat(ctx)
-		if err == nil && now == before {
+		now, err := api.Heartbeats(ctx, name)
+		if err == nil && now[name].Equal(before[name]) {
 			return fmt.Errorf("the node %s has sent no heartbeat yet", name)
 		}
 		return err

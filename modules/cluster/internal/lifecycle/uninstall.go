@@ -97,36 +97,21 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 
 // refuseMember keeps a server from vanishing while the others count on its vote.
 func refuseMember(ctx context.Context, h runner.Reader) error {
-	others, err := otherServers(h, h.Name())
-	if err != nil {
-		return err
-	}
 	self, err := cluster.PeerNode(ctx, h, h.Name())
 	if err != nil {
 		return err
 	}
+	const resetAll = "reset all hosts of the group servers together"
 	own := etcd.Node{Name: self.Name, Addresses: []string{self.Address().String()}}
-	var failures []error
-	for _, other := range others {
-		members, err := quorum.ReadMembership(ctx, other)
-		switch {
-		case errors.Is(err, etcd.ErrNoMember):
-		case err != nil:
-			failures = append(failures, aboutPeer(other, err))
-		case slices.ContainsFunc(members.Members, func(m etcd.Member) bool { return m.Is(own) }):
-			return runner.Hint(fmt.Errorf("the etcd on %s counts this server as a member", other.Name()),
-				"use remove-node.yaml; or reset all hosts of the group servers together")
-		default:
-			return nil
-		}
+	switch seen, err := quorum.FirstMembership(ctx, servers(h, h.Name())); {
+	case slices.ContainsFunc(seen.Members, func(m etcd.Member) bool { return m.Is(own) }):
+		return runner.Hint(fmt.Errorf("the etcd on %s counts this server as a member", seen.Server()), "use remove-node.yaml; or "+resetAll)
+	case err != nil && !errors.Is(err, etcd.ErrNoMember):
+		return runner.Hint(fmt.Errorf("cannot tell whether etcd needs this server: %w", err), "bring another server back; or "+resetAll)
+	case err != nil && cluster.HasDedicatedServers(h) && cluster.ServerRoleOf(h, h.Name()).RunsEtcd():
+		return runner.Hint(errors.New("no other server runs etcd"), resetAll)
 	}
-	if len(failures) == 0 && cluster.HasDedicatedServers(h) && cluster.ServerRoleOf(h, h.Name()).RunsEtcd() {
-		return runner.Hint(errors.New("no other server runs etcd"), "reset all hosts of the group servers together")
-	} else if len(failures) == 0 {
-		return nil
-	}
-	return runner.Hint(fmt.Errorf("cannot tell whether etcd needs this server: %w", errors.Join(failures...)),
-		"bring another server back; or reset all hosts of the group servers together")
+	return nil
 }
 
 func checkUninstalled(ctx context.Context, h runner.Reader, n node, script cluster.Script, log string, values *uninstallValues) error {

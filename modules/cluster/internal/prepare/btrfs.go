@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/fstab"
 	"example.com/runner/modules/internal/hostfs"
@@ -68,7 +69,7 @@ func (a btrfsArgs) volumes() []volume {
 
 // btrfsHost is what btrfs_storage reads.
 type btrfsHost struct {
-	says  answers
+	says  batch.Answers
 	files files
 	units map[string]units.State
 }
@@ -106,7 +107,7 @@ done
 exit 0`
 
 func (a btrfsArgs) read(ctx context.Context, h runner.Reader) (btrfsHost, error) {
-	host := btrfsHost{answers{}, files{}, map[string]units.State{}}
+	host := btrfsHost{batch.Answers{}, files{}, map[string]units.State{}}
 	var s survey
 	s.requireRoot()
 	s.files(host.files, fstabFile)
@@ -117,8 +118,8 @@ func (a btrfsArgs) read(ctx context.Context, h runner.Reader) (btrfsHost, error)
 		s.inspect(host.files, hostfs.Query{Path: v.where})
 	}
 	s.answers(host.says, btrfsScript, args...)
-	s.units(host.units, names...)
-	return host, s.run(ctx, h)
+	s.Units(host.units, names...)
+	return host, s.Run(ctx, h)
 }
 
 func planBtrfs(ctx context.Context, h runner.Reader, a btrfsArgs) (runner.Plan, error) {
@@ -126,13 +127,13 @@ func planBtrfs(ctx context.Context, h runner.Reader, a btrfsArgs) (runner.Plan, 
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	return a.decide(host).plan(h, map[string]string{"device": host.says.one("device"), "uuid": host.says.one("uuid")})
+	return a.decide(host).plan(h, map[string]string{"device": host.says.One("device"), "uuid": host.says.One("uuid")})
 }
 
 func (a btrfsArgs) decide(host btrfsHost) *draft {
 	d := &draft{files: host.files}
-	device, uuid := host.says.one("device"), host.says.one("uuid")
-	if host.says.one("type") != "btrfs" || uuid == "" {
+	device, uuid := host.says.One("device"), host.says.One("uuid")
+	if host.says.One("type") != "btrfs" || uuid == "" {
 		what := a.Device
 		if what == "" {
 			what = "what holds /var/lib (" + device + ")"
@@ -140,7 +141,7 @@ func (a btrfsArgs) decide(host btrfsHost) *draft {
 		d.refuse("set btrfs_device to a device that you have formatted with mkfs.btrfs, or turn btrfs_storage off", "%s is not a Btrfs file system", what)
 		return d
 	}
-	if host.says.one("tools") == "" {
+	if host.says.One("tools") == "" {
 		d.refuse("install the package btrfs-progs", "the host has no btrfs command")
 	}
 	reload, last := false, &draft{}
@@ -179,7 +180,7 @@ func (host btrfsHost) admits(v volume, uuid string) (mounted bool, err error) {
 	if unit := host.files.at(v.unitFile()); unit.Exists() && !strings.HasPrefix(unit.Content, "# Written by runner") {
 		return false, runner.Hint(fmt.Errorf("%s was not written by runner", v.unitFile()), "remove it, or leave %s out of btrfs_subvolumes", v.where)
 	}
-	if mount := strings.Fields(host.says.one("mounted:" + v.where)); len(mount) > 0 {
+	if mount := strings.Fields(host.says.One("mounted:" + v.where)); len(mount) > 0 {
 		if len(mount) == 3 && mount[2] == uuid && slices.Contains(strings.Split(mount[1], ","), "subvol=/"+v.name) {
 			return true, nil
 		}

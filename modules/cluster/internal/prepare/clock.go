@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -22,14 +23,14 @@ else printf 'synchronized %s\n' "$(timedatectl show --property=NTPSynchronized -
 	}
 }
 
-// clockAdrift is false in a container, whose clock is the machine's.
-func (a prepareArgs) clockAdrift(h host) bool {
-	return a.TimeSync && h.says.one("synchronized") != "yes" && h.says.one("container") == ""
+// clockUnsynchronized is false in a container, whose clock is the machine's.
+func (a prepareArgs) clockUnsynchronized(h host) bool {
+	return a.TimeSync && h.says.One("synchronized") != "yes" && h.says.One("container") == ""
 }
 
 // planClock leaves a daemon that runs alone, as it may only be waiting for its first answer.
 func (a prepareArgs) planClock(d *draft, h host) {
-	if !a.clockAdrift(h) {
+	if !a.clockUnsynchronized(h) {
 		return
 	}
 	for _, name := range timeDaemons {
@@ -95,5 +96,5 @@ func installTimeDaemon(ctx context.Context, h runner.Writer, pkg string) (bool, 
 	if err != nil {
 		return false, err
 	}
-	return len(changes) > 0, applyAll(ctx, h, changes)
+	return len(changes) > 0, steps.Apply(ctx, h, changes...)
 }

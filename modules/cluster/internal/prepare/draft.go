@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -61,9 +62,7 @@ func (d *draft) own(path string, lines ...string) bool {
 	return d.write(path, "# "+marker+"\n"+strings.Join(lines, "\n")+"\n")
 }
 
-func (d *draft) run(summary string, args ...string) {
-	d.do(summary, runner.Command{Args: args})
-}
+func (d *draft) run(summary string, args ...string) { d.add(hostcmd.Change(summary, args...)) }
 
 func (d *draft) do(summary string, command runner.Command) {
 	d.add(runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Do(ctx, command) }})
@@ -78,20 +77,4 @@ func (d *draft) plan(h runner.Reader, values any) (runner.Plan, error) {
 		return runner.Plan{}, err
 	}
 	return runner.Plan{Changes: d.changes, Values: values}, nil
-}
-
-func applyAll(ctx context.Context, h runner.Writer, changes []runner.Change) error {
-	for _, change := range changes {
-		if err := change.Apply(ctx, h); err != nil && !errors.Is(err, runner.ErrUnchanged) {
-			return err
-		}
-	}
-	return nil
-}
-
-func appendLine(text, line string) string {
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	return text + line + "\n"
 }

@@ -151,7 +151,7 @@ func (a prepareArgs) readPolicy(ctx context.Context, h runner.Reader, found host
 	if sshPort == 0 {
 		return policy{}, runner.Hint(errors.New("no fresh login can confirm a firewall change over a local connection"), "reach the host over SSH, or set firewall: none")
 	}
-	if onHost, err := strconv.Atoi(found.says.one("ssh-port")); err == nil {
+	if onHost, err := strconv.Atoi(found.says.One("ssh-port")); err == nil {
 		sshPort = onHost
 	}
 	if len(a.FirewallNodeSources) > 0 {
@@ -170,8 +170,7 @@ func addressesOf(ctx context.Context, h runner.Reader, group string) ([]netip.Pr
 	for _, name := range h.Group(group) {
 		node, err := cluster.PeerNode(ctx, h, name)
 		if err != nil {
-			// Not wrapped: it is the peer that may be unreachable, not this host.
-			return nil, runner.Hint(errors.New("the firewall needs the address of "+name+": "+err.Error()), "set its node_ip, or set firewall_node_sources")
+			return nil, runner.Hint(fmt.Errorf("the firewall needs the address of %s: %w", name, err), "set its node_ip, or set firewall_node_sources")
 		}
 		for _, address := range node.Addresses {
 			addresses = append(addresses, netip.PrefixFrom(address, address.BitLen()))
@@ -184,7 +183,7 @@ func activeFirewall(h host) firewallKind {
 	switch {
 	case h.units[string(firewalld)].Running():
 		return firewalld
-	case h.says.one("ufw-enabled") != "":
+	case h.says.One("ufw-enabled") != "":
 		return ufw
 	}
 	return noFirewall

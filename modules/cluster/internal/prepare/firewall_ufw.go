@@ -62,7 +62,7 @@ func portList(all []ports.Port, protocol string) string {
 
 func planUFW(d *draft, h host, p policy) firewallJob {
 	d.take(h.packages.Install(string(ufw))) // it comes turned off
-	wanted, active := ufwRules(p), h.says.one("ufw-active") != ""
+	wanted, active := ufwRules(p), h.says.One("ufw-active") != ""
 	var have, ours, commands []string
 	for _, line := range h.says["ufw"] {
 		rule, _, _ := strings.Cut(line, " comment '")

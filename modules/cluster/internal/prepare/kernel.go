@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/runner"
 )
@@ -53,10 +54,10 @@ done`
 func (a prepareArgs) surveyKernel(s *survey, h *host) {
 	modules, parameters := a.kernelModules(), slices.Sorted(maps.Keys(a.kernelParameters()))
 	s.files(h.files, modulesFile, sysctlFile)
-	ask(s, &h.modules, kernel.ReadModules(modules...), func(result runner.Result) (map[string]kernel.ModuleState, error) {
+	batch.Ask(&s.Reads, &h.modules, kernel.ReadModules(modules...), func(result runner.Result) (map[string]kernel.ModuleState, error) {
 		return kernel.ParseModules(result, modules...)
 	})
-	ask(s, &h.parameters, kernel.ReadParameters(parameters...), func(result runner.Result) (map[string]kernel.Value, error) {
+	batch.Ask(&s.Reads, &h.parameters, kernel.ReadParameters(parameters...), func(result runner.Result) (map[string]kernel.Value, error) {
 		return kernel.ParseParameters(result, parameters...)
 	})
 	if a.routesIPv6() {

@@ -35,7 +35,7 @@ func (a prepareArgs) planLonghorn(d *draft, h host) {
 	if !a.Longhorn {
 		return
 	}
-	if a.Btrfs || h.says.one("longhorn-on") == "btrfs" {
+	if a.Btrfs || h.says.One("longhorn-on") == "btrfs" {
 		d.warn("%s is on Btrfs, and Longhorn lists only ext4 and XFS as supported", longhornData)
 	}
 	if h.packages.Manager == packages.Apt {

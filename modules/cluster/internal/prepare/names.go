@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/hostname"
 	"example.com/runner/runner"
 )
@@ -41,7 +42,7 @@ func (a prepareArgs) planNames(d *draft, h host) {
 	if a.Hostname == "" && a.Domain == "" {
 		return
 	}
-	running := h.says.one("hostname")
+	running := h.says.One("hostname")
 	name := running
 	if a.Hostname != "" {
 		if name = a.Hostname; !answersTo(running, name) && h.member() {
@@ -57,7 +58,7 @@ func (a prepareArgs) planNames(d *draft, h host) {
 			}
 			d.write(hostnameFile, name+"\n")
 		}
-		if h.says.one("cloud-init") != "" {
+		if h.says.One("cloud-init") != "" {
 			d.own(cloudInitFile, "preserve_hostname: true")
 		}
 	}
@@ -108,7 +109,7 @@ func hostsWith(text, name, domain, oldName string) string {
 	}
 	entry := ownAddress + " " + strings.Join(wanted, " ")
 	if own < 0 {
-		return appendLine(text, entry)
+		return hostfs.AppendLine(text, entry)
 	}
 	lines[own] = entry + "\n"
 	return strings.Join(lines, "")

@@ -33,7 +33,7 @@ func (a prepareArgs) planNeighbours(d *draft, h host) {
 		d.refuse("run systemctl disable nm-cloud-setup.service nm-cloud-setup.timer, and reboot",
 			"%s is enabled, and its routing rules would cut pods off", cloudSetup)
 	}
-	if selinux := h.says.one("selinux"); selinux != "" && (h.packages.Manager == packages.Dnf || h.packages.Manager == packages.Yum) {
+	if selinux := h.says.One("selinux"); selinux != "" && (h.packages.Manager == packages.Dnf || h.packages.Manager == packages.Yum) {
 		d.take(h.packages.Install("container-selinux"))
 		if selinux == "1" && traits.WantsPermissiveSELinux {
 			d.warn("SELinux is enforcing, and %s's instructions ask for permissive; runner leaves it as it is", a.Distribution)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/kernel"
@@ -47,7 +48,7 @@ func (a prepareArgs) podRanges() ([]netip.Prefix, error) {
 
 // host is all that node_prepare reads.
 type host struct {
-	says       answers
+	says       batch.Answers
 	files      files
 	units      map[string]units.State
 	packages   packages.Database
@@ -58,33 +59,34 @@ type host struct {
 
 // member reports whether the host is a node of a cluster already.
 func (h host) member() bool {
-	return slices.ContainsFunc(h.kubernetes, func(in cluster.Installation) bool { return in.Role != "" })
+	_, isNode := h.kubernetes.Node()
+	return isNode
 }
 
 func (a prepareArgs) read(ctx context.Context, h runner.Reader) (host, error) {
-	found := host{says: answers{}, files: files{}, units: map[string]units.State{}}
+	found := host{says: batch.Answers{}, files: files{}, units: map[string]units.State{}}
 	var s survey
 	s.requireRoot()
 	names := slices.Concat(neighbourUnits, firewallUnits)
 	if a.Longhorn {
 		names = append(names, longhornUnits...)
 	}
-	s.units(found.units, names...)
-	s.kubernetes(&found.kubernetes)
-	ask(&s, &found.packages, packages.List(), packages.Parse)
+	s.Units(found.units, names...)
+	batch.Ask(&s.Reads, &found.kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
+	batch.Ask(&s.Reads, &found.packages, packages.List(), packages.Parse)
 	for _, want := range []func(*survey, *host){
 		a.surveyNames, a.surveyRegion, a.surveyClock, a.surveySwap, a.surveyKernel, surveyCgroup,
 		surveyNeighbours, a.surveyLonghorn, a.surveyDockerSocket, a.surveyFirewall,
 	} {
 		want(&s, &found)
 	}
-	if err := s.run(ctx, h); err != nil || !a.clockAdrift(found) && len(found.says["swap"]) == 0 {
+	if err := s.Run(ctx, h); err != nil || !a.clockUnsynchronized(found) && len(found.says["swap"]) == 0 {
 		return found, err
 	}
 	// systemd searches its folders for each unit that it lacks, so these wait until they matter.
 	var further survey
-	further.units(found.units, slices.Concat(timeDaemons, swapUnits)...)
-	return found, further.run(ctx, h)
+	further.Units(found.units, slices.Concat(timeDaemons, swapUnits)...)
+	return found, further.Run(ctx, h)
 }
 
 func (a prepareArgs) decide(found host) (d *draft, rebootNeeded bool) {

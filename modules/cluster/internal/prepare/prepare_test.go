@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kernel"
@@ -18,7 +19,7 @@ import (
 // fixture is a host that needs nothing, until a test says otherwise.
 func fixture(manager packages.Manager) host {
 	h := host{
-		says: answers{"controller": {"memory"}, "synchronized": {"yes"}, "hostname": {"old"}}, files: files{}, units: map[string]units.State{},
+		says: batch.Answers{"controller": {"memory"}, "synchronized": {"yes"}, "hostname": {"old"}}, files: files{}, units: map[string]units.State{},
 		packages: packages.Database{Manager: manager}, parameters: prepareArgs{}.kernelParameters(),
 		modules: map[string]kernel.ModuleState{"overlay": kernel.BuiltIn, "br_netfilter": kernel.Loaded, "iscsi_tcp": kernel.Loadable},
 	}
@@ -57,8 +58,8 @@ func TestPrepareDecisions(t *testing.T) {
 	type tweak = func(h host)
 	say := func(text string) tweak {
 		return func(h host) {
-			said := answers{}
-			said.read(text)
+			said := batch.Answers{}
+			said.Read(text)
 			for key, values := range said {
 				h.says[key] = values
 			}
@@ -228,11 +229,11 @@ func TestBtrfsRefusals(t *testing.T) {
 		"already has an entry":      func(h host) { h.put(fstabFile, "UUID=1 /srv/x/ btrfs\n") },
 		"was not written by runner": func(h host) { h.put(v.unitFile(), "[Mount]\n") },
 		"is a link":                 func(h host) { h.files[v.where] = hostfs.Info{Kind: hostfs.Symlink} },
-		"is a mount of /dev/a":      func(h host) { h.says.read("mounted:/srv/x /dev/a rw,subvol=/data/xy U") },
-		"is a mount of /dev/b":      func(h host) { h.says.read("mounted:/srv/x /dev/b rw,subvol=/data/x OTHER") },
+		"is a mount of /dev/a":      func(h host) { h.says.Read("mounted:/srv/x /dev/a rw,subvol=/data/xy U") },
+		"is a mount of /dev/b":      func(h host) { h.says.Read("mounted:/srv/x /dev/b rw,subvol=/data/x OTHER") },
 		"no btrfs command":          func(h host) { delete(h.says, "tools") },
 	} {
-		h := host{says: answers{"device": {"/dev/a"}, "type": {"btrfs"}, "uuid": {"U"}, "tools": {"yes"}}, files: files{}}
+		h := host{says: batch.Answers{"device": {"/dev/a"}, "type": {"btrfs"}, "uuid": {"U"}, "tools": {"yes"}}, files: files{}}
 		tweak(h)
 		if err := errors.Join(a.decide(btrfsHost{says: h.says, files: h.files}).refusals...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

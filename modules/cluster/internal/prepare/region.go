@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -117,20 +118,16 @@ func generateLocale(d *draft, locale string, available bool) {
 
 // generateLocaleLater is for a host that gets the list of locales only with the package.
 func generateLocaleLater(locale string) runner.Change {
-	return runner.Change{Summary: "generate the locale " + locale, Apply: func(ctx context.Context, h runner.Writer) error {
+	return steps.Later("generate the locale "+locale, func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		var s survey
 		d := &draft{files: files{}}
 		s.files(d.files, supportedLocales, localeGenFile)
-		if err := s.run(ctx, h.Reader); err != nil {
-			return err
+		if err := s.Run(ctx, h); err != nil {
+			return nil, err
 		}
 		generateLocale(d, locale, false)
-		plan, err := d.plan(h.Reader, nil)
-		if err != nil {
-			return err
-		}
-		return applyAll(ctx, h, plan.Changes)
-	}}
+		return d.changes, errors.Join(d.refusals...)
+	})
 }
 
 // supportedEntry finds the line for locale.gen. Some locales, such as "en_IN UTF-8", have their
@@ -167,7 +164,7 @@ func withLocale(text, entry string) string {
 		commented = i
 	}
 	if commented < 0 {
-		return appendLine(text, entry)
+		return hostfs.AppendLine(text, entry)
 	}
 	lines[commented] = entry + "\n"
 	return strings.Join(lines, "")
@@ -183,7 +180,7 @@ func withLang(text, locale string) string {
 		}
 	}
 	if !found {
-		return appendLine(text, "LANG="+locale)
+		return hostfs.AppendLine(text, "LANG="+locale)
 	}
 	return strings.Join(lines, "")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/recent"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -24,11 +25,11 @@ type residueValues struct {
 func planResidueCheck(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
 	var s survey
 	var kubernetes cluster.Installations
-	traces := answers{}
+	traces := batch.Answers{}
 	s.requireRoot()
 	s.answers(traces, residueScript)
-	s.kubernetes(&kubernetes)
-	if err := s.run(recent.WillDo(ctx), h); err != nil {
+	batch.Ask(&s.Reads, &kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
+	if err := s.Run(recent.WillDo(ctx), h); err != nil {
 		return runner.Plan{}, err
 	}
 	return runner.Plan{Values: residueValues{traces["found"]}}, judgeResidue(traces["found"], kubernetes)

@@ -135,14 +135,8 @@ func (s *server) findHosts(ctx context.Context, others []other) {
 }
 
 func declaredAddresses(h runner.Reader) []string {
-	addresses := []string{h.Name()}
-	for _, variable := range []string{"ansible_host", "node_ip"} {
-		var values []string
-		if _, err := h.Var(variable, &values); err == nil {
-			addresses = append(addresses, values...)
-		}
-	}
-	return addresses
+	addresses, _ := cluster.DeclaredAddresses(h) // a mistake in them is for that host's tasks to report
+	return append(addresses, h.Name())
 }
 
 // lockOthers keeps another run from disrupting a second server meanwhile.

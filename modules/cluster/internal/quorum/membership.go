@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
@@ -22,6 +23,9 @@ type Membership struct {
 
 // Own is the member of the server that was asked.
 func (m Membership) Own() etcd.Member { return m.Members[len(m.Members)-1] }
+
+// Server is the host that was asked.
+func (m Membership) Server() string { return m.via.h.Name() }
 
 // findMember gives etcd.ErrNoMember for a host that runs none.
 func findMember(ctx context.Context, h runner.Reader) (*server, error) {
@@ -40,6 +44,20 @@ func ReadMembership(ctx context.Context, h runner.Reader) (Membership, error) {
 	}
 	members, err := s.members(ctx)
 	return Membership{members, s}, err
+}
+
+// FirstMembership is ReadMembership on the first of the servers that answers. It gives etcd.ErrNoMember only if none runs a member.
+func FirstMembership(ctx context.Context, servers []runner.Reader) (Membership, error) {
+	var failures error
+	for _, server := range servers {
+		membership, err := ReadMembership(ctx, server)
+		if err == nil {
+			return membership, nil
+		} else if !errors.Is(err, etcd.ErrNoMember) {
+			failures = errors.Join(failures, diag.About(server.Name(), err))
+		}
+	}
+	return Membership{}, cmp.Or(failures, etcd.ErrNoMember)
 }
 
 func (s *server) members(ctx context.Context) ([]etcd.Member, error) {
@@ -77,12 +95,16 @@ func CheckDeparture(members []etcd.Member, id uint64) error {
 	return nil
 }
 
-// Remove takes another member out, with all servers locked. h is the server that was read.
+// Remove takes another member out, with all servers locked.
 // etcd refuses for some seconds after a member has connected, so it is asked until the member is gone.
 func (m Membership) Remove(ctx context.Context, h runner.Writer, id uint64, timeout time.Duration) error {
 	s := m.via
-	if err := s.lockOthers(ctx, h); err != nil {
-		return err
+	h, err := h.Peer(m.Server())
+	if err == nil {
+		err = s.lockOthers(ctx, h.AsRoot())
+	}
+	if err != nil {
+		return diag.About(m.Server(), err)
 	}
 	return runner.Until(ctx, timeout, "etcd to drop the member", func(ctx context.Context) error {
 		members, err := s.members(ctx)

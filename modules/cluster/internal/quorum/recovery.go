@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -104,5 +103,5 @@ func CheckVotes(ctx context.Context, h runner.Reader) error {
 func (s *server) askAPI(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*etcd.ProbeTimeout)
 	defer cancel()
-	return kubeapi.CheckReady(ctx, s.h.Name(), s.apiURL, &http.Transport{DialContext: s.h.Dial, TLSClientConfig: s.api, DisableKeepAlives: true})
+	return s.api.CheckReady(ctx, s.h.Name())
 }

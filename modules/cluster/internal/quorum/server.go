@@ -23,8 +23,8 @@ type server struct {
 	// member means that it has etcd, and alone that it has SQLite instead.
 	member, alone bool
 	// etcd and api are nil for what the host does not run.
-	etcd, api *tls.Config
-	apiURL    string
+	etcd *tls.Config
+	api  *kubeapi.Client
 	// ca is equal on the servers of one cluster.
 	ca string
 }
@@ -84,10 +84,11 @@ func (s *server) observe(ctx context.Context) (cluster.Info, error) {
 		}
 	}
 	if s.api != nil || info.API.Runs {
-		if s.api, err = info.API.Client.TLS(ctx, s.h); err != nil {
+		api, err := kubeapi.Local(ctx, s.h, info.API)
+		if err != nil {
 			return info, err
 		}
-		s.api.ServerName, s.apiURL = kubeapi.CertificateName, info.API.URL
+		s.api = api
 	}
 	return info, nil
 }

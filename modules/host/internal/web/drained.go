@@ -2,13 +2,12 @@ package web
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
+	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/runner"
 )
 
@@ -61,24 +60,11 @@ func (a waitArgs) countConnections(table string, own, excluded []netip.Addr) (co
 		if len(fields) < 4 || !slices.ContainsFunc(a.ActiveStates, func(state string) bool { return tcpStates[state] == fields[3] }) {
 			continue
 		}
-		local, peer := kernelAddress(fields[1]), kernelAddress(fields[2])
+		local, peer := kernel.SocketAddress(fields[1]), kernel.SocketAddress(fields[2])
 		ours := slices.ContainsFunc(own, func(address netip.Addr) bool { return address.IsUnspecified() || address == local.Addr() })
 		if ours && int(local.Port()) == a.Port && !slices.Contains(excluded, peer.Addr()) {
 			count++
 		}
 	}
 	return count
-}
-
-// kernelAddress reads hex ADDRESS:PORT, whose address is in 32-bit words of a little-endian machine.
-func kernelAddress(text string) netip.AddrPort {
-	digits, portDigits, _ := strings.Cut(text, ":")
-	var raw []byte
-	for ; len(digits) >= 8; digits = digits[8:] {
-		word, _ := strconv.ParseUint(digits[:8], 16, 32)
-		raw = binary.LittleEndian.AppendUint32(raw, uint32(word))
-	}
-	address, _ := netip.AddrFromSlice(raw)
-	port, _ := strconv.ParseUint(portDigits, 16, 16)
-	return netip.AddrPortFrom(address.Unmap(), uint16(port))
 }

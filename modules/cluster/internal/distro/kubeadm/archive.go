@@ -12,10 +12,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -29,6 +32,30 @@ type archive struct {
 	images map[string]string
 	// fetch, if set, gives the verified file for a path that is in a bundle.
 	fetch func(context.Context, runner.Reader) (string, error)
+}
+
+// archives are the user's own, and those of a bundle that hold other images.
+func (a installArgs) archives(ctx context.Context, h runner.Reader) ([]archive, error) {
+	archives, err := readArchives(ctx, h, a.Images)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := a.Bundle(ctx, h)
+	if bundle == nil || err != nil {
+		return archives, err
+	}
+	bundled, err := bundle.ArchivesFor(ctx, h, a.Role == cluster.Server)
+	for _, b := range bundled {
+		if b.Image != "" && !holdsImage(archives, b.Image) {
+			archives = append(archives, archive{path: b.Path, images: map[string]string{b.Image: b.Digest},
+				fetch: func(ctx context.Context, h runner.Reader) (string, error) { return a.LocalCopy(ctx, h, b.File()) }})
+		}
+	}
+	return archives, err
+}
+
+func holdsImage(archives []archive, name string) bool {
+	return slices.ContainsFunc(archives, func(a archive) bool { return a.images[name] != "" })
 }
 
 // readArchives reads each archive once a run. A folder stands for the archives in it.
@@ -126,18 +153,13 @@ func namedImages(metadata map[string][]byte) (map[string]string, error) {
 			}
 		}
 	} else if text, found := metadata["index.json"]; found {
-		var index struct {
-			Manifests []struct {
-				Digest      string
-				Annotations map[string]string
-			}
-		}
+		var index oci.Index
 		if err := json.Unmarshal(text, &index); err != nil {
 			return nil, fmt.Errorf("index.json: %w", err)
 		}
 		for _, manifest := range index.Manifests {
 			if name := manifest.Annotations["io.containerd.image.name"]; name != "" {
-				ids[name] = manifest.Digest
+				ids[name] = manifest.Digest.String()
 			}
 		}
 	}

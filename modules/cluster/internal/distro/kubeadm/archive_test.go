@@ -70,7 +70,7 @@ func TestAnImageIsLoadedAgainWhenItsTagMoved(t *testing.T) {
 		{"example.com/a:2", "sha256:id1", false},
 		{"example.com/a:2", "sha256:id3", false},
 	} {
-		if got := (archive{images: map[string]string{c.name: c.id}}).loadedIn(listing); got != c.want {
+		if got := (archive{images: map[string]string{c.name: c.id}}).missingFrom(listing) == nil; got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

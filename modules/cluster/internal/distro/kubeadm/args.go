@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/nodemeta"
@@ -89,12 +88,7 @@ func (a installArgs) checkOverrides() error {
 		{"cluster_config", a.ClusterConfig, "proxy", "set kube_proxy instead"},
 		{"kube_proxy_config", a.KubeProxyConfig, "clusterCIDR", "set cluster_cidr instead"},
 	} {
-		var found any = owned.overrides
-		for key := range strings.SplitSeq(owned.field, ".") {
-			d, _ := found.(*value.Dict)
-			found, _ = d.Get(key)
-		}
-		if found != nil {
+		if keys := strings.Split(owned.field, "."); dig(plain(owned.overrides), keys[:len(keys)-1]...)[keys[len(keys)-1]] != nil {
 			findings = append(findings, runner.Hint(fmt.Errorf("%s cannot set %s", owned.name, owned.field), "%s", owned.remedy))
 		}
 	}

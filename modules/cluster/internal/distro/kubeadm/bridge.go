@@ -142,10 +142,7 @@ func withRoutesTurn(ctx context.Context, h runner.Reader, api *kubeapi.Client, w
 
 // spreadRoutes tells all other nodes about a new one, whatever --limit says.
 func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pods []netip.Prefix) error {
-	hosts, err := hostsByNodeName(h.Reader)
-	if err != nil {
-		return err
-	}
+	hosts := hostsByNodeName(h.Reader)
 	return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, spread map[string]string) error {
 		var writing errgroup.Group
 		writing.SetLimit(cluster.Forks(h.Reader))
@@ -179,20 +176,13 @@ func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pod
 	})
 }
 
-func hostsByNodeName(h runner.Reader) (map[string]string, error) {
+// hostsByNodeName leaves out a host whose name is wrong, which its own tasks report.
+func hostsByNodeName(h runner.Reader) map[string]string {
 	hosts := map[string]string{}
-	for _, host := range slices.Concat([]string{h.Name()}, h.Group(cluster.Servers), h.Group(cluster.Agents)) {
-		peer, err := h.Peer(host)
-		if err != nil {
-			return nil, err
-		}
-		var given string
-		if _, err := peer.Var("node_name", &given); err != nil {
-			return nil, err
-		}
-		if name, err := cluster.NodeName(given, host); err == nil {
-			hosts[name] = host
+	for _, peer := range cluster.Peers(h, append(cluster.Members(h), h.Name())) {
+		if name, err := cluster.NodeNameOf(peer); err == nil {
+			hosts[name] = peer.Name()
 		}
 	}
-	return hosts, nil
+	return hosts
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -40,13 +41,16 @@ func containerdConfig(schema int, pauseImage string, nvidia bool, overrides *run
 		plugins = object{"io.containerd.grpc.v1.cri": object{
 			"sandbox_image": pauseImage, "registry": registry, "containerd": runtimes, "cni": object{"bin_dir": cniBinDir}}}
 	}
+	text, err := encodeTOML(merge(object{"version": schema, "plugins": plugins}, plain(overrides)))
+	return generatedHeading + text, diag.About("containerd_config", err)
+}
+
+func encodeTOML(document object) (string, error) {
 	var text strings.Builder
 	encoder := toml.NewEncoder(&text)
 	encoder.Indent = ""
-	if err := encoder.Encode(merge(object{"version": schema, "plugins": plugins}, plain(overrides))); err != nil {
-		return "", fmt.Errorf("containerd_config: %w", err)
-	}
-	return generatedHeading + text.String(), nil
+	err := encoder.Encode(document)
+	return text.String(), err
 }
 
 func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsProgram bool) ([]runner.Change, error) {
@@ -73,13 +77,9 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 		return nil, err
 	}
 	file := hostfs.SecretFile(containerdConfigFile, text)
-	info, err := file.Query().Ask(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := file.Changes(info)
-	if err == nil && !file.Holds(info) {
-		changes[0].Before, changes[0].After = containerdView(info.Content), containerdView(text)
+	changes, infos, err := hostfs.EnsureAndInspect(ctx, h, file)
+	if err == nil && !file.Holds(infos[0]) {
+		changes[0].Before, changes[0].After = containerdView(infos[0].Content), containerdView(text)
 	}
 	return changes, err
 }
@@ -87,17 +87,12 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsP
 // containerdView is config.toml for a diff: without a registry's credentials and headers, or a plugin's environment.
 func containerdView(text string) string {
 	var config object
-	var view strings.Builder
-	_, err := toml.Decode(text, &config)
-	if hideCredentials(config); err == nil {
-		encoder := toml.NewEncoder(&view)
-		encoder.Indent = ""
-		err = encoder.Encode(config)
-	}
-	if err != nil {
+	if _, err := toml.Decode(text, &config); err != nil {
 		return "(not TOML)\n"
 	}
-	return view.String()
+	hideCredentials(config)
+	view, _ := encodeTOML(config) // what was just parsed can be written
+	return view
 }
 
 func hideCredentials(table object) {

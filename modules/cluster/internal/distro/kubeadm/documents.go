@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/runner"
 )
 
@@ -44,6 +46,14 @@ func merge(base, over object) object {
 		}
 	}
 	return merged
+}
+
+// extraArgs are the flags in a component's section of the ClusterConfiguration.
+func extraArgs(section object) (flags controlplane.Flags) {
+	for _, entry := range entries(section, "extraArgs") {
+		flags = append(flags, controlplane.Flag{Name: fmt.Sprint(entry["name"]), Value: fmt.Sprint(entry["value"])})
+	}
+	return flags
 }
 
 func render(documents ...object) (string, error) {
@@ -99,16 +109,12 @@ func (n *node) foundedDocument() object {
 	s := n.want.Cluster
 	document := object{"apiVersion": kubeadmAPI, "kind": "ClusterConfiguration", "kubernetesVersion": n.version.String(),
 		"controlPlaneEndpoint": s.Endpoint, "apiServer": object{"certSANs": s.TLSNames},
-		"networking": object{"podSubnet": joinRanges(s.Pods), "serviceSubnet": joinRanges(s.Services)}}
+		"networking": object{"podSubnet": cluster.WithCommas(s.Pods), "serviceSubnet": cluster.WithCommas(s.Services)}}
 	if n.isServer() && !s.KubeProxy {
 		document["proxy"] = object{"disabled": true}
 	}
-	var gates []string
-	for _, gate := range slices.Sorted(maps.Keys(s.FeatureGates)) {
-		gates = append(gates, fmt.Sprintf("%s=%t", gate, s.FeatureGates[gate]))
-	}
-	if len(gates) > 0 {
-		flag := object{"extraArgs": []any{object{"name": "feature-gates", "value": strings.Join(gates, ",")}}}
+	if len(s.FeatureGates) > 0 {
+		flag := object{"extraArgs": []any{object{"name": "feature-gates", "value": installer.FeatureGates(s.FeatureGates)}}}
 		document = merge(document, object{"apiServer": flag, "controllerManager": flag, "scheduler": flag})
 	}
 	// An agent's settings lack the overrides, but its pause image must come from the same repository.

@@ -20,6 +20,7 @@ import (
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/units"
 )
 
 func TestMerge(t *testing.T) {
@@ -181,7 +182,7 @@ func TestChangedInputsAreExactlyThoseThatDiffer(t *testing.T) {
 				want = append(want, file)
 			}
 		}
-		if got := changedInputs(texts[0], texts[1]); !slices.Equal(got, want) {
+		if got := units.ParseStartRecord("format 1\n"+texts[0], "").Inputs.Changed(units.ParseInputs(texts[1])); !slices.Equal(got, want) {
 			t.Fatalf("%q: got %q, want %q", texts, got, want)
 		}
 	}

@@ -1,14 +1,13 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"time"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/steps"
@@ -137,20 +136,17 @@ func (n *node) restart(service string) func(context.Context, runner.Writer) erro
 
 // awaitHealthy wants a new heartbeat, because the node's status outlives its kubelet by most of a minute.
 func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool) error {
-	var firstSeen *metav1.MicroTime
+	var firstSeen *time.Time
 	return units.Wait(ctx, h, kubelet, n.args.Timeout, func(ctx context.Context) error {
 		api, err := kubeapi.Connect(ctx, h)
 		if err != nil {
 			return err
 		}
-		lease, err := api.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.self.Name, metav1.GetOptions{})
+		beats, err := api.Heartbeats(ctx, n.self.Name)
 		if err != nil {
-			return kubeapi.Explain(err, "read the node's lease")
+			return err
 		}
-		if firstSeen == nil {
-			firstSeen = lease.Spec.RenewTime
-		}
-		if firstSeen.Equal(lease.Spec.RenewTime) {
+		if firstSeen = cmp.Or(firstSeen, new(beats[n.self.Name])); firstSeen.Equal(beats[n.self.Name]) {
 			return errors.New("it has sent no heartbeat yet")
 		}
 		nodes, err := api.Nodes(ctx, n.self.Name)

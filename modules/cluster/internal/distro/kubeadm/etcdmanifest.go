@@ -101,13 +101,9 @@ type etcdFolders struct {
 
 // kubeadm mounts dataDir at its own path, so the flags' paths are the host's too.
 func (s settings) etcdFolders(etcdArgs controlplane.Flags) etcdFolders {
-	section, _ := s.ClusterConfig["etcd"].(object)
-	local, _ := section["local"].(object)
+	local := dig(s.ClusterConfig, "etcd", "local")
 	dataDir, _ := local["dataDir"].(string)
-	var flags controlplane.Flags
-	for _, flag := range entries(local, "extraArgs") {
-		flags = append(flags, controlplane.Flag{Name: fmt.Sprint(flag["name"]), Value: fmt.Sprint(flag["value"])})
-	}
+	flags := extraArgs(local)
 	folders := etcdFolders{Data: path.Clean(cmp.Or(flags.Last("data-dir"), dataDir, defaultEtcdDataDir))}
 	if wal := cmp.Or(etcdArgs.Last("wal-dir"), flags.Last("wal-dir")); wal != "" && path.Clean(wal) != folders.Data+"/member/wal" {
 		folders.WAL = path.Clean(wal)

@@ -20,6 +20,7 @@ import (
 // etcdTool is a program that can restore a snapshot of kubeadm's etcd. Without an image, it is on the host.
 type etcdTool struct{ image, program string }
 
+// ctr works in the namespace of the kubelet's images and containers.
 func ctr(args ...string) []string { return append([]string{"ctr", "--namespace", "k8s.io"}, args...) }
 
 // command lets the program see the folders at their own paths.

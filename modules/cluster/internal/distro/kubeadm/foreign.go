@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -39,17 +40,13 @@ func refuseForeignContainerd(ctx context.Context, h runner.Reader, source string
 	if source == fromPackage {
 		program = ""
 	}
-	command := runner.Command{Script: foreignContainerdScript,
-		Args: []string{containerdConfigFile, strings.TrimSpace(generatedHeading), unitDir + "/containerd.service", program}}
-	result, err := h.Read(ctx, command)
-	if err != nil {
-		return err
-	}
-	findings := []error{runner.ExitError(command, result)}
+	printed, err := batch.Output(ctx, h, runner.Command{Script: foreignContainerdScript,
+		Args: []string{containerdConfigFile, strings.TrimSpace(generatedHeading), unitDir + "/containerd.service", program}})
+	findings := []error{err}
 	refuse := func(remedy, format string, args ...any) {
 		findings = append(findings, runner.Hint(fmt.Errorf(format, args...), "%s, or take the host out of the inventory", remedy))
 	}
-	for line := range strings.Lines(result.Stdout) {
+	for line := range strings.Lines(printed) {
 		switch kind, detail, _ := strings.Cut(strings.TrimSpace(line), " "); kind {
 		case "settings":
 			refuse("put the settings that you need in containerd_config and move the file away",
@@ -81,7 +78,7 @@ func foreignToolsCommand(h runner.Reader) (runner.Command, error) {
 }
 
 // leavesForeign reports whether a release would replace somebody's own programs unasked.
-func (n *node) leavesForeign(r namedRelease, foreign []string) bool {
+func (n *node) leavesForeign(r release, foreign []string) bool {
 	programs := []string{r.program}
 	if r.name == "cni-plugins" {
 		programs = neededPlugins

@@ -8,12 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
-
-// containerd keeps the kubelet's images in this namespace.
-var ctrImages = []string{"ctr", "--namespace", "k8s.io", "images"}
 
 func loadImagesLater(archives []archive) runner.Change {
 	return steps.Later("load the image archives", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
@@ -22,29 +20,22 @@ func loadImagesLater(archives []archive) runner.Change {
 }
 
 func planImages(ctx context.Context, h runner.Reader, archives []archive) ([]runner.Change, error) {
-	listing, err := h.Output(ctx, slices.Concat(ctrImages, []string{"list"})...)
+	listing, err := h.Output(ctx, ctr("images", "list")...)
 	if err != nil {
 		return nil, err
 	}
 	var changes []runner.Change
 	for _, a := range archives {
-		if !a.loadedIn(listing) {
+		if len(a.missingFrom(listing)) > 0 {
 			changes = append(changes, runner.Change{Summary: "load " + a.path, Apply: a.load})
 		}
 	}
 	return changes, nil
 }
 
-func (a archive) loadedIn(listing string) bool { return len(a.missingFrom(listing)) == 0 }
-
 // missingFrom reads "ctr images list", where the CRI plugin also lists every image under its id.
 func (a archive) missingFrom(listing string) (names []string) {
-	digests := map[string]string{}
-	for line := range strings.Lines(listing) {
-		if words := strings.Fields(line); len(words) > 2 {
-			digests[words[0]] = words[2]
-		}
-	}
+	digests := installer.ImageDigests(listing)
 	for name, id := range a.images {
 		if digest := digests[name]; digest == "" || digest != id && digest != digests[id] {
 			names = append(names, name)
@@ -67,7 +58,7 @@ func (a archive) load(ctx context.Context, h runner.Writer) (err error) {
 		return err
 	}
 	defer content.Close()
-	if err := h.Do(ctx, runner.Command{Args: slices.Concat(ctrImages, []string{"import", "-"}), Stdin: content}); err != nil {
+	if err := h.Do(ctx, runner.Command{Args: ctr("images", "import", "-"), Stdin: content}); err != nil {
 		return fmt.Errorf("load %s: %w", a.path, err)
 	}
 	// The kubelet may do without, as for an image of another architecture.
@@ -81,13 +72,13 @@ func (a archive) load(ctx context.Context, h runner.Writer) (err error) {
 // tag that it has labelled before, even if the tag has moved to another image.
 func (a archive) awaitListed(ctx context.Context, h runner.Writer) error {
 	return runner.Until(ctx, 20*time.Second, "containerd to list the images of "+a.path, func(ctx context.Context) error {
-		listing, err := h.Output(ctx, slices.Concat(ctrImages, []string{"list"})...)
+		listing, err := h.Output(ctx, ctr("images", "list")...)
 		if err != nil {
 			return runner.Permanent(err)
 		}
 		missing := a.missingFrom(listing)
 		for _, name := range missing {
-			if err := h.Run(ctx, slices.Concat(ctrImages, []string{"label", name, "io.cri-containerd.image="})...); err != nil {
+			if err := h.Run(ctx, ctr("images", "label", name, "io.cri-containerd.image=")...); err != nil {
 				return runner.Permanent(err)
 			}
 		}

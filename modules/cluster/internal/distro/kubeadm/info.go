@@ -19,7 +19,7 @@ const tokenIDLength = 6
 // Info implements cluster.Node.
 func (m membership) Info() cluster.Info {
 	info := cluster.Info{
-		Installation: m.installation, Installed: m.started, Unfinished: m.interrupted(), Unit: m.unit, BinaryVersion: m.binaryVersion.Text(),
+		Installation: m.installation, Foreign: m.other.Distribution, Installed: m.started, Unfinished: m.interrupted(), Unit: m.unit, BinaryVersion: m.binaryVersion.Text(),
 		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir,
 		CertificateFiles: []string{pkiDir + "/*.crt", pkiDir + "/etcd/*.crt", configDir + "/*.conf", kubeletCertificate},
 		CA:               m.ca, OwnerCA: m.ca, HoldsCluster: m.files.Has("admin"), Defect: m.badRecord,

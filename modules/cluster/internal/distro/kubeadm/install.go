@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/cluster/internal/redact"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/egress"
@@ -159,11 +160,8 @@ func (n *node) chooseSettings() error {
 }
 
 func (n *node) checkNetwork(ctx context.Context, h runner.Reader) error {
-	network, err := cluster.ReadNetwork(ctx, h)
-	if errors.Is(err, cluster.ErrNoIPTool) {
-		h.Warn("the pod and service ranges are unchecked: %v", err)
-		return nil
-	} else if err != nil {
+	network, known, err := installer.ReadNetwork(ctx, h)
+	if !known {
 		return err
 	}
 	link, found := network.LinkOf(n.self.Address())

@@ -1,18 +1,19 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
-	"strings"
 	"sync"
-	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
@@ -49,26 +50,19 @@ func (n *node) checkJoin(ctx context.Context, h runner.Reader) error {
 	return nil
 }
 
-// probeEndpoint dials from the joining host, since kubeadm would try for minutes and then say little.
-func (n *node) probeEndpoint(ctx context.Context, h runner.Writer) error {
-	endpoint := n.want.Cluster.Endpoint
-	err := runner.Until(ctx, min(n.args.Timeout, time.Minute), "the API at "+endpoint, func(ctx context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		conn, err := h.Dial(ctx, "tcp", endpoint)
-		if err == nil {
-			return conn.Close()
-		}
-		if strings.Contains(diag.HintOf(err), "AllowTcpForwarding") {
-			h.Warn("whether this host reaches %s is unchecked: %v", endpoint, err)
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return runner.Hint(fmt.Errorf("%s cannot join: %w", h.Name(), err), "check api_endpoint or api_vip, and the routes and firewalls from this host to that port")
+// checkEtcdMembers refuses a blank server that etcd still counts as a member: it would come back without its data.
+func (n *node) checkEtcdMembers(ctx context.Context, h runner.Reader) error {
+	seen, err := quorum.FirstMembership(ctx, cluster.Peers(h, []string{n.origin.source.host}))
+	if errors.Is(err, etcd.ErrNoMember) { // etcd is external
+		return nil
 	}
-	return runner.ErrUnchanged
+	for _, member := range seen.Members {
+		if member.Is(etcd.Node{Name: n.self.Name, Addresses: []string{n.self.Address().String()}}) {
+			return runner.Hint(fmt.Errorf("etcd still has the member %s (%x), whose data this host has lost", cmp.Or(member.Name, n.self.Name), member.ID),
+				"run etcdctl member remove %x on another server, and kubectl delete node %s", member.ID, n.self.Name)
+		}
+	}
+	return err
 }
 
 func (n *node) join(ctx context.Context, h runner.Writer) error {
@@ -98,11 +92,11 @@ func (n *node) join(ctx context.Context, h runner.Writer) error {
 }
 
 func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) error {
-	caHash, err := publicKeyHash(n.origin.source.ca)
-	if err != nil {
-		return diag.About(n.origin.source.host, err)
+	ca := certs.Leaf(n.origin.source.ca)
+	if ca == nil {
+		return fmt.Errorf("%s: %s/ca.crt holds no certificate", n.origin.source.host, pkiDir)
 	}
-	config, err := n.joinDocument(token, caHash)
+	config, err := n.joinDocument(token, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))
 	if err != nil {
 		return err
 	}
@@ -113,7 +107,7 @@ func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) 
 				return err
 			}
 		}
-		return withPreflightHint(n.runKubeadm(ctx, h, config, "join", "phase", "preflight"))
+		return n.preflight(ctx, h, config, "join")
 	})
 	if err != nil {
 		return failed(err)
@@ -128,17 +122,10 @@ func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) 
 	return nil
 }
 
-var clientCertificate = regexp.MustCompile(`(?m)^ *client-certificate: (/.*)$`)
-
 // resumeKubelet returns the phases to skip. A kubelet that has its credentials is only restarted,
 // because kubeadm would take its Ready node for another host of the same name.
 func (n *node) resumeKubelet(ctx context.Context, h runner.Writer) (skipped string, err error) {
-	credentials, err := hostfs.Read("/etc/kubernetes/kubelet.conf").Ask(ctx, h.Reader)
-	// The kubelet writes that file before it has the certificate that the file names.
-	if named := clientCertificate.FindStringSubmatch(credentials.Content); err == nil && named != nil {
-		credentials, err = hostfs.Stat(named[1]).Ask(ctx, h.Reader)
-	}
-	if err != nil || !credentials.Exists() {
+	if now, err := readHost(ctx, h.Reader); err != nil || !now.Info().HasCredentials {
 		return "preflight", err
 	}
 	return "preflight,kubelet-start", steps.Apply(ctx, h, units.Restart(kubelet))
@@ -151,8 +138,8 @@ func (n *node) copySharedKeys(ctx context.Context, h runner.Writer) error {
 		return err
 	}
 	var queries []hostfs.Query
-	for _, name := range []string{"ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key", "etcd/ca.crt", "etcd/ca.key"} {
-		queries = append(queries, hostfs.Read(path.Join(pkiDir, name)))
+	for _, name := range sharedKeys {
+		queries = append(queries, hostfs.Read(pkiDir+"/"+name))
 	}
 	infos, err := hostfs.Inspect(ctx, source, queries...)
 	if err != nil {
@@ -160,12 +147,8 @@ func (n *node) copySharedKeys(ctx context.Context, h runner.Writer) error {
 	}
 	var files []hostfs.Want
 	for i, info := range infos {
-		switch file := queries[i].Path; {
-		case !info.Exists(): // as with an external etcd; kubeadm's checks say whether it is needed
-		case path.Ext(file) == ".crt":
-			files = append(files, hostfs.TextFile(file, info.Content, "0644"))
-		default:
-			files = append(files, hostfs.SecretFile(file, info.Content))
+		if info.Exists() { // one is missing with an external etcd; kubeadm's checks say whether it is needed
+			files = append(files, sharedKeyFile(sharedKeys[i], info.Content))
 		}
 	}
 	return hostfs.Put(ctx, h, files...)

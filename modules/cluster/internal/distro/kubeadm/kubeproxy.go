@@ -26,66 +26,56 @@ import (
 
 // kubeadm's kube-proxy has a configuration file, beside which it ignores flags. So each flag
 // becomes a field of that file.
-var proxyFlags = map[string]struct {
-	field string
-	parse func(string) (any, error)
-}{
-	"proxy-mode": {"mode", asMode}, "v": {"logging.verbosity", asNumber}, "profiling": {"enableProfiling", asSwitch}, "oom-score-adj": {"oomScoreAdj", asNumber},
-	"metrics-bind-address": {"metricsBindAddress", asAddress}, "healthz-bind-address": {"healthzBindAddress", asAddress},
-	"nodeport-addresses": {"nodePortAddresses", asList}, "masquerade-all": {"iptables.masqueradeAll", asSwitch},
-	"iptables-localhost-nodeports": {"iptables.localhostNodePorts", asSwitch},
-	"iptables-sync-period":         {"iptables.syncPeriod", asDuration}, "iptables-min-sync-period": {"iptables.minSyncPeriod", asDuration},
-	"ipvs-scheduler": {"ipvs.scheduler", asText}, "ipvs-strict-arp": {"ipvs.strictARP", asSwitch}, "ipvs-exclude-cidrs": {"ipvs.excludeCIDRs", asList},
-	"ipvs-sync-period": {"ipvs.syncPeriod", asDuration}, "ipvs-min-sync-period": {"ipvs.minSyncPeriod", asDuration},
-	"ipvs-tcp-timeout": {"ipvs.tcpTimeout", asDuration}, "ipvs-tcpfin-timeout": {"ipvs.tcpFinTimeout", asDuration}, "ipvs-udp-timeout": {"ipvs.udpTimeout", asDuration},
-	"conntrack-max-per-core": {"conntrack.maxPerCore", asNumber}, "conntrack-min": {"conntrack.min", asNumber},
-	"conntrack-tcp-be-liberal":          {"conntrack.tcpBeLiberal", asSwitch},
-	"conntrack-tcp-timeout-established": {"conntrack.tcpEstablishedTimeout", asDuration}, "conntrack-tcp-timeout-close-wait": {"conntrack.tcpCloseWaitTimeout", asDuration},
-	"conntrack-udp-timeout": {"conntrack.udpTimeout", asDuration}, "conntrack-udp-timeout-stream": {"conntrack.udpStreamTimeout", asDuration},
+var proxyFlags = map[string]string{
+	"proxy-mode": "mode", "v": "logging.verbosity", "profiling": "enableProfiling", "oom-score-adj": "oomScoreAdj",
+	"metrics-bind-address": "metricsBindAddress", "healthz-bind-address": "healthzBindAddress",
+	"nodeport-addresses": "nodePortAddresses", "masquerade-all": "iptables.masqueradeAll",
+	"iptables-localhost-nodeports": "iptables.localhostNodePorts",
+	"iptables-sync-period":         "iptables.syncPeriod", "iptables-min-sync-period": "iptables.minSyncPeriod",
+	"ipvs-scheduler": "ipvs.scheduler", "ipvs-strict-arp": "ipvs.strictARP", "ipvs-exclude-cidrs": "ipvs.excludeCIDRs",
+	"ipvs-sync-period": "ipvs.syncPeriod", "ipvs-min-sync-period": "ipvs.minSyncPeriod",
+	"ipvs-tcp-timeout": "ipvs.tcpTimeout", "ipvs-tcpfin-timeout": "ipvs.tcpFinTimeout", "ipvs-udp-timeout": "ipvs.udpTimeout",
+	"conntrack-max-per-core": "conntrack.maxPerCore", "conntrack-min": "conntrack.min",
+	"conntrack-tcp-be-liberal":          "conntrack.tcpBeLiberal",
+	"conntrack-tcp-timeout-established": "conntrack.tcpEstablishedTimeout", "conntrack-tcp-timeout-close-wait": "conntrack.tcpCloseWaitTimeout",
+	"conntrack-udp-timeout": "conntrack.udpTimeout", "conntrack-udp-timeout-stream": "conntrack.udpStreamTimeout",
 }
 
-func asText(text string) (any, error)   { return text, nil }
-func asList(text string) (any, error)   { return strings.Split(text, ","), nil }
-func asSwitch(text string) (any, error) { return strconv.ParseBool(text) }
-func asNumber(text string) (any, error) { return strconv.ParseInt(text, 10, 32) }
-
-func asDuration(text string) (any, error) {
-	duration, err := time.ParseDuration(text)
-	return duration.String(), err
-}
-
-func asAddress(text string) (any, error) {
-	if _, err := netip.ParseAddr(text); err == nil {
-		return text, nil
+// proxyValue is a flag's value as its field takes it.
+func proxyValue(flag controlplane.Flag) (any, error) {
+	switch flag.Name {
+	case "nodeport-addresses", "ipvs-exclude-cidrs":
+		return strings.Split(flag.Value, ","), nil
+	case "proxy-mode":
+		if !slices.Contains([]string{"iptables", "ipvs", "nftables"}, flag.Value) {
+			return nil, errors.New("it must be iptables, ipvs or nftables")
+		}
+	case "metrics-bind-address", "healthz-bind-address":
+		if _, err := netip.ParseAddr(flag.Value); err != nil {
+			_, err = netip.ParseAddrPort(flag.Value)
+			return flag.Value, err
+		}
 	}
-	_, err := netip.ParseAddrPort(text)
-	return text, err
-}
-
-func asMode(text string) (any, error) {
-	if !slices.Contains([]string{"iptables", "ipvs", "nftables"}, text) {
-		return nil, errors.New("it must be iptables, ipvs or nftables")
-	}
-	return text, nil
+	return controlplane.KubeProxy.Value(flag)
 }
 
 // proxyFields is the values of flags by their fields' dotted paths.
 func proxyFields(flags controlplane.Flags) (object, error) {
 	fields := object{}
 	for _, flag := range flags {
-		meaning, known := proxyFlags[flag.Name]
+		field, known := proxyFlags[flag.Name]
 		if !known {
 			return nil, runner.Hint(fmt.Errorf("kube_proxy_args has %s, which cannot be given to the kube-proxy of kubeadm", flag.Name),
 				"use kube_proxy_config, or one of: %s", strings.Join(slices.Sorted(maps.Keys(proxyFlags)), ", "))
 		}
-		parsed, err := meaning.parse(flag.Value)
+		parsed, err := proxyValue(flag)
 		if err != nil {
 			return nil, fmt.Errorf("kube_proxy_args: %s: %w", flag.Name, err)
 		}
-		if earlier, isList := fields[meaning.field].([]string); isList {
+		if earlier, isList := fields[field].([]string); isList {
 			parsed = append(earlier, parsed.([]string)...)
 		}
-		fields[meaning.field] = parsed
+		fields[field] = parsed
 	}
 	return fields, nil
 }

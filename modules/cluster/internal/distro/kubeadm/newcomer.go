@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/steps"
@@ -36,7 +37,7 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (
 		} else if err != nil {
 			return plan, err
 		}
-		plan.Add(runner.Change{Summary: "reach the API", Passive: true, Apply: n.probeEndpoint})
+		plan.Add(joining.Reach("https://"+n.want.Cluster.Endpoint, n.origin.source.ca, n.args.Timeout))
 	}
 	if n.have.interrupted() {
 		enter.Summary = "finish the interrupted attempt to " + enter.Summary
@@ -69,7 +70,7 @@ const discardScript = `flock /run/runner-kubeadm.lock sh -c '[ -e "$1" ] || "$2"
 
 // discardAttempt puts back kube-vip's pod, which the reset removes and the next init needs.
 func discardAttempt(ctx context.Context, h runner.Writer) error {
-	vip, err := hostfs.Read("/etc/kubernetes/manifests/kube-vip.yaml").Ask(ctx, h.Reader)
+	vip, err := hostfs.Read(traits.VIPManifest).Ask(ctx, h.Reader)
 	if err != nil {
 		return err
 	}
@@ -105,7 +106,7 @@ func (n *node) found(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	err = n.begin(ctx, h, func() error { return withPreflightHint(n.runKubeadm(ctx, h, config, "init", "phase", "preflight")) })
+	err = n.begin(ctx, h, func() error { return n.preflight(ctx, h, config, "init") })
 	if err != nil {
 		return err
 	}
@@ -123,11 +124,9 @@ func (n *node) found(ctx context.Context, h runner.Writer) error {
 	return n.finish(ctx, h, api)
 }
 
-func withPreflightHint(err error) error {
-	if err == nil {
-		return nil
-	}
-	return runner.Hint(err, "mend what kubeadm names; kubeadm_ignore_preflight_errors turns one of its checks into a warning")
+func (n *node) preflight(ctx context.Context, h runner.Writer, config, command string) error {
+	return runner.Hint(n.runKubeadm(ctx, h, config, command, "phase", "preflight"),
+		"fix what kubeadm names; kubeadm_ignore_preflight_errors turns one of its checks into a warning")
 }
 
 func (n *node) finish(ctx context.Context, h runner.Writer, api *kubeapi.Client) error {

@@ -1,9 +1,11 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/cluster/internal/versions"
@@ -28,9 +30,10 @@ type membership struct {
 	// version is that of the kubelet that runner installed, and binaryVersion that of the one that the unit runs.
 	version, binaryVersion versions.Version
 
-	installation cluster.Installation
-	unit         units.State
-	files        filedump.Files
+	// other is a node of another distribution, if the host is one.
+	installation, other cluster.Installation
+	unit                units.State
+	files               filedump.Files
 }
 
 func (m membership) established() bool { return m.record != nil && m.record.Finished }
@@ -56,40 +59,27 @@ printf 'version\0\0%s\0' "$(` + binDir + `/kubelet --version 2>/dev/null)"`
 
 // Observe implements cluster.Distribution.
 func (distribution) Observe(ctx context.Context, h runner.Reader, _ cluster.Role) (cluster.Node, error) {
-	m, err := readHost(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	return m, nil
+	return readHost(ctx, h)
 }
 
 // readMembership is readHost for the installer, which cannot do without the record.
 func readMembership(ctx context.Context, h runner.Reader) (membership, error) {
 	m, err := readHost(ctx, h)
-	if err == nil {
-		err = m.badRecord
-	}
-	return m, err
+	return m, cmp.Or(err, m.badRecord)
 }
 
 func readHost(ctx context.Context, h runner.Reader) (membership, error) {
-	results, err := h.ReadAll(ctx, cluster.DetectCommand(), units.Show(kubelet), runner.Command{Script: observeScript})
-	if err != nil {
+	var files filedump.Files
+	var installations cluster.Installations
+	var reads batch.Reads
+	states := map[string]units.State{}
+	batch.Ask(&reads, &files, runner.Command{Script: observeScript}, filedump.Parse)
+	batch.Ask(&reads, &installations, cluster.DetectCommand(), cluster.ParseDetected)
+	reads.Units(states, kubelet)
+	if err := reads.Run(ctx, h); err != nil {
 		return membership{}, err
 	}
-	files, err := filedump.Parse(results[2])
-	if err != nil {
-		return membership{}, err
-	}
-	installations, err := cluster.ParseDetected(results[0])
-	if err != nil {
-		return membership{}, err
-	}
-	states, err := units.Parse(results[1], kubelet)
-	if err != nil {
-		return membership{}, err
-	}
-	m := membership{host: h.Name(), ca: files.Text("ca"), started: files.Has("kubelet-config") || files.Has("etcd-data"), unit: states[0], files: files}
+	m := membership{host: h.Name(), ca: files.Text("ca"), started: files.Has("kubelet-config") || files.Has("etcd-data"), unit: states[kubelet], files: files}
 	m.installation, _ = installations.Of(distributionName)
 	m.installation.Distribution = distributionName
 	// A kubelet that is gone or damaged has no version, and is installed again.
@@ -115,14 +105,10 @@ func readHost(ctx context.Context, h runner.Reader) (membership, error) {
 		}
 		m.started = data.Exists()
 	}
-	for _, in := range installations {
-		switch {
-		case in.Role == "":
-		case in.Distribution != distributionName:
-			m.foreign = fmt.Sprintf("a %s %s", in.Distribution, in.Role)
-		case m.record == nil:
-			m.foreign = fmt.Sprintf("a kubeadm %s that runner did not install", in.Role)
-		}
+	if m.other, _ = installations.Node(distributionName); m.other.Role != "" {
+		m.foreign = fmt.Sprintf("a %s %s", m.other.Distribution, m.other.Role)
+	} else if m.installation.Role != "" && m.record == nil {
+		m.foreign = fmt.Sprintf("a kubeadm %s that runner did not install", m.installation.Role)
 	}
 	if token := m.Info().Token; token.Bootstrap {
 		h.Secret(token.Secret[tokenIDLength+1:])

@@ -79,21 +79,20 @@ func findOutdated(document object, manifests []string, unfinished string) (outda
 	return outdated, nil
 }
 
-func (n *node) readOutdated(ctx context.Context, h runner.Reader, more ...hostfs.Query) ([]outdatedPod, []hostfs.Info, error) {
+func (n *node) readOutdated(ctx context.Context, h runner.Reader) ([]outdatedPod, error) {
 	var queries []hostfs.Query
 	for _, pod := range staticPods {
-		queries = append(queries, hostfs.Read("/etc/kubernetes/manifests/"+string(pod.Component)+".yaml"))
+		queries = append(queries, hostfs.Read(manifestDir+"/"+string(pod.Component)+".yaml"))
 	}
-	infos, err := hostfs.Inspect(ctx, h, slices.Concat(queries, []hostfs.Query{hostfs.Read(unfinishedFile)}, more)...)
+	infos, err := hostfs.Inspect(ctx, h, append(queries, hostfs.Read(unfinishedFile))...)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var texts []string
 	for _, info := range infos {
 		texts = append(texts, info.Content)
 	}
-	outdated, err := findOutdated(n.clusterDocument(), texts, texts[len(staticPods)])
-	return outdated, infos[len(staticPods)+1:], err
+	return findOutdated(n.clusterDocument(), texts, texts[len(staticPods)])
 }
 
 // planReconfiguration brings a server's static pods to today's options, and then removes the files
@@ -102,30 +101,24 @@ func (n *node) planReconfiguration(ctx context.Context, h runner.Reader) (change
 	if !n.isServer() {
 		return nil, false, nil
 	}
-	var unwanted []hostfs.Query
+	var unwanted []hostfs.Want
 	for _, file := range places.Paths() {
 		if n.policies[file] == "" {
-			unwanted = append(unwanted, hostfs.Absent{Path: file}.Query())
+			unwanted = append(unwanted, hostfs.Absent{Path: file})
 		}
 	}
-	outdated, leftovers, err := n.readOutdated(ctx, h, unwanted...)
+	outdated, err := n.readOutdated(ctx, h)
 	if err != nil {
 		return nil, false, err
 	}
 	if due = len(outdated) > 0; due {
 		change := runner.Change{Summary: "restart " + strings.Join(namesOf(outdated), ", ") + " with changed options",
-			Disrupts: runner.Disruption{Action: runner.Restart, Unit: "control-plane"}, Apply: n.reconfigure}
+			Disrupts: runner.Disruption{Action: runner.Restart, Unit: controlPlane}, Apply: n.reconfigure}
 		change.Before, change.After = flagsDiff(n.clusterDocument(), outdated)
 		changes = append(changes, change)
 	}
-	for _, info := range leftovers {
-		removal, err := hostfs.Absent{Path: info.Path}.Changes(info)
-		if err != nil {
-			return nil, false, err
-		}
-		changes = append(changes, removal...)
-	}
-	return changes, due, nil
+	removals, err := hostfs.Ensure(ctx, h, unwanted...)
+	return append(changes, removals...), due, err
 }
 
 func namesOf(pods []outdatedPod) (names []string) {
@@ -138,10 +131,9 @@ func namesOf(pods []outdatedPod) (names []string) {
 // flagsDiff shows the extra flags, and what the manifests have for them now. Which others go away only kubeadm knows.
 func flagsDiff(document object, pods []outdatedPod) (before, after string) {
 	for _, pod := range pods {
-		var wanted controlplane.Flags
-		for _, entry := range entries(dig(document, pod.section...), "extraArgs") {
-			wanted = append(wanted, controlplane.Flag{Name: fmt.Sprint(entry["name"]), Value: fmt.Sprint(entry["value"])})
-			after += fmt.Sprintf("%s --%s\n", pod.Component, wanted[len(wanted)-1])
+		wanted := extraArgs(dig(document, pod.section...))
+		for _, flag := range wanted {
+			after += fmt.Sprintf("%s --%s\n", pod.Component, flag)
 		}
 		for _, flag := range pod.flags {
 			if wanted.Has(flag.Name) {
@@ -154,7 +146,7 @@ func flagsDiff(document object, pods []outdatedPod) (before, after string) {
 
 // reconfigure needs no API until the new pods run, so it also mends a server that a flag has stopped.
 func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
-	outdated, _, err := n.readOutdated(ctx, h.Reader)
+	outdated, err := n.readOutdated(ctx, h.Reader)
 	if err != nil {
 		return err
 	} else if len(outdated) == 0 {

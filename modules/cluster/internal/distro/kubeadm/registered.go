@@ -9,16 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
-
-func isReady(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
 
 func (n *node) awaitAPI(ctx context.Context, h runner.Reader) (api *kubeapi.Client, err error) {
 	err = runner.Until(ctx, n.args.Timeout, "the Kubernetes API", func(ctx context.Context) (err error) {
@@ -43,7 +38,7 @@ func (n *node) readNodes(ctx context.Context, api *kubeapi.Client) (map[string]*
 	case own == nil:
 		return nil, fmt.Errorf("the cluster has no node %s", n.self.Name)
 	case bridged && len(own.Spec.PodCIDRs) == 0:
-		return nil, fmt.Errorf("the node %s has been given no part of the pod range %s", n.self.Name, joinRanges(n.want.Cluster.Pods))
+		return nil, fmt.Errorf("the node %s has been given no part of the pod range %s", n.self.Name, cluster.WithCommas(n.want.Cluster.Pods))
 	}
 	return nodes, nil
 }

@@ -24,6 +24,7 @@ func hasOldLibc(getconf string) bool {
 
 // release is an upstream file and its place on a host.
 type release struct {
+	name string
 	file artifact.File
 	// program is there once the release is installed. It is the file itself, unless that is an archive.
 	program string
@@ -32,7 +33,7 @@ type release struct {
 
 // These files have one name on every architecture, so in an artifact source that is a folder.
 func kubernetesRelease(name string, v versions.Version, arch string) release {
-	return release{program: binDir + "/" + name, file: artifact.File{
+	return release{name: name, program: binDir + "/" + name, file: artifact.File{
 		Component: "kubernetes", Version: v.String() + "/" + arch, Checksums: name + ".sha256",
 		URL: fmt.Sprintf("https://dl.k8s.io/release/%s/bin/linux/%s/%s", v, arch, name)}}
 }
@@ -49,17 +50,17 @@ func componentRelease(component string, v versions.Version, p platform) release 
 			build = "containerd-static"
 		}
 		name := fmt.Sprintf("%s-%s-linux-%s.tar.gz", build, v.Bare(), p.arch)
-		return release{github("containerd/containerd", name, name+".sha256sum"), binDir + "/containerd", &artifact.Unpack{Into: binDir, From: "bin"}}
+		return release{component, github("containerd/containerd", name, name+".sha256sum"), binDir + "/containerd", &artifact.Unpack{Into: binDir, From: "bin"}}
 	case "runc":
-		return release{github("opencontainers/runc", "runc."+p.arch, "runc.sha256sum"), "/usr/local/sbin/runc", nil}
+		return release{component, github("opencontainers/runc", "runc."+p.arch, "runc.sha256sum"), "/usr/local/sbin/runc", nil}
 	case "cni-plugins":
 		name := fmt.Sprintf("cni-plugins-linux-%s-%s.tgz", p.arch, v)
-		return release{github("containernetworking/plugins", name, name+".sha256"), cniBinDir + "/bridge", &artifact.Unpack{Into: cniBinDir}}
+		return release{component, github("containernetworking/plugins", name, name+".sha256"), cniBinDir + "/bridge", &artifact.Unpack{Into: cniBinDir}}
 	case "crictl":
 		name := fmt.Sprintf("crictl-%s-linux-%s.tar.gz", v, p.arch)
-		return release{github("kubernetes-sigs/cri-tools", name, name+".sha256"), binDir + "/crictl", &artifact.Unpack{Into: binDir, Only: []string{"crictl"}}}
+		return release{component, github("kubernetes-sigs/cri-tools", name, name+".sha256"), binDir + "/crictl", &artifact.Unpack{Into: binDir, Only: []string{"crictl"}}}
 	default:
 		name := fmt.Sprintf("nerdctl-%s-linux-%s.tar.gz", v.Bare(), p.arch)
-		return release{github("containerd/nerdctl", name, "SHA256SUMS"), binDir + "/nerdctl", &artifact.Unpack{Into: binDir, Only: []string{"nerdctl"}}}
+		return release{component, github("containerd/nerdctl", name, "SHA256SUMS"), binDir + "/nerdctl", &artifact.Unpack{Into: binDir, Only: []string{"nerdctl"}}}
 	}
 }

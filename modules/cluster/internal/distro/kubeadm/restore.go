@@ -107,7 +107,7 @@ func (r restorer) Load(ctx context.Context, h runner.Writer, self cluster.NodeId
 	for _, key := range sharedKeys {
 		keys = append(keys, sharedKeyFile(key, r.Files["pki/"+key]))
 	}
-	if err := ensure(ctx, h, keys...); err != nil {
+	if err := hostfs.Put(ctx, h, keys...); err != nil {
 		return err
 	}
 	unfinished := *r.archived

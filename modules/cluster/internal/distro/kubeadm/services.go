@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
@@ -45,13 +46,11 @@ var inputs = map[string][]string{
 		"/etc/default/kubelet", unitDir + "/kubelet.service", kubeletFlagsFile},
 }
 
-func startedFile(service string) string { return "/run/runner-" + service + ".started" }
-
 // recorder makes a service note its inputs at every start, so that a restart that is still
 // due is known to any later run, and one that a reboot has done is not repeated.
 func recorder(service string, environmentFiles ...string) hostfs.File {
 	text := fmt.Sprintf("[Service]\nExecStartPre=-/bin/sh -c 'umask 077; { echo format 1; sha256sum %s; } >%s 2>/dev/null; exit 0'\n",
-		strings.Join(slices.Concat(inputs[service], environmentFiles), " "), startedFile(service))
+		strings.Join(slices.Concat(inputs[service], environmentFiles), " "), units.StartRecordPath(service))
 	for _, file := range environmentFiles {
 		text += "EnvironmentFile=-" + file + "\n"
 	}
@@ -93,39 +92,22 @@ type service struct {
 	stale []string
 }
 
-// OpenSSL is several times as fast as many builds of sha256sum. It puts a star before each name.
-const sumsScript = `for file; do shift; [ ! -e "$file" ] || set -- "$@" "$file"; done
-[ $# != 0 ] || exit 0
-if sums=$(openssl dgst -sha256 -r "$@" 2>/dev/null); then printf '%s\n' "$sums"; else sha256sum "$@"; fi`
+// sumsScript prints what the recorder would note now.
+const sumsScript = hostfs.SHA256Function + `for file; do
+	[ ! -f "$file" ] || { sum=$(sha256_of "$file") && echo "${sum%% *}  $file"; } || exit
+done`
 
 func readService(ctx context.Context, h runner.Reader, name string) (service, error) {
-	started := hostfs.Read(startedFile(name))
-	sums := runner.Command{Script: sumsScript, Args: slices.Clone(inputs[name])}
+	files := inputs[name]
 	if name == containerd {
-		sums.Args = append(sums.Args, egressFile)
+		files = append(slices.Clone(files), egressFile)
 	}
-	results, err := h.ReadAll(ctx, units.Show(name), started.Command(), sums)
-	if err != nil {
-		return service{}, err
-	}
-	states, err := units.Parse(results[0], name)
-	if err != nil {
-		return service{}, err
-	}
-	noted, err := started.Parse(results[1])
-	return service{states[0], changedInputs(noted.Content, strings.ReplaceAll(results[2].Stdout, " */", "  /"))}, err
-}
-
-// changedInputs compares two outputs of sha256sum. A file that is missing is not listed in one.
-func changedInputs(before, now string) []string {
-	var changed []string
-	for _, texts := range [][2]string{{before, now}, {now, before}} {
-		for line := range strings.Lines(texts[0]) {
-			if _, file, found := strings.Cut(strings.TrimSpace(line), "  "); found && !slices.Contains(slices.Collect(strings.Lines(texts[1])), line) {
-				changed = append(changed, file)
-			}
-		}
-	}
-	slices.Sort(changed)
-	return slices.Compact(changed)
+	var record, sums string
+	var reads batch.Reads
+	states := map[string]units.State{}
+	reads.Units(states, name)
+	reads.Text(&record, runner.Command{Script: `[ ! -e "$1" ] || cat "$1"`, Args: []string{units.StartRecordPath(name)}})
+	reads.Text(&sums, runner.Command{Script: sumsScript, Args: files})
+	err := reads.Run(ctx, h)
+	return service{states[name], units.ParseStartRecord(record, "").Inputs.Changed(units.ParseInputs(sums))}, err
 }

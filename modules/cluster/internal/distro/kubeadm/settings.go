@@ -102,8 +102,8 @@ func (s settings) differences(have settings) []difference {
 	return differing(
 		difference{"api_endpoint", have.Endpoint, s.Endpoint},
 		difference{"cni", have.CNI, s.CNI},
-		difference{"cluster_cidr", joinRanges(have.Pods), joinRanges(s.Pods)},
-		difference{"service_cidr", joinRanges(have.Services), joinRanges(s.Services)},
+		difference{"cluster_cidr", cluster.WithCommas(have.Pods), cluster.WithCommas(s.Pods)},
+		difference{"service_cidr", cluster.WithCommas(have.Services), cluster.WithCommas(s.Services)},
 		difference{"tls_san", strings.Join(have.TLSNames, ","), strings.Join(s.TLSNames, ",")},
 		difference{"feature_gates", compactJSON(have.FeatureGates), compactJSON(s.FeatureGates)},
 		difference{"cluster_config", compactJSON(have.ClusterConfig), compactJSON(s.ClusterConfig)},
@@ -125,14 +125,6 @@ func refuse(differences []difference, whose, remedy string) error {
 			"put %s back; %s", d.name, remedy))
 	}
 	return errors.Join(findings...)
-}
-
-func joinRanges(ranges []netip.Prefix) string {
-	texts := make([]string, len(ranges))
-	for i, r := range ranges {
-		texts[i] = r.String()
-	}
-	return strings.Join(texts, ",")
 }
 
 func compactJSON[V any](mapping map[string]V) string {

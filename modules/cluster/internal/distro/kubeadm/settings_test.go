@@ -94,7 +94,7 @@ func TestANewAgentTakesTheClustersSettings(t *testing.T) {
 	n := testNode(serverArgs(func(a *installArgs) { a.Role = cluster.Agent }), "192.0.2.21")
 	n.origin.source = &source
 	wantError(t, n.chooseSettings(), "")
-	if got := n.want.Cluster; got.Endpoint != "[2001:db8:7::a]:6443" || joinRanges(got.Pods) != "10.42.0.0/16" {
+	if got := n.want.Cluster; got.Endpoint != "[2001:db8:7::a]:6443" || cluster.WithCommas(got.Pods) != "10.42.0.0/16" {
 		t.Errorf("got %+v", got)
 	}
 	n.args.ClusterCIDR = []string{"10.244.0.0/16"}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/hostfs"
@@ -23,7 +25,7 @@ const (
 
 // software is the changes that put programs and their files on a host, and start nothing.
 type software struct {
-	changes []runner.Change
+	changes installer.Changes
 	// touched lists the services that must restart to see them.
 	touched map[string]bool
 	// hasKubeadm means that the right kubeadm is there before any change.
@@ -34,14 +36,17 @@ type software struct {
 	newProgram bool
 }
 
-func (s *software) add(service string, changes ...runner.Change) {
-	s.changes = append(s.changes, changes...)
-	if len(changes) > 0 && service != "" {
+// addFor is for changes that a service must restart to see.
+func (s *software) addFor(service string, changes ...runner.Change) {
+	if s.changes.Add(changes...); len(changes) > 0 && service != "" {
 		s.touched[service] = true
 	}
 }
 
-const presentScript = `for program; do if command -v "$program" >/dev/null; then echo "$program"; fi; done`
+const softwareScript = `echo "machine $(uname -m)"
+echo "libc $(getconf GNU_LIBC_VERSION 2>/dev/null)"
+for file in ` + egressFile + ` ` + crictlConfigFile + `; do [ ! -e "$file" ] || echo "present $file"; done
+for binary; do if command -v "$binary" >/dev/null; then echo "present $binary"; fi; done`
 
 func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, error) {
 	programs := []string{"ip", "iptables", "conntrack", "flock", packagedContainerd}
@@ -52,85 +57,81 @@ func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, er
 	for _, component := range componentNames {
 		programs = append(programs, componentRelease(component, versions.Version{}, platform{}).program)
 	}
-	results, err := h.ReadAll(ctx, runner.Command{Args: []string{"uname", "-m"}}, runner.Command{Args: []string{"getconf", "GNU_LIBC_VERSION"}},
-		runner.Command{Script: presentScript, Args: programs}, units.Show(containerd, kubelet), runner.Command{Args: []string{"test", "-e", egressFile}},
-		foreignTools, runner.Command{Args: []string{"test", "-e", crictlConfigFile}})
-	if err != nil {
+	var reads batch.Reads
+	var foreign string
+	answers, states := batch.Answers{}, map[string]units.State{}
+	reads.Answers(answers, runner.Command{Script: softwareScript, Args: programs})
+	reads.Units(states, containerd, kubelet)
+	reads.Text(&foreign, foreignTools)
+	if err := reads.Run(ctx, h); err != nil {
 		return nil, err
 	}
-	arch, err := artifact.Architecture(results[0].Stdout)
+	arch, err := artifact.Architecture(answers.One("machine"))
 	if err != nil {
 		return nil, err
 	}
 	if arch == "arm" {
 		return nil, runner.Hint(errors.New("Kubernetes publishes no kubelet for 32-bit Arm"), "install a 64-bit system, or use k3s") //nolint:staticcheck // a proper name
 	}
-	host, present := platform{arch, hasOldLibc(results[1].Stdout)}, strings.Fields(results[2].Stdout)
-	states, err := units.Parse(results[3], containerd, kubelet)
-	if err != nil {
-		return nil, err
-	}
+	host, present := platform{arch, hasOldLibc(answers.One("libc"))}, answers["present"]
 	if own := binDir + "/containerd"; n.args.ContainerdSource == fromPackage && slices.Contains(present, own) {
 		return nil, runner.Hint(fmt.Errorf("containerd_source is package, but %s would hide the package's programs", own),
 			"remove that release and %s/containerd.service, or set containerd_source to release", unitDir)
 	}
 
 	s := &software{touched: map[string]bool{}}
-	if err := n.planTrust(ctx, h, s, results[4].Exit == 0); err != nil {
+	if n.egress, err = s.changes.PlanTrust(ctx, h, slices.Contains(present, egressFile)); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present, strings.Fields(results[5].Stdout))); err != nil {
+	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present, strings.Fields(foreign))); err != nil {
 		return nil, err
 	}
-	if err := n.planServiceFiles(ctx, h, s, present, results[6].Exit == 0); err != nil {
+	if err := n.planServiceFiles(ctx, h, s, present); err != nil {
 		return nil, err
 	}
-	if len(s.touched) > 0 || states[0].NeedsReload || states[1].NeedsReload {
-		s.add("", units.DaemonReload())
+	if len(s.touched) > 0 || states[containerd].NeedsReload || states[kubelet].NeedsReload {
+		s.changes.Add(units.DaemonReload())
 	}
-	for _, state := range states {
+	for _, state := range []units.State{states[containerd], states[kubelet]} {
 		if state.Masked() {
 			return nil, runner.Hint(fmt.Errorf("%s is masked", state.Name), "run systemctl unmask %s on the host", state.Name)
 		} else if !state.Enabled() {
-			s.add("", units.Enable(state.Name))
+			s.changes.Add(units.Enable(state.Name))
 		}
 	}
 	return s, nil
 }
 
 func (n *node) planPackages(ctx context.Context, h runner.Reader, s *software, present []string) error {
-	needed := map[string]bool{"ip": true, "iptables": true, "flock": true,
-		"conntrack":        n.version.Minor < 32, // later releases neither run it nor check for it
-		packagedContainerd: n.args.ContainerdSource == fromPackage}
-	var db packages.Database
-	var missing []string
-	for _, need := range []struct{ program, apt, rpm string }{
-		{"ip", "iproute2", "iproute"}, {"iptables", "iptables", "iptables"}, {"flock", "util-linux", "util-linux"},
-		{"conntrack", "conntrack", "conntrack-tools"}, {packagedContainerd, "containerd", "containerd"},
-	} {
-		if !needed[need.program] || slices.Contains(present, need.program) {
-			continue
-		}
-		if len(missing) == 0 {
-			var err error
-			if db, err = packages.Read(ctx, h); err != nil {
-				return err
-			}
-		}
-		if db.Manager == packages.Apt {
-			missing = append(missing, need.apt)
-		} else {
-			missing = append(missing, need.rpm)
+	var apt, rpm []string
+	need := func(needed bool, binary, aptName, rpmName string) {
+		if needed && !slices.Contains(present, binary) {
+			apt, rpm = append(apt, aptName), append(rpm, rpmName)
 		}
 	}
-	changes, err := db.Install(missing...)
-	s.add("", changes...)
-	return err
+	need(true, "ip", "iproute2", "iproute")
+	need(true, "iptables", "iptables", "iptables")
+	need(true, "flock", "util-linux", "util-linux")
+	need(n.version.Minor < 32, "conntrack", "conntrack", "conntrack-tools") // later releases neither run it nor check for it
+	need(n.args.ContainerdSource == fromPackage, packagedContainerd, "containerd", "containerd")
+	if apt == nil {
+		return nil
+	}
+	db, err := packages.Read(ctx, h)
+	if err != nil {
+		return err
+	} else if db.Manager == packages.Apt {
+		return s.changes.Take(db.Install(apt...))
+	}
+	return s.changes.Take(db.Install(rpm...))
 }
 
 func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, host platform, present, foreign []string) error {
 	var findings []error
-	install := func(name string, r release) (inPlace bool) {
+	for _, r := range n.releases(host) {
+		if n.leavesForeign(r, foreign) || slices.Contains(componentNames, r.name) && n.keeps(r.name, present) {
+			continue
+		}
 		var changes []runner.Change
 		var err error
 		if r.unpack == nil {
@@ -138,47 +139,34 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		} else {
 			changes, err = n.args.Tarball(ctx, h, r.file, *r.unpack)
 		}
-		if name != containerd && name != kubelet {
-			name = ""
-		}
-		s.newProgram = s.newProgram || name != "" && len(changes) > 0
-		if name == kubelet && n.upgrading() {
-			s.newKubelet = changes
-		} else {
-			s.add(name, changes...)
-		}
 		findings = append(findings, err)
-		return err == nil && len(changes) == 0
-	}
-	for _, r := range n.releases(host) {
-		if n.leavesForeign(r, foreign) {
-			continue
-		}
-		if !slices.Contains(componentNames, r.name) || !n.keeps(r.name, present) {
-			inPlace := install(r.name, r.release)
-			s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && inPlace
+		isService := r.name == containerd || r.name == kubelet
+		s.newProgram = s.newProgram || isService && len(changes) > 0
+		s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && err == nil && len(changes) == 0
+		switch {
+		case r.name == kubelet && n.upgrading():
+			s.newKubelet = changes
+		case isService:
+			s.addFor(r.name, changes...)
+		default:
+			s.changes.Add(changes...)
 		}
 	}
 	return errors.Join(findings...)
 }
 
-type namedRelease struct {
-	name string
-	release
-}
-
 // releases are all that a new node gets, in the order of their installation.
-func (n *node) releases(host platform) (all []namedRelease) {
+func (n *node) releases(host platform) (all []release) {
 	fromRelease := n.args.ContainerdSource != fromPackage
 	wanted := map[string]bool{"containerd": fromRelease, "runc": fromRelease, "cni-plugins": true, "crictl": n.args.Crictl, "nerdctl": n.args.Nerdctl}
 	for _, component := range componentNames {
 		if wanted[component] {
-			all = append(all, namedRelease{component, componentRelease(component, n.componentVersion(component), host)})
+			all = append(all, componentRelease(component, n.componentVersion(component), host))
 		}
 	}
 	for _, program := range []string{"kubeadm", kubelet, "kubectl"} {
 		if program != "kubectl" || n.isServer() {
-			all = append(all, namedRelease{program, kubernetesRelease(program, n.version, host.arch)})
+			all = append(all, kubernetesRelease(program, n.version, host.arch))
 		}
 	}
 	return all
@@ -202,7 +190,7 @@ func (n *node) componentVersion(component string) versions.Version {
 	return v
 }
 
-func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string, hasCrictlConfig bool) error {
+func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string) error {
 	configure := func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		return n.planContainerdConfig(ctx, h, n.keeps("containerd", present))
 	}
@@ -212,30 +200,27 @@ func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *softwar
 		if err != nil {
 			return err
 		}
-		s.add(containerd, changes...)
+		s.addFor(containerd, changes...)
 	} else {
-		s.add(containerd, steps.Later("write "+containerdConfigFile, configure))
+		s.addFor(containerd, steps.Later("write "+containerdConfigFile, configure))
 	}
 	dropIn, err := n.kubeletDocument()
 	if err != nil {
 		return err
 	}
 	var tools []hostfs.Want
-	if n.args.Crictl && !hasCrictlConfig {
+	if n.args.Crictl && !slices.Contains(present, crictlConfigFile) {
 		tools = append(tools, hostfs.TextFile(crictlConfigFile, "runtime-endpoint: "+criSocket+"\n", "0644"))
 	}
 	for _, files := range []struct {
 		service string
 		wants   []hostfs.Want
 	}{{containerd, n.containerdUnitFiles()}, {kubelet, kubeletFiles(dropIn, n.args.KubeletArgs)}, {"", append(tools, n.policyFiles()...)}} {
-		if len(files.wants) == 0 {
-			continue
-		}
 		changes, err := hostfs.Ensure(ctx, h, files.wants...)
 		if err != nil {
 			return err
 		}
-		s.add(files.service, changes...)
+		s.addFor(files.service, changes...)
 	}
 	return nil
 }

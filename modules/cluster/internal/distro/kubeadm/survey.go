@@ -1,12 +1,11 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -24,36 +23,17 @@ func surveyServers(ctx context.Context, h runner.Reader, role cluster.Role, self
 	case listed != (role == cluster.Server):
 		return nil, runner.Hint(fmt.Errorf("role is %s, which contradicts the group %q", role, cluster.Servers), "the hosts of that group, and only those, are servers")
 	}
-	servers := make([]membership, len(names))
-	var asking errgroup.Group
-	for i, name := range names {
-		asking.Go(func() error {
-			if name == self.host {
-				servers[i] = self
-				return nil
-			}
-			peer, err := h.Peer(name)
-			if err == nil {
-				servers[i], err = readMembership(ctx, peer)
-			}
-			if errors.Is(err, runner.ErrUnreachable) {
-				servers[i] = membership{host: name, unreachable: diag.About(name, err)}
-				return nil
-			}
-			return diag.About(name, err)
-		})
-	}
-	return servers, asking.Wait()
-}
-
-// aboutPeer names the other host, and keeps its trouble from counting this one as unreachable.
-func aboutPeer(name string, err error) error {
-	if errors.Is(err, runner.ErrUnreachable) {
-		return errors.New(name + ": " + err.Error())
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	servers, failures := cluster.AskHosts(h, names, func(peer runner.Reader) (membership, error) {
+		if peer.Name() == self.host {
+			return self, nil
+		}
+		m, err := readMembership(ctx, peer)
+		if err = diag.About(peer.Name(), err); errors.Is(err, runner.ErrUnreachable) {
+			return membership{host: peer.Name(), unreachable: err}, nil
+		}
+		return m, err
+	})
+	return servers, cmp.Or(failures...)
 }
 
 // origin is where a node's cluster comes from: exactly one of the two is set.

@@ -3,11 +3,6 @@ package kubeadm
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -69,17 +64,4 @@ func (n *node) removeTokens(ctx context.Context, api *kubeapi.Client) error {
 		}
 		return nil
 	})
-}
-
-// publicKeyHash is how a joining node recognizes the cluster's certificate authority.
-func publicKeyHash(certificatePEM string) (string, error) {
-	block, _ := pem.Decode([]byte(certificatePEM))
-	if block == nil {
-		return "", errors.New(pkiDir + "/ca.crt holds no certificate")
-	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
-	if err != nil {
-		return "", fmt.Errorf("%s/ca.crt: %w", pkiDir, err)
-	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256(certificate.RawSubjectPublicKeyInfo)), nil
 }

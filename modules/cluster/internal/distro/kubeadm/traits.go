@@ -1,6 +1,10 @@
+// Package kubeadm installs Kubernetes with kubeadm.
 package kubeadm
 
-import "example.com/runner/modules/cluster/internal/cluster"
+import (
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner"
+)
 
 const (
 	distributionName cluster.DistributionName = "kubeadm"
@@ -11,6 +15,13 @@ const (
 	// controlPlane is no unit. It stands for the static pods in a disruption.
 	controlPlane = "control-plane"
 )
+
+// Modules lists this family.
+func Modules() []runner.Module {
+	return cluster.WithSpec(
+		runner.NewModule("kubeadm_install", "Make the host a control plane node or a worker of a kubeadm cluster, with containerd.", planInstall).Returning(installValues{}),
+	)
+}
 
 // Distributions lists kubeadm.
 func Distributions() []cluster.Distribution { return []cluster.Distribution{distribution{}} }

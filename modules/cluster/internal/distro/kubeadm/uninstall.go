@@ -29,7 +29,7 @@ func (m membership) ownEtcdFolders(h runner.Reader) (etcdFolders, error) {
 	if m.record == nil || m.record.Role != cluster.Server {
 		return etcdFolders{}, m.badRecord
 	}
-	if section, _ := m.record.Cluster.ClusterConfig["etcd"].(object); section["external"] != nil {
+	if dig(m.record.Cluster.ClusterConfig, "etcd")["external"] != nil {
 		return etcdFolders{}, nil
 	}
 	return m.record.nextEtcdFolders(h)

@@ -24,15 +24,6 @@ func (n *node) planTrust(ctx context.Context, had bool) error {
 	return err
 }
 
-// proxyPrefix gives the proxy to k3s's containerd alone, so that the cluster's own traffic never
-// meets it. RKE2 needs it itself: it pulls the image that holds its containerd.
-func (p product) proxyPrefix() string {
-	if p.packaged {
-		return ""
-	}
-	return "CONTAINERD_"
-}
-
 func (n *node) planEgress(ctx context.Context) error {
 	file, dropIn := n.infos[n.egressPath()], n.infos[n.egressDropInPath()]
 	settings, err := egress.Read(ctx, n.h)
@@ -48,7 +39,7 @@ func (n *node) planEgress(ctx context.Context) error {
 		n.unitChanged = n.unitChanged || dropIn.Exists()
 		return errors.Join(n.remove(dropIn, dropIn.Content), n.remove(file, ""))
 	}
-	text := settings.RuntimeFile(n.product.proxyPrefix(), egress.Cluster{Ranges: n.PodRange(n.product.Name()) + "," + n.ServiceRange(n.product.Name()),
+	text := settings.RuntimeFile(n.product.proxyPrefix, egress.Cluster{Ranges: n.PodRange(n.product.Name()) + "," + n.ServiceRange(n.product.Name()),
 		Domain: n.next.text("cluster-domain"), APIHosts: cluster.EndpointHosts(n.APIVIP, n.APIEndpoint)})
 	return errors.Join(n.write("environment", secretFile(n.egressPath(), marker+text, "", ""), file),
 		n.write("unit", publicFile(n.egressDropInPath(), marker+"[Service]\nEnvironmentFile=-"+n.egressPath()+"\n"), dropIn))

@@ -20,6 +20,9 @@ type product struct {
 	assets map[string]string
 	// packaged means a tarball that brings its own units and kubectl, in place of one binary.
 	packaged bool
+	// proxyPrefix gives the proxy to containerd alone, so that the cluster's own traffic never meets it.
+	// RKE2 needs the proxy itself: it pulls the image that holds its containerd.
+	proxyPrefix string
 	// otherPrefix is used where /usr/local cannot be.
 	otherPrefix string
 	// cniKey is the setting that "none" turns the built-in network off with, and withoutCNI what goes with it.
@@ -38,7 +41,7 @@ var (
 		traits: k3sTraits(), releases: "https://github.com/k3s-io/k3s/releases/download", installScript: "https://get.k3s.io",
 		assets:      map[string]string{"amd64": "k3s", "arm64": "k3s-arm64", "arm": "k3s-armhf", "s390x": "k3s-s390x"},
 		otherPrefix: "/opt", cniKey: "flannel-backend", builtinCNI: "vxlan", withoutCNI: []string{"disable-network-policy"},
-		choosesStore: true, strictAgent: true,
+		proxyPrefix: "CONTAINERD_", choosesStore: true, strictAgent: true,
 		lacks: []string{"cni", "ingress-controller", "enable-servicelb", "profile"},
 	}
 	rke2 = product{

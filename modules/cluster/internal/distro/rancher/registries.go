@@ -95,32 +95,27 @@ func registriesView(content string) (plain, shown string, secrets []string) {
 	if err := yaml.Unmarshal([]byte(content), &document); err != nil {
 		return content, "(not a registries file)\n", nil
 	}
-	masked := map[string]map[string]map[string]any{}
+	plain = plainMeaning(document)
 	for section, registries := range document {
-		masked[section] = map[string]map[string]any{}
-		for name, fields := range registries {
-			if fields == nil {
-				registries[name] = map[string]any{}
-			}
-			masked[section][name] = map[string]any{}
+		for _, fields := range registries {
 			for key, field := range fields {
-				if section == "auths" || key == "auth" {
-					credentials, _ := field.(map[string]any)
-					for kind, secret := range credentials {
-						if kind != "username" {
-							secrets = append(secrets, fmt.Sprint(secret))
-						}
-					}
-					field = hidden
+				if section != "auths" && key != "auth" {
+					continue
 				}
-				masked[section][name][key] = field
+				credentials, _ := field.(map[string]any)
+				for kind, secret := range credentials {
+					if kind != "username" {
+						secrets = append(secrets, fmt.Sprint(secret))
+					}
+				}
+				fields[key] = hidden
 			}
 		}
 	}
-	if len(masked) > 0 {
-		shown, _ = marshal(masked) // what was just parsed can be written
+	if len(document) > 0 {
+		shown, _ = marshal(document) // what was just parsed can be written
 	}
-	return plainMeaning(document), shown, secrets
+	return plain, shown, secrets
 }
 
 // plainMeaning drops what the program does not tell apart: an empty section from none, and a number from its text.

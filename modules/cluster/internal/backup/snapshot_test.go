@@ -1,4 +1,4 @@
-package etcd
+package backup
 
 import (
 	"bytes"
@@ -25,17 +25,17 @@ func TestOnlyAWholeSnapshotIsAccepted(t *testing.T) {
 		digest := sha256.Sum256(database)
 		whole := slices.Concat(database, digest[:])
 		var saved bytes.Buffer
-		if err := copySnapshot(&saved, iotest.HalfReader(bytes.NewReader(whole))); err != nil || !bytes.Equal(saved.Bytes(), whole) {
+		if err := CopySnapshot(&saved, iotest.HalfReader(bytes.NewReader(whole))); err != nil || !bytes.Equal(saved.Bytes(), whole) {
 			t.Fatalf("a whole snapshot gave %v and %d of %d bytes", err, saved.Len(), len(whole))
 		}
 		from := random.IntN(len(whole))
 		to := min(len(whole), from+1+random.IntN(64))
-		if copySnapshot(io.Discard, bytes.NewReader(slices.Concat(whole[:from], whole[to:]))) == nil {
+		if CopySnapshot(io.Discard, bytes.NewReader(slices.Concat(whole[:from], whole[to:]))) == nil {
 			t.Fatalf("accepted without bytes %d to %d of %d", from, to, len(whole))
 		}
 	}
 	cause := errors.New("no leader")
-	if err := copySnapshot(io.Discard, iotest.ErrReader(cause)); !errors.Is(err, cause) {
+	if err := CopySnapshot(io.Discard, iotest.ErrReader(cause)); !errors.Is(err, cause) {
 		t.Errorf("got %v, want etcd's own message", err)
 	}
 }
