@@ -3,18 +3,18 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -133,16 +133,9 @@ func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures a
 	if len(declared) == 0 {
 		return runner.Hint(errors.New("nothing has been declared"), "run bundle_needs first")
 	}
-	own := make([][]string, len(declared))
-	var group errgroup.Group
-	group.SetLimit(cluster.Forks(declared[0].h))
-	for i, d := range declared {
-		group.Go(func() (err error) {
-			own[i], err = architectures(ctx, d.h)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	own, failures := make([][]string, len(declared)), make([]error, len(declared))
+	parallel.Each(declared, cluster.Forks(h), func(i int, d declaration) { own[i], failures[i] = architectures(ctx, d.h) })
+	if err := cmp.Or(failures...); err != nil {
 		return err
 	}
 	l.All = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own...))))

@@ -12,13 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -148,25 +148,23 @@ func (c *collection) planImages(ctx context.Context, l *needs.List, registries i
 	}
 	names := slices.Sorted(maps.Keys(wanted))
 	builds, faults := make([]map[string]images.Build, len(names)), make([]error, len(names))
-	var group errgroup.Group
-	group.SetLimit(lookups)
-	for i, name := range names {
+	parallel.Each(names, lookups, func(i int, name string) {
 		if slices.Sort(wanted[name]); c.manifest.Skips(name) {
-			l.Lacks("the image %s, which is skipped", name)
-			continue
+			return
 		}
-		group.Go(func() error {
-			runner.Progress(ctx, "looking up %s", name)
-			builds[i], faults[i] = registries.Builds(ctx, name, wanted[name])
-			if faults[i] == nil && len(builds[i]) == 0 {
-				faults[i] = fmt.Errorf("the image %s is not published for %s", name, strings.Join(wanted[name], " or "))
-			}
-			faults[i] = runner.Hint(faults[i], "a registry may need docker login, https_proxy or SSL_CERT_FILE; bundle_registries names a mirror, and bundle_skip_images leaves an image out")
-			return nil
-		})
-	}
-	_ = group.Wait() // none fails
+		runner.Progress(ctx, "looking up %s", name)
+		var err error
+		if builds[i], err = registries.Builds(ctx, name, wanted[name]); err != nil {
+			err = fmt.Errorf("look up the image %s: %w", name, httpclient.Cause(err))
+		} else if len(builds[i]) == 0 {
+			err = fmt.Errorf("the image %s is not published for %s", name, strings.Join(wanted[name], " or "))
+		}
+		faults[i] = runner.Hint(err, "a registry may need docker login, https_proxy or SSL_CERT_FILE; bundle_registries names a mirror, and bundle_skip_images leaves an image out")
+	})
 	for i, name := range names {
+		if c.manifest.Skips(name) {
+			l.Lacks("the image %s, which is skipped", name)
+		}
 		for _, architecture := range wanted[name] {
 			if build, published := builds[i][architecture]; published {
 				c.planArchive(build, architecture, l.Images[needs.Image{Name: name, Architecture: architecture}])

@@ -21,9 +21,9 @@ type calicoArgs struct {
 }
 
 func (a calicoArgs) Validate() error {
-	_, versionErr := optionalVersion("Calico", a.Version)
+
 	_, _, rangesErr := a.Prefixes("")
-	findings := []error{versionErr, rangesErr, checkMTURange(a.MTU)}
+	findings := []error{checkVersion("Calico", a.Version), rangesErr, checkMTURange(a.MTU)}
 	if _, err := regexp.Compile(a.Interface); err != nil {
 		findings = append(findings, fmt.Errorf("interface is not a regular expression: %w", err))
 	}

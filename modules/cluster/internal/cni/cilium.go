@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -110,11 +111,7 @@ func planCilium(ctx context.Context, h runner.Reader, a ciliumArgs) (runner.Plan
 	if a.Wait > 0 {
 		plan.Add(manifests.Wait(client, a.Wait, "Cilium to be ready", manifests.RolledOut, ciliumWorkloads(objects)...))
 	}
-	result := ciliumValues{Version: s.to.Bare()}
-	if !s.from.IsZero() {
-		result.PreviousVersion = s.from.Bare()
-	}
-	plan.Values = result
+	plan.Values = ciliumValues{s.to.Bare(), strings.TrimPrefix(s.from.Text(), "v")}
 	return plan, nil
 }
 
@@ -125,18 +122,15 @@ func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versio
 	if o.release != nil && o.release.Deployed != nil {
 		s.previous, s.foreign = o.release.Deployed.Values, o.release.Deployed.RunID == ""
 	}
-	requested, err := optionalVersion("Cilium", a.Version)
-	if err != nil {
-		return s, err
-	}
+	requested, _ := versions.Parse(a.Version) // Validate has checked it
 	if o.running.agent && s.from.IsZero() && requested.IsZero() {
 		return s, runner.Hint(errors.New("the running Cilium's image does not tell its version"), "set version (cilium_version in the inventory)")
 	}
-	var warnings []string
-	if s.to, warnings, err = table.ChooseCilium(s.from, requested); err != nil {
+	to, warnings, err := table.ChooseCilium(s.from, requested)
+	if err != nil {
 		return s, err
 	}
-	s.workaround = table.KnownBad["cilium"][s.to].Values
+	s.to, s.workaround = to, table.KnownBad["cilium"][to].Values
 	if kubernetes, err := versions.Find(o.apiVersion); err == nil {
 		warnings = append(warnings, table.CiliumUntested(s.to, kubernetes)...)
 	}

@@ -32,10 +32,9 @@ type ciliumArgs struct {
 }
 
 func (a ciliumArgs) Validate() error {
-	_, versionErr := optionalVersion("Cilium", a.Version)
-	_, gatewayErr := optionalVersion("Gateway API", a.GatewayAPIVersion)
+
 	_, _, rangesErr := a.Prefixes("")
-	findings := []error{versionErr, gatewayErr, rangesErr, checkMTURange(a.MTU)}
+	findings := []error{checkVersion("Cilium", a.Version), checkVersion("Gateway API", a.GatewayAPIVersion), rangesErr, checkMTURange(a.MTU)}
 	for _, endpoint := range []string{a.ServiceHost, cmp.Or(a.APIEndpoint, a.APIVIP)} {
 		if endpoint != "" {
 			_, err := cluster.ParseEndpoint(endpoint)
@@ -58,13 +57,8 @@ func checkMTURange(mtu int) error {
 	return nil
 }
 
-func optionalVersion(component, text string) (versions.Version, error) {
-	if text == "" {
-		return versions.Version{}, nil
-	}
-	v, err := versions.Parse(text)
-	if err != nil {
-		return v, fmt.Errorf("the version of %s: %w", component, err)
-	}
-	return v, nil
+// checkVersion passes an empty one, which versions.Parse gives as zero.
+func checkVersion(component, text string) error {
+	_, err := versions.Table{}.Keep(component, text, versions.Version{})
+	return err
 }

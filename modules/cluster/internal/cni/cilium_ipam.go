@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/runner"
@@ -66,7 +67,7 @@ func ipamOf(values helm.Values) (ipam, error) {
 
 // podRanges is cluster_cidr or the distribution's default. Validate has checked the text.
 func (s situation) podRanges() []netip.Prefix {
-	ranges, _ := cluster.ParseRanges("cluster_cidr", s.args.PodRange(s.distribution))
+	ranges, _, _ := s.args.Prefixes(s.distribution)
 	return ranges
 }
 
@@ -83,7 +84,7 @@ func (s situation) freshIPAM() helm.Values {
 			v.Set(f.name+".enabled", enabled)
 		}
 		if len(ranges) > 0 && mode == clusterPool {
-			v.Set(f.poolPath(), textList(strings.Fields(rangesText(ranges))))
+			v.Set(f.poolPath(), value.From(strings.Fields(rangesText(ranges))))
 		}
 	}
 	return v
@@ -112,7 +113,7 @@ func (r running) ipamValues() helm.Values {
 			v.Set(f.name+".enabled", enabled)
 		}
 		if pools := strings.Fields(r.config["cluster-pool-"+f.name+"-cidr"]); len(pools) > 0 {
-			v.Set(f.poolPath(), textList(pools))
+			v.Set(f.poolPath(), value.From(pools))
 		}
 		if size, err := strconv.Atoi(r.config["cluster-pool-"+f.name+"-mask-size"]); err == nil && size != f.maskSize {
 			v.Set(f.maskPath(), size)
@@ -195,7 +196,7 @@ func (s situation) checkPodRanges(values helm.Values) (added, inUse []netip.Pref
 			}
 		}
 	}
-	services, _ := cluster.ParseRanges("service_cidr", s.args.ServiceRange(s.distribution))
+	_, services, _ := s.args.Prefixes(s.distribution)
 	return added, inUse, errors.Join(append(findings, cluster.CheckDisjoint("pod range", added, "service range", services))...)
 }
 
@@ -204,12 +205,3 @@ func containsAll(all, some []netip.Prefix) bool {
 }
 
 func rangesText(ranges []netip.Prefix) string { return strings.Trim(fmt.Sprint(ranges), "[]") }
-
-// textList is a list as the chart's schema check wants it.
-func textList(texts []string) []any {
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
-	}
-	return list
-}

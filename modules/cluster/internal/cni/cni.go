@@ -3,6 +3,7 @@ package cni
 
 import (
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
@@ -11,6 +12,6 @@ func Modules() []runner.Module {
 	return cluster.WithSpec(
 		runner.NewModule("cilium_install", "Install or upgrade Cilium from its Helm chart, and wait for it. It acts on the whole cluster, so use run_once.", planCilium).Returning(ciliumValues{}),
 		runner.NewModule("calico_install", "Install or upgrade Calico through its operator, and wait for it. It acts on the whole cluster, so use run_once.", planCalico).Returning("version"),
-		runner.NewModule("gateway_api_crds", "Install or upgrade the Gateway API's CRDs. It acts on the whole cluster, so use run_once.", planGatewayCRDs).Returning("version, channel"),
+		runner.NewModule("gateway_api_crds", "Install or upgrade the Gateway API's CRDs. It acts on the whole cluster, so use run_once.", kubeapi.Connected(planGatewayCRDs)).Returning("version, channel"),
 	)
 }

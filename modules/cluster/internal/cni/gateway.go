@@ -21,10 +21,7 @@ type gatewayArgs struct {
 	Channel string `yaml:"channel" var:"cilium_gateway_api_channel"`
 }
 
-func (a gatewayArgs) Validate() error {
-	_, err := optionalVersion("Gateway API", a.Version)
-	return err
-}
+func (a gatewayArgs) Validate() error { return checkVersion("Gateway API", a.Version) }
 
 // bundle is one release of the Gateway API's CRDs.
 type bundle struct {
@@ -49,19 +46,12 @@ type gatewayPlan struct {
 	firstInstall bool
 }
 
-func planGatewayCRDs(ctx context.Context, h runner.Reader, a gatewayArgs) (runner.Plan, error) {
+func planGatewayCRDs(ctx context.Context, h runner.Reader, a gatewayArgs, client *kubeapi.Client) (runner.Plan, error) {
 	table, err := a.Table(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	version, err := optionalVersion("Gateway API", a.Version)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+	version, _ := versions.Parse(a.Version) // Validate has checked it
 	cilium, err := readRunning(ctx, client)
 	if err != nil {
 		return runner.Plan{}, err
@@ -82,10 +72,7 @@ func (s situation) planGateway(ctx context.Context, h runner.Reader, table versi
 		h.Warn("Cilium's Gateway API support needs kube_proxy_replacement, which is off")
 	}
 	if s.args.GatewayAPI {
-		version, err := optionalVersion("Gateway API", s.args.GatewayAPIVersion)
-		if err != nil {
-			return gatewayPlan{}, err
-		}
+		version, _ := versions.Parse(s.args.GatewayAPIVersion) // Validate has checked it
 		return gatewayRequest{bundle{version, s.args.GatewayAPIChannel}, table, s.to}.plan(ctx, h, s.args.artifactArgs, o.client, o.running)
 	}
 	have, err := readInstalledBundle(ctx, o.client)

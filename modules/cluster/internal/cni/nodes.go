@@ -1,6 +1,7 @@
 package cni
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,22 +31,17 @@ type node struct {
 // of them. The API adds the kernels of any others.
 func surveyNodes(ctx context.Context, h runner.Reader, registered map[string]*corev1.Node) []node {
 	var nodes []node
+	others := maps.Clone(registered)
 	for _, m := range cluster.ReadMachines(ctx, h, cluster.Members(h)) {
 		n := node{name: m.Name, kernel: m.Kernel, network: m.Network, unchecked: m.Unread}
 		if m.Unread == nil {
 			n.address = m.Address()
 		}
-		nodes = append(nodes, n)
-	}
-	others := maps.Clone(registered)
-	for i := range nodes {
-		if known := registered[nodes[i].name]; known != nil {
-			nodes[i].registered = true
-			if nodes[i].kernel == "" {
-				nodes[i].kernel = known.Status.NodeInfo.KernelVersion
-			}
-			delete(others, known.Name)
+		if known := registered[n.name]; known != nil {
+			n.registered, n.kernel = true, cmp.Or(n.kernel, known.Status.NodeInfo.KernelVersion)
+			delete(others, n.name)
 		}
+		nodes = append(nodes, n)
 	}
 	for _, name := range slices.Sorted(maps.Keys(others)) {
 		nodes = append(nodes, node{name: name, kernel: others[name].Status.NodeInfo.KernelVersion, registered: true})
@@ -67,10 +63,4 @@ func (n node) checkRanges(added, inUse []netip.Prefix) (warnings []string, err e
 }
 
 // named puts the node's name before each finding.
-func (n node) named(findings ...error) error {
-	var named []error
-	for _, finding := range diag.Split(errors.Join(findings...)) {
-		named = append(named, fmt.Errorf("%s: %w", n.name, finding))
-	}
-	return errors.Join(named...)
-}
+func (n node) named(findings ...error) error { return diag.About(n.name, errors.Join(findings...)) }

@@ -91,7 +91,7 @@ func (r *Release) summary(step Step, d Deployment) string {
 }
 
 func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID string, before, after []*kubeapi.Object) error {
-	if err := r.awaitSilence(ctx); err != nil {
+	if err := r.refuseLiveRun(ctx); err != nil {
 		return err
 	}
 	if now, err := r.readHistory(ctx); err != nil {
@@ -113,7 +113,7 @@ func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID stri
 			return err
 		}
 	}
-	if err := r.runAttended(ctx, step, d, runID); err != nil {
+	if err := r.runWithHeartbeat(ctx, step, d, runID); err != nil {
 		return err
 	}
 	// Helm only logs a failure to record the revision, or to read an object that it should delete.

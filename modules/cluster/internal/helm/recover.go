@@ -33,8 +33,8 @@ func (r *Release) secrets() metadata.ResourceInterface {
 	return r.client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(r.Namespace)
 }
 
-// runAttended makes the next revision, marked as this run's and with its heartbeat.
-func (r *Release) runAttended(ctx context.Context, step Step, d Deployment, runID string) error {
+// runWithHeartbeat makes the next revision, marked as this run's and with its heartbeat.
+func (r *Release) runWithHeartbeat(ctx context.Context, step Step, d Deployment, runID string) error {
 	number := 1
 	if step != Install && step != Reinstall {
 		number = r.Newest.Number + 1
@@ -62,8 +62,8 @@ func (r *Release) beat(ctx context.Context, secret string) {
 	}
 }
 
-// awaitSilence refuses if the newest revision is pending and its run shows a sign of life.
-func (r *Release) awaitSilence(ctx context.Context) error {
+// refuseLiveRun refuses if the newest revision is pending and its run shows a sign of life.
+func (r *Release) refuseLiveRun(ctx context.Context) error {
 	if r.Newest == nil || !r.Newest.Own || !r.Newest.Status.IsPending() {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"example.com/runner/modules/cluster/internal/manifests"
 )
 
 // Values are a chart's settings. A path is keys with dots between them.
@@ -35,19 +37,7 @@ func (v Values) Set(path string, value any) {
 }
 
 // Merge joins layers into a new tree: mappings are merged, and otherwise the later layer wins.
-func Merge(layers ...Values) Values {
-	merged := Values{}
-	for _, layer := range layers {
-		for key, value := range layer {
-			if inner, ok := value.(map[string]any); ok {
-				earlier, _ := merged[key].(map[string]any)
-				value = map[string]any(Merge(earlier, inner))
-			}
-			merged[key] = value
-		}
-	}
-	return merged
-}
+func Merge(layers ...Values) Values { return manifests.Overlay(layers...) }
 
 // Beyond returns the parts of v that other lacks or has differently.
 func (v Values) Beyond(other Values) Values {

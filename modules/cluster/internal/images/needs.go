@@ -17,7 +17,7 @@ import (
 // taken to be an operator's own default, and is listed too.
 func (p Policy) Used(objects []*unstructured.Unstructured) []string {
 	used, repositories := map[string]bool{}, map[string]bool{}
-	p.visit(objects, func(text string, image Image) string {
+	p.visit(objects, func(text string, image Image, _ map[string]any) string {
 		used[image.String()], repositories[image.Repository()] = true, true
 		return text
 	})
@@ -34,38 +34,20 @@ func (p Policy) Gather(l *needs.List, objects []*unstructured.Unstructured, arch
 	for _, image := range p.Used(objects) {
 		l.AddImage(image, architectures, false)
 	}
-	for _, o := range objects {
-		for _, image := range alwaysPulled(o.Object) {
-			l.Lacks("a registry for %s: %s %s pulls it at every start, unless you set its pull policy to IfNotPresent", image, o.GetKind(), o.GetName())
-		}
+	for i, o := range objects {
+		p.visit(objects[i:i+1], func(text string, image Image, container map[string]any) string {
+			if container != nil && alwaysPulled(image, container) {
+				l.Lacks("a registry for %s: %s %s pulls it at every start, unless you set its pull policy to IfNotPresent", text, o.GetKind(), o.GetName())
+			}
+			return text
+		})
 	}
 }
 
-// alwaysPulled finds the containers that ask a registry even for an image that the node has.
-func alwaysPulled(v any) (found []string) {
-	switch v := v.(type) {
-	case []any:
-		for _, item := range v {
-			found = append(found, alwaysPulled(item)...)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			containers, _ := v[key].([]any)
-			if key != "containers" && key != "initContainers" {
-				found, containers = append(found, alwaysPulled(v[key])...), nil
-			}
-			for _, item := range containers {
-				container, _ := item.(map[string]any)
-				text, _ := container["image"].(string)
-				policy, _ := container["imagePullPolicy"].(string)
-				image, err := Parse(text)
-				if err == nil && (policy == "Always" || policy == "" && (image.Tag == "latest" || image.Tag+image.Digest == "")) {
-					found = append(found, text)
-				}
-			}
-		}
-	}
-	return found
+// alwaysPulled reports whether a container asks a registry even for an image that the node has.
+func alwaysPulled(image Image, container map[string]any) bool {
+	policy, _ := container["imagePullPolicy"].(string)
+	return policy == "Always" || (policy == "" && (image.Tag == "latest" || image.Tag+image.Digest == ""))
 }
 
 // RefuseUnbundled is for images that only the running cluster can tell, such as those of a version

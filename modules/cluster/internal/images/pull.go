@@ -15,8 +15,6 @@ import (
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
-
-	"example.com/runner/modules/internal/httpclient"
 )
 
 // Registries are Mirrors to pull from. One that starts with http:// is reached without TLS.
@@ -61,14 +59,7 @@ const metadataLimit = 4 << 20
 
 // Builds reads an image's manifests, by architecture. One for which it is not published is left out.
 func (r Registries) Builds(ctx context.Context, name string, architectures []string) (map[string]Build, error) {
-	builds, err := r.builds(ctx, name, architectures)
-	if err != nil {
-		return nil, fmt.Errorf("look up the image %s: %w", name, httpclient.Cause(err))
-	}
-	return builds, nil
-}
 
-func (r Registries) builds(ctx context.Context, name string, architectures []string) (map[string]Build, error) {
 	image, err := Parse(name)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ type Policy struct {
 
 // Rewrite pins and mirrors the objects' images in place.
 func (p Policy) Rewrite(objects []*unstructured.Unstructured) {
-	p.visit(objects, func(text string, image Image) string {
+	p.visit(objects, func(text string, image Image, _ map[string]any) string {
 		wanted := image
 		wanted.Digest = cmp.Or(image.Digest, p.Digests[image.Tagged()])
 		if wanted = p.Mirrors.Of(wanted); wanted == image {
@@ -32,7 +32,7 @@ func (p Policy) Rewrite(objects []*unstructured.Unstructured) {
 // Unpinned lists the objects' images that have no digest.
 func (p Policy) Unpinned(objects []*unstructured.Unstructured) []string {
 	var unpinned []string
-	p.visit(objects, func(text string, image Image) string {
+	p.visit(objects, func(text string, image Image, _ map[string]any) string {
 		if image.Digest == "" {
 			unpinned = append(unpinned, image.String())
 		}
@@ -42,22 +42,22 @@ func (p Policy) Unpinned(objects []*unstructured.Unstructured) []string {
 	return slices.Compact(unpinned)
 }
 
-// visit replaces each image with what replace makes of it.
-func (p Policy) visit(objects []*unstructured.Unstructured, replace func(text string, image Image) string) {
+// visit replaces each image with what replace makes of it. container is nil for one outside a container.
+func (p Policy) visit(objects []*unstructured.Unstructured, replace func(text string, image Image, container map[string]any) string) {
 	declared := map[string]bool{}
 	for _, image := range p.Declared {
 		declared[image.Repository()], declared[p.Mirrors.Of(image).Repository()] = true, true
 	}
-	var walk func(v any, key, parent string) any
-	walk = func(v any, key, parent string) any {
+	var walk func(v any, key, parent string, holder map[string]any) any
+	walk = func(v any, key, parent string, holder map[string]any) any {
 		switch v := v.(type) {
 		case map[string]any:
 			for name, inner := range v {
-				v[name] = walk(inner, name, key)
+				v[name] = walk(inner, name, key, v)
 			}
 		case []any:
 			for i, item := range v {
-				v[i] = walk(item, key, parent)
+				v[i] = walk(item, key, parent, nil)
 			}
 		case string:
 			inContainer := key == "image" && (parent == "containers" || parent == "initContainers")
@@ -65,15 +65,17 @@ func (p Policy) visit(objects []*unstructured.Unstructured, replace func(text st
 			if !inContainer && !strings.Contains(v, "/") {
 				break
 			}
-			if image, err := Parse(v); err == nil && (inContainer || declared[image.Repository()] && image.Tag+image.Digest != "") {
-				return replace(v, image)
+			if image, err := Parse(v); err == nil && inContainer {
+				return replace(v, image, holder)
+			} else if err == nil && declared[image.Repository()] && image.Tag+image.Digest != "" {
+				return replace(v, image, nil)
 			}
 		}
 		return v
 	}
 	for _, o := range objects {
 		if o.GetKind() != "CustomResourceDefinition" && o.GetKind() != "Secret" {
-			walk(o.Object, "", "")
+			walk(o.Object, "", "", nil)
 		}
 	}
 }

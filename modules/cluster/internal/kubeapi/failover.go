@@ -25,8 +25,8 @@ import (
 const (
 	// tunnelHost stands in requests for whichever server takes them.
 	tunnelHost = "https://" + CertificateName
-	// patience is how long a server gets to accept a connection, or to become ready once it answers.
-	patience = 20 * time.Second
+	// serverTimeout is how long a server gets to accept a connection, or to become ready once it answers.
+	serverTimeout = 20 * time.Second
 )
 
 // failover sends requests to the server that last worked, and to the others when it does not.
@@ -77,7 +77,7 @@ func (f *failover) open(ctx context.Context, i int) (*tunnel, error) {
 			CertData: admin.User.ClientCertificateData, KeyData: admin.User.ClientKeyData},
 		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil }, // the operator's proxy is not the server's
 		Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 			defer cancel()
 			conn, err := server.Dial(ctx, network, address)
 			if err != nil {
@@ -101,13 +101,13 @@ func (t *tunnel) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // try believes a 403 only from a server that is ready: until it has loaded its roles, it denies everything.
 func (t *tunnel) try(request *http.Request, body []byte) (*http.Response, error) {
-	for doubted := false; ; doubted = true {
+	for retried := false; ; retried = true {
 		attempt := *request
 		if len(body) > 0 {
 			attempt.Body = io.NopCloser(bytes.NewReader(body))
 		}
 		response, err := t.RoundTrip(&attempt)
-		if err != nil || response.StatusCode != http.StatusForbidden || doubted {
+		if err != nil || response.StatusCode != http.StatusForbidden || retried {
 			return response, err
 		}
 		response.Body.Close()
@@ -153,7 +153,7 @@ func (f *failover) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // findReady settles on the first ready server, and waits a little only for those that are starting.
 func (f *failover) findReady(ctx context.Context) error {
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(serverTimeout); ; {
 		var failures []string
 		blank, down, starting := 0, 0, false
 		for i := range f.servers {
@@ -192,7 +192,7 @@ func (f *failover) findReady(ctx context.Context) error {
 
 // ready leaves a refusal, such as a 401, for the real request to report.
 func (t *tunnel) ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	err := CheckReady(ctx, t.server, tunnelHost, t)
 	if _, refused := errors.AsType[*apierrors.StatusError](err); refused {

@@ -25,8 +25,8 @@ func Delete(ctx context.Context, client *kubeapi.Client, refs []Ref) ([]runner.C
 		}
 		change, err := describe("delete", RefOf(live), live, nil)
 		change.Apply = func(ctx context.Context, _ runner.Writer) error { return Remove(ctx, catalog, live) }
-		if rehearsed := Remove(ctx, catalog, live, metav1.DryRunAll); !webhookDown(rehearsed) {
-			findings = append(findings, rehearsed) // a webhook that is down may itself be on the list
+		if refusal := Remove(ctx, catalog, live, metav1.DryRunAll); !webhookDown(refusal) {
+			findings = append(findings, refusal) // a webhook that is down may itself be on the list
 		}
 		changes, findings = append(changes, change), append(findings, err)
 	}

@@ -20,8 +20,8 @@ const (
 	longestSchema = 8 << 10
 )
 
-// essence is an object without what changes by itself.
-func essence(o *Object) *Object {
+// withoutVolatile is an object without what changes by itself.
+func withoutVolatile(o *Object) *Object {
 	o = withoutBookkeeping(o)
 	unstructured.RemoveNestedField(o.Object, "metadata", "annotations", lastApplied)
 	if annotations, _, _ := unstructured.NestedFieldNoCopy(o.Object, "metadata", "annotations"); reflect.DeepEqual(annotations, map[string]any{}) {
@@ -30,7 +30,9 @@ func essence(o *Object) *Object {
 	return o
 }
 
-func same(a, b *Object) bool { return a != nil && reflect.DeepEqual(essence(a), essence(b)) }
+func same(a, b *Object) bool {
+	return a != nil && reflect.DeepEqual(withoutVolatile(a), withoutVolatile(b))
+}
 
 // describe gives a change its summary and its diff. A nil object is one that is not there.
 func describe(verb string, ref Ref, before, after *Object) (runner.Change, error) {
@@ -44,7 +46,7 @@ func shown(o *Object) []*Object {
 	if o == nil {
 		return nil
 	}
-	o = essence(o)
+	o = withoutVolatile(o)
 	delete(o.Object, "status")
 	if RefOf(o).groupKind() == crdKind {
 		for _, item := range Field[[]any](o, "spec.versions") {

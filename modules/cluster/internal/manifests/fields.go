@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"maps"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,12 +15,7 @@ func New(apiVersion string, ref Ref, fields Fields) Fields {
 	if ref.Namespace != "" {
 		metadata["namespace"] = ref.Namespace
 	}
-	more, _ := fields["metadata"].(Fields)
-	maps.Copy(metadata, more)
-	object := Fields{"apiVersion": apiVersion, "kind": ref.Kind}
-	maps.Copy(object, fields)
-	object["metadata"] = metadata
-	return object
+	return Overlay(Fields{"apiVersion": apiVersion, "kind": ref.Kind, "metadata": metadata}, fields)
 }
 
 // Field is the value of type T at a path such as "spec.replicas"; zero if there is none, or no object.
@@ -39,4 +33,19 @@ func ImageTag(image string) string {
 	tagged, _, _ := strings.Cut(image, "@")
 	_, tag, _ := strings.Cut(tagged[strings.LastIndex(tagged, "/")+1:], ":")
 	return tag
+}
+
+// Overlay joins layers into a new tree: mappings are merged, and otherwise the later layer wins.
+func Overlay[M ~map[string]any](layers ...M) M {
+	merged := M{}
+	for _, layer := range layers {
+		for key, value := range layer {
+			if inner, ok := value.(Fields); ok {
+				earlier, _ := merged[key].(Fields)
+				value = Overlay(earlier, inner)
+			}
+			merged[key] = value
+		}
+	}
+	return merged
 }

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -31,7 +31,7 @@ func (p *Planner) forecast(ctx context.Context, catalog kubeapi.Catalog, wanted 
 	f, ref := forecast{wanted: wanted}, RefOf(wanted)
 	resource, err := catalog.Resource(wanted, "")
 	if err == nil {
-		f.live, f.result, err = p.rehearse(ctx, resource, wanted)
+		f.live, f.result, err = p.dryRun(ctx, resource, wanted)
 	}
 	if err == nil {
 		if f.live != nil && f.live.GetDeletionTimestamp() != nil && p.Method != Patch {
@@ -39,7 +39,7 @@ func (p *Planner) forecast(ctx context.Context, catalog kubeapi.Catalog, wanted 
 		}
 		return f
 	}
-	f.result, f.guessed = overlay(f.live, wanted), true
+	f.result, f.guessed = &Object{Object: Overlay(cmp.Or(f.live, &Object{}).Object, wanted.Object)}, true
 	switch {
 	case p.comingDefinition(ref.groupKind()) != nil && !kubeapi.Refused(err), webhookDown(err), p.awaitsReferent(wanted, err):
 	case meta.IsNoMatchError(err):
@@ -57,8 +57,8 @@ func (p *Planner) forecast(ctx context.Context, catalog kubeapi.Catalog, wanted 
 	return f
 }
 
-// rehearse reads an object and writes it as a dry run, again if something else wrote in between.
-func (p *Planner) rehearse(ctx context.Context, resource dynamic.ResourceInterface, wanted *Object) (live, result *Object, err error) {
+// dryRun reads an object and writes it as a dry run, again if something else wrote in between.
+func (p *Planner) dryRun(ctx context.Context, resource dynamic.ResourceInterface, wanted *Object) (live, result *Object, err error) {
 	for range 5 {
 		if live, err = kubeapi.Found(resource.Get(ctx, wanted.GetName(), metav1.GetOptions{})); err != nil || live == nil && p.Method == Patch {
 			return nil, nil, err
@@ -109,24 +109,4 @@ func lacksNamespace(err error) bool {
 // webhookDown goes by the text, because the status is the same as for an unknown field.
 func webhookDown(err error) bool {
 	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")
-}
-
-// overlay is live with the fields of wanted on top.
-func overlay(live, wanted *Object) *Object {
-	if live == nil {
-		return wanted.DeepCopy()
-	}
-	return &Object{Object: overlayFields(live.DeepCopy().Object, wanted.Object)}
-}
-
-func overlayFields(base, top map[string]any) map[string]any {
-	for key, v := range top {
-		inner, isMap := v.(map[string]any)
-		if under, alsoMap := base[key].(map[string]any); isMap && alsoMap {
-			overlayFields(under, inner)
-		} else {
-			base[key] = runtime.DeepCopyJSONValue(v)
-		}
-	}
-	return base
 }

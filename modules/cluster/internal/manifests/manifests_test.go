@@ -59,7 +59,7 @@ func TestNoDiffShowsASecret(t *testing.T) {
 		objects, err := From(New("v1", Ref{Kind: "Secret", Name: "s"}, Fields{"stringData": Fields{fmt.Sprint("k", random.IntN(2)): text},
 			"metadata": Fields{"annotations": Fields{lastApplied: text}}}))
 		if err == nil && random.IntN(2) == 0 {
-			objects[0], err = tidy(objects[0])
+			objects[0], err = normalize(objects[0])
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -53,7 +53,7 @@ type Planned struct {
 // are all reported, before anything is written.
 func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) {
 	catalog := p.Client.Catalog()
-	objects, err := p.settle(catalog, objects)
+	objects, err := p.place(catalog, objects)
 	if err != nil {
 		return Planned{}, err
 	}
@@ -115,17 +115,17 @@ func (p *Planner) patience() time.Duration { return cmp.Or(p.Patience, defaultPa
 
 // Locate names objects as Plan would, with their namespaces settled.
 func (p *Planner) Locate(objects []*Object) ([]Ref, error) {
-	settled, err := p.settle(p.Client.Catalog(), objects)
+	settled, err := p.place(p.Client.Catalog(), objects)
 	return Refs(settled...), err
 }
 
-// settle returns tidy copies that have a namespace exactly if their kind has.
-func (p *Planner) settle(catalog kubeapi.Catalog, objects []*Object) ([]*Object, error) {
+// place returns normalized copies that have a namespace exactly if their kind has.
+func (p *Planner) place(catalog kubeapi.Catalog, objects []*Object) ([]*Object, error) {
 	var settled []*Object
 	var findings []error
 	seen := map[Ref]*Object{}
 	for _, given := range objects {
-		o, err := tidy(given)
+		o, err := normalize(given)
 		if err != nil {
 			findings = append(findings, fmt.Errorf("%s: %w", RefOf(given), err))
 			continue

@@ -40,7 +40,7 @@ func (f *fixture) serveShop() string {
 func TestChartsAndScalingGiveWhatAnsibleGave(t *testing.T) {
 	const recorded = "testdata/ansible/recorded.json"
 	f := newFixture(t)
-	f.Project = playtest.Local(t, slices.Concat(Modules(), host.Modules())...)
+	f.Project.Project = playtest.Local(t, slices.Concat(Modules(), host.Modules())...)
 	f.api.SimulateRollouts(t, 2)
 	defer f.api.RemoveWorkloads(t, "default")
 	f.Write("group_vars/all.yaml", fmt.Sprintf("{kubeconfig: %s, repository: %q}", f.kubeconfig, f.serveShop()))
@@ -68,21 +68,21 @@ func TestANamedRepository(t *testing.T) {
 	add := func(more string) string { return f.task("helm_repository", login+"name: store, url: "+address+more) }
 	const reuse = "chart_ref: store/shop, reset_values: false, reuse_values: true, "
 	f.Check(f.release("named", reuse)).WantOK("deferred", "has no Helm repository store")
-	f.converge(add(""), "add the Helm repository store")
-	f.converge(add("/other, force_update: true"))
-	f.want("the mode", must(os.Stat(f.Dir+"/helm/repositories.yaml")).Mode(), "-rw-------")
-	f.want("the other entry is kept", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
-	f.converge(add(", force_update: true"))
+	f.ChangesOnce(add(""), "add the Helm repository store")
+	f.ChangesOnce(add("/other, force_update: true"))
+	f.Want("the mode", must(os.Stat(f.Dir+"/helm/repositories.yaml")).Mode(), "-rw-------")
+	f.Want("the other entry is kept", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
+	f.ChangesOnce(add(", force_update: true"))
 	f.Write("helm/repositories.yaml", "repositories: [{name: store, url: '"+address+"', username: old, password: old-one, caFile: /ca.pem}]")
-	f.converge(add(""))
-	f.want("its settings outlast a new password", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
+	f.ChangesOnce(add(""))
+	f.Want("its settings outlast a new password", strings.Contains(f.Read("helm/repositories.yaml"), "caFile: /ca.pem"), true)
 
-	f.converge(f.release("named", reuse+"values: {size: 2, extra: 1}"), "install release named 2.0.0")
-	f.converge(f.release("named", reuse+"values: {colour: blue, extra: null}"), "with new values")
+	f.ChangesOnce(f.release("named", reuse+"values: {size: 2, extra: 1}"), "install release named 2.0.0")
+	f.ChangesOnce(f.release("named", reuse+"values: {colour: blue, extra: null}"), "with new values")
 	f.wantData("kube-system", "named", "map[is:2.0.0 blue 2]")
 
 	render := playtest.Tasks("- helm_template: {chart_ref: store/shop, output_dir: out, values: {password: top-secret}}")
-	f.wantHidden(f.converge(render), "top-secret")
-	f.want("the mode", must(os.Stat(f.Dir+"/out/shop/templates/all.yaml")).Mode(), "-rw-------")
+	f.wantHidden(f.ChangesOnce(render), "top-secret")
+	f.Want("the mode", must(os.Stat(f.Dir+"/out/shop/templates/all.yaml")).Mode(), "-rw-------")
 	f.wantHidden(f.Run(strings.Replace(render, "output_dir: out, ", "", 1)).WantUnchanged(), "top-secret")
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -169,12 +168,8 @@ func (a definitionArgs) inline(definition any) ([]*manifests.Object, error) {
 
 // completed fills in from the arguments what a definition leaves out.
 func (a definitionArgs) completed(definition map[string]any) map[string]any {
-	object := map[string]any{"apiVersion": cmp.Or(a.APIVersion, "v1"), "kind": a.Kind}
-	maps.Copy(object, definition)
-	if metadata, isMap := object["metadata"].(map[string]any); isMap || object["metadata"] == nil {
-		named := map[string]any{"name": a.Name}
-		maps.Copy(named, metadata)
-		object["metadata"] = named
+	if definition["metadata"] == nil {
+		delete(definition, "metadata")
 	}
-	return object
+	return manifests.New(cmp.Or(a.APIVersion, "v1"), manifests.Ref{Kind: a.Kind, Name: a.Name}, definition)
 }

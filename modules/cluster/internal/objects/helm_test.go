@@ -73,26 +73,26 @@ func TestALocalChartOverItsLife(t *testing.T) {
 	play := func(arguments string) string {
 		return f.task("kubernetes.core.helm", "release_name: a, release_namespace: store, chart_ref: shop, "+arguments)
 	}
-	f.refuses(play(""), "there is no namespace store")
-	f.converge(play("create_namespace: true, wait: true"), "create Namespace store", "create CustomResourceDefinition widgets.example.com")
+	f.Refuses(play(""), "there is no namespace store")
+	f.ChangesOnce(play("create_namespace: true, wait: true"), "create Namespace store", "create CustomResourceDefinition widgets.example.com")
 
 	t.Log("values alone are a change; later layers win")
 	f.Write("files/v.yaml", "colour: blue\nsize: 2\npassword: first-secret")
-	f.wantHidden(f.converge(play("values_files: [v.yaml], values: {size: 3}"), "with new values", "+  is: 1.0.0 blue 3", "(hidden, changed)"), "first-secret")
-	f.converge(play("values: {color: blue}"), "did you mean colour?")
+	f.wantHidden(f.ChangesOnce(play("values_files: [v.yaml], values: {size: 3}"), "with new values", "+  is: 1.0.0 blue 3", "(hidden, changed)"), "first-secret")
+	f.ChangesOnce(play("values: {color: blue}"), "did you mean colour?")
 	f.wantData("store", "a", "map[is:1.0.0 red 1]")
 
 	t.Log("so are an edit of the chart, and an object that has gone")
 	f.Write("shop/crds/widgets.yaml", strings.Replace(widgetCRD, "maximum: 9", "maximum: 99", 1))
-	f.converge(play("values: {color: blue}"), "update CustomResourceDefinition widgets.example.com")
+	f.ChangesOnce(play("values: {color: blue}"), "update CustomResourceDefinition widgets.example.com")
 	must(0, f.api.CoreV1().ConfigMaps("store").Delete(t.Context(), "a", metav1.DeleteOptions{}))
-	f.converge(play("values: {color: blue}"), "apply release a 1.0.0 again")
+	f.ChangesOnce(play("values: {color: blue}"), "apply release a 1.0.0 again")
 
 	f.kubeconfig = f.api.Denied(t, "list", "secrets")
-	f.refuses(play("state: absent"), "denied (403)")
+	f.Refuses(play("state: absent"), "denied (403)")
 	f.kubeconfig = f.api.Kubeconfig
-	f.converge(play("state: absent"), "uninstall release a")
-	f.want("the Secrets", len(must(f.api.CoreV1().Secrets("store").List(t.Context(), metav1.ListOptions{})).Items), 0)
+	f.ChangesOnce(play("state: absent"), "uninstall release a")
+	f.Want("the Secrets", len(must(f.api.CoreV1().Secrets("store").List(t.Context(), metav1.ListOptions{})).Items), 0)
 }
 
 func TestAChartFromARepository(t *testing.T) {
@@ -105,17 +105,17 @@ func TestAChartFromARepository(t *testing.T) {
 	files["/index.yaml"], files["/charts/0.9.0.tgz"] = index, files["/charts/1.0.0.tgz"]
 	address := serve(t, files)
 	from := "chart_ref: shop, chart_repo_url: " + address + ", "
-	f.refuses(f.release("a", from), "401")
-	f.refuses(f.release("a", login+from+"chart_version: 4.0.0"), "lists no chart shop 4.0.0")
-	f.refuses(f.release("a", login+from+"chart_version: 0.9.0"), "SHA-256")
-	f.wantHidden(f.converge(f.release("a", login+from+"chart_version: 1.0.0"), "install release a 1.0.0"), "open-sesame")
+	f.Refuses(f.release("a", from), "401")
+	f.Refuses(f.release("a", login+from+"chart_version: 4.0.0"), "lists no chart shop 4.0.0")
+	f.Refuses(f.release("a", login+from+"chart_version: 0.9.0"), "SHA-256")
+	f.wantHidden(f.ChangesOnce(f.release("a", login+from+"chart_version: 1.0.0"), "install release a 1.0.0"), "open-sesame")
 
 	t.Log("a deployed version that fits stays, without a download")
 	f.Run(f.release("a", from)).WantUnchanged()
 	f.Run(f.release("a", from+"chart_version: ^1")).WantUnchanged()
-	f.converge(f.release("a", login+from+"chart_version: ^1.1"), "from 1.0.0 to 1.2.0")
-	f.converge(f.release("b", login+from), "install release b 2.0.0")
-	f.converge(f.release("c", login+"chart_ref: "+address+"/charts/1.2.0.tgz"))
+	f.ChangesOnce(f.release("a", login+from+"chart_version: ^1.1"), "from 1.0.0 to 1.2.0")
+	f.ChangesOnce(f.release("b", login+from), "install release b 2.0.0")
+	f.ChangesOnce(f.release("c", login+"chart_ref: "+address+"/charts/1.2.0.tgz"))
 	f.wantData("kube-system", "c", "map[is:1.2.0 red 1]")
 }
 
@@ -133,9 +133,9 @@ func TestAChartFromARegistry(t *testing.T) {
 		files["/v2/charts/shop/manifests/"+version], files["/v2/charts/shop/manifests/"+digest(manifest)] = manifest, manifest
 	}
 	ref := login + "plain_http: true, chart_ref: 'oci://" + strings.TrimPrefix(serve(t, files), "http://") + "/charts/shop"
-	f.converge(f.release("a", ref+":1.0.0'"), "install release a 1.0.0")
-	f.converge(f.release("a", ref+"', chart_version: '>1.0.0'"), "from 1.0.0 to 1.1.0")
-	f.refuses(f.release("a", ref+"', chart_version: 2.0.0"), "not found")
+	f.ChangesOnce(f.release("a", ref+":1.0.0'"), "install release a 1.0.0")
+	f.ChangesOnce(f.release("a", ref+"', chart_version: '>1.0.0'"), "from 1.0.0 to 1.1.0")
+	f.Refuses(f.release("a", ref+"', chart_version: 2.0.0"), "not found")
 }
 
 func TestUpstreamsChartWithLargeCRDs(t *testing.T) {
@@ -145,5 +145,5 @@ func TestUpstreamsChartWithLargeCRDs(t *testing.T) {
 	}
 	f := newFixture(t)
 	f.api.SimulateRollouts(t, 2)
-	f.converge(f.release("redis", "wait: true, chart_ref: "+filepath.Join(data, "redis-operator/chart-0.26.1")), "redisclusters", "install release redis 0.26.1")
+	f.ChangesOnce(f.release("redis", "wait: true, chart_ref: "+filepath.Join(data, "redis-operator/chart-0.26.1")), "redisclusters", "install release redis 0.26.1")
 }

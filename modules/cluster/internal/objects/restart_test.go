@@ -33,8 +33,8 @@ metadata: {name: "part-{{ . }}", labels: {colour: {{ $.Values.colour }}}}
 
 	f.Run(upgrade).WantChanged()
 	f.Run(upgrade).WantUnchanged()
-	f.want("the upgraded objects", labelled("colour=blue"), 100)
-	f.want("the pending revisions", len(must(f.api.CoreV1().Secrets("kube-system").List(t.Context(), pending)).Items), 0)
+	f.Want("the upgraded objects", labelled("colour=blue"), 100)
+	f.Want("the pending revisions", len(must(f.api.CoreV1().Secrets("kube-system").List(t.Context(), pending)).Items), 0)
 }
 
 // crashOnce runs play, and kills the API server when such a Secret appears. The server is back on return.

@@ -21,8 +21,8 @@ func withoutBookkeeping(o *Object) *Object {
 	return o
 }
 
-// tidy returns a copy that can be applied again and again.
-func tidy(o *Object) (*Object, error) {
+// normalize returns a copy that can be applied again and again.
+func normalize(o *Object) (*Object, error) {
 	o = withoutBookkeeping(o)
 	if o.GetKind() == "ClusterRole" && o.Object["aggregationRule"] != nil {
 		delete(o.Object, "rules") // a controller fills them in, and we would empty them on every run
