@@ -7,7 +7,6 @@
   tags: backup
   gather_facts: false
   any_errors_fatal: true
-  pending_handlers: false
   tasks:
     - name: Check that there is no limit
       assert:
@@ -25,39 +24,27 @@
   hosts: localhost
   tags: backup
   gather_facts: false
-  pending_handlers: false
-  vars:
-    snapshot_arguments:
-      name: backup
-      servers: "{{ groups.servers }}"
-      data_dir: "{{ hostvars[groups.servers[0]].data_dir | default(omit) }}"
+  become: true
   tasks:
     # Any one server will do, so that a backup works while another is down.
     - name: Find a server
-      etcd_snapshot: "{{ snapshot_arguments | combine({'state': 'listed'}) }}"
-      become: true
+      etcd_snapshot: {name: backup, servers: "{{ groups.servers }}", state: listed}
       register: backup_server
 
     - delegate_to: "{{ backup_server.host }}"
-      become: true
-      vars:
-        on_the_server: "{{ snapshot_arguments | combine({'servers': [backup_server.host]}) }}"
       block:
         - name: Save a snapshot of etcd
-          etcd_snapshot: "{{ on_the_server }}"
+          etcd_snapshot: {name: backup}
           register: backup_snapshot
 
         - block:
             - name: Fetch the archive
-              cluster_backup:
-                snapshot: "{{ backup_snapshot.path }}"
-                dir: "{{ hostvars[backup_server.host].backup_dir | default(omit) }}"
-                recipients: "{{ hostvars[backup_server.host].backup_recipients | default(omit) }}"
+              cluster_backup: {snapshot: "{{ backup_snapshot.path }}"}
               register: backup_archive
           # A nightly job that keeps failing must not fill the server's disk.
           always:
             - name: Delete the server's copies of older backups
-              etcd_snapshot: "{{ on_the_server | combine({'state': 'pruned', 'keep': 1}) }}"
+              etcd_snapshot: {name: backup, state: pruned, keep: 1}
 
     - name: Show the archive
       debug: {msg: "{{ backup_archive.path }}"}
@@ -67,13 +54,9 @@
   tags: schedule
   become: true
   gather_facts: false
-  pending_handlers: false
   tasks:
     - name: Save snapshots on a timer
       etcd_snapshot:
         state: "{{ 'scheduled' if scheduled else 'unscheduled' }}"
-        every: "{{ snapshot_every | default(omit) }}"
-        keep_for: "{{ snapshot_keep_for | default(omit) if scheduled else omit }}"
-        data_dir: "{{ data_dir | default(omit) }}"
       vars:
         scheduled: "{{ snapshot_schedule | default(true) | bool and server_role | default('all') != 'control-plane' }}"

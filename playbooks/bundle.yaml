@@ -1,20 +1,11 @@
 # Collects all that the inventory needs into a folder; "runner bundle" plays this. It contacts no node.
 
-- name: Inventory
-  hosts: localhost
-  gather_facts: false
-  tasks:
-    - name: Check that there is a server
-      assert:
-        that: groups.servers | default([]) | length > 0
-        fail_msg: the group "servers" has no hosts; add at least one to the inventory
-        quiet: true
+- {name: Inventory, hosts: localhost, gather_facts: false, roles: [inventory]}
 
 - name: Bundle
   hosts: servers:agents
   gather_facts: false
   any_errors_fatal: true
-  pending_handlers: false
   pre_tasks:
     - name: Check that the bundle is for the whole cluster, and has a folder
       assert:
@@ -27,9 +18,6 @@
     - name: Collect
       bundle_save:
         dest: "{{ bundle_folder | default(artifact_source) | regex_replace('^file://|/bundle.json$', '') }}"
-        from: "{{ bundle_from | default(omit) }}"
-        registries: "{{ bundle_registries | default(omit) }}"
-        skip_images: "{{ bundle_skip_images | default(omit) }}"
       run_once: true
       delegate_to: localhost
       register: bundle_saved

@@ -3,45 +3,56 @@
 - name: Survey
   hosts: servers:agents
   tags: always
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
   tasks:
-    - name: Record the run in the cluster
-      run_record:
-      run_once: true
+    - name: Look for the file that asks for a reboot
+      stat: {path: "{{ reboot_if_exists }}"}
+      register: reboot_request
+      when: reboot_if_exists is defined
+    - import_role: {name: turn, tasks_from: survey}
+      vars:
+        turn_work: "{{ 'maintenance' if reboot_request.stat.exists | default(true) else 'none' }}"
+    - name: Check that the host may go down
+      reboot:
+      check_only: true
+      when: node_survey.work != 'none'
 
-    - import_role: {name: rollout, tasks_from: reboot_survey}
+- name: Unfinished turns
+  hosts: unfinished_turns
+  tags: [servers, agents]
+  serial: 1
+  order: survey
+  <<: *play
+  tasks: &reboot
+    # A failure stops the rollout only after this block, so that the rest of the batch is not left drained.
+    - keep_going: true
+      when: node_survey.due
+      block:
+        - block:
+            - import_role: {name: turn, tasks_from: begin}
+            - import_role: {name: turn, tasks_from: reboot}
+              when: node_survey.work != 'none'
+            - import_role: {name: turn, tasks_from: end}
 
 - name: Servers
-  hosts: left_cordoned:servers:&servers:&rollout_due
+  hosts: servers
   tags: servers
   serial: 1
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  tasks:
-    - import_role: {name: rollout, tasks_from: reboot}
+  order: survey
+  <<: *play
+  tasks: *reboot
 
-- name: Agents in batches
-  hosts: left_cordoned:agents:!servers:&rollout_due
+- name: Agents
+  hosts: agents:!servers
   tags: agents
-  serial: "{{ hostvars[(groups.agents | default([]) + groups.servers)[0]].serial | default(1) }}"
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  tasks:
-    - import_role: {name: rollout, tasks_from: reboot}
+  serial: "{{ serial }}"
+  order: survey
+  <<: *play
+  tasks: *reboot
 
-# Without the survey no host gets a turn, and the run would end well with nothing done.
 - name: Verify
   hosts: servers:agents
   tags: [servers, agents]
-  gather_facts: false
+  <<: *play
   tasks:
-    - name: Check that the survey ran
-      assert:
-        that: rollout_node is defined and rollout_reboots is defined
-        fail_msg: nothing was rebooted, since --start-at-task or --skip-tags left the survey out; --limit chooses hosts
-        quiet: true
-      run_once: true
+    - import_role: {name: turn, tasks_from: surveyed}

@@ -6,7 +6,6 @@
   hosts: servers:agents
   gather_facts: false
   any_errors_fatal: true
-  pending_handlers: false
   tasks:
     - name: Check that there is no limit
       assert:
@@ -22,7 +21,6 @@
 - name: Remove a node
   hosts: localhost
   gather_facts: false
-  pending_handlers: false
   tasks:
     - name: Check that a node is named
       assert:
@@ -32,17 +30,15 @@
 
     - name: See what the cluster has of the node
       node_remove: {node: "{{ node }}"}
-      check_mode: true
-      changed_when: false
+      check_only: true
       register: leaver
 
     - name: See what its host has
-      node_uninstall: {distribution: "{{ hostvars[leaver.host].distribution }}", force: true}
+      node_uninstall: {force: true}
       delegate_to: "{{ leaver.host or 'localhost' }}"
       become: true
       when: leaver.host != ''
-      check_mode: true
-      changed_when: false
+      check_only: true
       register: leaver_host
 
     - import_role: {name: confirm}
@@ -51,24 +47,20 @@
         confirm_losses: "{{ (leaver.destroys or []) + (leaver_host.destroys | default([], true)) }}"
 
     # The pods of a node that is not Ready go with the Node.
-    - import_role: {name: rollout, tasks_from: drain}
-      vars:
-        node_name: "{{ hostvars.localhost.leaver.node_name }}"
-        rollout_drains: "{{ leaver.ready }}"
+    - import_role: {name: turn, tasks_from: drain}
+      vars: {node_name: "{{ hostvars.localhost.leaver.node_name }}"}
+      when: leaver.ready
 
     - name: Take the node out of the cluster
       node_remove: {node: "{{ node }}", confirm: "{{ confirmed }}"}
 
     - name: Uninstall
-      node_uninstall:
-        distribution: "{{ hostvars[leaver.host].distribution }}"
-        confirm: "{{ confirmed }}"
-        force: true
-        timeout: "{{ uninstall_timeout | default(omit) }}"
+      node_uninstall: {confirm: "{{ confirmed }}", force: true}
       delegate_to: "{{ leaver.host or 'localhost' }}"
       become: true
       when: leaver.host != ''
 
     # It may have pointed at that server.
-    - import_role: {name: verify, tasks_from: kubeconfig}
+    - name: Save the kubeconfig
+      kubeconfig:
       when: leaver.host in groups.servers or leaver.host == ''

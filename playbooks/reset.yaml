@@ -6,18 +6,13 @@
   become: true
   gather_facts: false
   any_errors_fatal: true
-  pending_handlers: false
   vars:
-    uninstall_arguments:
-      distribution: "{{ distribution }}"
-      # Quorum matters unless all servers go.
-      force: "{{ groups.servers | default([]) | difference(ansible_play_hosts) | length == 0 }}"
-      timeout: "{{ uninstall_timeout | default(omit) }}"
+    # Quorum matters unless all servers go.
+    all_servers_go: "{{ groups.servers | default([]) | difference(ansible_play_hosts) | length == 0 }}"
   tasks:
     - name: See what the host has
-      node_uninstall: "{{ uninstall_arguments }}"
-      check_mode: true
-      changed_when: false
+      node_uninstall: {force: "{{ all_servers_go }}"}
+      check_only: true
       register: reset_survey
 
     - import_role: {name: confirm}
@@ -28,10 +23,10 @@
     - name: Record the run in the cluster
       run_record:
       run_once: true
-      when: not uninstall_arguments.force
+      when: not all_servers_go
 
     - name: Uninstall
-      node_uninstall: "{{ uninstall_arguments | combine({'confirm': confirmed}) }}"
+      node_uninstall: {force: "{{ all_servers_go }}", confirm: "{{ confirmed }}"}
 
     - name: List what stays
       debug: {msg: "{{ reset_survey.keeps }}"}

@@ -5,24 +5,22 @@
 
 - name: Stop the servers
   hosts: servers
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
   tasks:
     - import_role: {name: restore, tasks_from: check}
 
     - when: not restore_survey.installed
       block:
         - import_role: {name: prepare}
-        - import_role: {name: storage}
+        - name: Mount the Btrfs subvolumes
+          btrfs_storage:
+          when: btrfs_storage | default(false) | bool
 
     - import_role: {name: restore, tasks_from: stop}
 
 - name: First server
   hosts: servers[0]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
+  <<: *play
   tasks:
     - import_role: {name: restore, tasks_from: first}
       when: not ansible_check_mode
@@ -30,20 +28,17 @@
 - name: Extra servers
   hosts: servers[1:]
   serial: 1
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
+  <<: *play
   tasks:
     - when: not ansible_check_mode
       block:
-        - import_role: {name: kubernetes}
+        - include_role: {name: "{{ distribution }}"}
         - import_role: {name: kube_vip}
 
 - name: Agents
   hosts: agents:!servers
   become: true
   gather_facts: false
-  pending_handlers: false
   tasks:
     - import_role: {name: restore, tasks_from: agent}
 

@@ -1,172 +1,107 @@
 # Builds the cluster that the inventory describes. Running it again changes only what differs.
 
-- name: Inventory
-  hosts: localhost
-  tags: [preflight, always]
-  gather_facts: false
-  tasks:
-    - name: Check that there is a server
-      assert:
-        that: groups.servers | default([]) | length > 0
-        fail_msg: the group "servers" has no hosts; add at least one to the inventory
+- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
 
 - name: Preflight
   hosts: servers:agents
-  tags: [preflight, always]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  roles: [preflight]
-
-- name: Survey
-  hosts: servers:agents
   tags: always
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
   tasks:
-    - name: Record the run in the cluster
-      run_record:
-      run_once: true
-
-    - import_role: {name: rollout, tasks_from: survey}
+    - keep_going: true # one run reports every finding
+      tags: preflight
+      block:
+        - name: Compare the hosts
+          fleet_check:
+          run_once: true
+          register: preflight_fleet
+        - name: Look for what an earlier Cilium left behind
+          residue_check:
+        - import_role: {name: preflight}
+    - import_role: {name: survey}
 
 - name: Prepare
   hosts: servers:agents
   tags: prepare
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  vars:
-    prepare_drains_members: true
-  roles: [prepare, {role: gpu, tags: gpu}]
+  <<: *play
+  roles: [prepare]
 
 - name: Reboot members for the memory cgroup
-  hosts: servers:agents:&prepare_reboot_due
+  hosts: prepare_reboot_due
   tags: prepare
   serial: 1
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  vars:
-    prepare_drains_members: true
-    rollout_reboots: true
+  <<: *play
   tasks:
-    - import_role: {name: rollout, tasks_from: reboot}
-    - import_role: {name: prepare, tasks_from: rebooted}
+    - import_role: {name: prepare, tasks_from: reboot_member}
 
-- name: Ports
+- name: Stage
   hosts: servers:agents
-  tags: ports
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  roles: [ports]
-
-- name: Storage
-  hosts: servers:agents
-  tags: storage
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  roles: [storage]
-
-# Ahead of all else: an upgraded server, or a new chart, may start pods on any node.
-- name: Images
-  hosts: servers:agents:&bundled
-  tags: [images, first-server, extra-servers, servers, agents, cni, metallb, addons]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
+  <<: *play
   tasks:
-    - include_role: {name: "{{ distribution }}", tasks_from: images}
+    - import_role: {name: prepare, tasks_from: ports}
+      tags: ports
+    - name: Mount the Btrfs subvolumes
+      btrfs_storage:
+      when: btrfs_storage | default(false) | bool
+      tags: storage
+    - import_role: {name: stage, tasks_from: images}
+      tags: [images, first-server, extra-servers, servers, agents, cni, metallb, addons]
+    - import_role: {name: stage, tasks_from: snapshot}
+      tags: [first-server, extra-servers, servers]
 
-- name: Before an upgrade
-  hosts: servers:agents:&rollout_upgrading
-  tags: [first-server, extra-servers, servers]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - import_role: {name: rollout, tasks_from: before_upgrade}
+- name: Unfinished turns
+  hosts: unfinished_turns
+  tags: [first-server, extra-servers, servers, agents]
+  serial: 1
+  order: survey
+  <<: *play
+  roles: [node]
 
 - name: First server
   hosts: servers[0]
   tags: [first-server, servers]
-  become: true
-  gather_facts: false
-  pre_tasks:
-    - import_role: {name: kube_vip, tasks_from: founding}
-  roles: [rollout]
-  post_tasks:
-    - import_role: {name: kube_vip}
+  <<: *play
+  roles: [node, kube_vip]
 
 - name: Extra servers
-  hosts: servers[1:]:!rollout_without_etcd
+  hosts: servers[1:]
   tags: [extra-servers, servers]
   serial: 1
-  become: true
-  gather_facts: false
-  roles: [rollout]
-  post_tasks:
-    - import_role: {name: kube_vip}
+  order: survey # servers without etcd last
+  <<: *play
+  roles: [node, kube_vip]
 
-- name: Servers without etcd
-  hosts: servers[1:]:&rollout_without_etcd
-  tags: [extra-servers, servers]
-  serial: 1
-  become: true
-  gather_facts: false
-  roles: [rollout]
-  post_tasks:
-    - import_role: {name: kube_vip}
-
-# New agents, and those that need no restart.
 - name: Agents
-  hosts: agents:!servers:!rollout_due
+  hosts: agents:!servers
   tags: agents
-  become: true
-  gather_facts: false
-  roles: [kubernetes]
-
-- name: Agents in batches
-  hosts: left_cordoned:agents:!servers:&rollout_due
-  tags: agents
-  serial: "{{ hostvars[(groups.agents | default([]) + groups.servers)[0]].serial | default(1) }}"
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  vars:
-    restart_throttle: 0
-  roles: [rollout]
+  serial: "{{ serial }}"
+  order: survey # new agents, and those with nothing to restart, go first and all at once
+  <<: *play
+  any_errors_fatal: "{{ node_survey.in_turn }}" # a new agent that fails stops no other
+  roles: [node]
 
 - name: CNI
   hosts: servers:agents
   tags: cni
-  become: true
-  gather_facts: false
-  roles: [cni, {role: metallb, tags: metallb}]
-  post_tasks:
-    - import_role: {name: gpu, tasks_from: register}
+  run_once: true
+  <<: *play
+  tasks:
+    - name: Install Cilium
+      cilium_install:
+      when: cni | default('cilium') == 'cilium'
+    - name: Install Calico
+      calico_install:
+      when: cni | default('cilium') == 'calico'
+    - name: Install MetalLB
+      metallb_install:
+      when: metallb_pools is defined
+      tags: metallb
+    - name: Make the GPU nodes known to the cluster
+      gpu_register: {hosts: "{{ ansible_play_hosts }}"}
       tags: gpu
 
-- name: Addons
+- name: Addons and last checks
   hosts: servers:agents
-  tags: addons
-  become: true
-  gather_facts: false
-  roles: [addons]
-
-- name: Verify
-  hosts: servers:agents
-  tags: verify
-  become: true
-  gather_facts: false
-  roles: [verify]
-  post_tasks:
-    - import_role: {name: rollout, tasks_from: sweep}
+  <<: *play
+  roles:
+    - {role: addons, tags: addons}
+    - {role: verify, tags: verify}

@@ -1,135 +1,99 @@
 # Moves the cluster to the inventory's version and cilium_version, a few nodes at a time.
 # If it is interrupted, run it again.
 
-- name: Inventory
-  hosts: localhost
-  tags: [preflight, always]
-  gather_facts: false
-  tasks:
-    - name: Check that there is a server
-      assert:
-        that: groups.servers | default([]) | length > 0
-        fail_msg: the group "servers" has no hosts; add at least one to the inventory
+- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
 
 - name: Preflight
   # system-upgrade-controller is for fleets whose agents are too many to log in to.
-  hosts: &nodes "{{ 'servers' if hostvars[groups.servers[0]].upgrade_strategy | default('direct') == 'controller' else 'servers:agents' }}"
-  tags: [preflight, always]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  pre_tasks:
-    - import_role: {name: rollout, tasks_from: strategy}
-  roles: [preflight]
-
-- name: Survey
-  hosts: *nodes
+  hosts: &nodes "{{ 'servers' if rollout_by_controller else 'servers:agents' }}"
   tags: always
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
+  <<: &play
+    become: true
+    gather_facts: false
+    any_errors_fatal: true
+    vars:
+      rollout_by_controller: "{{ hostvars[groups.servers[0]].upgrade_strategy | default('direct') == 'controller' }}"
   tasks:
-    - name: Record the run in the cluster
-      run_record:
-      run_once: true
-
-    - import_role: {name: rollout, tasks_from: survey}
-
+    - import_role: {name: preflight, tasks_from: strategy}
+      tags: preflight
+    - keep_going: true # one run reports every finding
+      tags: preflight
+      block:
+        - name: Compare the hosts
+          fleet_check: {hosts: "{{ ansible_play_hosts_all }}"}
+          run_once: true
+          register: preflight_fleet
+        - name: Look for what an earlier Cilium left behind
+          residue_check:
+        - import_role: {name: preflight}
+    - import_role: {name: survey}
     - name: Check that the host is a node
       assert:
-        that: rollout_established
+        that: not node_survey.new
         fail_msg: the host has not joined the cluster; run site.yaml, or leave it out with --limit
         quiet: true
 
-# Ahead of all else: an upgraded server, or a new chart, may start pods on any node.
-- name: Images
-  hosts: servers:agents:&bundled
-  tags: [images, servers, agents, cni]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
+- name: Stage
+  hosts: *nodes
+  <<: *play
   tasks:
-    - include_role: {name: "{{ distribution }}", tasks_from: images}
+    - import_role: {name: stage, tasks_from: images}
+      tags: [images, servers, agents, cni]
+    - import_role: {name: stage, tasks_from: snapshot}
+      tags: [servers, controller]
 
-- name: Before an upgrade
-  hosts: servers:agents:&rollout_upgrading
-  tags: [servers, controller]
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  pending_handlers: false
-  tasks:
-    - import_role: {name: rollout, tasks_from: before_upgrade}
+- name: Unfinished turns
+  hosts: unfinished_turns
+  tags: [servers, agents]
+  serial: 1
+  order: survey
+  <<: *play
+  roles: &directly
+    - {role: node, when: not rollout_by_controller}
 
 - name: Servers
-  hosts: servers:!rollout_without_etcd
+  hosts: servers
   tags: servers
   serial: 1
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  tasks:
-    - import_role: {name: rollout}
-      when: not rollout_by_controller
+  order: survey # servers without etcd last
+  <<: *play
+  roles: *directly
 
-- name: Servers without etcd
-  hosts: servers:&rollout_without_etcd
-  tags: servers
-  serial: 1
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  roles: [rollout]
-
-- name: Agents that need no restart
-  hosts: [*nodes, "!servers", "!rollout_due"]
+- name: Agents
+  hosts: [*nodes, "!servers"]
   tags: agents
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  roles: [kubernetes]
-
-- name: Agents in batches
-  hosts: left_cordoned:agents:!servers:&rollout_due
-  tags: agents
-  serial: "{{ hostvars[(groups.agents | default([]) + groups.servers)[0]].serial | default(1) }}"
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
-  vars:
-    restart_throttle: 0
-  roles: [rollout]
+  serial: "{{ serial }}"
+  order: survey # those with nothing to restart go first and all at once
+  <<: *play
+  roles: [node]
 
 - name: Controller
   hosts: servers
   tags: controller
-  become: true
-  gather_facts: false
-  any_errors_fatal: true
+  <<: *play
   tasks:
-    - import_role: {name: rollout, tasks_from: controller}
+    - name: Hand the upgrade to system-upgrade-controller
+      upgrade_plan: {delete_emptydir_data: "{{ drain_delete_emptydir_data | default(true) }}"}
+      run_once: true
+      register: rollout_handover
       when: rollout_by_controller
 
-- name: CNI
+- name: CNI and last checks
   hosts: *nodes
-  tags: cni
-  become: true
-  gather_facts: false
-  pre_tasks: &unless_handed_over
+  <<: *play
+  tasks:
     - name: Leave the rest to a later run, since the controller is not waited for
       meta: end_play
       when: rollout_handover.unfinished | default(false)
-  roles: [cni]
-
-- name: Verify
-  hosts: *nodes
-  tags: verify
-  become: true
-  gather_facts: false
-  pre_tasks: *unless_handed_over
-  roles: [verify]
-  post_tasks:
-    - import_role: {name: rollout, tasks_from: sweep}
+      tags: always
+    - run_once: true
+      tags: cni
+      block:
+        - name: Install Cilium
+          cilium_install:
+          when: cni | default('cilium') == 'cilium'
+        - name: Install Calico
+          calico_install:
+          when: cni | default('cilium') == 'calico'
+    - import_role: {name: verify}
+      tags: verify

@@ -103,6 +103,9 @@ func (x *Index) step(node *yamlfile.Node, isHandler bool) {
 			}
 		case "argument_specs":
 			x.argumentSpecs(v)
+		case "serial": // here, the variable of that name has a default
+			x.AddValue(v.Value())
+			x.Given = append(x.Given, "serial")
 		case "galaxy_info":
 		case "name", "listen":
 			x.AddValue(v.Value())

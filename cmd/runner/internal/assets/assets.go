@@ -97,7 +97,9 @@ func compare(out *strings.Builder, c *cli.Context, action string, names []string
 		}
 		done, err = project.Eject(assets)
 	case "update":
-		done, err = project.Update(assets, c.Bool("keep-local"))
+		if done, err = project.Update(assets, c.Bool("keep-local")); err == nil {
+			defer remind(out, c.String("project"))
+		}
 	}
 	for _, action := range done {
 		fmt.Fprintln(out, action.Verb, action.Path)
@@ -106,6 +108,13 @@ func compare(out *strings.Builder, c *cli.Context, action string, names []string
 		fmt.Fprintln(out, "Nothing to do.")
 	}
 	return err
+}
+
+// remind says why the project cannot be run yet, if that is so.
+func remind(out *strings.Builder, dir string) {
+	if err := origin.CheckMigrated(dir); err != nil {
+		fmt.Fprintf(out, "\nNo playbook runs yet, since %v.\n%s.\n", err, diag.HintOf(err))
+	}
 }
 
 func list(out *strings.Builder, assets []origin.Asset) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/runner/cmd/runner/internal/origin"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/report"
 	"example.com/runner/runner"
@@ -69,6 +71,11 @@ func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runn
 	options, err := playOptions(c)
 	if err != nil {
 		return err
+	}
+	for _, playbook := range options.Playbooks {
+		if err := origin.CheckMigrated(filepath.Dir(playbook)); err != nil {
+			return err
+		}
 	}
 	options.Modules, options.Guard, options.Events = p.Modules, p.Guard(c.Bool("allow-quorum-loss")), events
 	options.OnlyFailedValues = c.String("output") != "json" && c.Count("verbose") == 0 && c.Command.Name != "exec"

@@ -17,6 +17,7 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/vault"
 	"example.com/runner/inventory"
+	"example.com/runner/playbooks"
 	"example.com/runner/runner"
 )
 
@@ -45,6 +46,7 @@ func (p *program) loadProject(c *cli.Context, options *runner.Options) error {
 		return err
 	}
 	configure(c, options, config)
+	options.BuiltInRoles = playbooks.Roles
 	if options.Vault, err = p.keyring(c, config, false); err != nil {
 		return err
 	}

@@ -13,7 +13,8 @@ type File struct {
 	Path                     string
 	Local, Original, BuiltIn *string
 	// Release is the one that Original came from.
-	Release string
+	Release    string
+	unmigrated bool
 }
 
 // State is how a project's file stands to its origin and to this release.
@@ -104,8 +105,8 @@ type Asset struct {
 	Files []File
 }
 
-// isAddon reports whether the asset works without a copy in the project.
-func (a Asset) isAddon() bool { return strings.HasPrefix(a.Name, addonsFolder) }
+// isPlaybook is false for roles and addons, which work without a copy in the project.
+func (a Asset) isPlaybook() bool { return !strings.Contains(a.Name, "/") }
 
 // Description is what a built-in addon says of itself.
 func (a Asset) Description() string {
@@ -125,7 +126,7 @@ func (a Asset) inProject() bool {
 
 // Status sums up the states of its files.
 func (a Asset) Status() string {
-	if !a.inProject() && a.isAddon() {
+	if !a.inProject() && !a.isPlaybook() {
 		return "built in"
 	} else if !a.inProject() {
 		return "not in the project"

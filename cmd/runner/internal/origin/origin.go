@@ -23,7 +23,7 @@ import (
 const (
 	// MarkerFile is in the project's folder, and belongs under version control with it.
 	MarkerFile   = ".runner-origin.json"
-	markerFormat = 1
+	markerFormat = 2
 )
 
 type marker struct {
@@ -35,6 +35,8 @@ type marker struct {
 type original struct {
 	Release string `json:"release"`
 	Text    string `json:"text"`
+	// Unmigrated marks a playbook or role from a marker of format 1. Those fit neither today's playbooks nor the built-in roles.
+	Unmigrated bool `json:"unmigrated,omitempty"`
 }
 
 // Release is the built-in files, by their paths in a project.
@@ -63,10 +65,10 @@ func ThisRelease() (Release, error) {
 	return r, errors.Join(failures...)
 }
 
-const addonsFolder = "addons/"
+const addonsFolder, rolesFolder = "addons/", "roles/"
 
-// assetOf is the playbook, role or addon that a file belongs to.
-func assetOf(path string) string {
+// AssetOf is the playbook, role or addon that a file belongs to.
+func AssetOf(path string) string {
 	parts := strings.SplitN(path, "/", 3)
 	return strings.Join(parts[:min(len(parts), 2)], "/")
 }
@@ -96,12 +98,12 @@ func Open(dir string, release Release) (*Project, error) {
 			return nil, err
 		}
 		if was, known := origins[path]; known {
-			f.Original, f.Release = &was.Text, was.Release
+			f.Original, f.Release, f.unmigrated = &was.Text, was.Release, was.Unmigrated
 		}
 		if text, known := release.Files[path]; known {
 			f.BuiltIn = &text
 		}
-		byAsset[assetOf(path)] = append(byAsset[assetOf(path)], f)
+		byAsset[AssetOf(path)] = append(byAsset[AssetOf(path)], f)
 	}
 	for _, name := range slices.Sorted(maps.Keys(byAsset)) {
 		p.Assets = append(p.Assets, Asset{name, byAsset[name]})
@@ -119,13 +121,15 @@ func readMarker(path string) (map[string]original, error) {
 	read := marker{Files: map[string]original{}}
 	if err := json.Unmarshal(text, &read); err != nil {
 		return nil, diag.Hint(fmt.Errorf("%s is damaged: %w", path, err), "restore it; without it, your changes cannot be told from a release's")
-	} else if read.Format != markerFormat || read.Files == nil {
-		return nil, diag.Hint(fmt.Errorf("%s is not of format %d", path, markerFormat), "use the release that wrote it")
+	} else if read.Format < 1 || read.Format > markerFormat || read.Files == nil {
+		return nil, diag.Hint(fmt.Errorf("%s is not of format 1 to %d", path, markerFormat), "use the release that wrote it")
 	}
-	for name := range read.Files {
+	for name, was := range read.Files {
 		if !fs.ValidPath(name) {
 			return nil, fmt.Errorf("%s names %q, which is not in the project", path, name)
 		}
+		was.Unmigrated = was.Unmigrated || read.Format == 1 && !strings.HasPrefix(name, addonsFolder)
+		read.Files[name] = was
 	}
 	return read.Files, nil
 }
@@ -134,8 +138,8 @@ func readMarker(path string) (map[string]original, error) {
 func (p *Project) adopt(f File) {
 	if f.BuiltIn == nil {
 		delete(p.origins, f.Path)
-	} else if !same(f.Original, f.BuiltIn) {
-		p.origins[f.Path] = original{p.release.Name, *f.BuiltIn}
+	} else if !same(f.Original, f.BuiltIn) || f.unmigrated {
+		p.origins[f.Path] = original{Release: p.release.Name, Text: *f.BuiltIn}
 	}
 }
 
@@ -163,7 +167,7 @@ func Mark(dir string) error {
 	}
 	for _, asset := range p.Assets {
 		for _, f := range asset.Files {
-			if f.State() == Unchanged {
+			if f.State() == Unchanged && !f.unmigrated {
 				p.adopt(f)
 			}
 		}

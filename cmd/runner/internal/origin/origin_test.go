@@ -72,11 +72,11 @@ func TestEditsSurviveANewRelease(t *testing.T) {
 		files{"site.yaml": "a: 1\n", "addons/x/addon.yaml": "version: 1\nname: x\nsize: 1\n", "roles/r/edited": "1", "roles/r/deleted": "1", "roles/r/orphan": "1", "roles/old/a": "1", "reset.yaml": "a: 1\n"},
 		files{"addons/x/addon.yaml": "version: 1\nname: x\nsize: 9\n", "roles/r/edited": "mine", "roles/r/deleted": "", "roles/r/orphan": "mine", "roles/r/own": "mine", "reset.yaml": ""})
 	next := files{"site.yaml": "a: 2\n", "addons/x/addon.yaml": "version: 2\nname: x\nsize: 1\n", "roles/r/edited": "1", "roles/r/deleted": "2", "roles/r/new": "2",
-		"roles/fresh/a": "2", "addons/fresh/addon.yaml": "a: 2\n", "reset.yaml": "a: 2\n"}
+		"fresh.yaml": "a: 2\n", "roles/fresh/a": "2", "addons/fresh/addon.yaml": "a: 2\n", "reset.yaml": "a: 2\n"}
 	for range 2 {
 		must(t, update(t, dir, next, false))
 		want(t, dir, files{"site.yaml": "a: 2\n", "addons/x/addon.yaml": "version: 2\nname: x\nsize: 9\n", "roles/r/edited": "mine", "roles/r/orphan": "mine",
-			"roles/r/own": "mine", "roles/r/new": "2", "roles/fresh/a": "2"})
+			"roles/r/own": "mine", "roles/r/new": "2", "fresh.yaml": "a: 2\n"})
 	}
 	if _, err := os.Stat(filepath.Join(dir, "roles/old")); err == nil {
 		t.Error("an empty role is left")
@@ -103,7 +103,7 @@ func TestAConflictWritesNothing(t *testing.T) {
 }
 
 func TestWithoutASoundMarkerNothingIsOverwritten(t *testing.T) {
-	for marker, wanted := range (files{"": "unknown origin", "{": "damaged", `{"format": 2}`: "not of format 1", `{"format": 1, "files": {"../x": {}}}`: "not in the project"}) {
+	for marker, wanted := range (files{"": "unknown origin", "{": "damaged", `{"format": 3, "files": {}}`: "not of format 1 to 2", `{"format": 1, "files": {"../x": {}}}`: "not in the project"}) {
 		dir := start(t, files{"site.yaml": "a: 1\n"}, files{MarkerFile: marker})
 		p, err := Open(dir, Release{"test", files{"site.yaml": "a: 2\n"}})
 		if err == nil {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/atomicfile"
 	"example.com/runner/internal/diag"
+	"example.com/runner/playbooks"
 )
 
 // Action is what was done with one file.
@@ -36,26 +37,26 @@ func (p *Project) Eject(assets []Asset) (done []Action, err error) {
 	return done, p.saveMarker()
 }
 
-// Due reports whether an update concerns the asset: one that the project has, or a new role or
-// playbook, which the new site.yaml may need.
+// Due reports whether an update concerns the asset: one that the project has, or a new one that every project gets.
 func (p *Project) Due(a Asset) bool {
 	hasSite := slices.ContainsFunc(p.Assets, func(a Asset) bool { return a.Name == "site.yaml" && a.inProject() })
-	return a.inProject() || hasSite && !a.isAddon() && !slices.ContainsFunc(a.Files, func(f File) bool { return f.Original != nil })
+	isNew := !slices.ContainsFunc(a.Files, func(f File) bool { return f.Original != nil })
+	return a.inProject() || a.unmigrated() || hasSite && isNew && playbooks.InEveryProject(a.Name)
 }
 
 // Update takes this release's changes into the assets. A conflict stops it before the first write,
 // because roles and playbooks fit together only as a whole; with keepLocal, such a file stays as
-// it is and counts as merged.
+// it is and counts as merged. A migration goes on, and leaves such files to be ported.
 func (p *Project) Update(assets []Asset, keepLocal bool) (done []Action, err error) {
 	var files []File
 	var conflicts []error
 	for _, asset := range assets {
 		if p.Due(asset) {
-			files = append(files, asset.Files...)
+			files = append(files, p.migrated(asset)...)
 		}
 	}
 	for _, f := range files {
-		if state := f.State(); (state == Conflict || state == Unknown) && !keepLocal {
+		if state := f.State(); (state == Conflict && !f.unmigrated || state == Unknown) && !keepLocal {
 			conflicts = append(conflicts, fmt.Errorf("%s is %s", f.Path, state))
 		}
 	}
@@ -64,6 +65,10 @@ func (p *Project) Update(assets []Asset, keepLocal bool) (done []Action, err err
 			`see both sides with "runner assets diff", bring the release's changes into these files, and update with --keep-local`))...)
 	}
 	for _, f := range files {
+		if f.needsPorting() && !keepLocal {
+			done = append(done, Action{"kept your", f.Path})
+			continue
+		}
 		verb, err := p.update(f)
 		if err != nil {
 			return done, errors.Join(err, p.saveMarker())

@@ -28,8 +28,11 @@ func Write(dir string, clusters ...Cluster) (written, kept []string, err error) 
 			return nil, nil, err
 		}
 	}
+	edited := func(asset string) bool {
+		return playbooks.InEveryProject(asset) || slices.ContainsFunc(clusters, func(c Cluster) bool { return asset == "roles/"+c.Distribution })
+	}
 	err = fs.WalkDir(playbooks.Files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && edited(origin.AssetOf(name)) {
 			files[name], err = playbooks.Files.ReadFile(name)
 		}
 		return err

@@ -89,3 +89,13 @@ func TestExamplesAreCommentsThatWorkOnceUncommented(t *testing.T) {
 		t.Errorf("version %v, servers %q", version, inv.Hosts("servers"))
 	}
 }
+
+func TestANewProjectIsSmall(t *testing.T) {
+	for _, distribution := range Distributions {
+		written, _, err := Write(t.TempDir(), Cluster{Distribution: distribution, CNI: "cilium"})
+		const withoutMarker = 25 - 1
+		if err != nil || len(written) > withoutMarker || !slices.Contains(written, "roles/"+distribution+"/handlers/main.yaml") {
+			t.Errorf("%s: got %d files, %v: %q", distribution, len(written), err, written)
+		}
+	}
+}

@@ -101,7 +101,6 @@ func (c *cluster) atMostOneMemberDown() error {
 const ownPlay = `- hosts: %s
   become: true
   gather_facts: false
-  vars_files: [roles/k3s/vars/main.yaml]
   tasks:
     - %s
 `
@@ -114,7 +113,7 @@ func (c *cluster) playTask(t *testing.T, hosts, task string, flags ...string) la
 
 func TestWritesGoOnThroughAChangeWithoutSerial(t *testing.T) {
 	c := built(t)
-	const install = `k3s_install: "{{ k3s_arguments }}"`
+	const install = "k3s_install:"
 	processes := standin.Processes(t, c.servers...)
 	c.Write(t, "group_vars/servers/snapshots.yaml", "server_config: {etcd-snapshot-retention: 7}")
 	c.whileWriting(t, func() { c.playTask(t, "servers", install).WantChanged("restart k3s") })

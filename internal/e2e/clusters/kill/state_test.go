@@ -79,7 +79,7 @@ func (c *cluster) state(t *testing.T) []string {
 	t.Helper()
 	state := []string{
 		"nodes: " + c.kubectl(t, "get", "nodes", `--output=jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} `+
-			`{.status.conditions[?(@.type=="Ready")].status} {.spec.unschedulable} {.metadata.annotations.runner/cordoned-by} {.metadata.labels}; {end}`),
+			`{.status.conditions[?(@.type=="Ready")].status} {.spec.unschedulable} {.metadata.annotations.runner/cordoned-by} {.metadata.annotations.runner/turn} {.metadata.labels}; {end}`),
 		"revisions in force: " + c.kubectl(t, "get", "secrets", "-A", "--selector=owner=helm,status notin (superseded,failed)", "--output=jsonpath={..labels.status}"),
 		"workloads: " + c.kubectl(t, "get", "daemonsets,deployments", "-A", "--output=jsonpath={.items[*].metadata.name} {..containers[*].image}"),
 	}

@@ -35,10 +35,8 @@ func TestAServerAndAnAgent(t *testing.T) {
 		play(t, "upgrade.yaml", "-e", newer, "--start-at-task", "Install Kubernetes").WantFailed("without the preflight checks")
 		play(t, "upgrade.yaml", "-e", newer, "--skip-tags", "registries").WantFailed("would leave out the whole install")
 		play(t, "site.yaml", "-e", newer, "--skip-tags", "prepare,ports,extra-servers").WantFailed("without the snapshot")
-		play(t, "reboot.yaml", "--skip-tags", "always").WantFailed("nothing was rebooted")
-		if got := play(t, "reboot.yaml", "--start-at-task", "Reboot the host"); got.Exit == 0 || !strings.Contains(got.Output, "nothing was run") {
-			t.Errorf("want a failure, got:\n%s", got.Output)
-		}
+		play(t, "reboot.yaml", "--skip-tags", "always").WantFailed("left the survey out")
+		play(t, "reboot.yaml", "--start-at-task", "Reboot the host").WantFailed("left the survey out")
 		play(t, "restore.yaml", "--tags", "servers").WantFailed("without the restore itself")
 		files.WantUnchanged(t)
 	})

@@ -1,24 +1,33 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/runner/runner"
 )
 
-// Safeguard is a task of the shipped roles that must come before some work. A playbook without it needs none.
-type Safeguard struct{ what, role, module string }
+// safeguard is a task of the shipped playbooks that must come before some work. A playbook without it needs none.
+type safeguard struct{ what, role, module string }
 
-// The safeguards.
 var (
-	Preflight = Safeguard{"the preflight checks", "preflight", "fleet_check"}
-	Survey    = Safeguard{"the survey that decides which nodes are drained", "rollout", "node_info"}
-	Snapshot  = Safeguard{"the snapshot before an upgrade", "rollout", "etcd_snapshot"}
-	Restore   = Safeguard{"the restore itself", "restore", "cluster_restore"}
+	preflightGuard = safeguard{"the preflight checks", "", "fleet_check"}
+	surveyGuard    = safeguard{"the survey that decides which nodes are drained", "turn", "turn_survey"}
+	snapshotGuard  = safeguard{"the snapshot before an upgrade", "stage", "etcd_snapshot"}
+	restoreGuard   = safeguard{"the restore itself", "restore", "cluster_restore"}
 )
 
-// Require refuses work if the run's flags have left out one of its safeguards.
-func Require(h runner.Reader, work string, safeguards ...Safeguard) error {
+// RequireSafeguards refuses to disturb a node if the run's flags have left out what must come first.
+func RequireSafeguards(h runner.Reader, work string, upgrade bool) error {
+	needed := []safeguard{preflightGuard, surveyGuard}
+	if upgrade && slices.Contains(h.Group(Servers), h.Name()) {
+		needed = append(needed, snapshotGuard)
+	}
+	return require(h, work, needed...)
+}
+
+func require(h runner.Reader, work string, safeguards ...safeguard) error {
 	for _, s := range safeguards {
 		if h.LeftOut(s.role, s.module) {
 			return runner.Hint(fmt.Errorf("this run would %s without %s, which --start-at-task, --skip-tags or --tags left out", work, s.what),
@@ -37,15 +46,36 @@ type Install struct {
 
 // RequireSafeguards refuses an install whose safeguards were left out.
 func (i Install) RequireSafeguards(h runner.Reader) error {
-	work, needed := "install the node", []Safeguard{Restore}
+	work, needed := "install the node", []safeguard{restoreGuard}
 	if i.Restarts {
-		work, needed = "restart the node", append(needed, Preflight, Survey)
+		work, needed = "restart the node", append(needed, preflightGuard, surveyGuard)
 	}
 	if i.Upgrades {
-		work, needed = "upgrade the node", append(needed, Preflight, Survey)
+		work, needed = "upgrade the node", append(needed, preflightGuard, surveyGuard)
 	}
 	if i.Upgrades && i.Role == Server {
-		needed = append(needed, Snapshot)
+		needed = append(needed, snapshotGuard)
 	}
-	return Require(h, work, needed...)
+	if err := require(h, work, needed...); err != nil || !i.Upgrades {
+		return err
+	}
+	return refuseUnforeseenUpgrade(h)
+}
+
+// refuseUnforeseenUpgrade is for a role that was edited to give the installer a version which the survey has not seen.
+func refuseUnforeseenUpgrade(h runner.Reader) error {
+	var roles []string
+	var survey struct {
+		Surveyed bool         `yaml:"surveyed"`
+		Upgrade  bool         `yaml:"upgrade"`
+		Others   *runner.Dict `yaml:",inline"`
+	}
+	if _, err := h.Var("ansible_parent_role_names", &roles); err != nil || !slices.Contains(roles, "node") {
+		return err
+	}
+	if _, err := h.Var("node_survey", &survey); err != nil || !survey.Surveyed || survey.Upgrade {
+		return err
+	}
+	return runner.Hint(errors.New("this task would upgrade the node without a drain or a snapshot, since the survey found no upgrade"),
+		"set version in the inventory, and not in the role")
 }

@@ -30,11 +30,10 @@ func TestAnUpgradeNeedsTheSafeguardsThatThePlaybookHas(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := playtest.Local(t, runner.NewModule("fleet_check", "", nothing), runner.NewModule("etcd_snapshot", "", nothing),
 				runner.NewModule("upgrade", "", upgrade))
-			p.Write("roles/preflight/tasks/main.yaml", "- {name: Check, fleet_check: , tags: always}")
-			p.Write("roles/rollout/tasks/main.yaml", "- {etcd_snapshot: , tags: [first, extra]}")
+			p.Write("roles/stage/tasks/main.yaml", "- {etcd_snapshot: , tags: [first, extra]}")
 			p.Options.Tags, p.Options.SkipTags, p.Options.StartAtTask = c.tags, c.skip, c.startAt
-			outcome := p.Run(playtest.Tasks(`- import_role: {name: preflight}
-- import_role: {name: rollout}
+			outcome := p.Run(playtest.Tasks(`- {name: Check, fleet_check: , tags: always}
+- import_role: {name: stage}
 - {etcd_snapshot: , tags: mine}
 - {name: Upgrade, upgrade: , tags: upgrade}`))
 			if c.want == "" {

@@ -80,8 +80,8 @@ type NetworkTraits struct {
 	// APIOnLoopback means that every node has the API at 127.0.0.1 on APIPort, and NoAPIOnLoopback that no agent has.
 	// With neither, that is up to the user.
 	APIOnLoopback, NoAPIOnLoopback bool
-	// ForwardsInPods means that a bundled load balancer needs IP forwarding inside its pods.
-	ForwardsInPods bool
+	// ServiceLB means that this load balancer runs unless it is disabled. It needs IP forwarding inside its pods.
+	ServiceLB bool
 }
 
 // ObjectTraits name what a distribution keeps in the API. Each is empty if it has no such thing.

@@ -46,7 +46,7 @@ func (i *installation) spec() (helm.Values, error) {
 	if i.args.MTU != 0 {
 		spec.Set("calicoNetwork.mtu", i.args.MTU)
 	}
-	if i.args.Distribution.Traits().ForwardsInPods {
+	if i.args.Distribution.Traits().ServiceLB {
 		spec.Set("calicoNetwork.containerIPForwarding", "Enabled")
 	}
 	spec = helm.Merge(spec, i.args.overrides())

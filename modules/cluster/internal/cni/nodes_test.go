@@ -2,8 +2,6 @@ package cni
 
 import (
 	"net/netip"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -38,7 +36,6 @@ func TestPreflightOnBlankHosts(t *testing.T) {
 	inventory := l.ClusterInventory(1, "distribution: k3s\ncilium_version: 1.19.6\nartifact_source: source\n")
 	f := &fixture{Project: playtest.New(t, inventory, Modules()...), t: t}
 	f.publish("1.19.6", standInChart("1.19.6"))
-	must(0, os.Symlink(filepath.Join(lab.Root(), "playbooks/roles"), filepath.Join(f.Dir, "roles")))
 	l.Hosts[1].Run(t, `ip link add lan type veth peer name lan-peer; ip addr add 10.0.2.15/22 dev lan; ip link set lan up
 ip link add tailscale0 mtu 1280 type veth peer name ts-peer; ip addr add 100.64.0.7/32 dev tailscale0; ip link set tailscale0 up
 ip link add cilium_host type veth peer name cilium_net; ip addr add 10.42.1.7/32 dev cilium_host; ip link set cilium_host up; ip link set cilium_net up
@@ -46,7 +43,7 @@ ip route add 10.42.0.0/24 via 10.42.1.7 dev cilium_host`)
 	files := l.Fingerprint(t)
 	preflight := func(variables string) playtest.Outcome {
 		f.Options.ExtraVars = []string{"{" + variables + "}"}
-		return f.Run("- hosts: servers:agents\n  gather_facts: false\n  tasks: [{import_role: {name: cni, tasks_from: check}}]\n")
+		return f.Run("- hosts: servers:agents\n  gather_facts: false\n  tasks: [{cilium_install: , run_once: true, check_only: true}]\n")
 	}
 
 	preflight("cluster_cidr: 10.42.0.0/16").WantUnchanged("node2: tailscale0 has MTU 1280 and would drag Cilium's detection down from the 1500 of eth0")
@@ -55,7 +52,6 @@ ip route add 10.42.0.0/24 via 10.42.1.7 dev cilium_host`)
 		t.Errorf("a pin that fits still warns:\n%s", out)
 	}
 	preflight("cilium_values: {MTU: large}").WantFailed("do not fit")
-	preflight("cni: weave").WantFailed("cni is weave")
 
 	t.Log("all findings come at once, also for hosts outside --limit")
 	f.Options.Limit = "node1"
@@ -68,7 +64,7 @@ ip route add 10.42.0.0/24 via 10.42.1.7 dev cilium_host`)
 	preflight("").WantUnchanged("whether node2 suits Cilium is unchecked")
 
 	t.Log("the install itself is deferred in check mode, and fails in a real run")
-	const install = "- hosts: servers:agents\n  gather_facts: false\n  roles: [cni]\n"
+	const install = "- hosts: servers:agents\n  gather_facts: false\n  tasks: [{cilium_install: , run_once: true}]\n"
 	f.Check(install).WantOK("deferred")
 	f.Run(install).WantFailed("there is no cluster yet")
 	files.WantUnchanged(t)

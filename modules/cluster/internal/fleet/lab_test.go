@@ -1,14 +1,12 @@
 package fleet_test
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/fleet"
-	"example.com/runner/playbooks"
 	"example.com/runner/runner/playtest"
 )
 
@@ -17,7 +15,7 @@ var hosts = lab.Share(3)
 func TestMain(m *testing.M) { lab.Main(m) }
 
 const (
-	portsPlay = "- {hosts: 'servers:agents', become: true, gather_facts: false, roles: [ports]}\n"
+	portsPlay = "- {hosts: 'servers:agents', become: true, gather_facts: false, tasks: [{port_check: , run_once: true}]}\n"
 	fleetPlay = `- hosts: servers:agents
   gather_facts: false
   tasks: [{fleet_check: {hosts: "{{ ansible_play_hosts_all }}"}, run_once: true}]
@@ -25,13 +23,7 @@ const (
 )
 
 func project(t *testing.T, inventory string) *playtest.Project {
-	p := playtest.New(t, inventory, fleet.Modules()...)
-	role, err := fs.ReadFile(playbooks.Files, "roles/ports/tasks/main.yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	p.Write("roles/ports/tasks/main.yaml", string(role))
-	return p
+	return playtest.New(t, inventory, fleet.Modules()...)
 }
 
 // alter changes a host until the test ends.

@@ -2,14 +2,20 @@ package kubeapi
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/types"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
@@ -30,6 +36,37 @@ func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1
 			return nodes, nil
 		}
 	}
+}
+
+// PatchNode writes what edit changes in a copy of the node. It fails with a conflict if the node has changed since it was read.
+func (c *Client) PatchNode(ctx context.Context, node *corev1.Node, edit func(*corev1.Node)) error {
+	before, after := node.DeepCopy(), node.DeepCopy()
+	if edit(after); equality.Semantic.DeepEqual(before, after) {
+		return nil
+	}
+	before.ResourceVersion = "" // so that the patch names it
+	original, originalErr := json.Marshal(before)
+	modified, modifiedErr := json.Marshal(after)
+	patch, err := jsonpatch.CreateMergePatch(original, modified)
+	if err = errors.Join(originalErr, modifiedErr, err); err == nil {
+		_, err = c.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+	}
+	return err
+}
+
+// Annotate removes the annotation if text is empty.
+func Annotate(node *corev1.Node, key, text string) {
+	if delete(node.Annotations, key); text != "" {
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, text)
+	}
+}
+
+// Lacking joins the first few of what a wait still lacks. It is nil if there is nothing.
+func Lacking(lacks []string) error {
+	if len(lacks) == 0 {
+		return nil
+	}
+	return errors.New(diag.FirstFew(lacks, 10, "; "))
 }
 
 // Heartbeats are the times at which the kubelets last renewed their leases. Names are as for Nodes.

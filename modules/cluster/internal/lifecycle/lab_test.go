@@ -21,19 +21,16 @@ var hosts = lab.Share(1, lab.WithoutPython())
 
 func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 
-// shipped has the role confirm, the host as its one server, and more variables.
+// shipped has the built-in roles, the host as its one server, and more variables.
 func shipped(t *testing.T, vars string) (p *playtest.Project, reset string) {
 	t.Helper()
 	p = playtest.New(t, hosts.Get(t).ClusterInventory(1, "distribution: k3s\ncluster_name: lab\n"+vars), append(lifecycle.Modules(), status.Modules()...)...)
-	read := func(name string) string {
-		text, err := fs.ReadFile(playbooks.Files, name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
+	p.Options.BuiltInRoles = playbooks.Roles
+	text, err := fs.ReadFile(playbooks.Files, "reset.yaml")
+	if err != nil {
+		t.Fatal(err)
 	}
-	p.Write("roles/confirm/tasks/main.yaml", read("roles/confirm/tasks/main.yaml"))
-	return p, read("reset.yaml")
+	return p, string(text)
 }
 
 func run(t *testing.T, vars string) playtest.Outcome {

@@ -35,6 +35,7 @@ type restoreValues struct {
 	Version   string `yaml:"version"`
 	Token     string `yaml:"token"`
 	Aside     string `yaml:"aside"`
+	Startable bool   `yaml:"startable" doc:"The server runs once the snapshot is loaded. Otherwise the installer finishes it."`
 }
 
 type restorer struct {

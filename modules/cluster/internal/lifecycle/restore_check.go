@@ -43,7 +43,7 @@ func (r *restorer) check(ctx context.Context, h runner.Reader, install *runner.D
 	if err != nil {
 		return err
 	}
-	r.values.Token = r.distro.Setup().Token
+	r.values.Token, r.values.Startable = r.distro.Setup().Token, r.distro.Setup().Startable
 	return nil
 }
 

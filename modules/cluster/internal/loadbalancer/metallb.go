@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -95,9 +96,26 @@ func (c metalCluster) inUse(ctx context.Context, h runner.Reader) []claim {
 	return all
 }
 
+func (a metalArgs) refuseServiceLB(h runner.Reader) error {
+	if !a.Distribution.Traits().ServiceLB {
+		return nil
+	}
+	for _, server := range h.Group(cluster.Servers) {
+		spec, err := cluster.PeerSpec(h, server, "disable", "server_config")
+		if err != nil {
+			return err
+		}
+		inConfig, _ := spec.Rancher.ServerConfig.Get("disable")
+		if !strings.Contains(fmt.Sprint(spec.Rancher.Disable, inConfig), "servicelb") {
+			return runner.Hint(fmt.Errorf("%s's ServiceLB would claim the same Services as MetalLB", server), "add servicelb to disable")
+		}
+	}
+	return nil
+}
+
 func planMetalLB(ctx context.Context, h runner.Reader, a metalArgs) (runner.Plan, error) {
 	table, err := a.Table(ctx, h)
-	if err != nil {
+	if err := errors.Join(err, a.refuseServiceLB(h)); err != nil {
 		return runner.Plan{}, err
 	}
 	var have metalCluster

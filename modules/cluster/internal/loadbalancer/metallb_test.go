@@ -166,3 +166,14 @@ func TestSpansAgreeWithPrefixes(t *testing.T) {
 		}
 	}
 }
+
+func TestServiceLBMustBeOffOnEveryServer(t *testing.T) {
+	f := newFixture(t)
+	play := strings.Replace(f.metalLB("pools: [{name: a, addresses: [192.0.2.1]}]"), "kubeadm", "k3s", 1)
+	f.Write("host_vars/node1.yaml", "disable: [traefik, servicelb]")
+	f.refuses(play, "node2's ServiceLB would claim the same Services", "add servicelb to disable")
+	f.Write("host_vars/node2.yaml", "server_config: {disable: 'traefik,servicelb'}")
+	if log := f.Check(play).String(); strings.Contains(log, "ServiceLB") {
+		t.Errorf("still refused:\n%s", log)
+	}
+}

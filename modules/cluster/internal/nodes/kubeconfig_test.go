@@ -10,8 +10,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"example.com/runner/internal/testing/apiserver"
-	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/gpu"
+	"example.com/runner/playbooks"
 	"example.com/runner/runner/playtest"
 )
 
@@ -104,13 +104,11 @@ func TestRoleVerify(t *testing.T) {
 	api.AddNode(t, "node2")
 	api.AddNode(t, "node3", func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionFalse })
 	p := playtest.New(t, l.ClusterInventory(2, "node_ready_timeout: 3\n"), append(Modules(), gpu.Modules()...)...)
-	if err := os.Symlink(filepath.Join(lab.Root(), "playbooks/roles"), filepath.Join(p.Dir, "roles")); err != nil {
-		t.Fatal(err)
-	}
+	p.Options.BuiltInRoles = playbooks.Roles
 	const play = "- hosts: servers:agents\n  gather_facts: false\n  roles: [verify]\n"
 
 	p.Write("host_vars/node3.yaml", "node_labels: {zone: 'a b'}")
-	p.Run("- hosts: servers:agents\n  gather_facts: false\n  tasks: [{import_role: {name: verify, tasks_from: check}}]\n").WantFailed("node3", `"a b"`)
+	p.Run("- hosts: servers:agents\n  gather_facts: false\n  tasks: [{node_labels: {hosts: [node1, node3]}, run_once: true, check_only: true}]\n").WantFailed("node3", `"a b"`)
 
 	p.Write("host_vars/node3.yaml", "node_labels: {zone: a}\nnode_taints: ['gpu:NoSchedule']")
 	p.Run(play).WantFailed("node3 is not Ready")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/nodemeta"
 	"example.com/runner/runner"
@@ -25,13 +26,15 @@ type labelSet map[string]string
 func (s *labelSet) DecodeArg(v any) error { return (*nodemeta.Labels)(s).DecodeArg(v) }
 
 func (s labelSet) edit(node *corev1.Node, managed []string) nodeEdit {
-	edit := nodeEdit{managed: slices.Sorted(maps.Keys(s)), labels: map[string]any{}}
+	edit := nodeEdit{managed: slices.Sorted(maps.Keys(s))}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(managed, edit.managed)))) {
 		if text, has := node.Labels[key]; has {
-			edit.before, edit.labels[key] = append(edit.before, key+"="+text), nil
+			edit.before = append(edit.before, key+"="+text)
+			delete(node.Labels, key)
 		}
 		if text, wanted := s[key]; wanted {
-			edit.after, edit.labels[key] = append(edit.after, key+"="+text), text
+			edit.after = append(edit.after, key+"="+text)
+			metav1.SetMetaDataLabel(&node.ObjectMeta, key, text)
 		}
 	}
 	return edit

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -69,12 +67,11 @@ func nodeNames(targets []target) []string {
 	return names
 }
 
-// nodeEdit is what must change on one node.
+// nodeEdit is what has changed on one node.
 type nodeEdit struct {
 	before, after []string // for the diff, sorted
 	// managed lists what is ours from now on.
-	managed      []string
-	labels, spec map[string]any // parts of a merge patch
+	managed []string
 }
 
 // nodeSetting is labels or taints: it edits a node, given what an earlier run recorded as ours.
@@ -117,7 +114,7 @@ func planSetting[S nodeSetting](ctx context.Context, h runner.Reader, a nodeArgs
 			if len(settings[i].edit(&corev1.Node{}, nil).managed) > 0 {
 				missing = append(missing, t.node)
 			}
-		} else if edit, patch := patchFor(node, noun, settings[i]); patch != nil {
+		} else if edit, differs := applySetting(node.DeepCopy(), noun, settings[i]); differs {
 			plan.Add(runner.Change{Summary: fmt.Sprintf("set the %s of node %s", noun, t.node), Path: "node " + t.node,
 				Before: lines(edit.before), After: lines(edit.after),
 				Apply: func(ctx context.Context, _ runner.Writer) error {
@@ -131,48 +128,25 @@ func planSetting[S nodeSetting](ctx context.Context, h runner.Reader, a nodeArgs
 	return plan, nil
 }
 
-// patchFor returns a nil patch for a node that is right. The record of what is ours travels in
-// the same patch, so the two cannot part.
-func patchFor(node *corev1.Node, noun string, setting nodeSetting) (nodeEdit, map[string]any) {
+// applySetting also edits the node's record of what is ours. That travels in the same patch, so the two cannot part.
+func applySetting(node *corev1.Node, noun string, setting nodeSetting) (edit nodeEdit, differs bool) {
 	annotation := "runner/managed-" + noun
 	recorded := node.Annotations[annotation]
-	edit := setting.edit(node, strings.Fields(recorded))
-	var record any // null removes it
-	if len(edit.managed) > 0 {
-		record = strings.Join(edit.managed, " ")
-	}
-	if slices.Equal(edit.before, edit.after) && strings.Join(edit.managed, " ") == recorded {
-		return edit, nil
-	}
-	// A list is replaced whole, so the version guards against losing a taint added meanwhile.
-	metadata := map[string]any{"resourceVersion": node.ResourceVersion, "annotations": map[string]any{annotation: record}}
-	patch := map[string]any{"metadata": metadata}
-	if len(edit.labels) > 0 {
-		metadata["labels"] = edit.labels
-	}
-	if edit.spec != nil {
-		patch["spec"] = edit.spec
-	}
-	return edit, patch
+	edit = setting.edit(node, strings.Fields(recorded))
+	kubeapi.Annotate(node, annotation, strings.Join(edit.managed, " "))
+	return edit, !slices.Equal(edit.before, edit.after) || node.Annotations[annotation] != recorded
 }
 
 func patchNode(ctx context.Context, client *kubeapi.Client, node *corev1.Node, noun string, setting nodeSetting) error {
-	name, nodes := node.Name, client.CoreV1().Nodes()
+	stale := false
 	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		if node == nil {
-			if node, err = nodes.Get(ctx, name, metav1.GetOptions{}); err != nil {
+		if stale {
+			if node, err = client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{}); err != nil {
 				return err
 			}
 		}
-		_, patch := patchFor(node, noun, setting)
-		if node = nil; patch == nil {
-			return nil
-		}
-		body, err := json.Marshal(patch)
-		if err == nil {
-			_, err = nodes.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kubeapi.FieldManager})
-		}
-		return err
+		stale = true
+		return client.PatchNode(ctx, node, func(node *corev1.Node) { applySetting(node, noun, setting) })
 	})
 }
 

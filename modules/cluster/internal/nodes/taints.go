@@ -52,6 +52,6 @@ func (s taintSet) edit(node *corev1.Node, managed []string) nodeEdit {
 	slices.Sort(edit.before)
 	slices.Sort(edit.after)
 	slices.Sort(edit.managed)
-	edit.spec = map[string]any{"taints": taints}
+	node.Spec.Taints = taints
 	return edit
 }

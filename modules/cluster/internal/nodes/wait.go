@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/parallel"
@@ -84,10 +83,7 @@ func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, li
 			behind = append(behind, name+" "+lack)
 		}
 	}
-	if len(behind) > 0 {
-		return errors.New(diag.FirstFew(behind, 10, "; "))
-	}
-	return nil
+	return kubeapi.Lacking(behind)
 }
 
 // lack is empty for a node that is as wanted.

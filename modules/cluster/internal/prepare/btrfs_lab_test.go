@@ -17,8 +17,7 @@ WantedBy=local-fs.target
 
 func TestBtrfsStorage(t *testing.T) {
 	l := hosts.Get(t)
-	h, storage := l.Hosts[1], role("node2", "storage")
-	project(t, l, "").Run(storage).WantUnchanged("skipped")
+	h, storage := l.Hosts[1], play("node2", "btrfs_storage:")
 	refused(t, h, project(t, l, "btrfs_storage: true"), storage, "is not a Btrfs file system")
 
 	h.Write(t, "/etc/systemd/system/disk.service", diskUnit)
@@ -26,7 +25,7 @@ func TestBtrfsStorage(t *testing.T) {
 	p := project(t, l, "btrfs_storage: true\nbtrfs_device: /dev/pool")
 
 	h.Run(t, "mkdir -p /var/lib/rancher /var/lib/longhorn; touch /var/lib/rancher/.precious; mount -t tmpfs other /var/lib/longhorn")
-	for _, playbook := range []string{roleCheck("node2", "storage"), storage} {
+	for _, playbook := range []string{checkOnly("node2", "btrfs_storage"), storage} {
 		refused(t, h, p, playbook, "/var/lib/rancher holds data", "/var/lib/longhorn is a mount of other")
 	}
 	h.Run(t, "rm /var/lib/rancher/.precious; umount /var/lib/longhorn")

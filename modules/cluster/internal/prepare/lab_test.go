@@ -1,7 +1,6 @@
 package prepare_test
 
 import (
-	"io/fs"
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
@@ -20,17 +19,7 @@ func TestMain(m *testing.M) { lab.Main(m) }
 func project(t *testing.T, l *lab.Lab, vars string) *playtest.Project {
 	t.Helper()
 	p := playtest.New(t, l.ClusterInventory(1, vars), append(prepare.Modules(), host.Modules()...)...)
-	err := fs.WalkDir(playbooks.Files, "roles", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := fs.ReadFile(playbooks.Files, path)
-		p.Write(path, string(text))
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	p.Options.BuiltInRoles = playbooks.Roles
 	return p
 }
 
@@ -40,9 +29,7 @@ func play(hosts, task string) string {
 
 func role(hosts, name string) string { return play(hosts, "import_role: {name: "+name+"}") }
 
-func roleCheck(hosts, name string) string {
-	return play(hosts, "import_role: {name: "+name+", tasks_from: check}")
-}
+func checkOnly(hosts, module string) string { return play(hosts, "{"+module+": , check_only: true}") }
 
 // converge also proves that neither check mode nor the second run writes a file.
 func converge(t *testing.T, h *lab.Host, p *playtest.Project, playbook string) playtest.Outcome {

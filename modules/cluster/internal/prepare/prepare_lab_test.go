@@ -15,7 +15,7 @@ func TestPrepareByDefault(t *testing.T) {
 	h.Write(t, "/etc/fstab", "/swapfile none swap sw 0 0\n")
 	h.Run(t, "sysctl -qw net.ipv4.ip_forward=0 net.bridge.bridge-nf-call-iptables=0; rm -f /etc/sysctl.d/zz-runner.conf /etc/modules-load.d/runner.conf")
 	before := h.Fingerprint(t)
-	p.Run(roleCheck("node2", "prepare")).WantUnchanged()
+	p.Run(checkOnly("node2", "node_prepare")).WantUnchanged()
 	converge(t, h, p, role("node2", "prepare"))
 	written := []string{"added node2:/etc/modules-load.d/runner.conf", "added node2:/etc/sysctl.d/zz-runner.conf", "changed node2:/etc/fstab"}
 	if got := slices.DeleteFunc(before.Changes(t), func(change string) bool { return strings.Contains(change, "/var/lib/runner") }); !slices.Equal(got, written) {
@@ -55,7 +55,7 @@ prepare_timezone: Mars/Olympus
 prepare_locale: xx_XX.UTF-8
 prepare_modules: [no_such_module]
 prepare_docker_socket: true`)
-	for _, playbook := range []string{roleCheck("node1", "prepare"), role("node1", "prepare")} {
+	for _, playbook := range []string{checkOnly("node1", "node_prepare"), role("node1", "prepare")} {
 		refused(t, h, p, playbook, "will not rename node1", "no time zone Mars/Olympus", "no locale xx_XX.UTF-8",
 			"no module no_such_module", "/run/docker.sock belongs to another program")
 	}
@@ -88,8 +88,8 @@ func TestPiBootOptions(t *testing.T) {
 	}
 	p.Run(role("all", "prepare")).WantUnchanged()
 
-	// The cluster tests have site.yaml, which drains the member first.
-	project(t, l, "distribution: k3s\nprepare_reboot_members: true").Run(role("all", "prepare")).WantFailed("without a drain")
+	// Only site.yaml reboots a member, in a turn. The cluster tests have that.
+	project(t, l, "distribution: k3s\nprepare_reboot_members: true").Run(role("all", "prepare")).WantOK("off until the host reboots")
 	want(t, member, bootID, boots[0])
 
 	member.Run(t, "systemctl stop k3s; mv /etc/systemd/system/k3s.service /srv/; systemctl daemon-reload")

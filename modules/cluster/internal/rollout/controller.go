@@ -21,7 +21,7 @@ type controllerArgs struct {
 	kubeapi.Args
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	Version      string                   `var:"version" required:"true" doc:"The exact release to upgrade to."`
-	Concurrency  int                      `yaml:"concurrency" derive:"agent_serial" doc:"How many agents are upgraded at once. Servers always go one at a time. Default: the variable serial of the first agent."`
+	Concurrency  int                      `yaml:"concurrency" derive:"agent_serial" default:"1" doc:"How many agents are upgraded at once. Servers always go one at a time. Default: the variable serial of the first agent."`
 	cluster.ControllerSpec
 
 	Drain        bool          `yaml:"drain" derive:"drains" doc:"Drain each node first, except a lone control plane. Default: true, unless drain_when is never."`
@@ -55,8 +55,8 @@ type controllerValues struct {
 	Unfinished bool `yaml:"unfinished"`
 }
 
-// handover is an upgrade that the controller carries out.
-type handover struct {
+// controllerUpgrade is an upgrade that the controller carries out.
+type controllerUpgrade struct {
 	controllerArgs
 	client *kubeapi.Client
 	target versions.Version
@@ -70,7 +70,7 @@ type observed struct {
 }
 
 func planController(ctx context.Context, h runner.Reader, a controllerArgs) (plan runner.Plan, err error) {
-	o := handover{controllerArgs: a}
+	o := controllerUpgrade{controllerArgs: a}
 	if o.target, err = versions.ParseRequest(a.Distribution, a.Version); err != nil {
 		return plan, err
 	}
@@ -94,7 +94,7 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs) (pla
 	values := &controllerValues{Behind: nodeNames(behind)}
 	plan.Values = values
 	if len(behind) > 0 {
-		if err := requireSafeguards(h, "upgrade the cluster"); err != nil {
+		if err := cluster.RequireSafeguards(h, "upgrade the cluster", true); err != nil {
 			return plan, err
 		}
 		if plan.Changes, err = o.planWrites(ctx, h, now, behind); err != nil {
@@ -114,7 +114,7 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs) (pla
 	return plan, nil
 }
 
-func (o handover) observe(ctx context.Context) (observed, error) {
+func (o controllerUpgrade) observe(ctx context.Context) (observed, error) {
 	now := observed{plans: map[string]*controllerPlan{}}
 	for _, name := range planNames {
 		plan, err := o.readPlan(ctx, name)
@@ -131,7 +131,7 @@ func (o handover) observe(ctx context.Context) (observed, error) {
 	return now, explainOutage(err, "list the nodes")
 }
 
-func (o handover) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) (changes []runner.Change, err error) {
+func (o controllerUpgrade) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) (changes []runner.Change, err error) {
 	if err := o.checkInstalled(ctx); err != nil {
 		return nil, err
 	}
@@ -150,7 +150,7 @@ func (o handover) planWrites(ctx context.Context, h runner.Reader, now observed,
 	return changes, nil
 }
 
-func (o handover) checkInstalled(ctx context.Context) error {
+func (o controllerUpgrade) checkInstalled(ctx context.Context) error {
 	controllers, err := o.client.AppsV1().Deployments(o.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return kubeapi.Explain(err, "look for system-upgrade-controller")

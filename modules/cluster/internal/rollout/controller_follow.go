@@ -15,7 +15,7 @@ import (
 	"example.com/runner/runner"
 )
 
-func (o handover) follow(ctx context.Context, _ runner.Writer) error {
+func (o controllerUpgrade) follow(ctx context.Context, _ runner.Writer) error {
 	err := runner.Until(ctx, o.Wait, "the controller to upgrade the nodes to "+o.target.String(), func(ctx context.Context) error {
 		now, err := o.observe(ctx)
 		if errors.Is(err, kubeapi.ErrDown) {
@@ -66,14 +66,14 @@ func (now observed) progress(target versions.Version) error {
 			lacks = append(lacks, node.Name+" "+lack)
 		}
 	}
-	return asError(lacks)
+	return kubeapi.Lacking(lacks)
 }
 
 func asTag(version string) string { return strings.ReplaceAll(version, "+", "-") }
 
 // lack is empty for a node that the Plan is done with.
 func (p *controllerPlan) lack(node *corev1.Node, target versions.Version) string {
-	running := runningVersion(node)
+	running := kubeapi.KubeletVersion(node)
 	if cluster.DistributionOfVersion(running.String()).Traits().KubeletKeepsBuild {
 		running.Build = target.Build
 	}
@@ -84,7 +84,7 @@ func (p *controllerPlan) lack(node *corev1.Node, target versions.Version) string
 		return "runs " + node.Status.NodeInfo.KubeletVersion
 	case p.Status.LatestHash == "" || node.Labels[planLabel(node)] != p.Status.LatestHash:
 		return "has a Job to finish"
-	case !isReady(node):
+	case !kubeapi.NodeReady(node):
 		return "is not Ready"
 	}
 	return ""

@@ -94,7 +94,7 @@ func planLabel(node *corev1.Node) string { return "plan.upgrade.cattle.io/" + pl
 
 func isExempt(node *corev1.Node) bool { return node.Labels[planLabel(node)] == "disabled" }
 
-func (o handover) wantedPlan(name string, now observed) *controllerPlan {
+func (o controllerUpgrade) wantedPlan(name string, now observed) *controllerPlan {
 	var members int
 	var spared []string
 	for _, node := range now.nodes {
@@ -104,14 +104,14 @@ func (o handover) wantedPlan(name string, now observed) *controllerPlan {
 		members++
 		// The controller drains whatever it selects. A node that it has upgraded stays selected, so that its Job is seen to the end.
 		host, before := node.Labels[corev1.LabelHostname], now.plans[name]
-		if host != "" && runningVersion(node) == o.target && (!before.isFor(o.target) || slices.Contains(before.spared(), host)) {
+		if host != "" && kubeapi.KubeletVersion(node) == o.target && (!before.isFor(o.target) || slices.Contains(before.spared(), host)) {
 			spared = append(spared, host)
 		}
 	}
 	image := cmp.Or(o.Image, o.Distribution.Traits().UpgradeImage)
 	spec := planSpec{Version: o.target.String(), Concurrency: 1, ServiceAccountName: o.ServiceAccount, Upgrade: planStep{Image: image},
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}}}
-	rules := []metav1.LabelSelectorRequirement{{Key: controlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}
+	rules := []metav1.LabelSelectorRequirement{{Key: kubeapi.ControlPlaneLabel, Operator: metav1.LabelSelectorOpExists}}
 	if name == agentPlan {
 		rules[0].Operator, spec.Concurrency = metav1.LabelSelectorOpDoesNotExist, o.Concurrency
 		spec.Prepare = &planStep{Image: image, Args: []string{"prepare", serverPlan}}
@@ -127,7 +127,7 @@ func (o handover) wantedPlan(name string, now observed) *controllerPlan {
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: o.Namespace}, Spec: spec}
 }
 
-func (o handover) drainStep() *planDrainStep {
+func (o controllerUpgrade) drainStep() *planDrainStep {
 	step := &planDrainStep{Timeout: intstr.FromString(o.DrainTimeout.String()), Force: o.Force, DeleteEmptydirData: o.DeleteEmptyDirData, IgnoreDaemonSets: true}
 	if o.GracePeriod >= 0 {
 		step.GracePeriod = &o.GracePeriod
@@ -138,12 +138,12 @@ func (o handover) drainStep() *planDrainStep {
 	return step
 }
 
-func (o handover) resource() dynamic.ResourceInterface {
+func (o controllerUpgrade) resource() dynamic.ResourceInterface {
 	return o.client.Dynamic.Resource(planResource).Namespace(o.Namespace)
 }
 
 // readPlan is nil for a Plan that is not there.
-func (o handover) readPlan(ctx context.Context, name string) (*controllerPlan, error) {
+func (o controllerUpgrade) readPlan(ctx context.Context, name string) (*controllerPlan, error) {
 	object, err := kubeapi.Found(o.resource().Get(ctx, name, metav1.GetOptions{}))
 	if object == nil {
 		return nil, explainOutage(err, "read Plan %s", name)
@@ -153,7 +153,7 @@ func (o handover) readPlan(ctx context.Context, name string) (*controllerPlan, e
 }
 
 // writePlan has the API server judge the Plan before anything is written.
-func (o handover) writePlan(ctx context.Context, before, wanted *controllerPlan) ([]runner.Change, error) {
+func (o controllerUpgrade) writePlan(ctx context.Context, before, wanted *controllerPlan) ([]runner.Change, error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
 	if err != nil {
 		return nil, err
@@ -172,7 +172,7 @@ func (o handover) writePlan(ctx context.Context, before, wanted *controllerPlan)
 		Apply: func(ctx context.Context, _ runner.Writer) error {
 			// The first Plan may already have taken a lone server down.
 			return runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) error {
-				return outlast(apply(ctx), "write Plan %s", wanted.Name)
+				return retryOutage(apply(ctx), "write Plan %s", wanted.Name)
 			})
 		}}
 	if change.Before, err = specText(before); err != nil {
@@ -192,7 +192,7 @@ func specText(plan *controllerPlan) (string, error) {
 	return string(text), err
 }
 
-func (o handover) removePlans(ctx context.Context, _ runner.Writer) error {
+func (o controllerUpgrade) removePlans(ctx context.Context, _ runner.Writer) error {
 	for _, name := range slices.Backward(planNames) {
 		if err := o.resource().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 			return kubeapi.Explain(err, "delete Plan %s", name)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
@@ -15,7 +16,7 @@ import (
 func findBehind(nodes []*corev1.Node, target versions.Version) (behind []*corev1.Node, longest move, err error) {
 	longest = move{target, target}
 	for _, node := range nodes {
-		switch running := runningVersion(node); {
+		switch running := kubeapi.KubeletVersion(node); {
 		case isExempt(node), running == target:
 		case running.Flavor != target.Flavor:
 			return nil, longest, fmt.Errorf("node %s runs %q, so %s is no upgrade for it", node.Name, node.Status.NodeInfo.KubeletVersion, target)
@@ -34,7 +35,7 @@ func findBehind(nodes []*corev1.Node, target versions.Version) (behind []*corev1
 func checkSkew(nodes []*corev1.Node, target versions.Version) error {
 	endsAt := func(node *corev1.Node) versions.Version {
 		if isExempt(node) {
-			return runningVersion(node)
+			return kubeapi.KubeletVersion(node)
 		}
 		return target
 	}
@@ -58,7 +59,7 @@ func checkSkew(nodes []*corev1.Node, target versions.Version) error {
 
 // checkUndivided refuses servers that the Plans would upgrade out of order, or as agents and so several at once.
 func checkUndivided(nodes []*corev1.Node) error {
-	hasEtcd := func(node *corev1.Node) bool { return node.Labels["node-role.kubernetes.io/etcd"] != "" }
+	hasEtcd := func(node *corev1.Node) bool { return node.Labels[kubeapi.EtcdLabel] != "" }
 	if !slices.ContainsFunc(nodes, hasEtcd) {
 		return nil
 	}

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
 // describedNodes reads "NAME=VERSION" words. A name with s is a server's, and one with x is exempt.
@@ -61,7 +63,7 @@ func TestSkewChecksBeforeAHandover(t *testing.T) {
 
 func TestPlansSelectJustTheNodesThatAreBehindAndKeepThem(t *testing.T) {
 	const older, newer = "v1.33.4+k3s1", "v1.34.3+k3s1"
-	o, random := handover{controllerArgs: controllerArgs{Drain: true}, target: version(t, newer)}, rand.New(rand.NewPCG(4, 4))
+	o, random := controllerUpgrade{controllerArgs: controllerArgs{Drain: true}, target: version(t, newer)}, rand.New(rand.NewPCG(4, 4))
 	for range 300 {
 		described, servers := "", 1+random.IntN(3)
 		for i := range servers + random.IntN(5) {
@@ -75,7 +77,7 @@ func TestPlansSelectJustTheNodesThatAreBehindAndKeepThem(t *testing.T) {
 		for _, node := range now.nodes {
 			for name, plan := range now.plans {
 				selector, err := metav1.LabelSelectorAsSelector(&plan.Spec.NodeSelector)
-				if err != nil || selector.Matches(labels.Set(node.Labels)) != (node.Name[0] == name[len("runner-")] && runningVersion(node) != o.target) {
+				if err != nil || selector.Matches(labels.Set(node.Labels)) != (node.Name[0] == name[len("runner-")] && kubeapi.KubeletVersion(node) != o.target) {
 					t.Fatalf("%s: %s is wrong about %s: %v, %v", described, name, node.Name, selector, err)
 				}
 			}

@@ -121,9 +121,9 @@ func TestAHandoverIsWrittenFollowedAndRemoved(t *testing.T) {
 	const rest = "serviceAccountName: system-upgrade tolerations: - operator: Exists upgrade: image: rancher/k3s-upgrade version: " + newerK3s
 	want := "runner-agents: concurrency: 5 drain: deleteEmptydirData: false force: false gracePeriod: 0 ignoreDaemonSets: true " +
 		"podSelector: matchExpressions: - key: app operator: NotIn values: - db timeout: 10m0s " +
-		"nodeSelector: matchExpressions: - key: " + controlPlaneLabel + " operator: DoesNotExist - key: kubernetes.io/hostname operator: NotIn values: - ahead " +
+		"nodeSelector: matchExpressions: - key: " + kubeapi.ControlPlaneLabel + " operator: DoesNotExist - key: kubernetes.io/hostname operator: NotIn values: - ahead " +
 		"prepare: args: - prepare - runner-servers image: rancher/k3s-upgrade " + rest + "\n" +
-		"runner-servers: concurrency: 1 nodeSelector: matchExpressions: - key: " + controlPlaneLabel + " operator: Exists " + rest
+		"runner-servers: concurrency: 1 nodeSelector: matchExpressions: - key: " + kubeapi.ControlPlaneLabel + " operator: Exists " + rest
 	if got := f.planSpecs(); got != want {
 		t.Errorf("the Plans are\n%s\nwant\n%s", got, want)
 	}

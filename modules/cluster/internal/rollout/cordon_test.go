@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"testing"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -64,7 +65,7 @@ func TestACordonSetAfterPlanningStaysTheOperators(t *testing.T) {
 		defer f.patchNode("local", cordonPatch)
 		return planDrain(ctx, h, a)
 	})
-	playtest.Local(t, racing).Run(f.task("racing", "")).WantChanged()
+	playtest.Local(t, cluster.WithSpec(racing)...).Run(f.task("racing", "")).WantChanged()
 	f.Run(f.task("node_uncordon", "")).WantUnchanged("stays cordoned")
 }
 

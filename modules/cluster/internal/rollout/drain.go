@@ -42,7 +42,7 @@ type drainer struct {
 }
 
 func planDrain(ctx context.Context, h runner.Reader, a drainArgs) (runner.Plan, error) {
-	if err := requireSafeguards(h, "drain the node"); err != nil {
+	if err := cluster.RequireSafeguards(h, "drain the node", false); err != nil {
 		return runner.Plan{}, err
 	}
 	f, err := a.find(ctx, h)
@@ -116,7 +116,7 @@ func (d drainer) drain(ctx context.Context, h runner.Writer) error {
 			cmp.Or(diag.HintOf(err), "make room for those pods or relax their budget"))
 	}
 	if len(stranded) > 0 {
-		h.Warn("the kubelet of node %s is silent, so these evicted pods may still run: %s", d.name, firstFew(stranded, lacksShown))
+		h.Warn("the kubelet of node %s is silent, so these evicted pods may still run: %s", d.name, diag.FirstFew(stranded, 10, "; "))
 	}
 	return nil
 }
@@ -131,7 +131,7 @@ func (d drainer) evictAll(ctx context.Context) (stranded []string, err error) {
 	}
 	node, err := d.client.CoreV1().Nodes().Get(ctx, d.name, metav1.GetOptions{})
 	if err != nil {
-		return nil, outlast(err, "read node %s", d.name)
+		return nil, retryOutage(err, "read node %s", d.name)
 	}
 	var held, leaving []string
 	for _, pod := range pods {
@@ -146,12 +146,12 @@ func (d drainer) evictAll(ctx context.Context) (stranded []string, err error) {
 			leaving = append(leaving, "pod "+podName(pod)+" has not ended yet")
 		}
 	}
-	return stranded, asError(append(held, leaving...))
+	return stranded, kubeapi.Lacking(append(held, leaving...))
 }
 
 // isStranded reports whether the pod's time to end is over, and no kubelet is there to confirm that it has.
 func isStranded(pod corev1.Pod, node *corev1.Node, now time.Time) bool {
-	return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.Time.Before(now) && readiness(node) == corev1.ConditionUnknown
+	return pod.DeletionTimestamp != nil && pod.DeletionTimestamp.Time.Before(now) && kubeapi.ReadyCondition(node).Status == corev1.ConditionUnknown
 }
 
 // evict says what holds the pod, unless it is on its way out.
@@ -166,7 +166,7 @@ func (d drainer) evict(ctx context.Context, pod corev1.Pod) (string, error) {
 		return "", nil
 	case budgeted:
 		return "is held by its budget (" + cause.Message + ")", nil
-	case passing(err) && ctx.Err() == nil:
+	case retryable(err) && ctx.Err() == nil:
 		return "cannot be evicted: " + err.Error(), nil
 	}
 	return "", runner.Permanent(kubeapi.Explain(err, "evict pod %s", podName(pod)))

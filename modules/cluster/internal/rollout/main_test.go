@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
@@ -86,7 +87,7 @@ func runs(version string) func(*corev1.Node) {
 }
 
 func asServer(node *corev1.Node) {
-	metav1.SetMetaDataLabel(&node.ObjectMeta, controlPlaneLabel, "true")
+	metav1.SetMetaDataLabel(&node.ObjectMeta, kubeapi.ControlPlaneLabel, "true")
 }
 
 // version is zero for "".

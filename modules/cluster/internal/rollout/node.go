@@ -3,18 +3,14 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
-
-const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
 type nodeArgs struct {
 	kubeapi.Args
@@ -56,28 +52,7 @@ func (f found) missing() runner.Plan {
 	return runner.Plan{Deferred: runner.Hint(fmt.Errorf("the cluster has no node %s", f.name), "set node_name to the name that it has")}
 }
 
-// readiness is Unknown once the kubelet has fallen silent, and empty before its first report.
-func readiness(node *corev1.Node) corev1.ConditionStatus {
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			return condition.Status
-		}
-	}
-	return ""
-}
-
-func isReady(node *corev1.Node) bool { return readiness(node) == corev1.ConditionTrue }
-
-// runningVersion is zero until the kubelet has reported.
-func runningVersion(node *corev1.Node) versions.Version {
-	running, _ := versions.Find(node.Status.NodeInfo.KubeletVersion)
-	return running
-}
-
-func isControlPlane(node *corev1.Node) bool {
-	_, labelled := node.Labels[controlPlaneLabel]
-	return labelled
-}
+func isControlPlane(node *corev1.Node) bool { return kubeapi.HasLabel(node, kubeapi.ControlPlaneLabel) }
 
 type infoValues struct {
 	Registered       bool   `yaml:"registered"`
@@ -95,23 +70,18 @@ func planInfo(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, er
 	} else if f.node == nil {
 		return runner.Plan{Values: infoValues{}}, nil
 	}
-	info := infoValues{Registered: true, Ready: isReady(f.node), Version: f.node.Status.NodeInfo.KubeletVersion,
-		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node)}
-	if isControlPlane(f.node) {
-		all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: controlPlaneLabel})
-		if err != nil {
-			return kubeapi.Defer(explainOutage(err, "list the control plane's nodes"))
-		}
-		info.LoneControlPlane = len(all.Items) == 1
+	lone, err := f.loneControlPlane(ctx)
+	if err != nil {
+		return kubeapi.Defer(err)
 	}
-	return runner.Plan{Values: info}, nil
+	return runner.Plan{Values: infoValues{Registered: true, Ready: kubeapi.NodeReady(f.node), Version: f.node.Status.NodeInfo.KubeletVersion,
+		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node), LoneControlPlane: lone}}, nil
 }
 
-// requireSafeguards is for the first step of a turn, so that a node is not drained for work that will be refused.
-func requireSafeguards(h runner.Reader, work string) error {
-	needed := []cluster.Safeguard{cluster.Preflight, cluster.Survey}
-	if slices.Contains(h.Group(cluster.Servers), h.Name()) {
-		needed = append(needed, cluster.Snapshot)
+func (f found) loneControlPlane(ctx context.Context) (bool, error) {
+	if !isControlPlane(f.node) {
+		return false, nil
 	}
-	return cluster.Require(h, work, needed...)
+	all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: kubeapi.ControlPlaneLabel})
+	return err == nil && len(all.Items) == 1, explainOutage(err, "list the control plane's nodes")
 }

@@ -10,8 +10,8 @@ import (
 	"example.com/runner/runner"
 )
 
-// passing reports whether a request may work later. In a rollout, servers come and go.
-func passing(err error) bool {
+// retryable reports whether a request may work later. In a rollout, servers come and go.
+func retryable(err error) bool {
 	_, lost := errors.AsType[*url.Error](err)
 	return lost || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
 		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsConflict(err)
@@ -25,15 +25,15 @@ func (o outage) Is(target error) bool { return target == kubeapi.ErrDown }
 
 // explainOutage is kubeapi.Explain, for an API that may have gone down since the run first reached it.
 func explainOutage(err error, format string, args ...any) error {
-	if passing(err) {
+	if retryable(err) {
 		return outage{kubeapi.Explain(err, format, args...)}
 	}
 	return kubeapi.Explain(err, format, args...)
 }
 
-// outlast is kubeapi.Explain for a probe of runner.Until that is to outlast an outage, and nothing else.
-func outlast(err error, format string, args ...any) error {
-	if passing(err) {
+// retryOutage is kubeapi.Explain for a probe of runner.Until that is to outlast an outage, and nothing else.
+func retryOutage(err error, format string, args ...any) error {
+	if retryable(err) {
 		return kubeapi.Explain(err, format, args...)
 	}
 	return runner.Permanent(kubeapi.Explain(err, format, args...))

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
@@ -52,21 +53,21 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 	}
 	var longest move
 	for _, host := range a.Hosts {
-		name, wanted, err := readWish(h, host)
+		name, wanted, err := wantedVersion(h, host)
 		if err != nil {
 			return runner.Plan{}, err
 		} else if nodes[name] == nil {
 			continue
 		}
-		if own := (move{runningVersion(nodes[name]), wanted}); longest.from.IsZero() || own.minors() > longest.minors() {
+		if own := (move{kubeapi.KubeletVersion(nodes[name]), wanted}); longest.from.IsZero() || own.minors() > longest.minors() {
 			longest = own
 		}
 	}
 	return runner.Plan{}, a.checkRoute(ctx, h, client, longest)
 }
 
-// readWish gives a zero version for a host that keeps the one it has.
-func readWish(h runner.Reader, host string) (node string, wanted versions.Version, err error) {
+// wantedVersion gives a zero version for a host that keeps the one it has.
+func wantedVersion(h runner.Reader, host string) (node string, wanted versions.Version, err error) {
 	peer, err := h.Peer(host)
 	if err != nil {
 		return "", wanted, err
@@ -109,7 +110,7 @@ func describeRoute(hops []hop) string {
 	for i, hop := range hops {
 		steps = append(steps, fmt.Sprintf("%d. %s", i+1, hop))
 	}
-	return firstFew(steps, 20) // only a mistyped version needs more
+	return diag.FirstFew(steps, 20, "; ") // only a mistyped version needs more
 }
 
 // runningCilium is zero without Cilium, or if its image's tag is no version.

@@ -92,7 +92,7 @@ func TestTheRouteStartsAtTheNodeThatHasFurthestToGo(t *testing.T) {
 	}
 	run("version: v1.34.3", "", "").WantFailed("v1.32.1 to v1.34.3 skips a minor version", "1. Kubernetes 1.33.x; 2. Cilium 1.19.x; 3. Kubernetes 1.34.3")
 	run("version: v1.33.4", "", "cilium_version: 1.20.0").WantFailed("moving Cilium from 1.18.2 to 1.20.0", "1. Kubernetes 1.33.4; 2. Cilium 1.19.x; 3. Cilium 1.20.0")
-	run("version: v1.340.3", "", "").WantFailed("; and 290 more")
+	run("version: v1.340.3", "", "").WantFailed(" and 290 more")
 	run("version: v1.34.3", "hold_running: true", "cilium_version: 1.19.6").WantUnchanged()
 	run("version: v1.34.3", "version: v1.33.4", "").WantUnchanged()
 	run("version: latest", "", "").WantUnchanged()

@@ -9,6 +9,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -16,15 +17,9 @@ type serverWaitArgs struct {
 	Timeout time.Duration `yaml:"timeout" var:"node_start_timeout"`
 }
 
-func planServerWait(_ context.Context, _ runner.Reader, a serverWaitArgs) (runner.Plan, error) {
-	const what = "this server's API and etcd"
-	return runner.Plan{Changes: []runner.Change{{Summary: "wait for " + what, Passive: true,
-		Apply: func(ctx context.Context, h runner.Writer) error {
-			if err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error { return serverReady(ctx, h.Reader) }); err != nil {
-				return err
-			}
-			return runner.ErrUnchanged
-		}}}}, nil
+func planServerWait(_ context.Context, h runner.Reader, a serverWaitArgs) (runner.Plan, error) {
+	wait := steps.Until(a.Timeout, "this server's API and etcd", func(ctx context.Context) error { return serverReady(ctx, h) })
+	return runner.Plan{Changes: []runner.Change{wait}}, nil
 }
 
 func serverReady(ctx context.Context, h runner.Reader) error {

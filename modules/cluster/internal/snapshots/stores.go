@@ -39,6 +39,9 @@ func openRancherStore(ctx context.Context, server runner.Reader, in cluster.Info
 		}
 	}
 	node, err = cluster.NodeName(node, server.Name())
+	if in.DataDir != in.Distribution.Traits().DataDir { // the command does not read the unit's flags
+		givenDataDir = cmp.Or(givenDataDir, in.DataDir)
+	}
 	return rancherStore{in.Binary, givenDataDir, node}, err
 }
 

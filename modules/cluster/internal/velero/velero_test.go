@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"example.com/runner/internal/testing/apiserver"
-	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/velero"
 	"example.com/runner/playbooks"
 	"example.com/runner/runner"
@@ -36,7 +36,7 @@ func installVeleroCRDs(t *testing.T, api *apiserver.Server) {
 		if err != nil {
 			t.Skipf("RUNNER_UPSTREAM_DATA lacks Velero's CRDs: %v", err)
 		}
-		objects, err := kubeapi.ParseObjects(string(text))
+		objects, err := manifests.Decode(string(text))
 		if err == nil {
 			definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 			_, err = api.Dynamic.Resource(definitions).Create(t.Context(), objects[0], metav1.CreateOptions{})
@@ -106,7 +106,7 @@ func TestVelero(t *testing.T) {
 	}
 	p.Run(task("backup", "name: stuck, timeout: 3")).WantFailed("gave up after 3s")
 
-	gate, err := fs.ReadFile(playbooks.Files, "roles/rollout/tasks/velero.yaml")
+	gate, err := fs.ReadFile(playbooks.Files, "roles/stage/tasks/velero.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,12 +1,26 @@
 # Declares what the cluster takes from outside. Add a task here for a chart of your own.
 - name: List the distribution's files
-  include_role: {name: "{{ distribution }}", tasks_from: needs}
+  bundle_needs: {module: "{{ distribution }}_install"}
 
 - import_role: {name: kube_vip, tasks_from: needs}
-- import_role: {name: cni, tasks_from: needs}
-- import_role: {name: metallb, tasks_from: needs}
-- import_role: {name: gpu, tasks_from: needs}
-- import_role: {name: addons, tasks_from: needs}
+
+- name: List what the CNI needs
+  bundle_needs: {module: "{{ cni | default('cilium') }}_install"}
+  run_once: true
+  when: cni | default('cilium') in ['cilium', 'calico']
+
+- name: List what MetalLB needs
+  bundle_needs: {module: metallb_install}
+  run_once: true
+  when: metallb_pools is defined
+
+- name: List what the GPUs need
+  bundle_needs: {module: gpu_prepare}
+  when: gpu | default(false) | bool
+
+- name: List what the addons need
+  bundle_needs: {module: addons}
+  run_once: true
 
 - name: List your own images
   bundle_needs: {images: "{{ bundle_images }}"}

@@ -1,3 +1,3 @@
 - name: List what kube-vip needs
-  bundle_needs: {module: kube_vip, arguments: "{{ kube_vip_arguments }}"}
+  bundle_needs: {module: kube_vip}
   when: kube_vip_wanted

@@ -1,28 +1,18 @@
-# Only reads. Every check runs, so one run reports all findings; any finding stops all hosts.
+# Asks the module of each later phase what it would refuse. Every check runs, so one run reports all findings.
 - keep_going: true
-  check_mode: true
+  check_only: true
   block:
-    - name: Compare the hosts
-      fleet_check:
-        hosts: "{{ ansible_play_hosts_all }}"
-        max_clock_skew: "{{ max_clock_skew | default(omit) }}"
-      run_once: true
-      register: preflight_fleet
-
-    - name: Look for what an earlier Cilium left behind
-      residue_check:
-
     - name: Read the certificates
       certificate_info:
-        warn_days: "{{ certificate_warn_days | default(omit) }}"
       register: preflight_certificates
 
     - name: Show the first expiry
       debug: {msg: "{{ preflight_certificates.summary }}"}
       when: "'servers' in group_names and preflight_certificates.summary | default('') != ''"
 
-    - name: Check the storage
-      import_role: {name: storage, tasks_from: check}
+    - name: Check that the Btrfs subvolumes can be mounted
+      btrfs_storage:
+      when: btrfs_storage | default(false) | bool
 
     # Without a known distribution and CNI, these could only repeat that.
     - when: preflight_fleet.settled | default(true)
@@ -32,29 +22,61 @@
           include_role: {name: bundle, tasks_from: check}
           when: artifact_source | default('') is truthy
 
-        - name: Check the preparation
-          import_role: {name: prepare, tasks_from: check}
+        - name: Check that the host can be prepared
+          node_prepare:
 
-        - name: Check the route
-          import_role: {name: rollout, tasks_from: route}
+        - name: Check that no minor version is skipped
+          upgrade_route: {hosts: "{{ ansible_play_hosts }}"}
+          run_once: true
 
-        - name: Check the distribution
-          include_role: {name: "{{ distribution }}", tasks_from: check}
+        # Servers go first, since agents are judged by what the servers are to become.
+        - block:
+            - name: Check Kubernetes on the servers
+              action: "{{ distribution }}_install"
+              when: "'servers' in group_names"
 
-        - name: Check the network
-          import_role: {name: cni, tasks_from: check}
+            - name: Check Kubernetes on the agents
+              action: "{{ distribution }}_install"
+              when: "'servers' not in group_names"
+
+        - name: Check the CNI
+          action: "{{ cni | default('cilium') }}_install"
+          run_once: true
+          when: cni | default('cilium') in ['cilium', 'calico']
+
+        - name: Check the registration
+          cluster_register: {playbook: site.yaml, remaining_tags: [addons, verify]}
+          run_once: true
+          when: register_url is defined
 
         - name: Check the addons
-          import_role: {name: addons, tasks_from: check}
+          addons_check:
+          run_once: true
+          register: addons_checked
 
-        - name: Check the API's address
-          import_role: {name: kube_vip, tasks_from: check}
+        - name: Check that the host is prepared for Longhorn
+          fail:
+            msg: "the addon longhorn needs iSCSI here; set prepare_longhorn: true, or false if the host has it by other means"
+          when: "'longhorn' in addons_checked.names | default([]) and prepare_longhorn is not defined"
 
-        - name: Check the load balancer's pools
-          import_role: {name: metallb, tasks_from: check}
+        - import_role: {name: kube_vip}
 
-        - name: Check the GPUs
-          import_role: {name: gpu, tasks_from: check}
+        - name: Check MetalLB
+          metallb_install:
+          run_once: true
+          when: metallb_pools is defined
 
-        - name: Check labels, taints and the kubeconfig
-          import_role: {name: verify, tasks_from: check}
+        - name: Check the GPUs and the sources of their software
+          gpu_prepare:
+          when: gpu | default(false) | bool
+
+        - run_once: true
+          block:
+            - name: Check where the kubeconfig goes
+              kubeconfig:
+
+            - name: Check the nodes' labels
+              node_labels: {hosts: "{{ ansible_play_hosts }}"}
+
+            - name: Check the nodes' taints
+              node_taints: {hosts: "{{ ansible_play_hosts }}"}

@@ -1,7 +1,8 @@
 - name: Prepare the host
-  node_prepare: "{{ prepare_arguments }}"
+  node_prepare:
   register: prepared
 
+# A cluster member is rebooted only on request, and in a turn of its own: see site.yaml.
 - name: Give a cluster member a turn to reboot
   group_by: {key: prepare_reboot_due}
   changed_when: false
@@ -19,3 +20,8 @@
 
 - import_tasks: rebooted.yaml
   when: prepare_reboots
+
+- name: Install NVIDIA's driver and container toolkit
+  gpu_prepare:
+  when: gpu | default(false) | bool
+  tags: gpu

@@ -5,14 +5,10 @@
     fail_msg: name the archive with -e archive=FILE, and leave no server out with --limit
     quiet: true
 
-- name: Verify the archive, and check that it fits the server
-  cluster_restore: "{{ restore_arguments | combine({'step': 'set_aside'}) }}"
-  check_mode: true
-  changed_when: false
+- name: Verify the archive, and check that it fits the server and the inventory
+  cluster_restore: {step: set_aside}
+  check_only: true
   register: restore_survey
-
-- name: Check that the inventory fits the archive
-  include_role: {name: "{{ distribution }}", tasks_from: restore}
 
 - import_role: {name: confirm}
   vars:

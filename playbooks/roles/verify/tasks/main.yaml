@@ -3,26 +3,23 @@
   block:
     # First, so that there is a way in even if a wait fails.
     - name: Save the kubeconfig
-      kubeconfig: "{{ kubeconfig_arguments }}"
+      kubeconfig:
 
     - name: Wait for the nodes to register
-      node_wait:
-        hosts: "{{ ansible_play_hosts }}"
-        state: registered
-        timeout: "{{ node_ready_timeout | default(omit) }}"
+      node_wait: {hosts: "{{ ansible_play_hosts }}", state: registered}
 
     - name: Set the nodes' labels
-      node_labels:
-        hosts: "{{ ansible_play_hosts }}"
+      node_labels: {hosts: "{{ ansible_play_hosts }}"}
 
     - name: Set the nodes' taints
-      node_taints:
-        hosts: "{{ ansible_play_hosts }}"
+      node_taints: {hosts: "{{ ansible_play_hosts }}"}
 
-    - name: Wait for the nodes to be Ready
-      node_wait:
-        hosts: "{{ ansible_play_hosts }}"
-        timeout: "{{ node_ready_timeout | default(omit) }}"
-      when: cni | default('cilium') != 'none'
+    - when: cni | default('cilium') != 'none'
+      block:
+        - name: Wait for the nodes to be Ready
+          node_wait: {hosts: "{{ ansible_play_hosts }}"}
 
-- import_role: {name: gpu, tasks_from: wait}
+        - name: Wait for the GPUs
+          gpu_wait: {hosts: "{{ ansible_play_hosts }}"}
+
+- import_role: {name: turn, tasks_from: sweep}

@@ -38,7 +38,7 @@ func k3sTraits() cluster.Traits {
 	t := sharedTraits("k3s")
 	t.ServerUnit, t.OtherUnitPrefix, t.Flavor, t.JoinPort = "k3s", "k3s-", "k3s", cluster.APIPort
 	t.OftenDisabled, t.NoAPIOnLoopback = []string{"traefik", "servicelb"}, true
-	t.ForwardsInPods = true // ServiceLB
+	t.ServiceLB = true
 	t.Ports = append(t.Ports, ports.Rule{Port: ports.TCP(6443, ports.Nodes, "registry mirror"), OnAgents: true, EmbeddedRegistry: true})
 	return t
 }

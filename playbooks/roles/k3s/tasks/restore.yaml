@@ -1,4 +1,0 @@
-- name: Compare the settings with the archive's
-  cluster_restore: "{{ restore_arguments | combine({'step': 'set_aside', 'install': k3s_arguments}) }}"
-  check_mode: true
-  changed_when: false

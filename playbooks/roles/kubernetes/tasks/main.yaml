@@ -1,4 +1,0 @@
-- name: Install {{ distribution }}
-  include_role:
-    name: "{{ distribution }}"
-  tags: registries

@@ -1,3 +1,0 @@
-- name: Drain the node
-  node_drain: "{{ drain_arguments }}"
-  when: rollout_drains

@@ -1,0 +1,2 @@
+- name: Drain the node
+  node_drain: {delete_emptydir_data: "{{ drain_delete_emptydir_data | default(true) }}"}

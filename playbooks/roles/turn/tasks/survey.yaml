@@ -1,0 +1,23 @@
+# Only reads. Sets each host's node_survey, the order for "order: survey", and the group unfinished_turns.
+- name: Record the run in the cluster
+  run_record:
+  run_once: true
+
+- check_only: true
+  block:
+    - name: Decide what the node needs
+      turn_survey:
+        work: "{{ turn_work | default(omit) }}"
+        install: "{{ turn_install | default(omit) }}"
+
+    - import_tasks: drain.yaml
+      when: node_survey.drain
+
+    - name: Put the nodes in order
+      turn_order: {hosts: "{{ ansible_play_hosts }}"}
+      run_once: true
+      register: rollout_order
+
+    - name: Note an unfinished turn
+      group_by: {key: unfinished_turns}
+      when: inventory_hostname in rollout_order.unfinished

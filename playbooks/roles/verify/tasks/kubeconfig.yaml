@@ -1,3 +1,0 @@
-- name: Save the kubeconfig
-  kubeconfig: "{{ kubeconfig_arguments }}"
-  run_once: true
