@@ -19,7 +19,7 @@ func (a addonsArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) 
 	}
 	var findings []error
 	for _, name := range chosen.graph.order {
-		if one := chosen.addons[name]; one.skipped == "" && !one.absent() {
+		if one := chosen.addons[name]; one.applies() {
 			findings = append(findings, about(name, one.gather(ctx, h, l)))
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -26,7 +25,7 @@ func (t *task) review(a *addon, objects []*manifests.Object) {
 		if ref.Group != rbacv1.GroupName {
 			continue
 		}
-		if role, _, _ := unstructured.NestedString(o.Object, "roleRef", "name"); role == clusterAdmin {
+		if manifests.Field[string](o, "roleRef.name") == clusterAdmin {
 			t.warn(a.Name, "%s grants %s", ref, clusterAdmin)
 		}
 		var widened []string

@@ -34,13 +34,13 @@ func (t *task) planCleanup(ctx context.Context, a *addon, in installation) ([]ru
 	if err != nil {
 		return nil, err
 	}
-	var doomed, kept, data []manifests.Ref
+	var deletions, kept, data []manifests.Ref
 	for _, ref := range dropped {
 		switch {
 		case slices.Contains(dataKinds, ref.Kind) && (!a.PruneData || !t.prunes(a)):
 			data = append(data, ref)
 		case t.prunes(a):
-			doomed = append(doomed, ref)
+			deletions = append(deletions, ref)
 		default:
 			kept = append(kept, ref)
 		}
@@ -48,11 +48,11 @@ func (t *task) planCleanup(ctx context.Context, a *addon, in installation) ([]ru
 	t.warnOf(a.Name, kept, "it no longer has %s; prune: true deletes that")
 	t.warnOf(a.Name, data, "it no longer has %s; that may hold data, so pruning deletes it only with prune_data: true")
 	if t.prunes(a) {
-		doomed = append(doomed, broad...)
+		deletions = append(deletions, broad...)
 	} else {
 		t.warnOf(a.Name, broad, "an earlier install left the broader rights of %s; prune: true deletes that")
 	}
-	changes, err := manifests.Delete(ctx, t.client, record{}.having(doomed).Objects)
+	changes, err := manifests.Delete(ctx, t.client, record{}.having(deletions).Objects)
 	if err != nil {
 		return nil, err
 	}

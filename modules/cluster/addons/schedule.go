@@ -89,7 +89,7 @@ func (t *task) schedule(ctx context.Context) (runner.Plan, error) {
 	}
 	all = slices.DeleteFunc(all, func(s *step) bool { return s.Passive })
 	reports := all.reports()
-	var verdict error
+	var failure error
 	var changes []runner.Change
 	work := runner.Change{Summary: "apply the addons", Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
 		outcomes := t.graph.walk(func(name string) error { return installs[name].apply(ctx, h) })
@@ -103,11 +103,11 @@ func (t *task) schedule(ctx context.Context) (runner.Plan, error) {
 				changes[1+i].Summary = s.addon + ": nothing more is done"
 			}
 		}
-		verdict = t.conclude(outcomes, results)
+		failure = t.conclude(outcomes, results)
 		return runner.ErrUnchanged
 	}}
-	judge := steps.Passive("apply the addons", func(context.Context) error { return verdict })
-	changes = slices.Concat([]runner.Change{work}, reports, []runner.Change{judge})
+	conclusion := steps.Passive("apply the addons", func(context.Context) error { return failure })
+	changes = slices.Concat([]runner.Change{work}, reports, []runner.Change{conclusion})
 	return runner.Plan{Changes: changes, Values: map[string]map[string]*result{"addons": results}}, errors.Join(findings...)
 }
 

@@ -31,6 +31,9 @@ type addon struct {
 
 func (a *addon) needs() []string { return slices.Concat(a.DependsOn, a.definition.DependsOn) }
 
+// applies reports whether the addon is to be in the cluster.
+func (a *addon) applies() bool { return a.skipped == "" && !a.absent() }
+
 func about(name string, err error) error { return diag.About("addon "+name, err) }
 
 // selection is the addons of one task.
@@ -41,9 +44,7 @@ type selection struct {
 
 func planCheck(_ context.Context, h runner.Reader, a addonsArgs) (runner.Plan, error) {
 	chosen, err := a.choose(catalog(h.PlaybookPath(a.Folder)), nil)
-	names := slices.DeleteFunc(slices.Clone(chosen.graph.order), func(name string) bool {
-		return chosen.addons[name].skipped != "" || chosen.addons[name].absent()
-	})
+	names := slices.DeleteFunc(slices.Clone(chosen.graph.order), func(name string) bool { return !chosen.addons[name].applies() })
 	return runner.Plan{Values: map[string][]string{"names": names}}, err
 }
 
@@ -120,7 +121,7 @@ func (s selection) spreadSkips() error {
 		a := s.addons[name]
 		for _, need := range s.graph.needs[name] {
 			switch other := s.addons[need]; {
-			case a.skipped != "" || a.absent():
+			case !a.applies():
 			case other.skipped != "":
 				a.skipped = "it depends on " + need + ", which is skipped"
 			case other.absent():

@@ -58,7 +58,7 @@ func Wanted(h runner.Reader, architectures []string) (map[string]string, error) 
 	}
 	wanted := map[string]string{}
 	for name, one := range chosen.addons {
-		if one.skipped != "" || one.absent() {
+		if !one.applies() {
 			continue
 		}
 		if wanted[name] = ""; one.definition.Chart != nil && one.definition.Chart.Repository != "" {

@@ -87,7 +87,7 @@ func (t *task) reportUntouched(local catalog) {
 func (t *task) planInstallations(ctx context.Context) error {
 	outcomes := t.graph.walk(func(name string) error {
 		a := t.addons[name]
-		if a.skipped != "" || a.absent() {
+		if !a.applies() {
 			return nil
 		}
 		var expected []*manifests.Object

@@ -46,11 +46,7 @@ type registerResult struct {
 	Registered bool   `yaml:"registered"`
 }
 
-func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planRegister(ctx context.Context, _ runner.Reader, a registerArgs, client *kubeapi.Client) (runner.Plan, error) {
 	who, err := identify(ctx, client, a.Name)
 	if err != nil {
 		return runner.Plan{}, err

@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -126,7 +127,7 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 		return kubeapi.Defer(err)
 	}
 	what := "the nodes to offer " + string(gpuResource)
-	return runner.Plan{Changes: []runner.Change{manifests.Passive("wait for "+what, func(ctx context.Context) error {
+	return runner.Plan{Changes: []runner.Change{steps.Passive("wait for "+what, func(ctx context.Context) error {
 		var apiErr error
 		err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error {
 			nodes, err := a.list(ctx, h, names)

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/steps"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 

@@ -31,7 +31,7 @@ type vipArgs struct {
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	APIVIP       string                   `var:"api_vip" required:"true"`
 	cluster.VIPSpec
-	Founding bool `yaml:"founding" doc:"Only do what must come before kubeadm founds the cluster on this host."`
+	Bootstrap bool `yaml:"founding" doc:"Only do what must come before kubeadm bootstraps the cluster on this host."`
 }
 
 func parseVIP(text string) (netip.Addr, error) {
@@ -71,7 +71,7 @@ type vipTask struct {
 func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, error) {
 	traits := a.Distribution.Traits()
 	static := traits.VIPManifest != ""
-	if a.Founding && !static || !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
+	if a.Bootstrap && !static || !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
 		return runner.Plan{}, nil
 	}
 	hosts := cluster.APIServers(h)

@@ -85,7 +85,7 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 		return runner.Plan{}, err
 	}
 	others, othersBlank, err := t.readOthers(ctx)
-	if err != nil || t.Founding && !own.bootstraps(t.self.Host == t.servers[0].Host, othersBlank) {
+	if err != nil || t.Bootstrap && !own.bootstraps(t.self.Host == t.servers[0].Host, othersBlank) {
 		return runner.Plan{}, err
 	}
 	running := cmp.Or(own.pod, others)
@@ -100,7 +100,7 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 	switch {
 	case err != nil:
 		return runner.Plan{}, err
-	case t.Founding:
+	case t.Bootstrap:
 		settings.kubeconfig = t.traits.BootstrapKubeconfig
 	case own.hasAdmin:
 		settings.kubeconfig = t.traits.AdminKubeconfig
@@ -114,7 +114,7 @@ func (t vipTask) planStaticPod(ctx context.Context) (runner.Plan, error) {
 		return runner.Plan{}, err
 	}
 	changes, err := hostfs.Ensure(ctx, t.h, hostfs.TextFile(t.traits.VIPManifest, staticPodHeading+string(text), "0600"))
-	if !t.Founding {
+	if !t.Bootstrap {
 		changes = append(changes, t.waits(pod)...)
 	}
 	return runner.Plan{Changes: changes}, err

@@ -20,6 +20,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -181,12 +182,12 @@ func (n *node) proxyChanges(ctx context.Context, api *kubeapi.Client) ([]runner.
 }
 
 func (n *node) restartKubeProxy(ctx context.Context, api *kubeapi.Client) error {
-	set := kubeapi.Workload{Kind: "DaemonSet", Namespace: metav1.NamespaceSystem, Name: "kube-proxy"}
+	set := manifests.Workload("DaemonSet", metav1.NamespaceSystem, "kube-proxy")
 	patch := fmt.Appendf(nil, `{"spec":{"template":{"metadata":{"annotations":{"kubectl.kubernetes.io/restartedAt":%q}}}}}`, time.Now().Format(time.RFC3339Nano))
 	if _, err := api.AppsV1().DaemonSets(set.Namespace).Patch(ctx, set.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kubeapi.FieldManager}); err != nil {
 		return kubeapi.Explain(err, "restart kube-proxy")
 	}
-	return api.WaitRolledOut(ctx, n.args.Timeout, "kube-proxy", []kubeapi.Workload{set})
+	return manifests.Await(ctx, api, n.args.Timeout, "kube-proxy", manifests.RolledOut, set)
 }
 
 func recordProxyFields(ctx context.Context, api *kubeapi.Client, fields []string, restartDue bool) (err error) {

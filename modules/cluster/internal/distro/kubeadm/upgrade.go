@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -84,11 +85,11 @@ func (n *node) awaitAddons(ctx context.Context, h runner.Reader, api *kubeapi.Cl
 	if n.want.Cluster.CNI == "none" {
 		return
 	}
-	addons := []kubeapi.Workload{{Kind: "Deployment", Namespace: metav1.NamespaceSystem, Name: "coredns"}}
+	addons := []manifests.Ref{manifests.Workload("Deployment", metav1.NamespaceSystem, "coredns")}
 	if n.want.Cluster.KubeProxy {
-		addons = append(addons, kubeapi.Workload{Kind: "DaemonSet", Namespace: metav1.NamespaceSystem, Name: "kube-proxy"})
+		addons = append(addons, manifests.Workload("DaemonSet", metav1.NamespaceSystem, "kube-proxy"))
 	}
-	if err := api.WaitRolledOut(ctx, min(addonPatience, n.args.Timeout), "kubeadm's addons", addons); err != nil {
+	if err := manifests.Await(ctx, api, min(addonPatience, n.args.Timeout), "kubeadm's addons", manifests.RolledOut, addons...); err != nil {
 		h.Warn("%v", err)
 	}
 }
