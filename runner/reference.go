@@ -118,7 +118,7 @@ func resultList(keys []resultKey) string {
 	case len(names) > 0:
 		return "\nReturns " + codeList(names) + ".\n"
 	}
-	return ""
+	return "\nReturns no values of its own.\n"
 }
 
 func argumentList(schema *args.Schema, indent string) string {
@@ -132,7 +132,7 @@ func argumentList(schema *args.Schema, indent string) string {
 			applies bool
 			text    string
 		}{
-			{field.Required, "required"},
+			{field.Required && field.Derived == "", "required"},
 			{field.Variable != "", "variable `" + field.Variable + "`"},
 			{field.Default != "", "default `" + field.Default + "`"},
 			{field.FreeForm != "", "free-form"},

@@ -75,18 +75,19 @@ func (r *run) playHosts(play *playbook.Play) (pattern string, hosts []string, er
 			r.warn(fmt.Sprintf("%s: %q is no host or group; did you mean %q?", play.Hosts.Pos, term, nearest))
 		}
 	}
-	if r.limit != "" {
-		limited, _, err := r.Inventory.Match(r.limit)
-		if err != nil {
-			return "", nil, err
-		}
-		allowed := make(map[string]bool, len(limited))
-		for _, name := range limited {
-			allowed[name] = true
-		}
-		hosts = slices.DeleteFunc(slices.Clone(hosts), func(name string) bool { return !allowed[name] })
+	return pattern, order.Sort(r.withinLimit(hosts)), nil
+}
+
+func (r *run) withinLimit(hosts []string) []string {
+	if r.limit == "" {
+		return hosts
 	}
-	return pattern, order.Sort(hosts), nil
+	limited, _, _ := r.Inventory.Match(r.limit) // loadLimit has checked the pattern
+	allowed := make(map[string]bool, len(limited))
+	for _, name := range limited {
+		allowed[name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(hosts), func(name string) bool { return !allowed[name] })
 }
 
 // tagsSelect reports whether --tags and --skip-tags leave a task with these tags in the run.

@@ -19,6 +19,9 @@ func (h Reader) Group(name string) []string {
 	return slices.Clone(h.call.vars.run.Inventory.Hosts(name))
 }
 
+// WithinLimit leaves out the hosts that --limit does.
+func (h Reader) WithinLimit(hosts []string) []string { return h.call.vars.run.withinLimit(hosts) }
+
 // Peer is another inventory host, reached with its own connection variables and this task's become.
 // A Reader stays usable after its task, so a Shared value may keep one.
 func (h Reader) Peer(name string) (Reader, error) {
@@ -88,13 +91,20 @@ func (h Reader) Secret(text string) { h.call.vars.run.secrets.Add(text) }
 func (h Reader) RunID() string { return h.call.vars.run.id }
 
 // Shared returns the run's one value for key, making it on first use while other callers wait.
+// As with a context, give each kind of key a type of its own, so that no other code can use it.
 // A failure is not remembered. A value that is an io.Closer is closed when the run ends.
-func Shared[T any](ctx context.Context, h Reader, key string, create func() (T, error)) (T, error) {
+func Shared[K comparable, T any](ctx context.Context, h Reader, key K, create func() (T, error)) (T, error) {
 	if err := h.call.vars.item.stray(); err != nil {
 		var none T
 		return none, err
 	}
-	made, err := h.call.vars.run.shared.get(ctx, key, func() (any, error) { return create() })
+	made, err := h.call.vars.run.shared.get(ctx, sharedKey[K, T]{key}, func() (any, error) { return create() })
 	typed, _ := made.(T)
 	return typed, err
+}
+
+// State returns the run's one T, which starts as the zero value. Its users do their own locking.
+func State[T any](h Reader) *T {
+	state, _ := h.call.vars.run.shared.states.LoadOrStore((*T)(nil), new(T))
+	return state.(*T)
 }

@@ -11,9 +11,13 @@ import (
 // sharedValues backs Shared.
 type sharedValues struct {
 	mu      sync.Mutex
-	entries map[string]*sharedEntry
+	entries map[any]*sharedEntry
 	closers []io.Closer
+	states  sync.Map // backs State
 }
+
+// sharedKey keeps values of different types apart.
+type sharedKey[K comparable, T any] struct{ key K }
 
 type sharedEntry struct {
 	turn  chan struct{} // holds one token, so that a wait can be given up
@@ -21,10 +25,10 @@ type sharedEntry struct {
 	value any
 }
 
-func (s *sharedValues) get(ctx context.Context, key string, create func() (any, error)) (any, error) {
+func (s *sharedValues) get(ctx context.Context, key any, create func() (any, error)) (any, error) {
 	s.mu.Lock()
 	if s.entries == nil {
-		s.entries = map[string]*sharedEntry{}
+		s.entries = map[any]*sharedEntry{}
 	}
 	entry := s.entries[key]
 	if entry == nil {

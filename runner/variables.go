@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"sync"
@@ -55,6 +56,16 @@ func (v *Variables) Arguments(h Reader, given *Dict, into any) error {
 	decoded, err := v.bind(args.For(out.Type())).DecodeWith(given, hostSource{h, v})
 	out.Set(decoded)
 	return err
+}
+
+// OfTask fills a pointer to the arguments that the current task would have on a Peer.
+func (v *Variables) OfTask(peer Reader, into any) error {
+	a := peer.call.attempt
+	given, err := cmp.Or(a.bound, a.task).Arguments(peer.call.vars.env())
+	if err != nil {
+		return err
+	}
+	return v.Arguments(peer, given, into)
 }
 
 // Vars reads the named variables into a pointer to the struct that declares them. Its other fields stay as they are.

@@ -59,7 +59,7 @@ func (h *host) compareCredentials(ctx context.Context, api *kubeapi.Client) {
 	if h.Token.Bootstrap {
 		h.evidence.BootstrapToken = fit(joining.TokenSecret(h.Token), func(stored map[string][]byte) joining.Fit { return joining.FitToken(h.Token, stored, time.Now()) })
 	}
-	if d := h.wanted.distribution; d.Traits().PasswordSecretSuffix != "" {
+	if d := h.spec.Distribution; d.Traits().PasswordSecretSuffix != "" {
 		h.evidence.Password = fit(joining.PasswordSecret(d, h.nodeName()), func(stored map[string][]byte) joining.Fit { return joining.FitPassword(h.Password, stored) })
 	}
 }

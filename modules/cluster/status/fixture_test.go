@@ -46,12 +46,13 @@ func healthy(roles ...cluster.ServerRole) *survey {
 	for i := range len(roles) + 2 {
 		name, address := fmt.Sprint("h", i), fmt.Sprint("192.0.2.", i)
 		h := &host{name: name, role: cluster.Agent, sshHost: address,
-			wanted: wishes{distribution: "k3s", nodeName: name, version: release.String(), pinned: release, cni: "builtin", warnDays: 30},
+			desiredName: name, pinned: release,
 			machine: machine{hostname: name, addresses: []string{address},
 				Info: cluster.Info{Installed: true, CA: authority("ours"), Unit: units.State{Name: "k3s", ActiveState: "active"}}}}
+		h.spec.Distribution, h.spec.Version, h.spec.CNI, h.spec.Preflight.CertificateWarnDays = "k3s", release.String(), "builtin", 30
 		h.certificates.value.Certificates = []certs.Certificate{{Path: "/kubelet.crt", Expires: today.AddDate(0, 0, 300+i)}}
 		if i < len(roles) {
-			h.role, h.HoldsCluster, h.ServerRole, h.wanted.serverRole = cluster.Server, true, roles[i], roles[i]
+			h.role, h.HoldsCluster, h.ServerRole, h.spec.ServerRole = cluster.Server, true, roles[i], roles[i]
 			if roles[i].RunsAPI() {
 				h.api.value = &kubeapi.Client{}
 			}
@@ -73,7 +74,7 @@ func healthy(roles ...cluster.ServerRole) *survey {
 // forget leaves what the inventory says of a host.
 func (s *survey) forget(i int, unread error) {
 	h := s.hosts[i]
-	*h = host{name: h.name, role: h.role, wanted: h.wanted, sshHost: h.sshHost, unread: unread}
+	*h = host{name: h.name, role: h.role, spec: h.spec, desiredName: h.desiredName, pinned: h.pinned, endpoint: h.endpoint, sshHost: h.sshHost, unread: unread}
 	if unread == nil {
 		h.addresses = []string{h.sshHost}
 	}

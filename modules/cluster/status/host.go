@@ -15,6 +15,7 @@ import (
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/cluster/internal/snapshots"
+	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
 
@@ -23,7 +24,11 @@ type host struct {
 	name   string
 	role   cluster.Role
 	reader runner.Reader // as root
-	wanted wishes
+	spec   cluster.Spec
+	// These follow from spec. pinned is zero unless version is an exact release.
+	desiredName string
+	pinned      versions.Version
+	endpoint    cluster.Endpoint
 	// sshHost is where SSH goes, which is known without a login.
 	sshHost string
 
@@ -45,9 +50,24 @@ type machine struct {
 	addresses []string
 }
 
+func (h *host) readSpec() (err error) {
+	h.spec, err = cluster.SpecOf(h.reader, "distribution", "node_name", "server_role", "version", "hold_running",
+		"api_endpoint", "api_vip", "certificate_warn_days", "cni", "cilium_version", "calico_version")
+	if err != nil {
+		return err
+	} else if h.spec.Distribution == "" {
+		return runner.Hint(errors.New("distribution is not set"), "set it in the inventory to one of: %s", strings.Join(h.spec.Distribution.Choices(), ", "))
+	}
+	var versionErr, nameErr error
+	h.pinned, versionErr = versions.ParseRequest(h.spec.Distribution, h.spec.Version)
+	h.desiredName, nameErr = cluster.NodeName(h.spec.NodeName, h.name)
+	h.endpoint, err = cluster.APIEndpoint(h.spec.APIEndpoint, h.spec.APIVIP)
+	return cmp.Or(versionErr, nameErr, err)
+}
+
 func (h *host) read(ctx context.Context) {
 	h.sshHost, _, _ = h.reader.Endpoint(ctx) // the login reports the same mistake
-	r := within(ctx, func() (machine, error) { return readMachine(ctx, h.reader, h.wanted.distribution, h.role) })
+	r := within(ctx, func() (machine, error) { return readMachine(ctx, h.reader, h.spec.Distribution, h.role) })
 	if h.unread = r.err; r.err == nil {
 		h.machine = r.value
 	}
@@ -86,7 +106,7 @@ func readMachine(ctx context.Context, h runner.Reader, d cluster.DistributionNam
 func (h *host) nodeName() string {
 	switch {
 	case !h.Installed:
-		return h.wanted.nodeName
+		return h.desiredName
 	case h.NodeName != "":
 		return strings.ToLower(h.NodeName)
 	}
@@ -104,7 +124,7 @@ func (h *host) serverRole() cluster.ServerRole {
 	if h.Installed {
 		return h.ServerRole
 	}
-	return h.wanted.serverRole
+	return h.spec.ServerRole
 }
 
 func (h *host) hasAPI() bool { return h.HoldsCluster && h.serverRole().RunsAPI() }

@@ -15,7 +15,7 @@ import (
 
 // judge reads nothing more.
 func (s *survey) judge(now time.Time, snapshotAge time.Duration) *state {
-	st := &state{Format: stateFormat, Time: now.UTC().Truncate(time.Second), Distribution: s.hosts[0].wanted.distribution,
+	st := &state{Format: stateFormat, Time: now.UTC().Truncate(time.Second), Distribution: s.hosts[0].spec.Distribution,
 		Unread: []string{}, Pending: []pendingState{}, Problems: []problem{}}
 	for _, h := range s.hosts {
 		if h.unread != nil {
@@ -150,25 +150,25 @@ func (s *survey) judgeNetwork(st *state) {
 	if !st.known("cni", "", s.contents.networks.err) {
 		return
 	}
-	wanted := s.hosts[0].wanted
-	st.CNI = &cniState{Wanted: wanted.cni, WantedVersion: wanted.cniVersion, Running: []networkState{}}
-	missing := s.api() != nil && (wanted.cni == "cilium" || wanted.cni == "calico")
-	pinned, _ := versions.Parse(wanted.cniVersion) // zero pins nothing
+	wanted := s.hosts[0].spec
+	st.CNI = &cniState{Wanted: wanted.CNI, WantedVersion: wanted.CNIVersion(), Running: []networkState{}}
+	missing := s.api() != nil && (wanted.CNI == "cilium" || wanted.CNI == "calico")
+	pinned, _ := versions.Parse(wanted.CNIVersion()) // zero pins nothing
 	for _, agents := range s.contents.networks.value {
 		n := networkState{Name: agents.Network, Ready: agents.Ready, Pods: agents.Total}
 		if !agents.Version.IsZero() {
 			n.Version = agents.Version.Bare()
 		}
-		st.CNI.Running, missing = append(st.CNI.Running, n), missing && n.Name != wanted.cni
+		st.CNI.Running, missing = append(st.CNI.Running, n), missing && n.Name != wanted.CNI
 		if n.Ready < n.Pods {
 			st.note(report.Fault, "cni", "", fmt.Sprintf("%d of %s's %d pods are ready", n.Ready, n.Name, n.Pods), "kubectl get pods -A -o wide shows which are not")
 		}
-		if n.Name == wanted.cni && n.Version != "" && !pinned.IsZero() && agents.Version != pinned {
+		if n.Name == wanted.CNI && n.Version != "" && !pinned.IsZero() && agents.Version != pinned {
 			st.note(report.Attention, "cni", "", fmt.Sprintf("%s is at %s, not %s", n.Name, n.Version, pinned.Bare()), "run upgrade.yaml")
 		}
 	}
 	if missing {
-		st.note(report.Fault, "cni", "", wanted.cni+" does not run", "run site.yaml, or correct cni in the inventory")
+		st.note(report.Fault, "cni", "", wanted.CNI+" does not run", "run site.yaml, or correct cni in the inventory")
 	}
 }
 

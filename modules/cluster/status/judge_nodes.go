@@ -47,7 +47,7 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 	if own != nil && !h.isMachineOf(own) && slices.ContainsFunc(namesakes, func(other *host) bool { return other.isMachineOf(own) }) {
 		own, rival = nil, own
 	}
-	n := nodeState{Host: h.name, Name: h.nodeName(), Role: h.role, Wanted: h.wanted.version, State: notJoined}
+	n := nodeState{Host: h.name, Name: h.nodeName(), Role: h.role, Wanted: h.spec.Version, State: notJoined}
 	if h.role == cluster.Server {
 		n.ServerRole = cmp.Or(h.serverRole(), cluster.WholeServer)
 	}
@@ -83,8 +83,8 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 		st.note(report.Attention, "cordoned", h.name, "it takes no new pods", "finish the run that cordoned it, or use kubectl uncordon")
 	}
 	if running := h.running(own); !running.IsZero() {
-		if n.Running = running.String(); !h.wanted.pinned.IsZero() && running != h.wanted.pinned && !h.wanted.holdRunning {
-			st.note(report.Attention, "version", h.name, fmt.Sprintf("it runs %s, not %s", running, h.wanted.pinned), versionRemedy(running, h.wanted.pinned))
+		if n.Running = running.String(); !h.pinned.IsZero() && running != h.pinned && !h.spec.HoldRunning {
+			st.note(report.Attention, "version", h.name, fmt.Sprintf("it runs %s, not %s", running, h.pinned), versionRemedy(running, h.pinned))
 		}
 	}
 	n.Certificate = h.judgeCertificates(st)
@@ -93,7 +93,7 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 
 func (s *survey) completeEvidence(h *host, own, rival *corev1.Node, namesakes []*host) joining.Evidence {
 	e := h.evidence
-	e.Distribution, e.Role, e.Name, e.Node, e.Host, e.Foreign = h.wanted.distribution, h.role, h.name, h.nodeName(), h.Info, h.foreign
+	e.Distribution, e.Role, e.Name, e.Node, e.Host, e.Foreign = h.spec.Distribution, h.role, h.name, h.nodeName(), h.Info, h.foreign
 	if s.holder != nil {
 		e.Cluster, e.Holder = s.holder.Info, s.holder.name
 	}
@@ -144,7 +144,7 @@ func (h *host) judgeCertificates(st *state) *certificateState {
 		st.note(report.Unknown, "certificate", h.name, path+" holds no certificate", "")
 	}
 	for _, authorities := range []bool{false, true} {
-		due, level, remedy := found.Due(st.Time.AddDate(0, 0, max(h.wanted.warnDays, 0)), authorities), report.Attention, "run rotate-certs.yaml"
+		due, level, remedy := found.Due(st.Time.AddDate(0, 0, max(h.spec.Preflight.CertificateWarnDays, 0)), authorities), report.Attention, "run rotate-certs.yaml"
 		if len(due) == 0 {
 			continue
 		}

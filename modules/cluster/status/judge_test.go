@@ -36,7 +36,7 @@ func TestJudge(t *testing.T) {
 		}
 	}
 	cilium := func(s *survey, running ...cni.Agents) {
-		s.hosts[0].wanted.cni, s.hosts[0].wanted.cniVersion, s.contents.networks.value = "cilium", "1.20.0", running
+		s.hosts[0].spec.CNI, s.hosts[0].spec.Cilium.Version, s.contents.networks.value = "cilium", "1.20.0", running
 	}
 	for _, c := range []struct {
 		name           string
@@ -88,9 +88,9 @@ func TestJudge(t *testing.T) {
 		{"a server without a Node", func(s *survey) { s.hosts[0].WithoutNode = true; delete(s.contents.nodes.value, "h0") }, "", "h0 server Agentless"},
 		{"a Node that is left over", func(s *survey) { s.switchOff(4); s.hosts = s.hosts[:4] }, "warning not-in-inventory h4", "remove-node.yaml"},
 		{"cordoned", func(s *survey) { s.contents.nodes.value["h3"].Spec.Unschedulable = true }, "warning cordoned h3", "Ready,cordoned"},
-		{"behind", func(s *survey) { s.hosts[3].wanted.pinned.Build = 2 }, "warning version h3", "it runs v1.34.3+k3s1, not v1.34.3+k3s2 hint: run upgrade.yaml"},
-		{"ahead", func(s *survey) { s.hosts[3].wanted.pinned.Minor = 33 }, "warning version h3", "correct version in the inventory"},
-		{"held", func(s *survey) { s.hosts[3].wanted.pinned.Build, s.hosts[3].wanted.holdRunning = 2, true }, "", "ok"},
+		{"behind", func(s *survey) { s.hosts[3].pinned.Build = 2 }, "warning version h3", "it runs v1.34.3+k3s1, not v1.34.3+k3s2 hint: run upgrade.yaml"},
+		{"ahead", func(s *survey) { s.hosts[3].pinned.Minor = 33 }, "warning version h3", "correct version in the inventory"},
+		{"held", func(s *survey) { s.hosts[3].pinned.Build, s.hosts[3].spec.HoldRunning = 2, true }, "", "ok"},
 		{"a newer program that does not run yet", func(s *survey) { s.hosts[3].BinaryVersion = "v1.35.0" }, "", "h3 agent Ready v1.34.3+k3s1"},
 		{"a certificate is due", func(s *survey) { s.hosts[4].certificates.value.Certificates[0].Expires = today.AddDate(0, 0, 29) }, "warning certificate h4", "in 29 days, on h4"},
 		{"a certificate has expired", func(s *survey) { s.hosts[4].certificates.value.Certificates[0].Expires = today.AddDate(0, 0, -1) }, "fault certificate h4", "one expired on 2029-12-31"},

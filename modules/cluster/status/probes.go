@@ -25,18 +25,18 @@ func (s *survey) probesOf(h *host, addressOf func(server *host) cluster.Endpoint
 		}
 		probes = append(probes, probe)
 	}
-	joinPort := h.wanted.distribution.Traits().JoinPort
+	joinPort := h.spec.Distribution.Traits().JoinPort
 	switch configured, err := url.Parse(h.JoinURL); {
 	case h.Installed && err == nil:
 		entry, _ := cluster.ParseEndpoint(configured.Host) // none, for a server that joins nothing
 		add(entry, joinPort, s.holder.CA)
 	case h.Installed:
-	case h.wanted.endpoint.Host == "" || h.serverRole().Dedicated():
+	case h.endpoint.Host == "" || h.serverRole().Dedicated():
 		add(addressOf(s.holder), joinPort, s.holder.CA)
 	case joinPort == cluster.APIPort:
-		add(h.wanted.endpoint, joinPort, s.holder.CA)
+		add(h.endpoint, joinPort, s.holder.CA)
 	default: // a port that the user gave is the API's
-		add(cluster.Endpoint{Host: h.wanted.endpoint.Host}, joinPort, s.holder.CA)
+		add(cluster.Endpoint{Host: h.endpoint.Host}, joinPort, s.holder.CA)
 	}
 	if joinPort != cluster.APIPort && h != s.holder && s.api() != nil {
 		add(addressOf(s.holder), cluster.APIPort, "")

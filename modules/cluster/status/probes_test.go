@@ -24,11 +24,11 @@ func TestWhichPortsAHostNeeds(t *testing.T) {
 		{"a blank server without etcd", "k3s", 3, blank, ".2:6443 .0:2379"},
 		{"an endpoint's port", "k3s", 4, func(s *survey, i int) {
 			blank(s, i)
-			s.hosts[i].wanted.endpoint = cluster.Endpoint{Host: "api", Port: 443}
+			s.hosts[i].endpoint = cluster.Endpoint{Host: "api", Port: 443}
 		}, "api:443"},
 		{"an endpoint's port", "rke2", 4, func(s *survey, i int) {
 			blank(s, i)
-			s.hosts[i].wanted.endpoint = cluster.Endpoint{Host: "api", Port: 443}
+			s.hosts[i].endpoint = cluster.Endpoint{Host: "api", Port: 443}
 		}, "api:9345 .2:6443"},
 		{"its own setting", "k3s", 4, func(s *survey, i int) { s.hosts[i].JoinURL = "https://[2001:db8::1]:7443" }, "[2001:db8::1]:7443"},
 		{"a server that is off", "k3s", 4, func(s *survey, i int) { s.hosts[i].JoinURL = "https://192.0.2.3:6443"; s.switchOff(3) }, ".3:6443h3"},
@@ -40,7 +40,7 @@ func TestWhichPortsAHostNeeds(t *testing.T) {
 	} {
 		s := healthy(etcdOnly, etcdOnly, apiOnly, apiOnly)
 		c.seed(s, c.host)
-		s.holder, s.hosts[c.host].wanted.distribution = chooseHolder(s.servers()), c.distribution
+		s.holder, s.hosts[c.host].spec.Distribution = chooseHolder(s.servers()), c.distribution
 		var got []string
 		for _, p := range s.probesOf(s.hosts[c.host], func(server *host) cluster.Endpoint { return cluster.Endpoint{Host: server.sshHost} }) {
 			got = append(got, strings.TrimPrefix(p.Address, "192.0.2")+p.Down)

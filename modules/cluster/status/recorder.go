@@ -28,7 +28,8 @@ type recordArgs struct{ kubeapi.Args }
 // planRecord touches nothing, so that a run without changes pays nothing.
 func planRecord(ctx context.Context, h runner.Reader, a recordArgs) (runner.Plan, error) {
 	// One playbook may import another that also asks for it.
-	once, err := runner.Shared(ctx, h, "run record "+a.Kubeconfig+"\x00"+a.Context, func() (*sync.Once, error) { return new(sync.Once), nil })
+	type recordOf kubeapi.Args
+	once, err := runner.Shared(ctx, h, recordOf(a.Args), func() (*sync.Once, error) { return new(sync.Once), nil })
 	if err == nil {
 		h.AtEnd(func(ctx context.Context, ending runner.Ending) (err error) {
 			once.Do(func() { err = a.record(ctx, h, ending) })

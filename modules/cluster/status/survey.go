@@ -119,7 +119,7 @@ func (s *survey) listHosts(h runner.Reader) error {
 		if i < len(servers) {
 			one.role = cluster.Server
 		}
-		if one.wanted, err = readWishes(peer); err != nil {
+		if err := one.readSpec(); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		s.hosts = append(s.hosts, one)

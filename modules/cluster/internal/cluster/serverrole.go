@@ -34,11 +34,9 @@ func (r ServerRole) RefuseRestore() error {
 
 // ServerRoleOf is the inventory's server_role for any host. It contacts none. A value that
 // cannot be read counts as unset here, and is refused in preflight.
-func ServerRoleOf(h runner.Reader, host string) (role ServerRole) {
-	if peer, err := h.Peer(host); err == nil {
-		_, _ = peer.Var("server_role", &role)
-	}
-	return role
+func ServerRoleOf(h runner.Reader, host string) ServerRole {
+	spec, _ := PeerSpec(h, host, "server_role")
+	return spec.ServerRole
 }
 
 // APIServers lists the group servers without those that run only etcd.

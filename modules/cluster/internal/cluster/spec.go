@@ -79,3 +79,16 @@ func PeerSpec(h runner.Reader, host string, variables ...string) (Spec, error) {
 	}
 	return SpecOf(peer, variables...)
 }
+
+// ServerArguments are those that h's task would have on each other server within --limit, so they say what
+// this run makes of it. A server with a mistake in its own is left out: it reports that itself.
+func ServerArguments[A any](h runner.Reader, servers []string) map[string]A {
+	all := map[string]A{}
+	for _, peer := range Peers(h, h.WithinLimit(servers), h.Name()) {
+		var a A
+		if Variables.OfTask(peer, &a) == nil {
+			all[peer.Name()] = a
+		}
+	}
+	return all
+}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/runner/runner"
@@ -10,7 +11,7 @@ import (
 var derived = map[string]func(runner.Reader) (any, error){
 	"role":                     roleOf,
 	"is_server":                func(h runner.Reader) (any, error) { return inGroup(h, Servers), nil },
-	"limit":                    limitedHosts,
+	"limit":                    func(h runner.Reader) (any, error) { return h.WithinLimit(Members(h)), nil },
 	"agent_serial":             agentSerial,
 	"gpu_addons":               gpuAddons,
 	"kube_proxy":               from(Spec.runsKubeProxy, "cilium_kube_proxy_replacement"),
@@ -19,12 +20,7 @@ var derived = map[string]func(runner.Reader) (any, error){
 	"has_metallb":              from(func(s Spec) any { return s.LoadBalancer.MetalLBPools != nil }, "metallb_pools"),
 	"default_btrfs":            from(func(s Spec) any { return s.Host.BtrfsStorage && s.Btrfs.Subvolumes == nil }, "btrfs_storage", "btrfs_subvolumes"),
 	"drains":                   from(func(s Spec) any { return s.Rollout.DrainWhen != "never" }, "drain_when"),
-	"cilium_version": from(func(s Spec) any {
-		if s.CNI != "cilium" {
-			return nil
-		}
-		return s.Cilium.Version
-	}, "cni", "cilium_version"),
+	"cilium_version":           from(func(s Spec) any { return map[string]any{"cilium": s.Cilium.Version}[s.CNI] }, "cni", "cilium_version"),
 }
 
 func from(compute func(Spec) any, variables ...string) func(runner.Reader) (any, error) {
@@ -42,6 +38,19 @@ func (s Spec) runsKubeProxy() any {
 	return nil
 }
 
+// CNIVersion is the version that the user has chosen for Cilium or Calico, if one of them is the CNI.
+func (s Spec) CNIVersion() string {
+	return map[string]string{"cilium": s.Cilium.Version, "calico": s.Calico.Version}[s.CNI]
+}
+
+// APIEndpoint is api_endpoint, or else api_vip. Without either it is zero.
+func APIEndpoint(named, vip string) (Endpoint, error) {
+	if named+vip == "" {
+		return Endpoint{}, nil
+	}
+	return ParseEndpoint(cmp.Or(named, vip))
+}
+
 func roleOf(h runner.Reader) (any, error) {
 	switch {
 	case inGroup(h, Servers):
@@ -52,16 +61,6 @@ func roleOf(h runner.Reader) (any, error) {
 	return nil, nil
 }
 
-// limitedHosts are the play's hosts under --limit.
-func limitedHosts(h runner.Reader) (any, error) {
-	var limit, hosts any
-	limited, err := h.Var("ansible_limit", &limit)
-	if limited {
-		_, err = h.Var("ansible_play_hosts_all", &hosts)
-	}
-	return hosts, err
-}
-
 func agentSerial(h runner.Reader) (any, error) {
 	hosts := slices.Concat(h.Group(Agents), h.Group(Servers), []string{h.Name()})
 	spec, err := PeerSpec(h, hosts[0], "serial")
@@ -69,7 +68,7 @@ func agentSerial(h runner.Reader) (any, error) {
 }
 
 func gpuAddons(h runner.Reader) (any, error) {
-	for _, host := range slices.Concat(h.Group(Servers), h.Group(Agents)) {
+	for _, host := range Members(h) {
 		if spec, err := PeerSpec(h, host, "gpu"); err != nil || spec.GPU.Present {
 			return []any{"nvidia-device-plugin"}, err
 		}

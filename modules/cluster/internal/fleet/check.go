@@ -56,16 +56,13 @@ func judge(all nodes, maxClockSkew time.Duration) (f findings, settled bool) {
 // node is what the inventory and the host itself say. What could not be learned is zero.
 type node struct {
 	member
-	cluster.NodeArgs
-	distribution, cni    string
-	serverRole           cluster.ServerRole
-	podCIDR, serviceCIDR []string
-	mistakes             []error // in the host's variables
-	unread, noNetwork    error
-	name, machineID      string
-	address, sshTarget   netip.Addr
-	network              cluster.Network
-	clock                *offset
+	cluster.Spec
+	mistakes           []error // in the host's variables
+	unread, noNetwork  error
+	name, machineID    string
+	address, sshTarget netip.Addr
+	network            cluster.Network
+	clock              *offset
 	// established means that the host already is a Kubernetes node.
 	established bool
 	// unfinishedRestore is the folder of one that has yet to load its snapshot.

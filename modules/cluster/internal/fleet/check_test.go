@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/runner/playtest"
 )
 
 // sound is a fleet with nothing to report: servers s1 to s3 and agents a1 and a2.
@@ -19,7 +20,7 @@ func sound() nodes {
 	for i, host := range []string{"s1", "s2", "s3", "a1", "a2"} {
 		address := netip.AddrFrom4([4]byte{192, 0, 2, byte(11 + i)})
 		all = append(all, &node{
-			member: member{host: host, server: i < 3, agent: i >= 3, inRun: true}, distribution: "k3s", cni: "cilium",
+			member: member{host: host, server: i < 3, agent: i >= 3, inRun: true}, Spec: cluster.Spec{Distribution: "k3s", InstallSpec: cluster.InstallSpec{CNI: "cilium"}},
 			name: host, machineID: "id-" + host, address: address, sshTarget: address, clock: &offset{-time.Millisecond, time.Millisecond},
 			network: cluster.Network{Addresses: []cluster.Address{{Link: "eth0", Prefix: netip.PrefixFrom(address, 24)}}},
 		})
@@ -67,7 +68,7 @@ func wantFindings(t *testing.T, f findings, want []string) {
 
 func TestFindings(t *testing.T) {
 	lost := func(n *node) {
-		*n = node{member: n.member, distribution: n.distribution, cni: n.cni, name: n.name, unread: errors.New("no answer")}
+		*n = node{member: n.member, Spec: cluster.Spec{Distribution: n.Distribution, InstallSpec: cluster.InstallSpec{CNI: n.CNI}}, name: n.name, unread: errors.New("no answer")}
 	}
 	outside := func(n *node) { n.inRun = false }
 	vip := func(all nodes, address string) { all.set(func(n *node) { n.APIVIP = address }) }
@@ -78,16 +79,12 @@ func TestFindings(t *testing.T) {
 		unsettled bool
 	}{
 		"sound": {change: func(nodes) {}},
-		"no distribution": {func(all nodes) { all.set(func(n *node) { n.distribution = "" }) },
+		"no distribution": {func(all nodes) { all.set(func(n *node) { n.Distribution = "" }) },
 			[]string{"refuse: distribution is not set for s1, s2, s3, a1 and a2: set it in the inventory, for all hosts, to one of: k3s, rke2, kubeadm"}, true},
-		"misspelt distribution": {func(all nodes) { all[3].distribution = "k3z" },
-			[]string{`refuse: distribution is k3z on a1, which this release cannot install: did you mean "k3s"?`}, true},
-		"two distributions, one outside the limit": {func(all nodes) { all[4].distribution, all[4].inRun = "rke2", false },
+		"two distributions, one outside the limit": {func(all nodes) { all[4].Distribution, all[4].inRun = "rke2", false },
 			[]string{"refuse: the hosts disagree on distribution: k3s on s1, s2, s3 and a1; rke2 on a2"}, true},
-		"calico": {change: func(all nodes) { all.set(func(n *node) { n.cni = "calico" }) }},
-		"weave": {func(all nodes) { all.set(func(n *node) { n.cni = "weave" }) },
-			[]string{"refuse: cni is weave on s1, s2, s3, a1 and a2, which this release cannot install: choose from: cilium, calico, builtin, none"}, true},
-		"two CNIs":    {func(all nodes) { all[0].cni = "none" }, []string{"refuse: the hosts disagree on cni: none on s1; cilium on s2"}, true},
+		"calico":      {change: func(all nodes) { all.set(func(n *node) { n.CNI = "calico" }) }},
+		"two CNIs":    {func(all nodes) { all[0].CNI = "none" }, []string{"refuse: the hosts disagree on cni: none on s1; cilium on s2"}, true},
 		"both groups": {change: func(all nodes) { all[1].agent = true }, want: []string{"refuse: the groups servers and agents both hold s2"}},
 		"even":        {change: func(all nodes) { all[3].server, all[3].agent = true, false }, want: []string{"warn: 4 servers survive no more failures than 3"}},
 
@@ -116,11 +113,11 @@ func TestFindings(t *testing.T) {
 		"SSH to the VIP": {change: func(all nodes) { vip(all, "192.0.2.50"); all[0].sshTarget = netip.MustParseAddr("192.0.2.50") },
 			want: []string{"refuse: s1 is reached at api_vip 192.0.2.50"}},
 
-		"pods over services": {change: func(all nodes) { all[0].podCIDR = []string{"10.40.0.0/14"} },
+		"pods over services": {change: func(all nodes) { all[0].ClusterCIDR = []string{"10.40.0.0/14"} },
 			want: []string{"refuse: the pod range 10.40.0.0/14 overlaps the service range 10.43.0.0/16"}},
-		"malformed range": {change: func(all nodes) { all[0].serviceCIDR = []string{"10.43.0.0"} }, want: []string{`refuse: service_cidr "10.43.0.0" is not a network`}},
+		"malformed range": {change: func(all nodes) { all[0].ServiceCIDR = []string{"10.43.0.0"} }, want: []string{`refuse: service_cidr "10.43.0.0" is not a network`}},
 		"pool covers the LAN": {change: func(all nodes) {
-			all[0].podCIDR, all[0].serviceCIDR = []string{"10.0.0.0/8"}, []string{"172.20.0.0/16"}
+			all[0].ClusterCIDR, all[0].ServiceCIDR = []string{"10.0.0.0/8"}, []string{"172.20.0.0/16"}
 			all[3:].set(func(n *node) { n.holds("eth1", "10.0.2.15/22") })
 		}, want: []string{"refuse: a1 and a2: the pod range 10.0.0.0/8 overlaps the host's network 10.0.0.0/22 on eth1"}},
 		"the default service range covers a network of a node that has joined": {change: func(all nodes) { all[3].holds("wg0", "10.43.7.1/24"); all[3].established = true },
@@ -180,5 +177,18 @@ func TestMeasuredSkewNeverExceedsTheTrueOne(t *testing.T) {
 	}
 	if measureOffset("", time.Now(), time.Now()) != nil {
 		t.Error("no output was taken for a time")
+	}
+}
+
+func TestAnUnknownChoiceIsRefusedOnceAndLeavesTheFleetUnsettled(t *testing.T) {
+	for variables, want := range map[string][]string{
+		"distribution: k3z":             {"s1 and s2: distribution: 'k3z' is not one of k3s, rke2, kubeadm", `did you mean "k3s"?`},
+		"distribution: k3s, cni: weave": {"s1 and s2: cni: 'weave' is not one of cilium, calico, builtin, none"},
+	} {
+		p := playtest.New(t, "servers: {vars: {ansible_host: 127.0.0.1, ansible_port: 9, "+variables+"}, hosts: {s1: , s2: }}", Modules()...)
+		r := p.Run("- {hosts: s1, gather_facts: false, tasks: [{fleet_check: , register: fleet, ignore_errors: true}, " +
+			"{fail: {msg: '{{ fleet.msg }} settled={{ fleet.settled }}'}}]}")
+		r.WantFailed(want[0], "settled=False")
+		p.Run("- {hosts: s1, gather_facts: false, tasks: [fleet_check: ]}").WantFailed(want...)
 	}
 }

@@ -23,7 +23,7 @@ func Modules() []runner.Module {
 
 // scope is the argument that both modules share.
 type scope struct {
-	Hosts []string `yaml:"hosts" derive:"limit" doc:"The hosts that this run works on. A finding about other hosts alone is a warning. Default: all servers and agents; under --limit, the play's hosts."`
+	Hosts []string `yaml:"hosts" derive:"limit" doc:"The hosts that this run works on. A finding about other hosts alone is a warning. Default: all servers and agents that --limit leaves."`
 }
 
 // member is a host of the groups servers and agents.

@@ -3,41 +3,27 @@ package fleet
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"example.com/runner/internal/diag"
-	"example.com/runner/modules/cluster/internal/cluster"
 )
 
-const defaultCNI = "cilium"
-
-var knownCNIs = []string{defaultCNI, "calico", "builtin", "none"}
-
-// checkChoices reports whether all hosts name the same known distribution and CNI.
+// checkChoices reports whether all hosts name the same known distribution and CNI. A name that is
+// not known reads as none, and is among the host's mistakes.
 func (f *findings) checkChoices(all nodes) bool {
-	distributions := cluster.DistributionName("").Choices()
 	before := len(f.refusals)
-	if unset := all.where(func(n *node) bool { return n.distribution == "" }); unset != nil {
-		f.refuse("distribution is not set for "+unset.String(), "set it in the inventory, for all hosts, to one of: "+strings.Join(distributions, ", "))
+	if unset := all.where(func(n *node) bool { return n.Distribution == "" && n.mistakes == nil }); unset != nil {
+		f.refuse("distribution is not set for "+unset.String(), "set it in the inventory, for all hosts, to one of: "+strings.Join(unset[0].Distribution.Choices(), ", "))
 	}
-	f.checkChoice(all, "distribution", distributions, func(n *node) string { return n.distribution })
-	f.checkChoice(all, "cni", knownCNIs, func(n *node) string { return cmp.Or(n.cni, `""`) })
-	return len(f.refusals) == before
+	f.checkChoice(all, "distribution", func(n *node) string { return string(n.Distribution) })
+	f.checkChoice(all, "cni", func(n *node) string { return n.CNI })
+	return len(f.refusals) == before && all.where(func(n *node) bool { return n.inRun && (n.Distribution == "" || n.CNI == "") }) == nil
 }
 
-func (f *findings) checkChoice(all nodes, variable string, known []string, of func(*node) string) {
+func (f *findings) checkChoice(all nodes, variable string, of func(*node) string) {
 	var chosen []string
 	for name, some := range all.by(of) {
-		if slices.Contains(known, name) {
-			chosen = append(chosen, fmt.Sprintf("%s on %s", name, some))
-			continue
-		}
-		remedy := "choose from: " + strings.Join(known, ", ")
-		if nearest := diag.Nearest(name, known); nearest != "" {
-			remedy = fmt.Sprintf("did you mean %q?", nearest)
-		}
-		f.refuse(fmt.Sprintf("%s is %s on %s, which this release cannot install", variable, name, some), remedy)
+		chosen = append(chosen, fmt.Sprintf("%s on %s", name, some))
 	}
 	if len(chosen) > 1 {
 		f.refuse(fmt.Sprintf("the hosts disagree on %s: %s", variable, strings.Join(chosen, "; ")), "set it once, for all hosts")
@@ -51,11 +37,15 @@ func (f *findings) checkGroups(all nodes) {
 	f.checkServerRoles(all)
 }
 
+// finding is said once for all the hosts that share it.
+type finding struct{ cause, remedy string }
+
 // checkReading reports what could not be learned. It never lets that pass for a good result.
 func (f *findings) checkReading(all nodes) {
+	var mistakes grouping[finding, *node]
 	for _, n := range all {
 		for _, mistake := range n.mistakes {
-			f.add(n.inRun, fmt.Sprintf("%s: %v", n.host, mistake), cmp.Or(diag.HintOf(mistake), "correct the host's variables"))
+			mistakes.add(finding{mistake.Error(), cmp.Or(diag.HintOf(mistake), "correct the host's variables")}, n)
 		}
 		switch {
 		case n.unread != nil && n.inRun:
@@ -63,6 +53,9 @@ func (f *findings) checkReading(all nodes) {
 		case n.unread != nil:
 			f.warn("%s is unchecked: %v", n.host, n.unread)
 		}
+	}
+	for found, some := range mistakes.all {
+		f.add(nodes(some).anyInRun(), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
 	}
 	read := all.where(func(n *node) bool { return n.unread == nil })
 	for _, gap := range []struct {

@@ -25,9 +25,9 @@ func TestServerRoles(t *testing.T) {
 	} {
 		t.Run(c.distribution+" "+c.roles, func(t *testing.T) {
 			all := sound()
-			all.set(func(n *node) { n.distribution = c.distribution })
+			all.set(func(n *node) { n.Distribution = cluster.DistributionName(c.distribution) })
 			for i, role := range strings.Fields(c.roles) {
-				all[i].serverRole = cluster.ServerRole(role)
+				all[i].ServerRole = cluster.ServerRole(role)
 			}
 			f, _ := judge(all, time.Minute)
 			wantFindings(t, f, c.want)

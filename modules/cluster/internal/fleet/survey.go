@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -22,7 +23,10 @@ func (n *node) survey(ctx context.Context, h runner.Reader) {
 		n.unread = err
 		return
 	}
-	n.readVariables(peer)
+	n.Spec, err = cluster.SpecOf(peer, "distribution", "cni", "cluster_cidr", "service_cidr", "node_name", "node_ip", "api_vip", "server_role")
+	n.note(err)
+	n.name, err = cluster.NodeName(n.NodeName, n.host)
+	n.note(err)
 	if n.unread = n.readHost(ctx, peer); n.unread != nil || n.name == "" {
 		return
 	}
@@ -36,26 +40,7 @@ func (n *node) survey(ctx context.Context, h runner.Reader) {
 }
 
 func (n *node) note(mistake error) {
-	if mistake != nil {
-		n.mistakes = append(n.mistakes, mistake)
-	}
-}
-
-func (n *node) readVariables(h runner.Reader) {
-	n.cni = defaultCNI
-	for _, variable := range []struct {
-		name string
-		into any
-	}{
-		{"distribution", &n.distribution}, {"cni", &n.cni}, {"cluster_cidr", &n.podCIDR}, {"service_cidr", &n.serviceCIDR},
-		{"node_name", &n.NodeName}, {"node_ip", &n.NodeIP}, {"api_vip", &n.APIVIP}, {"server_role", &n.serverRole},
-	} {
-		_, err := h.Var(variable.name, variable.into)
-		n.note(err)
-	}
-	var err error
-	n.name, err = cluster.NodeName(n.NodeName, n.host)
-	n.note(err)
+	n.mistakes = append(n.mistakes, diag.Split(mistake)...)
 }
 
 func (n *node) readHost(ctx context.Context, h runner.Reader) error {

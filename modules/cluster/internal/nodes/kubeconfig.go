@@ -29,11 +29,8 @@ type kubeconfigValues struct {
 }
 
 func (a kubeconfigArgs) Validate() error {
-	if given := cmp.Or(a.APIEndpoint, a.APIVIP); given != "" {
-		_, err := cluster.ParseEndpoint(given)
-		return err
-	}
-	return nil
+	_, err := cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
+	return err
 }
 
 // access is one way into the cluster.
@@ -55,9 +52,8 @@ func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (run
 	port := cmp.Or(chosen.Endpoint.Port, cluster.APIPort)
 	e := entry{name: a.Context, merge: a.Merge, isAt: func(hostPort string) bool { return a.isClusterAddress(ctx, h, hostPort, port) }}
 	if errors.Is(err, kubeapi.ErrNoCluster) { // so that preflight refuses, and not the end of the install
-		var distribution string
-		_, unread := h.Var("distribution", &distribution)
-		e.name = cmp.Or(e.name, distribution)
+		spec, unread := cluster.SpecOf(h, "distribution")
+		e.name = cmp.Or(e.name, string(spec.Distribution))
 		err = cmp.Or(unread, file.checkRoom(e), err)
 	}
 	if err != nil {

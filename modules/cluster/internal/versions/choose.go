@@ -3,6 +3,7 @@ package versions
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -102,6 +103,30 @@ func Choose(s Situation) (Decision, error) {
 		}
 	}
 	return d, CheckSkew(s.Role, d.Version, s.Servers)
+}
+
+// Planned lists what the servers will run once this run has installed or upgraded them. running has the
+// version of those that are established.
+func (s Situation) Planned(h runner.Reader, servers []string, running map[string]Version) (planned []Version) {
+	type request struct {
+		cluster.InstallSpec
+		Others *runner.Dict `yaml:",inline"`
+	}
+	requests := cluster.ServerArguments[request](h, servers)
+	for _, name := range servers {
+		version := running[name]
+		if asked, inRun := requests[name]; inRun {
+			theirs := Situation{Distribution: s.Distribution, Role: cluster.Server, Requested: asked.Version, HoldRunning: asked.HoldRunning,
+				Running: version, Servers: slices.AppendSeq(slices.Clone(planned), maps.Values(running)), Latest: s.Latest}
+			if d, err := Choose(theirs); err == nil {
+				version = d.Version
+			}
+		}
+		if !version.IsZero() {
+			planned = append(planned, version)
+		}
+	}
+	return planned
 }
 
 func (s Situation) channelNews(kept Version) []string {

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"sync"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
@@ -75,7 +75,7 @@ func (a installArgs) checkOptions() error {
 }
 
 // chooseOptions refuses servers that differ: kubeadm keeps one configuration for all of them.
-func (n *node) chooseOptions(ctx context.Context, h runner.Reader) (err error) {
+func (n *node) chooseOptions(_ context.Context, h runner.Reader) (err error) {
 	if !n.isServer() {
 		return nil
 	}
@@ -85,25 +85,28 @@ func (n *node) chooseOptions(ctx context.Context, h runner.Reader) (err error) {
 	if len(n.args.KubeProxyArgs) > 0 && !n.args.KubeProxy {
 		h.Warn("kube_proxy_args has no effect: the cluster runs no kube-proxy")
 	}
-	declared, err := runner.Shared(ctx, h, "kubeadm servers' options", func() (*sync.Map, error) { return &sync.Map{}, nil })
-	if err != nil {
-		return err
-	}
-	own := map[string]string{"audit_policy": n.policies[places.AuditPolicy()], "admission_config": n.policies[places.Admission()]}
-	for _, c := range controlplane.Components() {
-		if c != controlplane.Kubelet {
-			own[c.Variable()] = fmt.Sprint(n.args.Given(c))
-		}
-	}
-	declared.Store(h.Name(), own)
-	for other, theirs := range declared.Range {
+	own, others := n.args.clusterWideOptions(), cluster.ServerArguments[installArgs](h, h.Group(cluster.Servers))
+	for _, other := range slices.Sorted(maps.Keys(others)) {
+		theirs := others[other].clusterWideOptions()
 		for _, variable := range slices.Sorted(maps.Keys(own)) {
-			if theirs.(map[string]string)[variable] != own[variable] {
+			if theirs[variable] != own[variable] {
 				return runner.Hint(fmt.Errorf("%s must be equal on all servers, but differs on %s", variable, other), "set it once, for the group servers or for all")
 			}
 		}
 	}
 	return nil
+}
+
+// clusterWideOptions are by variable.
+func (a installArgs) clusterWideOptions() map[string]string {
+	policies, _ := a.Files(places) // Validate has checked them
+	options := map[string]string{"audit_policy": policies[places.AuditPolicy()], "admission_config": policies[places.Admission()]}
+	for _, c := range controlplane.Components() {
+		if c != controlplane.Kubelet {
+			options[c.Variable()] = fmt.Sprint(a.Given(c))
+		}
+	}
+	return options
 }
 
 func (n *node) policyFiles() (files []hostfs.Want) {

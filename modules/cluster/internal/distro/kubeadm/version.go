@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
@@ -20,27 +19,18 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 	if n.have.established() || n.have.interrupted() {
 		situation.Binary = n.have.version
 	}
+	running := map[string]versions.Version{}
 	for _, server := range servers {
 		if server.host != n.have.host && server.established() && !server.version.IsZero() {
-			situation.Servers = append(situation.Servers, server.version)
+			running[server.host], n.serverVersions = server.version, append(n.serverVersions, server.version)
 		}
 	}
-	n.serverVersions = situation.Servers
-	if n.origin.founder != "" && !n.founds() {
-		pinned, err := pinnedVersion(h, n.origin.founder)
-		if err != nil {
-			return err
-		} else if !pinned.IsZero() {
-			situation.Servers = []versions.Version{pinned}
-		}
-	}
-	targets, err := runner.Shared(ctx, h, "kubeadm servers' versions", func() (*sync.Map, error) { return &sync.Map{}, nil })
-	if err != nil {
-		return err
+	if situation.Servers = n.serverVersions; n.origin.founder != "" && !n.founds() {
+		situation.Servers = situation.Planned(h, []string{n.origin.founder}, nil)
 	}
 	decision, err := decideVersion(situation, n.have.established())
 	if err != nil && !n.isServer() {
-		situation.Servers = plannedVersions(servers, targets)
+		situation.Servers = situation.Planned(h, h.Group(cluster.Servers), running)
 		if planned, plannedErr := decideVersion(situation, n.have.established()); plannedErr == nil {
 			decision, n.deferred, err = planned, err, nil
 		}
@@ -48,40 +38,11 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 	if err != nil {
 		return err
 	}
-	if n.version = decision.Version; n.isServer() {
-		targets.Store(n.have.host, n.version)
-	}
+	n.version = decision.Version
 	for _, warning := range append(decision.Warnings, n.table.Faults(string(distributionName), n.version)...) {
 		h.Warn("%s", warning)
 	}
 	return nil
-}
-
-// plannedVersions is what the servers will run, if the tasks of this run have their way.
-func plannedVersions(servers []membership, targets *sync.Map) []versions.Version {
-	var planned []versions.Version
-	for _, server := range servers {
-		if target, known := targets.Load(server.host); known {
-			planned = append(planned, target.(versions.Version))
-		} else if server.established() && !server.version.IsZero() {
-			planned = append(planned, server.version)
-		}
-	}
-	return planned
-}
-
-// pinnedVersion is the exact version that the inventory gives another host, if it does.
-func pinnedVersion(h runner.Reader, host string) (versions.Version, error) {
-	peer, err := h.Peer(host)
-	if err != nil {
-		return versions.Version{}, err
-	}
-	var text string
-	if _, err := peer.Var("version", &text); err != nil {
-		return versions.Version{}, err
-	}
-	pinned, _ := versions.ParseRequest(distributionName, text) // that host reports its own mistake
-	return pinned, nil
 }
 
 func decideVersion(s versions.Situation, established bool) (versions.Decision, error) {

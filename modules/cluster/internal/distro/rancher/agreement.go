@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -32,8 +33,25 @@ func refuseAll(causes []string, remedy string) error {
 	return errors.Join(findings...)
 }
 
-// checkIntents refuses an inventory that asks different things of servers which must agree.
-func checkIntents(own intent, others map[string]intent) error {
+// desired is what the inventory asks of a server.
+type desired struct {
+	settings settings
+	token    token
+}
+
+func (n *node) desiredOf(servers ...string) map[string]desired {
+	all := map[string]desired{}
+	for name, a := range cluster.ServerArguments[args](n.h, servers) {
+		a.Role = string(cluster.Server)
+		if asked, err := a.askedFor(n.product); err == nil {
+			all[name] = desired{asked.settings(n.product), token(a.ClusterToken)}
+		}
+	}
+	return all
+}
+
+// checkServersAgree refuses an inventory that asks different things of servers which must agree.
+func checkServersAgree(own desired, others map[string]desired) error {
 	for _, name := range slices.Sorted(maps.Keys(others)) {
 		found := disagreements(equalKeys, own.settings, name, others[name].settings)
 		if theirs := others[name].token; own.token != "" && theirs != "" && !own.token.matches(theirs) {
@@ -56,7 +74,7 @@ func checkJoinerAgrees(own settings, member peer) error {
 }
 
 // checkAgentToken judges an agent's token before the cluster exists.
-func checkAgentToken(given token, founderName string, founder intent) error {
+func checkAgentToken(given token, founderName string, founder desired) error {
 	if given == "" || given.expiring() || founder.settings == nil || given.matches(founder.token) || given.matches(token(founder.settings.text("agent-token"))) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package rancher
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -56,10 +55,7 @@ func (a args) extraConfig() *runner.Dict {
 
 // endpoint is the zero Endpoint when nodes join through a server's own address.
 func (a args) endpoint() (cluster.Endpoint, error) {
-	if text := cmp.Or(a.APIEndpoint, a.APIVIP); text != "" {
-		return cluster.ParseEndpoint(text)
-	}
-	return cluster.Endpoint{}, nil
+	return cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
 }
 
 var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)

@@ -143,14 +143,14 @@ func TestLeftoverSettingsThatWouldDoHarm(t *testing.T) {
 }
 
 func TestServersMustAgree(t *testing.T) {
-	own := intent{settings: wish("disable", "a,b", "agent-token", "one", "v", "2").settings(k3s), token: "same"}
-	other := func(t token, pairs ...string) map[string]intent {
-		return map[string]intent{"s2": {settings: wish(pairs...).settings(k3s), token: t}}
+	own := desired{settings: wish("disable", "a,b", "agent-token", "one", "v", "2").settings(k3s), token: "same"}
+	other := func(t token, pairs ...string) map[string]desired {
+		return map[string]desired{"s2": {settings: wish(pairs...).settings(k3s), token: t}}
 	}
-	wantRefusal(t, checkIntents(own, other("", "disable", "b,a", "agent-token", "one", "cluster-domain", "cluster.local")), "")
-	wantRefusal(t, checkIntents(own, other("same", "disable", "a", "agent-token", "one")), "disable must be equal on all servers, but is a,b here and a on s2")
-	wantRefusal(t, checkIntents(own, other("same", "disable", "a,b", "agent-token", "two")), "agent-token must be equal on all servers, but differs on s2")
-	wantRefusal(t, checkIntents(own, other("other", "disable", "a,b", "agent-token", "one")), "cluster_token must be equal")
+	wantRefusal(t, checkServersAgree(own, other("", "disable", "b,a", "agent-token", "one", "cluster-domain", "cluster.local")), "")
+	wantRefusal(t, checkServersAgree(own, other("same", "disable", "a", "agent-token", "one")), "disable must be equal on all servers, but is a,b here and a on s2")
+	wantRefusal(t, checkServersAgree(own, other("same", "disable", "a,b", "agent-token", "two")), "agent-token must be equal on all servers, but differs on s2")
+	wantRefusal(t, checkServersAgree(own, other("other", "disable", "a,b", "agent-token", "one")), "cluster_token must be equal")
 
 	member := asPeer(hostWith(t, "s2", map[string]string{configFile: "embedded-registry: true\ndisable: [servicelb]"}))
 	wantRefusal(t, checkJoinerAgrees(wish("embedded-registry", "true", "disable", "servicelb,traefik").settings(k3s), member), "")

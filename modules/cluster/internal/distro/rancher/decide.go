@@ -82,7 +82,7 @@ func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
 		}
 		return nil, nil
 	}
-	listed, err, _ := n.fleet.reads.Do("the Nodes", func() (any, error) { return n.peers.nodes(ctx, "") })
+	listed, err, _ := runner.State[looks](n.h).Do("the Nodes of "+strings.Join(n.servers, ","), func() (any, error) { return n.peers.nodes(ctx, "") })
 	registered, _ := listed.([]registration)
 	if !m.joins {
 		return registered, nil
@@ -163,10 +163,10 @@ func (n *node) checkNetwork(ctx context.Context) error {
 func (n *node) checkAgreement() error {
 	m := n.membership
 	if !n.isServer() {
-		return checkAgentToken(token(n.ClusterToken), m.awaits, n.fleet.declare("", intent{})[m.awaits])
+		return checkAgentToken(token(n.ClusterToken), m.awaits, n.desiredOf(m.awaits)[m.awaits])
 	}
-	own := intent{n.version, n.asked.settings(n.product), token(n.ClusterToken)}
-	if err := checkIntents(own, n.fleet.declare(n.h.Name(), own)); err != nil || m.through == nil {
+	own := desired{n.asked.settings(n.product), token(n.ClusterToken)}
+	if err := checkServersAgree(own, n.desiredOf(n.servers...)); err != nil || m.through == nil {
 		return err
 	}
 	if m.joins {

@@ -25,7 +25,6 @@ type node struct {
 	product product
 	h       runner.Reader
 	servers []string
-	fleet   *fleet
 
 	host    *host
 	machine machine
@@ -110,9 +109,6 @@ func (n *node) look(ctx context.Context) (err error) {
 	}
 	if n.DataDir != "" {
 		n.DataDir = path.Clean(n.DataDir)
-	}
-	if n.fleet, err = fleetOf(ctx, n.h, n.product, n.servers); err != nil {
-		return err
 	}
 	if n.asked, err = n.askedFor(n.product); err != nil {
 		return err

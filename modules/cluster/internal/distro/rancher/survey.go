@@ -15,43 +15,8 @@ import (
 	"example.com/runner/runner"
 )
 
-// fleet is what the tasks of one run share about one cluster.
-type fleet struct {
-	// reads lets nodes that plan at the same time share one look at each server.
-	reads singleflight.Group
-
-	mu      sync.Mutex
-	intents map[string]intent
-}
-
-// intent is what a task of this run wants a server to be. In check mode that is all there is to know.
-type intent struct {
-	version  versions.Version
-	settings settings
-	token    token
-}
-
-func fleetOf(ctx context.Context, h runner.Reader, p product, servers []string) (*fleet, error) {
-	return runner.Shared(ctx, h, p.name()+" fleet "+strings.Join(servers, ","), func() (*fleet, error) {
-		return &fleet{intents: map[string]intent{}}, nil
-	})
-}
-
-// declare records a server's intent, if it has a name, and returns those of the others.
-func (f *fleet) declare(name string, own intent) map[string]intent {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	others := map[string]intent{}
-	for other, wanted := range f.intents {
-		if other != name {
-			others[other] = wanted
-		}
-	}
-	if name != "" {
-		f.intents[name] = own
-	}
-	return others
-}
+// looks lets nodes that plan at the same time share one look at each server.
+type looks struct{ singleflight.Group }
 
 // peer is another server of the inventory. Either host or err is set.
 type peer struct {
@@ -82,7 +47,7 @@ func (n *node) survey(ctx context.Context) peers {
 			}
 			look := func() (any, error) { return observe(ctx, s.reader, n.product, cluster.Server, n.DataDir) }
 			var seen any
-			if seen, s.err, _ = n.fleet.reads.Do(s.name+" "+n.DataDir, look); s.err != nil {
+			if seen, s.err, _ = runner.State[looks](n.h).Do(n.product.name()+" "+s.name+" "+n.DataDir, look); s.err != nil {
 				// Flattened, since a peer that cannot be reached does not make this host unreachable.
 				s.err = errors.New(s.err.Error())
 			} else {
@@ -126,10 +91,11 @@ func (all peers) failures() string {
 	return strings.Join(failures, "; ")
 }
 
-func (all peers) versions() (running []versions.Version) {
+func (all peers) versions() map[string]versions.Version {
+	running := map[string]versions.Version{}
 	for _, s := range all.members() {
 		if !s.host.version().IsZero() {
-			running = append(running, s.host.version())
+			running[s.name] = s.host.version()
 		}
 	}
 	return running

@@ -37,7 +37,7 @@ func (n *node) chooseVersion(ctx context.Context, registered []registration) err
 		return err
 	}
 	s := versions.Situation{Distribution: n.product.Name(), Role: n.role(), Requested: n.Version, HoldRunning: n.HoldRunning,
-		Running: n.running, Binary: n.host.onDisk, Servers: n.peers.versions(), Latest: table.Latest(ctx, n.h, n.product.Name())}
+		Running: n.running, Binary: n.host.onDisk, Servers: slices.Collect(maps.Values(n.peers.versions())), Latest: table.Latest(ctx, n.h, n.product.Name())}
 	var unseen []versions.Version
 	if len(n.peers.unknown()) > 0 {
 		for _, other := range registered {
@@ -47,21 +47,18 @@ func (n *node) chooseVersion(ctx context.Context, registered []registration) err
 		}
 	}
 	s.Servers = append(s.Servers, unseen...)
-	// An agent follows servers that this run has yet to install or upgrade.
-	planned := s
-	if !n.isServer() {
-		planned.Servers = append(plannedVersions(n.peers, n.fleet.declare("", intent{})), unseen...)
-	}
-	if len(s.Servers) == 0 {
-		s = planned
-	}
 	decision, err := choose(s)
-	if err != nil {
-		var plannedErr error
-		if decision, plannedErr = choose(planned); plannedErr != nil {
-			return err
+	// An agent follows servers that this run has yet to install or upgrade.
+	if blank := len(s.Servers) == 0; !n.isServer() && (blank || err != nil) {
+		s.Servers = append(s.Planned(n.h, n.servers, n.peers.versions()), unseen...)
+		if planned, plannedErr := choose(s); blank {
+			decision, err = planned, plannedErr
+		} else if plannedErr == nil {
+			decision, n.deferred, err = planned, cmp.Or(n.deferred, err), nil
 		}
-		n.deferred = cmp.Or(n.deferred, err)
+	}
+	if err != nil {
+		return err
 	}
 	n.version = decision.Version
 	for _, warning := range append(decision.Warnings, table.Faults(n.product.name(), n.version)...) {
@@ -77,15 +74,4 @@ func choose(s versions.Situation) (versions.Decision, error) {
 		err = versions.CheckSkew(s.Role, decision.Version, s.Servers)
 	}
 	return decision, err
-}
-
-func plannedVersions(servers peers, intents map[string]intent) []versions.Version {
-	planned := map[string]versions.Version{}
-	for _, s := range servers.members() {
-		planned[s.name] = s.host.version()
-	}
-	for name, wanted := range intents {
-		planned[name] = wanted.version
-	}
-	return slices.DeleteFunc(slices.Collect(maps.Values(planned)), versions.Version.IsZero)
 }
