@@ -33,12 +33,12 @@ func shortTempDir(b *testing.B) string {
 func pathWithAnsible(b *testing.B) string { return lab.Ansible(b) + ":" + os.Getenv("PATH") }
 
 // ansibles are the peers: the lab's Ansible, and the same with Mitogen if MITOGEN_STRATEGY names its strategy folder.
-func ansibles(b *testing.B, p *lab.Project, playbook string) (peers []contender) {
+func ansibles(b *testing.B, l *lab.Lab, p *lab.Project, playbook string) (peers []contender) {
 	add := func(name string, environment ...string) {
 		peers = append(peers, contender{name: name, rounds: 1, run: func() {
 			command := ansible(b, p, playbook, "-i", "inventory.yaml")
 			command.Env = append(command.Env, environment...)
-			if output, err := command.CombinedOutput(); err != nil || strings.Count(string(output), " changed=0 ") != 10 {
+			if output, err := command.CombinedOutput(); err != nil || strings.Count(string(output), " changed=0 ") != len(l.Hosts) {
 				b.Fatalf("%s failed or changed something: %v\n%s", name, err, output)
 			}
 		}})

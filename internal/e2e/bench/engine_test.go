@@ -131,11 +131,9 @@ var features = []feature{
 	{name: "reports: a page", size: 300, hosts: fiveHosts, tasks: manyResults, args: "play site.yaml --report out.html"},
 	{name: "reports: JUnit", size: 300, hosts: fiveHosts, tasks: manyResults, args: "play site.yaml --report out.xml"},
 	{name: "reports: a page of many hosts", size: 500, hosts: everyHost, tasks: someWork, args: "play site.yaml --report out.html"},
-	{name: "pause, set_stats and async_status", size: 10, tasks: `
+	{name: "pause and set_stats", size: 100, tasks: `
 - {pause: {seconds: 0.001}, ` + eachRow + `}
-- {set_stats: {data: {sum: "{{ item.number }}"}}, ` + eachRow + `}
-- {command: "true", async: 60, poll: 0, register: jobs, ` + eachRow + `}
-- {async_status: {jid: "{{ item.ansible_job_id }}"}, register: job, until: job.finished, retries: 600, delay: 0.05, loop: "{{ jobs.results }}"}`},
+- {set_stats: {data: {sum: "{{ item.number }}"}}, ` + eachRow + "}"},
 	{name: "the Go API: a program with its own module", size: 500, hosts: fiveHosts, args: viaAPI,
 		tasks: `- {greet: {name: "{{ item.name }}"}, ` + eachRow + "}\n* - greet: {name: NAME}"},
 	{name: "plan: roles", size: 100, hosts: fiveHosts, files: manyRoles, args: "plan site.yaml"},

@@ -37,7 +37,7 @@ func BenchmarkThousandHosts(b *testing.B) {
 			peaks[i] = max(peaks[i], peakMiB(b, p.Command(b, "play", "fleet.yaml", "-i", inventory)))
 		}})
 	}
-	for i, median := range race("Six tasks on hosts of an in-process SSH server", 3, contenders...) {
+	for i, median := range race("Six tasks on hosts of an in-process SSH server", 1, contenders...) {
 		fmt.Printf("  %4d hosts: %v a host, %d MiB\n", sizes[i], (median / time.Duration(sizes[i])).Round(100*time.Microsecond), peaks[i])
 	}
 }

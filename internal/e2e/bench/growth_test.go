@@ -95,6 +95,9 @@ func printGrowth(title string, start cost, rows []growthRow) {
 			if of(r.large) == 0 {
 				return "-"
 			}
+			if of(r.usual) == 0 {
+				return fmt.Sprintf(format, of(r.large))
+			}
 			return fmt.Sprintf(format+" "+format, of(r.usual), of(r.large))
 		}
 		growth := fmt.Sprintf("%.1f", r.growth(start))

@@ -23,6 +23,13 @@
   size: 10
   tasks: [{script: "hello.sh {{ item.name }}", changed_when: false, loop: *rows}]
   script: echo 'echo "$1"' >hello.sh; each 'sh hello.sh $name'
+- name: async and async_status
+  reads: true
+  size: 3
+  tasks:
+    - {command: uname -r, async: 60, poll: 0, register: jobs, changed_when: false, loop: *rows}
+    - {async_status: {jid: "{{ item.ansible_job_id }}"}, register: job, until: job.finished, retries: 600, delay: 0.05, changed_when: false, loop: "{{ jobs.results }}"}
+  script: each 'timeout 60 uname -r >$name &'; wait; each 'cat $name'
 - name: ping
   reads: true
   size: 30
@@ -79,7 +86,7 @@
   script: each 'dpkg-query -W curl'
 - name: apt
   size: 10
-  before: dpkg --purge hello
+  before: dpkg --purge hello; apt-get update
   tasks: [{apt: {name: "{{ 'hello' if item.number == 0 else 'curl' }}"}, loop: *rows}]
   script: each 'dpkg-query -W curl'; dpkg -s hello || apt-get install -y hello
 - name: dpkg_selections
@@ -254,13 +261,6 @@
   size: 5
   tasks: [{pacman: {name: "{{ item.name }}", state: absent}, loop: *rows}]
   script: each 'pacman -Q $name || true'
-- name: dnf and rpm_key
-  needs: [dnf, rpm]
-  reads: true
-  size: 3
-  before: rpm --initdb
-  tasks: [{dnf: {name: "{{ item.name }}", state: absent}, loop: *rows}, {rpm_key: {key: "{{ (item.text | hash('sha1'))[:16] }}", state: absent}, loop: *rows}]
-  script: each 'rpm -q $name || rpm -q gpg-pubkey || true'
 - name: firewalld
   needs: [firewalld]
   reads: true
@@ -268,3 +268,11 @@
   before: systemctl stop firewalld
   tasks: [{firewalld: {port: "{{ 1000 + item.number }}/tcp", state: disabled, permanent: true, offline: true}, loop: *rows}]
   script: each 'firewall-offline-cmd --query-port $((1000 + number))/tcp || true'
+# Last of all, since it hides apt.
+- name: dnf and rpm_key
+  needs: [dnf, rpm]
+  reads: true
+  size: 3
+  before: rpm --initdb; [ ! -e /usr/bin/apt-get ] || mv /usr/bin/apt-get /usr/bin/apt-get.away
+  tasks: [{dnf: {name: "{{ item.name }}", state: absent}, loop: *rows}, {rpm_key: {key: "{{ (item.text | hash('sha1'))[:16] }}", state: absent}, loop: *rows}]
+  script: each 'rpm -q $name || rpm -q gpg-pubkey || true'

@@ -114,16 +114,19 @@ func (r moduleRun) trips(b *testing.B, changes bool) int {
 }
 
 // costs are those of the first run and, unless the work only reads, of the second.
-func (r moduleRun) costs(b *testing.B) []cost {
+func (r moduleRun) costs(b *testing.B, countTrips bool) []cost {
 	costs := make([]cost, 2)
 	if r.Reads {
 		costs = costs[:1]
 	}
-	for _, pass := range []func(i int){
+	passes := []func(i int){
 		func(i int) { costs[i] = r.play(b) },
-		func(i int) { costs[i].trips = r.trips(b, i < len(costs)-1) },
 		func(i int) { costs[i].script = measure(b, r.script(b, r.direct())).wall },
-	} {
+	}
+	if countTrips {
+		passes = append(passes, func(i int) { costs[i].trips = r.trips(b, i < len(costs)-1) })
+	}
+	for _, pass := range passes {
 		r.reset(b)
 		for i := range costs {
 			pass(i)
@@ -147,8 +150,8 @@ func BenchmarkModules(b *testing.B) {
 			if len(work.Needs) > 0 {
 				l.Hosts[0].Install(b, work.Needs...)
 			}
-			usual := newModuleRun(b, l, work, work.Size, countingDelay).costs(b)
-			large := newModuleRun(b, l, work, work.Size*10, countingDelay).costs(b)
+			usual := newModuleRun(b, l, work, work.Size, countingDelay).costs(b, false)
+			large := newModuleRun(b, l, work, work.Size*10, countingDelay).costs(b, true)
 			names := []string{work.Name + ": first run", work.Name + ": again"}
 			if work.Reads {
 				names = []string{work.Name}

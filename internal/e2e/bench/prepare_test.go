@@ -33,7 +33,7 @@ func BenchmarkPrepare(b *testing.B) {
 			h.Run(b, "rm -r /etc/bench")
 		}
 	}}
-	race("node-prep.yaml on 10 hosts", 9, append([]contender{floor(b, l), rerun(b, "runner", p), first}, ansibles(b, p, "node-prep.yaml")...)...)
+	race("node-prep.yaml on 10 hosts", 9, append([]contender{floor(b, l), rerun(b, "runner", p), first}, ansibles(b, l, p, "node-prep.yaml")...)...)
 }
 
 // One host, so that no other's work can hide a wait.
@@ -50,7 +50,7 @@ func BenchmarkLatency(b *testing.B) {
 		p.Write(b, "login.yaml", "- {hosts: all, become: true, gather_facts: false, tasks: [ping: ]}")
 		return contender{name: name, run: func() { p.Run(b, "play", "login.yaml", "-i", "inventory.yaml").WantUnchanged() }}
 	}
-	m := race("node-prep.yaml on one host, near and 50 ms away", 9,
+	m := race("node-prep.yaml on one host, near and 50 ms away", 5,
 		rerun(b, "near", near), rerun(b, "far", far), login("login and ping, near", near), login("login and ping, far", far))
 	whole, ping := float64(m[1]-m[0])/float64(roundTrip), float64(m[3]-m[2])/float64(roundTrip)
 	fmt.Printf("  round trips: %.1f to log in, and %.1f for %d module calls\n", ping-1, whole-ping+1, moduleCalls)
@@ -59,6 +59,6 @@ func BenchmarkLatency(b *testing.B) {
 func BenchmarkHundredHosts(b *testing.B) {
 	l := lab.New(b, 100)
 	all, ten := prepared(b, l, l.Inventory("ops")), prepared(b, l, l.Inventory("ops", l.Hosts[:10]...))
-	m := race("node-prep.yaml on 10 and 100 hosts", 3, rerun(b, "10 hosts", ten), rerun(b, "100 hosts", all))
+	m := race("node-prep.yaml on 10 and 100 hosts", 1, rerun(b, "10 hosts", ten), rerun(b, "100 hosts", all))
 	fmt.Printf("  a host: %v and %v\n", (m[0] / 10).Round(time.Millisecond), (m[1] / 100).Round(time.Millisecond))
 }

@@ -12,11 +12,10 @@ import (
 	"example.com/runner/internal/testing/lab"
 )
 
-const (
-	targetRounds = 3
-	// ansiblePatience is many times what runner needs for any of these.
-	ansiblePatience = 10 * time.Second
-)
+const targetRounds = 3
+
+// patience is how long Ansible gets, which is enough to show that it is the slower.
+func patience(runner cost) time.Duration { return max(5*time.Second, 3*runner.wall) }
 
 // hostTarget is an entry of targets.yaml.
 type hostTarget struct {
@@ -104,7 +103,7 @@ func (t hostTarget) costs(b *testing.B, l *lab.Lab) (runner, peer cost) {
 	stage()
 	runner.trips = r.trips(b, !t.Work.Reads && (!t.Settled || t.Drift != ""))
 	stage()
-	return runner, measureFor(b, ansible(b, r.project, append([]string{"site.yaml", "-i", "inventory.yaml"}, flags...)...), ansiblePatience)
+	return runner, measureFor(b, ansible(b, r.project, append([]string{"site.yaml", "-i", "inventory.yaml"}, flags...)...), patience(runner))
 }
 
 func (t engineTarget) costs(b *testing.B) (runner, peer cost) {
@@ -115,7 +114,7 @@ func (t engineTarget) costs(b *testing.B) (runner, peer cost) {
 		script = func() time.Duration { return measure(b, t.script(b, p, records)).wall }
 	}
 	runner = medianCost(func() cost { return measure(b, t.command(b, p)) }, script)
-	return runner, measureFor(b, ansible(b, p, t.command(b, p).Args[2:]...), ansiblePatience)
+	return runner, measureFor(b, ansible(b, p, t.command(b, p).Args[2:]...), patience(runner))
 }
 
 const targetLine = "| %-40s | %-16s | %6s | %6s | %8s | %7s | %11s | %9s | %11s | %4s |\n"
@@ -127,7 +126,7 @@ func targetRow(name, goal string, runner, peer cost) string {
 		script, ratio = seconds(runner.script), fmt.Sprintf("%.1f", growthRow{large: runner}.timesScript())
 	}
 	if peer.stopped {
-		ansible = fmt.Sprint("> ", ansiblePatience.Seconds())
+		ansible = fmt.Sprintf("> %d", patience(runner)/time.Second)
 	}
 	count := func(n int) string {
 		if n == 0 {
