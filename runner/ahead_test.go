@@ -47,3 +47,18 @@ func TestWhatItemsThatPlanAheadMayDo(t *testing.T) {
 		}
 	}
 }
+
+func TestALaterTaskReadsTheHostAfresh(t *testing.T) {
+	seen := map[string]bool{}
+	look := runner.NewModule("look", "", func(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
+		process, err := h.Output(ctx, "sh", "-c", "echo $$")
+		seen[process] = true
+		return runner.Plan{}, err
+	}).PlansAhead()
+	p, _ := newProject(t, look)
+	// The items of a loop share one reading, and each attempt has its own.
+	p.Run(play("localhost", "tasks: [look: {}, {look: {}, loop: [1, 2, 3]}, look: {}, {look: {}, register: r, until: r.attempts == 2, delay: 0}]")).WantOK()
+	if len(seen) != 5 {
+		t.Errorf("%d readings, want 5", len(seen))
+	}
+}

@@ -125,9 +125,9 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 }
 
 // plan has the module plan again once it has the lock and its turn, if another run or task may just have
-// changed the machine. Nor does a change ever rest on a reused answer.
+// changed the machine.
 func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
-	mayBeOld, began := a.play.recent.Watch(), time.Now()
+	began := time.Now()
 	plan, err := module.plan(ctx, Reader{c}, arguments)
 	item, found := a.scope.item, finding{}
 	if err == nil && item.isEarly() {
@@ -144,7 +144,6 @@ func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments re
 		return plan, err
 	}
 	item.act()
-	a.play.recent.End()
 	if !plan.alters() {
 		return plan, nil
 	}
@@ -157,7 +156,7 @@ func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments re
 			changed, err = c.takeTurn(ctx)
 		}
 	}
-	if stale := mayBeOld() || locked.After(began) || changed.After(began); err != nil || !stale {
+	if stale := locked.After(began) || changed.After(began); err != nil || !stale {
 		return plan, err
 	}
 	return module.plan(ctx, Reader{c}, arguments)

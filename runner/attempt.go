@@ -100,7 +100,6 @@ func (a *attempt) retry(ctx context.Context, work action) *outcome {
 			return o
 		}
 		a.reportRetry(o, unmet, retries-attempts+1)
-		a.play.recent.End()
 		if err := sleep(ctx, delay); err != nil {
 			o.fail(err)
 			return o

@@ -79,9 +79,7 @@ func (c *call) run(ctx context.Context, readOnly bool, commands ...Command) ([]R
 	if !readOnly {
 		request.Label = lease.Label(c.vars.run.id)
 	}
-	results, err := c.exchange(access, request, func(whole transport.Request) ([]Result, error) {
-		return c.vars.run.recent.Run(ctx, access.conn, whole, func(rest transport.Request) ([]Result, error) { return c.send(ctx, access, rest) })
-	})
+	results, err := c.exchange(access, request, func(joined transport.Request) ([]Result, error) { return c.send(ctx, access, joined) })
 	if err == nil {
 		c.visit.touched.Store(true)
 	}

@@ -60,7 +60,6 @@ func (c *call) awaitDeadRuns(ctx context.Context, access access) error {
 	}
 	waited, err := c.lease(access, "").Settle(ctx, c.waiting())
 	if waited {
-		c.vars.run.recent.End()
 		c.attempt.outdated.Store(true)
 	}
 	return c.namingHost(err)

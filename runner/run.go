@@ -14,7 +14,6 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/mask"
-	"example.com/runner/internal/recent"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/transport"
 	"example.com/runner/internal/value"
@@ -37,7 +36,6 @@ type run struct {
 	network   *transport.Network
 	secrets   *mask.Masker
 	shared    sharedValues
-	recent    recent.Reads
 
 	hosts     sync.Map // name to *host
 	groups    groupsCache

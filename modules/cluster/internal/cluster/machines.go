@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/runner"
 )
@@ -26,7 +25,7 @@ func ReadMachines(ctx context.Context, h runner.Reader, hosts []string) []Machin
 		var reads batch.Reads
 		reads.Text(&m.Kernel, runner.Command{Args: []string{"uname", "-r"}})
 		batch.Ask(&reads, &m.Network, NetworkCommand(), ParseNetwork)
-		if m.Unread = reads.Run(recent.WillDo(ctx), peer); m.Unread == nil {
+		if m.Unread = reads.Run(ctx, peer); m.Unread == nil {
 			m.NodeIdentity, m.Unread = PeerNode(ctx, h, m.Host)
 		}
 		if m.Kernel = strings.TrimSpace(m.Kernel); m.Unread != nil {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/runner"
 )
 
@@ -78,7 +77,7 @@ func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (NodeIdentity, e
 		return NodeIdentity{name, addresses}, err
 	}
 	address, err := runner.Shared(ctx, h, "node address "+h.Name()+" "+vip.String(), func() (netip.Addr, error) {
-		network, err := ReadNetwork(recent.WillDo(ctx), h)
+		network, err := ReadNetwork(ctx, h)
 		if errors.Is(err, ErrNoIPTool) {
 			err = runner.Hint(fmt.Errorf("find the address of %s: %w", h.Name(), err), "set node_ip, or install iproute2")
 		}

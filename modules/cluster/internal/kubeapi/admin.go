@@ -12,7 +12,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"example.com/runner/internal/diag"
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -63,7 +62,7 @@ func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 	for _, d := range cluster.Distributions() {
 		commands = append(commands, runner.Command{Script: `if [ -e "$1" ]; then cat "$1"; fi`, Args: []string{d.Traits().AdminKubeconfig}})
 	}
-	results, err := server.ReadAll(recent.WillDo(ctx), commands...)
+	results, err := server.ReadAll(ctx, commands...)
 	if err != nil {
 		return Admin{}, err
 	}

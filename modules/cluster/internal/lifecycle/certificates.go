@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/runner"
 )
@@ -39,7 +38,7 @@ func describeCertificates(report certs.Report, now time.Time) (values certificat
 
 // An expired certificate is no error, since the run may be what fixes it.
 func planCertificateInfo(ctx context.Context, h runner.Reader, a certificateInfoArgs) (runner.Plan, error) {
-	n, err := findNode(recent.WillDo(ctx), h)
+	n, err := findNode(ctx, h)
 	if err != nil || n.Role == "" {
 		return runner.Plan{Values: certificateInfoValues{}}, err
 	}

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/egress"
@@ -107,7 +106,7 @@ type prepareValues struct {
 }
 
 func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Plan, error) {
-	host, err := a.read(recent.WillDo(ctx), h)
+	host, err := a.read(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
@@ -29,7 +28,7 @@ func planResidueCheck(ctx context.Context, h runner.Reader, _ struct{}) (runner.
 	s.requireRoot()
 	s.answers(traces, residueScript)
 	batch.Ask(&s.Reads, &kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
-	if err := s.Run(recent.WillDo(ctx), h); err != nil {
+	if err := s.Run(ctx, h); err != nil {
 		return runner.Plan{}, err
 	}
 	return runner.Plan{Values: residueValues{traces["found"]}}, judgeResidue(traces["found"], kubernetes)

@@ -12,6 +12,6 @@ func Modules() []runner.Module {
 			"Check mode skips it unless creates or removes is given.", planShell).PlansAhead().Returning(outcome{}),
 		runner.NewModule("script", "Sends a script from the operator's machine, runs it and removes it.", planScript).Returning(outcome{}),
 		runner.NewModule("raw", "Gives text to the login shell, for a host that is not ready for other modules.", planRaw).Returning(outcome{}),
-		runner.NewModule("ping", "Proves that the host can be reached and runs commands.", planPing).Returning("ping"),
+		runner.NewModule("ping", "Proves that the host can be reached and runs commands.", planPing).PlansAhead().Returning("ping"),
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/cluster/internal/redact"
@@ -59,7 +58,6 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 	if a.Only == "images" {
 		return planImagesAlone(ctx, h, a)
 	}
-	ctx = recent.WillDo(ctx)
 	n, err := examine(ctx, h, a)
 	if err != nil {
 		return runner.Plan{}, err
