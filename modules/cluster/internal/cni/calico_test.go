@@ -49,20 +49,20 @@ func TestCalicoFromUpstreamsManifests(t *testing.T) {
 	f.Check(play).WantChanged("create CustomResourceDefinition installations.operator.tigera.io", "create Installation default", "create Whisker default")
 	audit.WantNoWrites(t)
 	f.Run(play).WantChanged()
-	f.want("the network", manifests.Field[manifests.Fields](f.installation(), "spec.calicoNetwork"), "map[containerIPForwarding:Enabled ipPools:["+
+	f.Want("the network", manifests.Field[manifests.Fields](f.installation(), "spec.calicoNetwork"), "map[containerIPForwarding:Enabled ipPools:["+
 		"map[allowedUses:[Workload Tunnel] blockSize:26 cidr:10.50.0.0/16 disableBGPExport:false encapsulation:VXLANCrossSubnet name:default-ipv4-ippool natOutgoing:Enabled nodeSelector:all()] "+
 		"map[allowedUses:[Workload Tunnel] blockSize:122 cidr:2001:db8:42::/56 disableBGPExport:false encapsulation:VXLANCrossSubnet name:default-ipv6-ippool natOutgoing:Enabled nodeSelector:all()]] "+
 		"mtu:1450 nodeAddressAutodetectionV4:map[interface:^eth0$] nodeAddressAutodetectionV6:map[interface:^eth0$]]")
-	f.leavesAlone(play)
-	f.refuses(f.calico("installation: {calicoNetwork: {bgp: Sometimes}}"), `Unsupported value: "Sometimes"`)
-	f.refuses(f.calico("installation: {calicoNetwerk: {}}"), "calicoNetwerk")
+	f.LeavesAlone(play)
+	f.Refuses(f.calico("installation: {calicoNetwork: {bgp: Sometimes}}"), `Unsupported value: "Sometimes"`)
+	f.Refuses(f.calico("installation: {calicoNetwerk: {}}"), "calicoNetwerk")
 }
 
 func TestCalicoOverItsLife(t *testing.T) {
 	f := newFixture(t).withCalico()
-	f.refuses(f.calico("version: 3.29.4"), "too old")
-	f.refuses(f.calico("cluster_cidr: 10.0.0.0/8"), "overlaps the service range")
-	f.refuses(f.calico("version: 3.31.0"), "get Calico's manifests")
+	f.Refuses(f.calico("version: 3.29.4"), "too old")
+	f.Refuses(f.calico("cluster_cidr: 10.0.0.0/8"), "overlaps the service range")
+	f.Refuses(f.calico("version: 3.31.0"), "get Calico's manifests")
 
 	t.Run("the wait says what is degraded", func(t *testing.T) {
 		f.api.SimulateRollouts(t, 1)
@@ -77,31 +77,31 @@ func TestCalicoOverItsLife(t *testing.T) {
 		}
 	})
 	f.api.SimulateRollouts(t, 2)
-	f.want("the version that is kept", f.Run(f.calico("")).WantUnchanged().Value("version"), "v3.31.7")
-	f.leavesAlone(f.calico("cluster_cidr: 10.60.0.0/16"), "keeping the running pool 10.42.0.0/16")
-	f.refuses(f.calico("version: 3.30.2"), "is a downgrade")
-	f.refuses(f.cilium("version: 1.20.0"), "already has a pod network, in DaemonSet kube-system/calico-node")
+	f.Want("the version that is kept", f.Run(f.calico("")).WantUnchanged().Value("version"), "v3.31.7")
+	f.LeavesAlone(f.calico("cluster_cidr: 10.60.0.0/16"), "keeping the running pool 10.42.0.0/16")
+	f.Refuses(f.calico("version: 3.30.2"), "is a downgrade")
+	f.Refuses(f.cilium("version: 1.20.0"), "already has a pod network, in DaemonSet kube-system/calico-node")
 
 	t.Log("CRDs that the operator has rewritten are applied again only for another version")
 	must(f.api.Dynamic.Resource(crdResource).Patch(t.Context(), "whiskers."+tigeraGroup, types.JSONPatchType,
 		[]byte(`[{"op": "add", "path": "/spec/versions/0/deprecated", "value": true}]`), metav1.PatchOptions{}))
-	f.leavesAlone(f.calico(""))
+	f.LeavesAlone(f.calico(""))
 	f.Converge(f.calico("version: 3.32.1")).WantOK("update CustomResourceDefinition whiskers", "update Deployment tigera-operator/tigera-operator")
-	f.want("the reported version", manifests.Field[string](f.installation(), "status.calicoVersion"), "v3.32.1")
+	f.Want("the reported version", manifests.Field[string](f.installation(), "status.calicoVersion"), "v3.32.1")
 
 	f.Converge(f.calico("encapsulation: VXLAN, whisker: false")).WantOK("+      encapsulation: VXLAN\n", "delete Whisker default", "delete Goldmane default")
-	f.leavesAlone(f.calico("whisker: false"))
+	f.LeavesAlone(f.calico("whisker: false"))
 
 	f.kubeconfig = f.api.Denied(t, "get", "installations")
-	f.refuses(f.calico(""), "denied (403)")
+	f.Refuses(f.calico(""), "denied (403)")
 	f.kubeconfig = f.api.Kubeconfig
 	must(f.api.AppsV1().Deployments(tigeraOperator).Patch(t.Context(), tigeraOperator, types.MergePatchType,
 		[]byte(`{"metadata": {"annotations": {"meta.helm.sh/release-name": "rke2-calico"}}}`), metav1.PatchOptions{}))
-	f.refuses(f.calico(""), "belongs to the Helm release rke2-calico")
+	f.Refuses(f.calico(""), "belongs to the Helm release rke2-calico")
 }
 
 func TestCalicoIsNotInstalledBesideCilium(t *testing.T) {
 	f := newFixture(t).withCalico()
 	f.Run(f.cilium("version: 1.20.0")).WantChanged()
-	f.refuses(f.calico(""), "already has a pod network, in DaemonSet kube-system/cilium")
+	f.Refuses(f.calico(""), "already has a pod network, in DaemonSet kube-system/cilium")
 }

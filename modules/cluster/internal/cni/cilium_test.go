@@ -25,8 +25,8 @@ func TestCiliumAlreadyInstalled(t *testing.T) {
 	audit.WantNoWrites(t)
 	f.Run(play).WantChanged()
 	f.wantConfig("ipam=cluster-pool", "cluster-pool-ipv4-cidr=10.42.0.0/16", "kube-proxy-replacement=true", "mtu=")
-	f.want("the API's address", f.serviceHost(), "192.0.2.10:6443")
-	f.want("agents rolled at once", f.daemonSet(agentName).Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, 1)
+	f.Want("the API's address", f.serviceHost(), "192.0.2.10:6443")
+	f.Want("agents rolled at once", f.daemonSet(agentName).Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, 1)
 	if revision := must(f.api.CoreV1().Secrets(ciliumNamespace).Get(t.Context(), "sh.helm.release.v1.cilium.v1", metav1.GetOptions{})); revision.Labels[helm.RunLabel] == "" {
 		t.Errorf("no run id in %v", revision.Labels)
 	}
@@ -35,22 +35,22 @@ func TestCiliumAlreadyInstalled(t *testing.T) {
 	source := filepath.Join(f.Dir, "source")
 	must(0, os.Rename(source, source+".away"))
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	f.leavesAlone(play)
-	f.leavesAlone(f.cilium(""), "the running 1.19.6 is kept")
+	f.LeavesAlone(play)
+	f.LeavesAlone(f.cilium(""), "the running 1.19.6 is kept")
 	must(0, os.Rename(source+".away", source))
 
 	t.Log("a change of values alone makes one revision and rolls the agents")
 	before := f.daemonSet(agentName).Generation
 	play = f.cilium("version: 1.19.6, mtu: 1400, wait: 120")
 	f.Run(play).WantChanged("with new values", `+  mtu: "1400"`)
-	f.leavesAlone(play)
+	f.LeavesAlone(play)
 	f.wantHistory("superseded deployed")
-	f.want("the agents' generation", f.daemonSet(agentName).Generation, before+1)
+	f.Want("the agents' generation", f.daemonSet(agentName).Generation, before+1)
 
 	play = f.cilium("version: 1.20.0, wait: 120")
-	f.want("previous_version", f.Run(play).WantChanged("from 1.19.6 to 1.20.0", "known fault").Value("previous_version"), "1.19.6")
-	f.leavesAlone(play)
-	f.refuses(f.cilium("version: 1.18.12"), "skips a minor version", "go to the latest 1.19 first")
+	f.Want("previous_version", f.Run(play).WantChanged("from 1.19.6 to 1.20.0", "known fault").Value("previous_version"), "1.19.6")
+	f.LeavesAlone(play)
+	f.Refuses(f.cilium("version: 1.18.12"), "skips a minor version", "go to the latest 1.19 first")
 }
 
 func TestUpstreamChartForEachDistribution(t *testing.T) {
@@ -70,10 +70,10 @@ func TestUpstreamChartForEachDistribution(t *testing.T) {
 			t.Errorf("%s: the diff shows a key", c.arguments)
 		}
 		f.wantConfig(c.config...)
-		f.want("the API's address", f.serviceHost(), c.serviceHost)
-		f.want("Envoys rolled at once", f.daemonSet(envoyName).Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, 1)
-		f.want("operators", *f.operator().Spec.Replicas, 2)
-		f.leavesAlone(f.cilium(c.arguments))
+		f.Want("the API's address", f.serviceHost(), c.serviceHost)
+		f.Want("Envoys rolled at once", f.daemonSet(envoyName).Spec.UpdateStrategy.RollingUpdate.MaxUnavailable, 1)
+		f.Want("operators", *f.operator().Spec.Replicas, 2)
+		f.LeavesAlone(f.cilium(c.arguments))
 	}
 }
 
@@ -84,16 +84,16 @@ func TestUnknownKeysInUpstreamsChart(t *testing.T) {
 		resources.limits.cpu operator.nodeSelector.zone ipam.operator.clusterPoolIPv4MaskSize upgradeCompatibility envoy.xdsMode k8sServiceLookupNamespace`) {
 		values.Set(path, "x")
 	}
-	(&fixture{t: t}).want("unknown keys", chart.UnknownKeys(values), "[{bpf.masqerade masquerade} {hubble.relay.enable enabled} {mtu MTU} {operator.replica replicas}]")
+	(&fixture{t: t}).Want("unknown keys", chart.UnknownKeys(values), "[{bpf.masqerade masquerade} {hubble.relay.enable enabled} {mtu MTU} {operator.replica replicas}]")
 }
 
 func TestValuesAreCheckedAgainstTheChart(t *testing.T) {
 	f := newFixture(t)
-	f.refuses(f.cilium("version: 1.19.6, helm_values: {MTU: large}"), "the values do not fit chart cilium 1.19.6", "MTU")
+	f.Refuses(f.cilium("version: 1.19.6, helm_values: {MTU: large}"), "the values do not fit chart cilium 1.19.6", "MTU")
 	play := f.cilium("version: 1.19.6, helm_values: {mtu: 1400}")
 	const warning = "does not know the helm_values key mtu, and ignores it; did you mean MTU?"
 	f.Run(play).WantChanged(warning)
-	f.leavesAlone(play, warning)
+	f.LeavesAlone(play, warning)
 }
 
 func TestTheDiffHidesSecretData(t *testing.T) {
@@ -107,11 +107,11 @@ func TestTheDiffHidesSecretData(t *testing.T) {
 
 func TestTheChartIsVerified(t *testing.T) {
 	f := newFixture(t)
-	f.refuses(f.cilium("version: 1.19.7"), "get the chart cilium", "cilium-1.19.7.tgz")
+	f.Refuses(f.cilium("version: 1.19.7"), "get the chart cilium", "cilium-1.19.7.tgz")
 	f.Write("source/cilium/1.19.6/cilium-1.19.6.tgz", string(standInChart("1.19.5")))
-	f.refuses(f.cilium("version: 1.19.6"), "nothing was installed")
+	f.Refuses(f.cilium("version: 1.19.6"), "nothing was installed")
 	must(0, os.Remove(filepath.Join(f.Dir, "source/cilium/1.19.6/index.yaml")))
-	f.refuses(f.cilium("version: 1.19.6"), "it holds chart cilium 1.19.5")
+	f.Refuses(f.cilium("version: 1.19.6"), "it holds chart cilium 1.19.5")
 	f.Write("source/cilium/1.19.6/cilium-1.19.6.tgz", string(standInChart("1.19.6")))
 	f.Check(f.cilium("version: 1.19.6")).WantChanged("digest is unchecked")
 }
@@ -126,7 +126,7 @@ func TestAWaitThatFailsNamesTheState(t *testing.T) {
 	must(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))
 
 	f.Run(f.cilium("version: 1.19.6")).WantChanged()
-	f.refuses(f.cilium("version: 1.19.6, wait: 3"), "gave up after 3s", "DaemonSet kube-system/cilium: 1 of 2 pods ready", "pod cilium-x on b: container cilium-agent is in ImagePullBackOff")
+	f.Refuses(f.cilium("version: 1.19.6, wait: 3"), "gave up after 3s", "DaemonSet kube-system/cilium: 1 of 2 pods ready", "pod cilium-x on b: container cilium-agent is in ImagePullBackOff")
 	f.wantHistory("deployed")
 }
 
@@ -136,5 +136,5 @@ func TestADeletedAgentComesBack(t *testing.T) {
 	f.Run(play).WantChanged()
 	must(0, f.api.AppsV1().DaemonSets(ciliumNamespace).Delete(t.Context(), agentName, metav1.DeleteOptions{}))
 	f.Converge(play).WantOK("apply release cilium 1.19.6 again")
-	f.want("the API's address", f.serviceHost(), "192.0.2.10:6443")
+	f.Want("the API's address", f.serviceHost(), "192.0.2.10:6443")
 }

@@ -72,7 +72,7 @@ func TestOnlyOurOwnDeadRunsRevisionIsRecovered(t *testing.T) {
 			[]byte(`{"metadata": {"labels": {"runner-revision": "`+number+`"}}}`), metav1.PatchOptions{}))
 	}
 	relabel("1") // as the helm program leaves it, which copies the labels of the revision before
-	f.refuses(f.cilium(upgrade), "delete Secret kube-system/sh.helm.release.v1.cilium.v2")
+	f.Refuses(f.cilium(upgrade), "delete Secret kube-system/sh.helm.release.v1.cilium.v2")
 	relabel("2")
 
 	f.Converge(f.cilium(upgrade)).WantOK("over revision 2 that run ", "left pending-upgrade")

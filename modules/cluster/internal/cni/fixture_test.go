@@ -30,7 +30,7 @@ func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 // fixture is a real API server with two nodes, whose workloads' status is simulated, and a project
 // whose folder "source" has the charts.
 type fixture struct {
-	*playtest.Project
+	*apiserver.Project
 	t          *testing.T
 	api        *apiserver.Server
 	kubeconfig string
@@ -46,10 +46,10 @@ func must[T any](v T, err error) T {
 // newFixture has the stand-in chart, under three of Cilium's version numbers.
 func newFixture(t *testing.T) *fixture {
 	api := apiserver.Get(t)
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+
 	api.AddNode(t, "a")
 	api.AddNode(t, "b")
-	f := &fixture{playtest.Local(t, Modules()...), t, api, api.Kubeconfig}
+	f := &fixture{api.Project(t, playtest.Local(t, Modules()...)), t, api, api.Kubeconfig}
 	for _, version := range []string{"1.18.12", "1.19.6", "1.20.0"} {
 		f.publish(version, standInChart(version))
 	}
@@ -119,34 +119,12 @@ func (f *fixture) cilium(arguments string) string {
 	return f.task("cilium_install", arguments)
 }
 
-// refuses requires that a real run fails with each text, without having tried a write.
-func (f *fixture) refuses(play string, texts ...string) {
-	f.t.Helper()
-	audit := f.api.Audit(f.t)
-	f.Run(play).WantFailed(texts...)
-	audit.WantNoWrites(f.t)
-}
-
-func (f *fixture) leavesAlone(play string, texts ...string) {
-	f.t.Helper()
-	audit := f.api.Audit(f.t)
-	f.Run(play).WantUnchanged(texts...)
-	audit.WantNoWrites(f.t)
-}
-
-func (f *fixture) want(what string, got, want any) {
-	f.t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		f.t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func (f *fixture) wantConfig(pairs ...string) {
 	f.t.Helper()
 	config := must(f.api.CoreV1().ConfigMaps(ciliumNamespace).Get(f.t.Context(), configName, metav1.GetOptions{}))
 	for _, pair := range pairs {
 		key, text, _ := strings.Cut(pair, "=")
-		f.want(key, config.Data[key], text)
+		f.Want(key, config.Data[key], text)
 	}
 }
 
@@ -170,7 +148,7 @@ func (f *fixture) wantHistory(want string) {
 	for _, secret := range must(f.api.CoreV1().Secrets(ciliumNamespace).List(f.t.Context(), metav1.ListOptions{LabelSelector: "owner=helm"})).Items {
 		statuses = append(statuses, secret.Labels["status"])
 	}
-	f.want("history", strings.Join(statuses, " "), want)
+	f.Want("history", strings.Join(statuses, " "), want)
 }
 
 // rewriteHistory replaces a release of one revision by copies of it with these statuses, as

@@ -61,12 +61,12 @@ func (f *fixture) awaitAdmission(manifest string) {
 
 func TestGatewayAPIComesBeforeTheChart(t *testing.T) {
 	f := newFixture(t).withGatewayAPI().preferUpstream()
-	f.refuses(f.cilium("version: 1.20.0, gateway_api: true, gateway_api_version: v1.4.0"), "too old for Cilium 1.20.0, which needs v1.6.1")
+	f.Refuses(f.cilium("version: 1.20.0, gateway_api: true, gateway_api_version: v1.4.0"), "too old for Cilium 1.20.0, which needs v1.6.1")
 	play := f.cilium("version: 1.20.0, gateway_api: true")
 	f.Run(play).WantChanged("apply the CRDs of the Gateway API v1.6.1 (standard)")
 	f.wantConfig("enable-gateway-api=true")
-	f.want("the operator's generation", f.operator().Generation, 1)
-	f.leavesAlone(play)
+	f.Want("the operator's generation", f.operator().Generation, 1)
+	f.LeavesAlone(play)
 	if os.Getenv("RUNNER_UPSTREAM_DATA") != "" {
 		must(f.api.Dynamic.Resource(schema.GroupVersionResource{Group: gatewayGroup, Version: "v1", Resource: "gatewayclasses"}).Get(t.Context(), "cilium", metav1.GetOptions{}))
 	}
@@ -78,16 +78,16 @@ func TestTheOperatorRestartsOnlyWhenTheCRDsChange(t *testing.T) {
 	restartedAt := func() string { return f.operator().Spec.Template.Annotations["kubectl.kubernetes.io/restartedAt"] }
 	f.Run(f.cilium("version: 1.19.6, helm_values: {gatewayAPI: {enabled: true}}")).WantChanged("the cluster lacks the Gateway API's CRDs")
 
-	f.want("the version that Cilium 1.19 gets", f.Converge(crds("")).WantOK("restart cilium-operator").Value("version"), "v1.4.0")
+	f.Want("the version that Cilium 1.19 gets", f.Converge(crds("")).WantOK("restart cilium-operator").Value("version"), "v1.4.0")
 	first := restartedAt()
-	f.leavesAlone(crds("channel: experimental"), "keeping the cluster's standard")
-	f.refuses(f.cilium("version: 1.20.0, helm_values: {gatewayAPI: {enabled: true}}"), "too old for Cilium 1.20.0")
+	f.LeavesAlone(crds("channel: experimental"), "keeping the cluster's standard")
+	f.Refuses(f.cilium("version: 1.20.0, helm_values: {gatewayAPI: {enabled: true}}"), "too old for Cilium 1.20.0")
 
 	f.Converge(f.cilium("version: 1.20.0, gateway_api: true")).WantOK("-v1.4.0 (standard)", "+v1.6.1 (standard)", "restart cilium-operator")
 	if second := restartedAt(); first == "" || second == first {
 		t.Errorf("restarted at %q and at %q", first, second)
 	}
-	f.refuses(crds("version: v1.4.0"), "downgrade")
+	f.Refuses(crds("version: v1.4.0"), "downgrade")
 
 	t.Log("a restart that a run still owed when it died is made by the next")
 	must(f.api.AppsV1().Deployments(ciliumNamespace).Patch(t.Context(), operatorName, types.MergePatchType, []byte(`{"metadata": {"annotations": {"`+restartOwed+`": "x"}}}`), metav1.PatchOptions{}))
@@ -106,19 +106,19 @@ func TestGatewayAPIAlone(t *testing.T) {
 	f := newFixture(t).withGatewayAPI()
 	crds, objects := func(arguments string) string { return f.task("gateway_api_crds", arguments) }, f.api.Dynamic.Resource(crdResource)
 	f.kubeconfig = f.api.Denied(t, "patch", "customresourcedefinitions")
-	f.refuses(crds(""), "denied (403)")
+	f.Refuses(crds(""), "denied (403)")
 	f.kubeconfig = f.api.Kubeconfig
 	f.Write("source/gateway-api/v1.6.2/standard-install.yaml", f.Read("source/gateway-api/v1.4.0/standard-install.yaml"))
-	f.refuses(crds("version: v1.6.2"), "it holds the Gateway API v1.4.0")
+	f.Refuses(crds("version: v1.6.2"), "it holds the Gateway API v1.4.0")
 
 	f.Converge(crds("channel: experimental")).WantOK("v1.6.1 (experimental)")
-	f.want("channel", f.Run(crds("")).WantUnchanged().Value("channel"), "experimental")
+	f.Want("channel", f.Run(crds("")).WantUnchanged().Value("channel"), "experimental")
 
 	t.Log("one CRD of another version is put right")
 	must(objects.Patch(t.Context(), "httproutes."+gatewayGroup, types.MergePatchType, []byte(`{"metadata": {"annotations": {"`+versionAnnotation+`": "v1.4.0"}}}`), metav1.PatchOptions{}))
 	f.Converge(crds(""))
 
 	must(objects.Patch(t.Context(), probeCRD, types.MergePatchType, []byte(`{"metadata": {"annotations": {"meta.helm.sh/release-name": "traefik-crd"}}}`), metav1.PatchOptions{}))
-	f.leavesAlone(crds(""))
-	f.refuses(crds("version: v1.6.3"), "belongs to the Helm release traefik-crd")
+	f.LeavesAlone(crds(""))
+	f.Refuses(crds("version: v1.6.3"), "belongs to the Helm release traefik-crd")
 }

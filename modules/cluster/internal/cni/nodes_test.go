@@ -15,7 +15,7 @@ import (
 func TestTheKernelOfANodeOutsideTheInventory(t *testing.T) {
 	f := newFixture(t)
 	f.api.AddNode(t, "old", func(node *corev1.Node) { node.Status.NodeInfo.KernelVersion = "5.4.0-150-generic" })
-	f.refuses(f.cilium("version: 1.20.0"), "old: kernel 5.4.0-150-generic is too old for Cilium 1.20.0, which needs 5.10")
+	f.Refuses(f.cilium("version: 1.20.0"), "old: kernel 5.4.0-150-generic is too old for Cilium 1.20.0, which needs 5.10")
 }
 
 func TestARunningPoolThatOverlapsStopsOnlyNewNodes(t *testing.T) {

@@ -39,19 +39,19 @@ func TestTheReleaseTable(t *testing.T) {
 			f.rewriteHistory(row.before)
 			play := f.cilium("version: 1.19.6, mtu: 1400, cluster_cidr: 10.42.0.0/16, ipam_mode: kubernetes")
 			if row.after == refused {
-				f.refuses(play, "delete Secret kube-system/sh.helm.release.v1.cilium.v2")
+				f.Refuses(play, "delete Secret kube-system/sh.helm.release.v1.cilium.v2")
 				return
 			}
 			if !strings.Contains(row.before, "deployed") {
-				f.refuses(f.cilium("version: 1.19.6, state: upgraded"), "no deployed revision")
+				f.Refuses(f.cilium("version: 1.19.6, state: upgraded"), "no deployed revision")
 			}
 			f.Run(play).WantChanged("keeping the running pool 10.50.0.0/16", "keeping the running cluster-pool")
 			f.wantHistory(row.after)
 			f.wantConfig("mtu=1400", "ipam=cluster-pool", "cluster-pool-ipv4-cidr=10.50.0.0/16")
-			f.want("the API's address", f.serviceHost(), "192.0.2.77:6443")
-			f.want("operators", *f.operator().Spec.Replicas, 3)
-			f.want("the agents' DaemonSet", f.daemonSet(agentName).UID, agents)
-			f.leavesAlone(strings.Replace(play, "mtu:", "state: upgraded, mtu:", 1))
+			f.Want("the API's address", f.serviceHost(), "192.0.2.77:6443")
+			f.Want("operators", *f.operator().Spec.Replicas, 3)
+			f.Want("the agents' DaemonSet", f.daemonSet(agentName).UID, agents)
+			f.LeavesAlone(strings.Replace(play, "mtu:", "state: upgraded, mtu:", 1))
 		})
 	}
 }
@@ -84,7 +84,7 @@ func TestALeftoverConfigMapIsKept(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: configName, Annotations: map[string]string{helm.OwnerAnnotation: "rke2-cilium"}},
 		Data:       map[string]string{"cluster-pool-ipv4-cidr": "10.60.0.0/16 10.61.0.0/16", "cluster-pool-ipv4-mask-size": "25"}}, metav1.CreateOptions{}))
 	play := f.cilium("distribution: rke2, version: 1.19.6")
-	f.refuses(play, "belongs to the Helm release rke2-cilium")
+	f.Refuses(play, "belongs to the Helm release rke2-cilium")
 	must(configMaps.Patch(t.Context(), configName, types.MergePatchType, []byte(`{"metadata": {"annotations": null}}`), metav1.PatchOptions{}))
 	f.Converge(play)
 	f.wantConfig("ipam=cluster-pool", "cluster-pool-ipv4-cidr=10.60.0.0/16 10.61.0.0/16", "cluster-pool-ipv4-mask-size=25")
@@ -94,7 +94,7 @@ func TestAnotherToolsValuesOutliveOurUpgrades(t *testing.T) {
 	f := newFixture(t)
 	f.Run(f.cilium("version: 1.19.6, helm_values: {routingMode: native}")).WantChanged()
 	f.rewriteHistory("deployed", func(r *releasev1.Release) { r.ApplyMethod = "" }) // as Helm 3 and Cilium's own tool leave it
-	f.leavesAlone(f.cilium("version: 1.19.6"), "another tool installed: routingMode")
+	f.LeavesAlone(f.cilium("version: 1.19.6"), "another tool installed: routingMode")
 	f.Converge(f.cilium("version: 1.19.6, mtu: 1400"))
 	f.Converge(f.cilium("version: 1.20.0"))
 	f.wantConfig("routing-mode=native", "mtu=")
@@ -109,11 +109,11 @@ func TestThePoolCanOnlyGrow(t *testing.T) {
 	pools := func(list string) string {
 		return f.cilium("version: 1.19.6, helm_values: {ipam: {operator: {clusterPoolIPv4PodCIDRList: " + list + "}}}")
 	}
-	f.refuses(pools("[10.50.0.0/16]"), "would change the running pool 10.42.0.0/16 to 10.50.0.0/16")
-	f.refuses(pools("[10.42.0.0/16, 10.43.0.0/16]"), "overlaps the service range")
-	f.refuses(f.cilium("version: 1.19.6, helm_values: {ipam: {mode: kubernetes}}"), "would change the IPAM mode")
+	f.Refuses(pools("[10.50.0.0/16]"), "would change the running pool 10.42.0.0/16 to 10.50.0.0/16")
+	f.Refuses(pools("[10.42.0.0/16, 10.43.0.0/16]"), "overlaps the service range")
+	f.Refuses(f.cilium("version: 1.19.6, helm_values: {ipam: {mode: kubernetes}}"), "would change the IPAM mode")
 	f.Converge(pools("[10.42.0.0/16, 10.50.0.0/16]"))
-	f.leavesAlone(f.cilium("version: 1.19.6"))
+	f.LeavesAlone(f.cilium("version: 1.19.6"))
 	f.wantConfig("cluster-pool-ipv4-cidr=10.42.0.0/16 10.50.0.0/16")
 }
 
@@ -130,7 +130,7 @@ func TestOnlyA404IsMissing(t *testing.T) {
 		{"list", "customresourcedefinitions", "list the CRDs"},
 	} {
 		f.kubeconfig = f.api.Denied(t, c[0], c[1])
-		f.refuses(f.cilium("version: 1.20.0, gateway_api: true"), c[2]+": denied (403)")
+		f.Refuses(f.cilium("version: 1.20.0, gateway_api: true"), c[2]+": denied (403)")
 	}
 
 	f.rewriteHistory("failed")
@@ -156,5 +156,5 @@ func TestAnUnreadableRevisionIsNotAbsent(t *testing.T) {
 	f := newFixture(t)
 	f.Run(f.cilium("version: 1.19.6")).WantChanged()
 	must(f.api.CoreV1().Secrets(ciliumNamespace).Patch(t.Context(), "sh.helm.release.v1.cilium.v1", types.MergePatchType, []byte(`{"stringData": {"release": "torn"}}`), metav1.PatchOptions{}))
-	f.refuses(f.cilium("version: 1.19.6"), "read Secret kube-system/sh.helm.release.v1.cilium.v1")
+	f.Refuses(f.cilium("version: 1.19.6"), "read Secret kube-system/sh.helm.release.v1.cilium.v1")
 }

@@ -22,20 +22,8 @@ import (
 // Nodes lists the nodes by name in one paged call. Names, if given, are the ones of interest:
 // others may be left out.
 func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1.Node, error) {
-	options := metav1.ListOptions{Limit: 500, FieldSelector: selectName(names)}
 	nodes := map[string]*corev1.Node{}
-	for {
-		page, err := c.CoreV1().Nodes().List(ctx, options)
-		if err != nil {
-			return nil, err
-		}
-		for i := range page.Items {
-			nodes[page.Items[i].Name] = &page.Items[i]
-		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			return nodes, nil
-		}
-	}
+	return nodes, Each(ctx, c.CoreV1().Nodes().List, metav1.ListOptions{FieldSelector: selectName(names)}, func(node *corev1.Node) { nodes[node.Name] = node })
 }
 
 // PatchNode writes what edit changes in a copy of the node. It fails with a conflict if the node has changed since it was read.

@@ -17,7 +17,7 @@ var hosts = lab.Share(3)
 
 // fixture is lab hosts, and beside them a real API server without controllers.
 type fixture struct {
-	*playtest.Project
+	*apiserver.Project
 	*lab.Lab
 	t   *testing.T
 	api *apiserver.Server
@@ -32,8 +32,8 @@ func must[T any](v T, err error) T {
 
 func newFixture(t *testing.T) *fixture {
 	l := hosts.Get(t)
-	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	return &fixture{playtest.New(t, l.ClusterInventory(2, ""), Modules()...), l, t, apiserver.Get(t)}
+	api := apiserver.Get(t)
+	return &fixture{api.Project(t, playtest.New(t, l.ClusterInventory(2, ""), Modules()...)), l, t, api}
 }
 
 // addressed replaces NET. by the lab's network.
@@ -48,17 +48,13 @@ func (f *fixture) play(host, module, arguments string) string {
 // refuses requires that a real run fails with each text, without having tried a write to the API.
 func (f *fixture) refuses(play string, texts ...string) {
 	f.t.Helper()
-	audit := f.api.Audit(f.t)
-	outcome := f.Run(play)
+	outcome := f.Refuses(play)
 	for _, text := range texts {
 		outcome.WantFailed(f.addressed(text))
 	}
-	audit.WantNoWrites(f.t)
 }
 
 func (f *fixture) want(what string, got any, want string) {
 	f.t.Helper()
-	if fmt.Sprint(got) != f.addressed(want) {
-		f.t.Fatalf("%s: got %v, want %s", what, got, f.addressed(want))
-	}
+	f.Want(what, got, f.addressed(want))
 }

@@ -24,8 +24,8 @@ import (
 const metalNamespace = "metallb-system"
 
 var (
-	controller = kubeapi.Workload{Kind: "Deployment", Namespace: metalNamespace, Name: "controller"}
-	speaker    = kubeapi.Workload{Kind: "DaemonSet", Namespace: metalNamespace, Name: "speaker"}
+	controller = manifests.Workload("Deployment", metalNamespace, "controller")
+	speaker    = manifests.Workload("DaemonSet", metalNamespace, "speaker")
 )
 
 type metalArgs struct {
@@ -140,22 +140,19 @@ func planMetalLB(ctx context.Context, h runner.Reader, a metalArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	planner := &manifests.Planner{Client: client, Patience: a.Wait}
-	program, err := planner.Plan(ctx, objects)
+	planner := &manifests.Planner{Client: client, Timeout: a.Wait}
+	installation, err := planner.Plan(ctx, objects)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	configuration, configurationErr := planner.Plan(ctx, pools)
 	wanted := manifests.Refs(pools...)
 	removals, removalErr := manifests.Delete(ctx, client, slices.DeleteFunc(manifests.Refs(have.ours...), func(r manifests.Ref) bool { return slices.Contains(wanted, r) }))
-	wait := func(workload kubeapi.Workload) []runner.Change {
-		what := "MetalLB's " + workload.Name
-		return []runner.Change{manifests.Passive("wait for "+what, func(ctx context.Context) error {
-			return client.WaitRolledOut(ctx, a.Wait, what+" to be ready", []kubeapi.Workload{workload})
-		})}
+	wait := func(workload manifests.Ref) []runner.Change {
+		return []runner.Change{manifests.Wait(client, a.Wait, "MetalLB's "+workload.Name+" to be ready", manifests.RolledOut, workload)}
 	}
-	return runner.Plan{Changes: slices.Concat(program.Changes, wait(controller), configuration.Changes, removals, wait(speaker)),
-		Deferred: cmp.Or(program.Deferred, configuration.Deferred), Values: map[string]string{"version": version.String()}}, errors.Join(configurationErr, removalErr)
+	return runner.Plan{Changes: slices.Concat(installation.Changes, wait(controller), configuration.Changes, removals, wait(speaker)),
+		Deferred: cmp.Or(installation.Deferred, configuration.Deferred), Values: map[string]string{"version": version.String()}}, errors.Join(configurationErr, removalErr)
 }
 
 func (a metalArgs) checkPools(ctx context.Context, h runner.Reader, client *kubeapi.Client, have metalCluster) error {

@@ -21,7 +21,7 @@ import (
 
 const (
 	concurrentReads = 8
-	defaultPatience = 2 * time.Minute
+	defaultTimeout  = 2 * time.Minute
 )
 
 // Planner plans for one cluster. It remembers what its earlier plans will make, so a later one may
@@ -31,8 +31,8 @@ type Planner struct {
 	// Namespace is for objects that need one and name none. Default: "default".
 	Namespace string
 	Method    Method
-	// Patience is how long a write waits for its kind to be served or a webhook to answer.
-	Patience time.Duration
+	// Timeout is how long a write waits for its kind to be served or a webhook to answer.
+	Timeout time.Duration
 
 	// coming has the objects that planned changes create or alter.
 	coming map[Ref]*Object
@@ -89,7 +89,7 @@ func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) 
 			}
 		}
 		if len(crds) > 0 {
-			planned.Changes = append(planned.Changes, Wait(p.Client, p.patience(), "the CRDs to be established", Ready, crds...))
+			planned.Changes = append(planned.Changes, Wait(p.Client, p.timeout(), "the CRDs to be established", Ready, crds...))
 		}
 	}
 	planned.Deferred = errors.Join(missing...)
@@ -111,7 +111,7 @@ func (p *Planner) Expects(matches func(Ref) bool) bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(p.coming)), matches)
 }
 
-func (p *Planner) patience() time.Duration { return cmp.Or(p.Patience, defaultPatience) }
+func (p *Planner) timeout() time.Duration { return cmp.Or(p.Timeout, defaultTimeout) }
 
 // Locate names objects as Plan would, with their namespaces settled.
 func (p *Planner) Locate(objects []*Object) ([]Ref, error) {

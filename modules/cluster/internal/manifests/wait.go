@@ -130,13 +130,6 @@ func Await(ctx context.Context, client *kubeapi.Client, timeout time.Duration, w
 	return err
 }
 
-// Passive makes a change of something that only waits.
-func Passive(summary string, wait func(ctx context.Context) error) runner.Change {
-	return runner.Change{Summary: summary, Passive: true, Apply: func(ctx context.Context, _ runner.Writer) error {
-		return cmp.Or(wait(ctx), runner.ErrUnchanged)
-	}}
-}
-
 // Summarize puts the first few states on one line, and keeps all of them in the chain.
 func Summarize(states []error) error {
 	if len(states) == 0 {

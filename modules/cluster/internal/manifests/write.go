@@ -64,11 +64,11 @@ func (p *Planner) change(catalog kubeapi.Catalog, f forecast) (runner.Change, er
 		verb = "create"
 	}
 	change, err := describe(verb, ref, f.live, f.result)
-	method, patience, newSchema := p.Method, p.patience(), p.comingDefinition(ref.groupKind()) != nil
+	method, timeout, newSchema := p.Method, p.timeout(), p.comingDefinition(ref.groupKind()) != nil
 	change.Apply = func(ctx context.Context, _ runner.Writer) error {
 		var failure error
 		started := time.Now()
-		err := runner.Until(ctx, patience, "the cluster to take "+ref.String(), func(ctx context.Context) error {
+		err := runner.Until(ctx, timeout, "the cluster to take "+ref.String(), func(ctx context.Context) error {
 			written, err := method.writeNow(ctx, catalog, f.wanted)
 			switch {
 			case err == nil:

@@ -99,7 +99,7 @@ func planObjects(ctx context.Context, h runner.Reader, a objectsArgs) (runner.Pl
 		}
 		objects[0].SetGroupVersionKind(kind.GroupVersionKind)
 	}
-	planner := &manifests.Planner{Client: client, Namespace: a.Namespace, Method: a.method(), Patience: a.WaitTimeout}
+	planner := &manifests.Planner{Client: client, Namespace: a.Namespace, Method: a.method(), Timeout: a.WaitTimeout}
 	if a.State == "absent" {
 		return a.planDeletion(ctx, planner, objects)
 	}
