@@ -15,9 +15,9 @@ type Guard interface {
 	Acquire(ctx context.Context, h Writer, disruptions []Disruption) (release func(ctx context.Context, failure error) error, err error)
 }
 
-// disruptions lists what the guard must be asked about; nothing if there is no guard.
+// disruptions lists what the guard must be asked about; nothing without a guard, or for an unguarded plan.
 func (a *attempt) disruptions(plan Plan) []Disruption {
-	if a.play.Guard == nil {
+	if a.play.Guard == nil || plan.Unguarded {
 		return nil
 	}
 	var all []Disruption

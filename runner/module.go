@@ -93,6 +93,8 @@ type Plan struct {
 	BareFacts bool
 	// Order, if set, is for later plays with "order: survey".
 	Order *HostOrder
+	// Unguarded keeps the Guard out of it. It is for a module whose purpose, confirmed by the operator, is to take a cluster down.
+	Unguarded bool
 	// Deferred, if set, names what is missing that an earlier change would provide. Check mode
 	// shows that, beside the changes known so far; a real run fails with it and applies nothing.
 	Deferred error

@@ -2,6 +2,7 @@ package addons
 
 import (
 	"errors"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -53,8 +54,17 @@ func (c catalog) read(name string) (*yamlfile.Node, error) {
 type facts struct {
 	Distribution string   `yaml:"distribution"`
 	Disabled     []string `yaml:"disabled"`
+	// Bundled are the distribution's own components that are on, each with its name in "disable".
+	Bundled           map[string]string `yaml:"bundled"`
+	SelfSignedKubelet bool              `yaml:"self_signed_kubelet"`
 	// Architectures is empty while there are no nodes to look at.
 	Architectures []string `yaml:"architectures"`
+}
+
+func factsOf(d cluster.DistributionName, disabled, architectures []string) facts {
+	bundled := maps.Clone(d.Traits().Bundled)
+	maps.DeleteFunc(bundled, func(_, name string) bool { return slices.Contains(disabled, name) })
+	return facts{string(d), disabled, bundled, d.Traits().SelfSignedKubelet, architectures}
 }
 
 // variables are all that a definition sees, so that it means the same in every project.

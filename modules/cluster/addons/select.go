@@ -54,7 +54,7 @@ func (a addonsArgs) choose(c catalog, architectures []string) (selection, error)
 	if err != nil {
 		return selection{}, err
 	}
-	cluster := facts{string(a.Distribution), a.Disable, architectures}
+	cluster := factsOf(a.Distribution, a.Disable, architectures)
 	chosen, needs := selection{addons: map[string]*addon{}}, map[string][]string{}
 	var findings []error
 	for i, e := range slices.Concat(a.Addons, a.Implied, a.Only) {

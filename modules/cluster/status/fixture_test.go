@@ -28,7 +28,7 @@ var (
 
 const whole, etcdOnly, apiOnly = cluster.WholeServer, cluster.EtcdOnly, cluster.ControlPlaneOnly
 
-func authority(der string) string {
+func ca(der string) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(der)}))
 }
 
@@ -48,7 +48,7 @@ func healthy(roles ...cluster.ServerRole) *survey {
 		h := &host{name: name, role: cluster.Agent, sshHost: address,
 			desiredName: name, pinned: release,
 			machine: machine{hostname: name, addresses: []string{address},
-				Info: cluster.Info{Installed: true, CA: authority("ours"), Unit: units.State{Name: "k3s", ActiveState: "active"}}}}
+				Info: cluster.Info{Installed: true, CA: ca("ours"), Unit: units.State{Name: "k3s", ActiveState: "active"}}}}
 		h.spec.Distribution, h.spec.Version, h.spec.CNI, h.spec.Preflight.CertificateWarnDays = "k3s", release.String(), "builtin", 30
 		h.certificates.value.Certificates = []certs.Certificate{{Path: "/kubelet.crt", Expires: today.AddDate(0, 0, 300+i)}}
 		if i < len(roles) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
@@ -44,7 +45,6 @@ type host struct {
 
 type machine struct {
 	cluster.Info
-	foreign          cluster.DistributionName
 	hostname, bootID string
 	// addresses is empty on a host without the ip command.
 	addresses []string
@@ -74,26 +74,18 @@ func (h *host) read(ctx context.Context) {
 }
 
 func readMachine(ctx context.Context, h runner.Reader, d cluster.DistributionName, role cluster.Role) (m machine, err error) {
-	results, err := h.ReadAll(ctx, cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: `uname -n; cat /proc/sys/kernel/random/boot_id`})
-	if err != nil {
+	var names string
+	var reads batch.Reads
+	reads.Text(&names, runner.Command{Script: `uname -n; cat /proc/sys/kernel/random/boot_id || :`})
+	reads.Add(cluster.NetworkCommand(), func(result runner.Result) error {
+		network, _ := cluster.ParseNetwork(result) // the addresses only help to recognize its Node
+		m.addresses = network.HostAddresses()
+		return nil
+	})
+	if err := reads.Run(ctx, h); err != nil {
 		return m, err
 	}
-	found, err := cluster.ParseDetected(results[0])
-	if err != nil {
-		return m, err
-	}
-	for _, in := range found {
-		if in.Distribution != d && in.Role != "" {
-			m.foreign = in.Distribution
-		}
-	}
-	network, _ := cluster.ParseNetwork(results[1]) // the addresses only help to recognize its Node
-	for _, a := range network.Addresses {
-		if !cluster.IsPodLink(a.Link) {
-			m.addresses = append(m.addresses, a.Prefix.Addr().String())
-		}
-	}
-	m.hostname, m.bootID, _ = strings.Cut(strings.ToLower(strings.TrimSpace(results[2].Stdout)), "\n")
+	m.hostname, m.bootID, _ = strings.Cut(strings.ToLower(strings.TrimSpace(names)), "\n")
 	node, err := d.Observe(ctx, h, role)
 	if err != nil {
 		return m, err

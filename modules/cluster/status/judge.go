@@ -129,19 +129,12 @@ func (s *survey) hostOf(m etcd.Member) string {
 
 // mayHideEtcd means that a member, and its snapshots, could be there unseen.
 func (h *host) mayHideEtcd() bool {
-	return (h.unread != nil || h.foreign != "" && !h.Installed) && h.serverRole().RunsEtcd()
+	return (h.unread != nil || h.Foreign != "" && !h.Installed) && h.serverRole().RunsEtcd()
 }
 
 func countVotes(members []etcd.Member) *etcdState {
 	e := &etcdState{Members: []memberState{}}
-	for _, m := range members {
-		if m.Learner {
-			continue
-		}
-		if e.Voters++; m.Trouble == "" {
-			e.Voting++
-		}
-	}
+	e.Voters, e.Voting = etcd.CountVotes(members)
 	e.Margin = max(e.Voting-(e.Voters/2+1), 0)
 	return e
 }

@@ -93,7 +93,7 @@ func (s *survey) judgeHost(st *state, h *host, namesakes []*host) nodeState {
 
 func (s *survey) completeEvidence(h *host, own, rival *corev1.Node, namesakes []*host) joining.Evidence {
 	e := h.evidence
-	e.Distribution, e.Role, e.Name, e.Node, e.Host, e.Foreign = h.spec.Distribution, h.role, h.name, h.nodeName(), h.Info, h.foreign
+	e.Distribution, e.Role, e.Name, e.Node, e.Host = h.spec.Distribution, h.role, h.name, h.nodeName(), h.Info
 	if s.holder != nil {
 		e.Cluster, e.Holder = s.holder.Info, s.holder.name
 	}
@@ -143,16 +143,16 @@ func (h *host) judgeCertificates(st *state) *certificateState {
 	for _, path := range found.Unreadable {
 		st.note(report.Unknown, "certificate", h.name, path+" holds no certificate", "")
 	}
-	for _, authorities := range []bool{false, true} {
-		due, level, remedy := found.Due(st.Time.AddDate(0, 0, max(h.spec.Preflight.CertificateWarnDays, 0)), authorities), report.Attention, "run rotate-certs.yaml"
+	for _, isCA := range []bool{false, true} {
+		due, level, remedy := found.Due(st.Time.AddDate(0, 0, max(h.spec.Preflight.CertificateWarnDays, 0)), isCA), report.Attention, "run rotate-certs.yaml"
 		if len(due) == 0 {
 			continue
 		}
 		if due[0].Expires.Before(st.Time) {
 			level = report.Fault
 		}
-		if authorities {
-			remedy = "it is an authority, which rotate-certs.yaml does not renew"
+		if isCA {
+			remedy = "it is a CA, which rotate-certs.yaml does not renew"
 		}
 		st.note(level, "certificate", h.name, due[0].Describe(st.Time), remedy)
 	}

@@ -66,8 +66,8 @@ func TestJudge(t *testing.T) {
 			each(s, func(i int) { s.member(i, func(m *etcd.Member) { m.Trouble = "has no leader" }) })
 		},
 			"fault etcd h0; fault etcd h1; fault etcd h2; fault no-quorum", "0 of 3 voting, no quorum|has no leader fault: no-quorum"},
-		{"a rebuilt first server founded its own cluster", func(s *survey) {
-			s.hosts[0].CA, s.hosts[0].members.value = authority("new"), s.hosts[0].members.value[:1]
+		{"a rebuilt first server bootstrapped its own cluster", func(s *survey) {
+			s.hosts[0].CA, s.hosts[0].members.value = ca("new"), s.hosts[0].members.value[:1]
 		}, "fault other-ca h0", "ready on 2 of 3 servers|another cluster than that of h1|4 hours ago on h1"},
 		{"blank hosts", func(s *survey) { *s = *healthy(whole); each(s, func(i int) { s.forget(i, nil) }) },
 			"fault not-installed h0; fault not-installed h1; fault not-installed h2", "0 of 3 nodes ready|etcd none|Addons none|Certificates none|Snapshot none"},

@@ -12,8 +12,8 @@ const etcdClientPort, etcdPeerPort = 2379, 2380
 
 // probesOf lists the connections without which h cannot be a node. addressOf gives no Host if that is unknown.
 func (s *survey) probesOf(h *host, addressOf func(server *host) cluster.Endpoint) (probes []joining.Probe) {
-	add := func(target cluster.Endpoint, port int, authority string) {
-		probe := joining.Probe{Address: target.HostPort(port), CA: authority}
+	add := func(target cluster.Endpoint, port int, ca string) {
+		probe := joining.Probe{Address: target.HostPort(port), CA: ca}
 		if target.Host == "" || slices.ContainsFunc(probes, func(p joining.Probe) bool { return p.Address == probe.Address }) {
 			return
 		}

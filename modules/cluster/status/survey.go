@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -104,23 +105,19 @@ func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration, fo
 	return s, nil
 }
 
-func (s *survey) listHosts(h runner.Reader) error {
+func (s *survey) listHosts(h runner.Reader) (err error) {
 	servers := h.Group(cluster.Servers)
 	if len(servers) == 0 {
 		return runner.Hint(fmt.Errorf("the group %q has no hosts", cluster.Servers), "give the inventory of a cluster")
 	}
 	agents := slices.DeleteFunc(h.Group(cluster.Agents), func(name string) bool { return slices.Contains(servers, name) })
-	for i, name := range slices.Concat(servers, agents) {
-		peer, err := h.Peer(name)
-		if err != nil {
-			return err
-		}
-		one := &host{name: name, role: cluster.Agent, reader: peer.AsRoot()}
+	for i, peer := range cluster.Peers(h, slices.Concat(servers, agents)) {
+		one := &host{name: peer.Name(), role: cluster.Agent, reader: peer.AsRoot()}
 		if i < len(servers) {
 			one.role = cluster.Server
 		}
 		if err := one.readSpec(); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return diag.About(one.name, err)
 		}
 		s.hosts = append(s.hosts, one)
 	}
@@ -134,7 +131,7 @@ func (s *survey) servers() []*host {
 	return s.hosts
 }
 
-// chooseHolder keeps a rebuilt server that founded a cluster of its own from speaking for the others.
+// chooseHolder keeps a rebuilt server that bootstrapped a cluster of its own from speaking for the others.
 func chooseHolder(servers []*host) (holder *host) {
 	best := 0
 	for _, candidate := range servers {
@@ -168,5 +165,5 @@ func (s *survey) api() *kubeapi.Client {
 
 // isBlank means that every server has said that it holds no cluster.
 func (s *survey) isBlank() bool {
-	return !slices.ContainsFunc(s.servers(), func(h *host) bool { return h.unread != nil || h.HoldsCluster || h.foreign != "" })
+	return !slices.ContainsFunc(s.servers(), func(h *host) bool { return h.unread != nil || h.HoldsCluster || h.Foreign != "" })
 }

@@ -15,7 +15,7 @@ chart:
     defaultSettings: {upgradeChecker: false}
     # k3s has a default class already, and the newer of two would take over.
     persistence:
-      defaultClass: "{{ cluster.distribution != 'k3s' or 'local-storage' in cluster.disabled }}"
+      defaultClass: "{{ 'local-storage' not in cluster.bundled }}"
 
 patches:
   - {kind: ClusterRoleBinding, name: longhorn-support-bundle, remove: true, enabled: "{{ not values.supportBundles }}"}

@@ -5,13 +5,11 @@ namespace: kube-system
 
 values:
   # kubeadm's kubelets sign their own certificates, unless serverTLSBootstrap is on.
-  kubeletInsecureTLS: "{{ cluster.distribution == 'kubeadm' }}"
+  kubeletInsecureTLS: "{{ cluster.self_signed_kubelet }}"
 
 skip:
-  - if: "{{ cluster.distribution == 'k3s' and 'metrics-server' not in cluster.disabled }}"
-    because: k3s brings its own; add metrics-server to disable to use this one
-  - if: "{{ cluster.distribution == 'rke2' and 'rke2-metrics-server' not in cluster.disabled }}"
-    because: RKE2 brings its own; add rke2-metrics-server to disable to use this one
+  - if: "{{ 'metrics-server' in cluster.bundled }}"
+    because: "{{ cluster.distribution }} brings its own; add {{ cluster.bundled.get('metrics-server') }} to disable to use this one"
 
 chart:
   name: metrics-server

@@ -5,8 +5,8 @@ version: 2.6.4
 namespace: nginx-ingress
 
 skip:
-  - if: "{{ cluster.distribution == 'rke2' and 'rke2-ingress-nginx' not in cluster.disabled }}"
-    because: RKE2's own controller may have the ingress class nginx; add rke2-ingress-nginx to disable to use this one
+  - if: "{{ 'ingress-nginx' in cluster.bundled }}"
+    because: "{{ cluster.distribution }} brings a controller that may have the ingress class nginx; add {{ cluster.bundled.get('ingress-nginx') }} to disable to use this one"
 
 chart:
   name: nginx-ingress

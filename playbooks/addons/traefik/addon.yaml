@@ -4,8 +4,8 @@ version: 41.3.0
 namespace: traefik
 
 skip:
-  - if: "{{ cluster.distribution == 'k3s' and 'traefik' not in cluster.disabled }}"
-    because: k3s brings its own; add traefik to disable to use this one
+  - if: "{{ 'traefik' in cluster.bundled }}"
+    because: "{{ cluster.distribution }} brings its own; add {{ cluster.bundled.get('traefik') }} to disable to use this one"
 
 chart:
   name: traefik

@@ -27,7 +27,7 @@ func (p *program) initCommand() *cli.Command {
 		UsageText:   "runner init [DIR] [--distribution NAME] [--cni NAME] [--environments staging,production]",
 		Description: "On a terminal it asks for the hosts and the SSH user. It overwrites none of your files.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "distribution", Value: "k3s", Usage: "the Kubernetes `NAME`: k3s, rke2 or kubeadm"},
+			&cli.StringFlag{Name: "distribution", Value: project.Distributions[0], Usage: "the Kubernetes `NAME`: " + strings.Join(project.Distributions, ", ")},
 			&cli.StringFlag{Name: "cni", Value: "cilium", Usage: "the pod network's `NAME`: cilium, calico, builtin or none"},
 			repeated("environments", "write an inventory in environments/ for each of `NAMES`"),
 		},

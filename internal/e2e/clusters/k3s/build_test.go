@@ -22,7 +22,7 @@ func TestBlankHosts(t *testing.T) {
 		})
 	}
 	step("check mode passes", func(t *testing.T) {
-		c.Site(t, "--check").WantChanged("start k3s", "node1 has not founded the cluster yet")
+		c.Site(t, "--check").WantChanged("start k3s", "node1 has not bootstrapped the cluster yet")
 		if _, err := os.Stat(filepath.Join(c.Dir, "out")); err == nil {
 			t.Error("check mode wrote the kubeconfig")
 		}

@@ -31,8 +31,8 @@ func StagingDir(h runner.Reader) (string, error) {
 // Staged says which cluster an unfinished restore is bringing back.
 type Staged struct {
 	Format int `json:"format"`
-	// Authority is the SHA-256 of the cluster's CA certificate.
-	Authority string `json:"authority"`
+	// CADigest is the SHA-256 of the cluster's CA certificate.
+	CADigest string `json:"authority"`
 	// Settings are what k3s or RKE2 is installed with, in place of the defaults for a new cluster.
 	Settings Settings `json:"settings,omitempty"`
 }

@@ -13,13 +13,13 @@ import (
 // Installation is one distribution found on a host.
 type Installation struct {
 	Distribution DistributionName
-	// Role is empty when only the program is there, and nothing says how it is to run.
+	// Role is empty when only the binary is there, and nothing says how it is to run.
 	Role Role
-	// Binary is the path of its program: the one that the unit runs, if that exists.
+	// Binary is the path of its binary: the one that the unit runs, if that exists.
 	Binary string
 	// Active means that the unit runs or is starting.
 	Active bool
-	// OtherUnit is a unit of another name than the vendor's that runs the program, such as k3s-node.service.
+	// OtherUnit is a unit of another name than the vendor's that runs the binary, such as k3s-node.service.
 	OtherUnit string
 }
 
@@ -90,10 +90,10 @@ done`
 
 // DetectCommand is Detect's command, for a batch of reads. ParseDetected reads its result.
 func DetectCommand() runner.Command {
-	var programs, folders, files, units []string
+	var binaries, folders, files, units []string
 	for _, d := range Distributions() {
 		t := d.Traits()
-		programs, folders = append(programs, t.Program), append(folders, t.ProgramDirs...)
+		binaries, folders = append(binaries, t.BinaryName), append(folders, t.BinaryDirs...)
 		files = slices.Concat(files, t.ServerFiles, t.AgentFiles)
 		units = append(units, t.ServerUnit+".service", t.AgentUnit+".service")
 		if t.OtherUnitPrefix != "" {
@@ -101,7 +101,7 @@ func DetectCommand() runner.Command {
 		}
 	}
 	command := runner.Command{Script: detectScript}
-	for _, words := range [][]string{programs, folders, files, slices.Compact(units)} {
+	for _, words := range [][]string{binaries, folders, files, slices.Compact(units)} {
 		command.Args = append(command.Args, strings.Join(words, " "))
 	}
 	return command
@@ -118,7 +118,7 @@ func ParseDetected(result runner.Result) (Installations, error) {
 		for line := range strings.SplitSeq(block, "\n") {
 			switch key, text, _ := strings.Cut(line, "="); key {
 			case "program":
-				seen.programs = append(seen.programs, text)
+				seen.binaries = append(seen.binaries, text)
 			case "file":
 				seen.files = append(seen.files, text)
 			default:
@@ -141,7 +141,7 @@ func ParseDetected(result runner.Result) (Installations, error) {
 }
 
 type detected struct {
-	programs, files []string
+	binaries, files []string
 	units           map[string]unitState
 }
 
@@ -185,12 +185,12 @@ func (s detected) installation(d DistributionName) Installation {
 	in.Active = unit.active()
 	for name, other := range s.units {
 		named := t.OtherUnitPrefix != "" && strings.HasPrefix(name, t.OtherUnitPrefix) && name != t.AgentUnit
-		if named && path.Base(other["runs"]) == t.Program && other["subcommand"] != "" && other.weight() > 1 {
+		if named && path.Base(other["runs"]) == t.BinaryName && other["subcommand"] != "" && other.weight() > 1 {
 			in.OtherUnit = other["Id"]
 		}
 	}
-	for _, file := range append([]string{unit["runs"]}, s.programs...) {
-		if path.Base(file) == t.Program {
+	for _, file := range append([]string{unit["runs"]}, s.binaries...) {
+		if path.Base(file) == t.BinaryName {
 			in.Binary = file
 			break
 		}

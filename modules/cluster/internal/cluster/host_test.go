@@ -23,7 +23,7 @@ var probe = runner.NewModule("probe", "", func(ctx context.Context, h runner.Rea
 	return runner.Plan{Values: map[string]string{"found": fmt.Sprint(found), "node": fmt.Sprint(node)}}, err
 })
 
-// The programs here are stand-ins that only sleep; systemd and the units are real.
+// The binaries here are stand-ins that only sleep; systemd and the units are real.
 func TestDetectOnAHost(t *testing.T) {
 	l := hosts.Get(t)
 	p := playtest.New(t, l.Inventory("ops"), probe)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/internal/hostfs"
@@ -13,6 +14,8 @@ import (
 type Node interface {
 	Info() Info
 
+	// Snapshots is a running server's. dataDir is empty unless the user names another data folder than the observed one.
+	Snapshots(ctx context.Context, h runner.Reader, dataDir string) (SnapshotStore, error)
 	// DescribeBackup adds a server's settings to the manifest, and lists the files that its snapshot needs.
 	DescribeBackup(m *backup.Manifest) ([]BackupFile, error)
 	// CheckBackup tries what a restore needs besides a whole archive. snapshot is the archive's, on this server.
@@ -28,6 +31,22 @@ type Node interface {
 	Footprint(h runner.Reader) (Footprint, error)
 }
 
+// SnapshotStore is a server's way of keeping snapshots of etcd.
+type SnapshotStore interface {
+	// List fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
+	List(ctx context.Context, h runner.Reader) ([]string, error)
+	Save(ctx context.Context, h runner.Writer, name string) error
+	// NodeName is what follows the name in this server's files.
+	NodeName() string
+	// Shared reports whether other tools save there too, under any name.
+	Shared() bool
+	// Functions gives the timer's script list, save and $node.
+	Functions() (string, error)
+}
+
+// ErrNoEtcd is what List gives for a server that has no snapshots to make.
+var ErrNoEtcd = errors.New("it keeps its data elsewhere than in an etcd of its own")
+
 // BackupFile is a file of the host's, and its entry in an archive.
 type BackupFile struct {
 	Entry, Path string
@@ -40,7 +59,7 @@ type RestoreRequest struct {
 	Traces backup.Traces
 	// First marks the server that loads the snapshot. The others join it.
 	First bool
-	// HasCA means that the server has the archive's CA, and Installed that it has the program and the unit too.
+	// HasCA means that the server has the archive's CA, and Installed that it has the binary and the unit too.
 	HasCA, Installed bool
 	// Endpoint is where the inventory's nodes reach the API.
 	Endpoint Endpoint

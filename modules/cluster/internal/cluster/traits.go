@@ -10,6 +10,10 @@ type Traits struct {
 	// OftenDisabled are bundled components that a new inventory suggests for "disable".
 	OftenDisabled []string
 
+	// Bundled are the components that it installs and that an addon could replace, each with its name in "disable".
+	Bundled map[string]string
+	// SelfSignedKubelet means that the cluster's CA does not sign the kubelets' serving certificates.
+	SelfSignedKubelet bool
 	HostTraits
 	ReleaseTraits
 	NetworkTraits
@@ -18,9 +22,9 @@ type Traits struct {
 
 // HostTraits say how a distribution shows on a host. The paths are defaults; Info has those that a host uses.
 type HostTraits struct {
-	// Program is what the units run. ProgramDirs are its places besides the usual ones.
-	Program     string
-	ProgramDirs []string
+	// BinaryName is what the units run. ProgramDirs are its places besides the usual ones.
+	BinaryName string
+	BinaryDirs []string
 	// The units' names have no ".service".
 	ServerUnit, AgentUnit string
 	// HelperUnits are installed beside those, and stop with them.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -34,7 +35,7 @@ func planFleetCheck(ctx context.Context, h runner.Reader, a checkArgs) (runner.P
 	for _, m := range a.members(h) {
 		all = append(all, &node{member: m})
 	}
-	each(all, cluster.Forks(h), func(n *node) { n.survey(ctx, h) })
+	parallel.Each(all, cluster.Forks(h), func(_ int, n *node) { n.survey(ctx, h) })
 	if ctx.Err() != nil {
 		return runner.Plan{}, context.Cause(ctx)
 	}
@@ -63,8 +64,8 @@ type node struct {
 	address, sshTarget netip.Addr
 	network            cluster.Network
 	clock              *offset
-	// established means that the host already is a Kubernetes node.
-	established bool
+	// installed means that the host is set up as a node. Whether that is established takes root to tell, and is the installer's concern.
+	installed bool
 	// unfinishedRestore is the folder of one that has yet to load its snapshot.
 	unfinishedRestore string
 }

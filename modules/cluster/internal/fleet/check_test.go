@@ -101,10 +101,10 @@ func TestFindings(t *testing.T) {
 
 		"down": {change: func(all nodes) { lost(all[3]) }, want: []string{"refuse: a1 cannot be checked: no answer"}},
 		"a blank server beside hidden ones": {change: func(all nodes) { all[1:3].set(lost); all[1:].set(outside) },
-			want: []string{"refuse: s1 would found a new cluster, while s2 and s3 cannot be read", "warn: s2 is unchecked", "warn: s3 is unchecked"}},
+			want: []string{"refuse: s1 would bootstrap a new cluster, while s2 and s3 cannot be read", "warn: s2 is unchecked", "warn: s3 is unchecked"}},
 		"an unfinished restore": {change: func(all nodes) { all[0].unfinishedRestore, all[0].inRun = "/state/restore", false },
-			want: []string{"refuse: a restore is unfinished on s1, so this could found an empty cluster: run restore.yaml again"}},
-		"a blank server that can join": {change: func(all nodes) { lost(all[2]); all[1:].set(outside); all[1].established = true },
+			want: []string{"refuse: a restore is unfinished on s1, so this could bootstrap an empty cluster: run restore.yaml again"}},
+		"a blank server that can join": {change: func(all nodes) { lost(all[2]); all[1:].set(outside); all[1].installed = true },
 			want: []string{"warn: s3 is unchecked"}},
 
 		"floating VIP":           {change: func(all nodes) { vip(all, "192.0.2.50"); all[0].holds("eth0", "192.0.2.50/32") }},
@@ -120,7 +120,7 @@ func TestFindings(t *testing.T) {
 			all[0].ClusterCIDR, all[0].ServiceCIDR = []string{"10.0.0.0/8"}, []string{"172.20.0.0/16"}
 			all[3:].set(func(n *node) { n.holds("eth1", "10.0.2.15/22") })
 		}, want: []string{"refuse: a1 and a2: the pod range 10.0.0.0/8 overlaps the host's network 10.0.0.0/22 on eth1"}},
-		"the default service range covers a network of a node that has joined": {change: func(all nodes) { all[3].holds("wg0", "10.43.7.1/24"); all[3].established = true },
+		"the default service range covers a network of a node that has joined": {change: func(all nodes) { all[3].holds("wg0", "10.43.7.1/24"); all[3].installed = true },
 			want: []string{"warn: a1: the service range 10.43.0.0/16 overlaps the host's network 10.43.7.0/24 on wg0"}},
 		"the cluster's own routes": {change: func(all nodes) {
 			all[0].holds("cilium_host", "10.42.0.9/32")

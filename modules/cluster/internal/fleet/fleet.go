@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -52,16 +50,6 @@ func (s scope) members(h runner.Reader) []member {
 		}
 	}
 	return all
-}
-
-// each works on the items concurrently, at most limit at a time.
-func each[T any](items []T, limit int, work func(T)) {
-	var all errgroup.Group
-	all.SetLimit(limit)
-	for _, item := range items {
-		all.Go(func() error { work(item); return nil })
-	}
-	_ = all.Wait() // the work returns no errors
 }
 
 // findings are refusals and warnings, gathered so that one run reports them all.

@@ -70,19 +70,19 @@ func (f *findings) checkReading(all nodes) {
 			f.warn("the %s of %s is unchecked: %s", gap.what, some, gap.why)
 		}
 	}
-	f.checkFounding(all.where(func(n *node) bool { return n.server }))
+	f.checkBootstrap(all.where(func(n *node) bool { return n.server }))
 }
 
-// checkFounding keeps a blank server from founding a second cluster beside one that is only out of sight, or set aside.
-func (f *findings) checkFounding(servers nodes) {
+// checkBootstrap keeps a blank server from founding a second cluster beside one that is only out of sight, or set aside.
+func (f *findings) checkBootstrap(servers nodes) {
 	for _, n := range servers.where(func(n *node) bool { return n.unfinishedRestore != "" }) {
-		f.refuse("a restore is unfinished on "+n.host+", so this could found an empty cluster",
+		f.refuse("a restore is unfinished on "+n.host+", so this could bootstrap an empty cluster",
 			"run restore.yaml again; if you have put the old data back instead, delete "+n.unfinishedRestore+" there")
 	}
 	hidden := servers.where(func(n *node) bool { return n.unread != nil && !n.inRun })
 	blank := servers.where(func(n *node) bool { return n.unread == nil && n.inRun })
-	if hidden != nil && blank != nil && servers.where(func(n *node) bool { return n.established }) == nil {
-		f.refuse(fmt.Sprintf("%s would found a new cluster, while %s cannot be read and may already run one", blank[0].host, hidden),
+	if hidden != nil && blank != nil && servers.where(func(n *node) bool { return n.installed }) == nil {
+		f.refuse(fmt.Sprintf("%s would bootstrap a new cluster, while %s cannot be read and may already run one", blank[0].host, hidden),
 			"bring that back, or take it out of the group servers if it is gone for good")
 	}
 }

@@ -26,7 +26,7 @@ done
 beats=0
 while [ $((beats += 1)) -le 600 ] && echo; do sleep 1; done`
 
-const listenPatience = 10 * time.Second
+const listenTimeout = 10 * time.Second
 
 // whileListening has the ports listen on the node's address as far as it can, and calls use with
 // those that do. Nothing is written on the host, and the ports are free again when it returns.
@@ -61,7 +61,7 @@ func (s *station) whileListening(ctx context.Context, numbers []int, use func(li
 
 	// Running out of patience is no failure: a port that does not listen is reported as unchecked.
 	var now []int
-	_ = runner.Until(ctx, listenPatience, "listeners on "+s.host, func(ctx context.Context) error {
+	_ = runner.Until(ctx, listenTimeout, "listeners on "+s.host, func(ctx context.Context) error {
 		starting := errors.New("they are starting")
 		select {
 		case <-forwarded:

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -57,7 +58,7 @@ func planPortCheck(ctx context.Context, h runner.Reader, a portArgs) (runner.Pla
 		involved[p.from], involved[p.to] = true, true
 	}
 	stations = slices.DeleteFunc(stations, func(s *station) bool { return !involved[s] })
-	each(stations, cluster.Forks(h), func(s *station) { s.unread = s.locate(ctx, h) })
+	parallel.Each(stations, cluster.Forks(h), func(_ int, s *station) { s.unread = s.locate(ctx, h) })
 	runProbes(ctx, probes, a.Timeout, cluster.Forks(h))
 	if ctx.Err() != nil {
 		return runner.Plan{}, context.Cause(ctx)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
@@ -35,7 +36,7 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration, fork
 			doubtful.add(p.to, p)
 		}
 	}
-	each(doubtful.keys, forks, func(target *station) {
+	parallel.Each(doubtful.keys, forks, func(_ int, target *station) {
 		var numbers []int
 		for _, p := range doubtful.items[target] {
 			numbers = append(numbers, p.port)
@@ -62,8 +63,8 @@ func dialAll(ctx context.Context, probes []*probe, timeout time.Duration, forks 
 	for _, p := range probes {
 		bySource.add(p.from, p)
 	}
-	each(bySource.keys, forks, func(source *station) {
-		each(bySource.items[source], dialsPerHost, func(p *probe) {
+	parallel.Each(bySource.keys, forks, func(_ int, source *station) {
+		parallel.Each(bySource.items[source], dialsPerHost, func(_ int, p *probe) {
 			if p.dial(ctx, timeout); p.reason == ports.TimedOut {
 				p.dial(ctx, timeout)
 			}

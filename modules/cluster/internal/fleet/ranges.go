@@ -23,7 +23,7 @@ func (f *findings) checkRanges(all nodes) {
 	}
 	for found, some := range overlaps.all {
 		// A cluster's ranges cannot be changed, so refusing a node that is in it would only bar its upkeep.
-		joining := nodes(some).where(func(n *node) bool { return !n.established })
+		joining := nodes(some).where(func(n *node) bool { return !n.installed })
 		f.add(joining.anyInRun(), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
 	}
 }

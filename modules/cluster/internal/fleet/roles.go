@@ -33,7 +33,7 @@ func (f *findings) checkServerRoles(all nodes) {
 	case servers.where(func(n *node) bool { return n.ServerRole.RunsAPI() }) == nil:
 		f.refuse("no server runs the API", "set server_role to control-plane or all for at least one")
 	case members[0] != servers[0]:
-		f.refuse(fmt.Sprintf("%s is the first server, but runs no etcd, so it can neither found a cluster nor lead an upgrade", servers[0].host),
+		f.refuse(fmt.Sprintf("%s is the first server, but runs no etcd, so it can neither bootstrap a cluster nor lead an upgrade", servers[0].host),
 			"list "+members[0].host+" first in the group servers")
 	}
 }

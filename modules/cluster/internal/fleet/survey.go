@@ -4,18 +4,20 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
-const machineIDScript = `if [ -e /etc/machine-id ]; then cat /etc/machine-id; fi`
+const surveyScript = `id=$(cat /etc/machine-id 2>/dev/null)
+[ "$id" = uninitialized ] || printf 'machine-id %s\n' "$id"
+[ ! -e "$1/$2" ] || printf 'restore %s\n' "$1"`
 
 func (n *node) survey(ctx context.Context, h runner.Reader) {
 	peer, err := h.Peer(n.host)
@@ -46,27 +48,19 @@ func (n *node) note(mistake error) {
 func (n *node) readHost(ctx context.Context, h runner.Reader) error {
 	staging, err := backup.StagingDir(h)
 	n.note(err)
-	results, err := h.ReadAll(recent.WillDo(ctx), cluster.DetectCommand(), cluster.NetworkCommand(), runner.Command{Script: machineIDScript},
-		runner.Command{Script: `[ -e "$1" ]`, Args: []string{staging + "/" + backup.UnfinishedNote}})
-	if err != nil {
-		return err
-	}
-	if results[3].Exit == 0 {
-		n.unfinishedRestore = staging
-	}
-	found, err := cluster.ParseDetected(results[0])
-	if err != nil {
-		return err
-	}
-	n.established = slices.ContainsFunc(found, func(in cluster.Installation) bool { return in.Role != "" })
-	if n.network, err = cluster.ParseNetwork(results[1]); errors.Is(err, cluster.ErrNoIPTool) {
+	var installations cluster.Installations
+	var reads batch.Reads
+	answers := batch.Answers{}
+	batch.Ask(&reads, &installations, cluster.DetectCommand(), cluster.ParseDetected)
+	reads.Answers(answers, runner.Command{Script: surveyScript, Args: []string{staging, backup.UnfinishedNote}})
+	batch.Ask(&reads, &n.network, cluster.NetworkCommand(), cluster.ParseNetwork) // last, since a host may lack ip
+	if err := reads.Run(recent.WillDo(ctx), h); errors.Is(err, cluster.ErrNoIPTool) {
 		n.noNetwork = err
 	} else if err != nil {
 		return err
 	}
-	if id := strings.TrimSpace(results[2].Stdout); id != "uninitialized" {
-		n.machineID = id
-	}
+	_, n.installed = installations.Node()
+	n.machineID, n.unfinishedRestore = strings.TrimSpace(answers.One("machine-id")), answers.One("restore")
 	target, _, err := h.Endpoint(ctx)
 	if err != nil {
 		return err

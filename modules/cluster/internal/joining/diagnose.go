@@ -45,8 +45,6 @@ type Evidence struct {
 	// Name is the host's in the inventory, and Node the one that it has or would get in the cluster.
 	Name, Node string
 	Host       cluster.Info
-	// Foreign is another distribution that runs there.
-	Foreign cluster.DistributionName
 
 	// Cluster is a server that holds the cluster, and Holder that server's name.
 	Cluster cluster.Info
@@ -65,14 +63,14 @@ type Evidence struct {
 
 // Diagnose gives at least one finding. What would stop a join comes first, and then why none is being tried.
 func Diagnose(e Evidence) []Finding {
-	if e.Foreign != "" && !e.Host.Installed {
-		return []Finding{{OtherDistribution, fmt.Sprintf("the host runs %s, not %s", e.Foreign, e.Distribution),
+	if e.Host.Foreign != "" && !e.Host.Installed {
+		return []Finding{{OtherDistribution, fmt.Sprintf("the host runs %s, not %s", e.Host.Foreign, e.Distribution),
 			"correct distribution in the inventory, or take the host out of it"}}
 	}
-	name, authority := e.name(), e.authority()
-	found := slices.Concat(name, e.route(), authority)
+	name, otherCA := e.name(), e.otherCA()
+	found := slices.Concat(name, e.route(), otherCA)
 	// Another cluster's token and another machine's password are bound to differ.
-	if authority == nil {
+	if otherCA == nil {
 		found = append(found, e.token()...)
 	}
 	if name == nil {
@@ -127,7 +125,7 @@ func (e Evidence) route() (found []Finding) {
 	return found
 }
 
-func (e Evidence) authority() []Finding {
+func (e Evidence) otherCA() []Finding {
 	if i := slices.IndexFunc(e.Probes, func(p Probe) bool { return p.Foreign }); i >= 0 {
 		return []Finding{{OtherCA, fmt.Sprintf("%s answers for another cluster than that of %s", e.Probes[i].Address, e.Holder),
 			"check api_endpoint and api_vip, and where they lead; then run site.yaml"}}

@@ -13,16 +13,16 @@ import (
 	"example.com/runner/modules/internal/units"
 )
 
-func authority(der string) string {
+func caPEM(der string) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(der)}))
 }
 
 // blameless is an agent that is trying to join, with nothing in its way.
 func blameless() Evidence {
 	return Evidence{Distribution: "k3s", Role: cluster.Agent, Name: "w1", Node: "w1", Holder: "cp1", Password: Fits,
-		Host: cluster.Info{Installed: true, CA: authority("ours"), Join: cluster.Join{Token: cluster.Token{Secret: "hush-agents", Pin: "ours"}, Password: "hush-node"},
+		Host: cluster.Info{Installed: true, CA: caPEM("ours"), Join: cluster.Join{Token: cluster.Token{Secret: "hush-agents", Pin: "ours"}, Password: "hush-node"},
 			Unit: units.State{Name: "k3s-agent", ActiveState: "activating", SubState: "start"}},
-		Cluster: cluster.Info{CA: authority("ours"), Join: cluster.Join{TokenFile: "/var/lib/rancher/k3s/server/token",
+		Cluster: cluster.Info{CA: caPEM("ours"), Join: cluster.Join{TokenFile: "/var/lib/rancher/k3s/server/token",
 			ServerToken: cluster.Token{Secret: "hush-servers", Pin: "ours"}, AgentToken: cluster.Token{Secret: "hush-agents"}}},
 		Probes: []Probe{{Address: "192.0.2.1:6443", Verdict: ports.Open}}}
 }
@@ -52,8 +52,8 @@ func TestDiagnose(t *testing.T) {
 		{"unchecked is not blocked", func(e *Evidence) { e.Probes[0].Verdict = ports.Unchecked }, "unexplained", "192.0.2.1:6443 is unchecked"},
 		{"name not in the certificate", func(e *Evidence) { e.Probes[0].Misnamed = true }, "missing-tls-name", "tls_san"},
 		{"another cluster answers", func(e *Evidence) { e.Probes[0].Foreign = true }, "other-ca", "answers for another cluster"},
-		{"stored CA", func(e *Evidence) { e.Host.CA = authority("theirs") }, "other-ca", "reset.yaml --limit w1"},
-		{"CA in rotation", func(e *Evidence) { e.Cluster.CA = authority("next") + authority("ours") }, "unexplained", ""},
+		{"stored CA", func(e *Evidence) { e.Host.CA = caPEM("theirs") }, "other-ca", "reset.yaml --limit w1"},
+		{"CA in rotation", func(e *Evidence) { e.Cluster.CA = caPEM("next") + caPEM("ours") }, "unexplained", ""},
 		{"another cluster's token", func(e *Evidence) { e.Host.Token = cluster.Token{Secret: "hush-theirs", Pin: "theirs"} }, "other-ca", "its token was made for"},
 		{"wrong token", func(e *Evidence) { e.Host.Token.Secret = "hush-wrong" }, "wrong-token", "not the cluster's"},
 		{"no token", func(e *Evidence) { e.Host.Token = cluster.Token{} }, "wrong-token", "no token"},
@@ -75,7 +75,7 @@ func TestDiagnose(t *testing.T) {
 		{"rebuilt host", func(e *Evidence) { e.Host, e.Password, e.NodeExists = cluster.Info{}, Differs, true }, "stale-node-password not-installed", "kubectl delete node w1"},
 		{"name of a live Node", func(e *Evidence) { e.TakenAt, e.Password = "192.0.2.9", Differs }, "duplicate-name", "at 192.0.2.9"},
 		{"name of another host", func(e *Evidence) { e.Namesakes = []string{"w2"} }, "duplicate-name", "node name of w2"},
-		{"other distribution", func(e *Evidence) { e.Host, e.Foreign = cluster.Info{}, "rke2" }, "other-distribution", "runs rke2, not k3s"},
+		{"other distribution", func(e *Evidence) { e.Host, e.Host.Foreign = cluster.Info{}, "rke2" }, "other-distribution", "runs rke2, not k3s"},
 		{"unfinished", func(e *Evidence) { e.Host.Unfinished = true }, "unfinished-join", ""},
 		{"stopped", func(e *Evidence) { e.Host.Unit.ActiveState = "inactive" }, "service-stopped", "systemctl start k3s-agent"},
 		{"between crashes", func(e *Evidence) { e.Host.Unit.SubState = "auto-restart" }, "service-crashing", ""},
@@ -99,7 +99,7 @@ func TestFaultsTogetherAreEachNamed(t *testing.T) {
 			func(e *Evidence) {
 				e.Probes = append(e.Probes, Probe{Verdict: ports.Blocked}, Probe{Verdict: ports.Blocked})
 			}}},
-		{OtherCA, "", []func(*Evidence){func(e *Evidence) { e.Host.CA = authority("theirs") }, func(e *Evidence) { e.Host.Token.Pin = "theirs" }}},
+		{OtherCA, "", []func(*Evidence){func(e *Evidence) { e.Host.CA = caPEM("theirs") }, func(e *Evidence) { e.Host.Token.Pin = "theirs" }}},
 		{WrongToken, OtherCA, []func(*Evidence){func(e *Evidence) { e.Host.Token.Secret = "hush-wrong" }, func(e *Evidence) { e.Host.Token.Secret = "" }}},
 		{StalePassword, DuplicateName, []func(*Evidence){func(e *Evidence) { e.Password = Differs }}},
 		{ServiceStopped, "", []func(*Evidence){func(e *Evidence) { e.Host.Unit.ActiveState = "inactive" }}},

@@ -28,12 +28,12 @@ func TestProbe(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours, theirs := authority(string(secured.Certificate().Raw)), authority(string(other))
+	ours, theirs := caPEM(string(secured.Certificate().Raw)), caPEM(string(other))
 	for name, c := range map[string]struct {
-		server             *httptest.Server
-		address, authority string
-		verdict            ports.Verdict
-		foreign, misnamed  bool
+		server            *httptest.Server
+		address, caPEM    string
+		verdict           ports.Verdict
+		foreign, misnamed bool
 	}{
 		"ours":       {secured, "127.0.0.1:6443", ours, ports.Open, false, false},
 		"theirs":     {secured, "127.0.0.1:6443", theirs, ports.Open, true, false},
@@ -42,7 +42,7 @@ func TestProbe(t *testing.T) {
 		"only TCP":   {plain, "127.0.0.1:2379", "", ports.Open, false, false},
 		"closed":     {closed, "127.0.0.1:6443", ours, ports.Refused, false, false},
 	} {
-		p := Probe{Address: c.address, CA: c.authority}
+		p := Probe{Address: c.address, CA: c.caPEM}
 		p.Try(t.Context(), func(ctx context.Context, network, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, network, c.server.Listener.Addr().String())
 		})

@@ -150,10 +150,10 @@ func (n node) describe(ctx context.Context, h runner.Reader) (a backup.Archive, 
 	return a, err
 }
 
-// version is that of the program on the disk.
+// version is that of the binary on the disk.
 func (n node) version() (versions.Version, error) {
 	if n.BinaryVersion == "" {
-		return versions.Version{}, fmt.Errorf("%s --version names no release", n.Distribution.Traits().Program)
+		return versions.Version{}, fmt.Errorf("%s --version names no release", n.Distribution.Traits().BinaryName)
 	}
 	return versions.Parse(n.BinaryVersion)
 }

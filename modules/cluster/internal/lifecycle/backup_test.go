@@ -30,7 +30,7 @@ func TestABackupHasAllThatItsSnapshotNeeds(t *testing.T) {
 	task("cluster_backup: {snapshot: /etc/kubernetes/cut}").WantFailed("etcd's checksum")
 	// The host has no containerd, so nothing could restore the snapshot.
 	dir := t.TempDir()
-	task("cluster_backup: {snapshot: /etc/kubernetes/whole.zip, dir: "+dir+"}").WantFailed("is saved, but", "no program can restore")
+	task("cluster_backup: {snapshot: /etc/kubernetes/whole.zip, dir: "+dir+"}").WantFailed("is saved, but", "no tool can restore")
 	saved, _ := filepath.Glob(dir + "/*")
 	if len(saved) != 1 {
 		t.Fatalf("the backups are %q", saved)

@@ -31,14 +31,14 @@ type removeValues struct {
 }
 
 func planRemove(ctx context.Context, h runner.Reader, a removeArgs) (runner.Plan, error) {
-	l, err := findLeaver(ctx, h, a.Node)
+	l, err := findRemoval(ctx, h, a.Node)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	return planLeaving(ctx, h, a, l)
 }
 
-func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) (runner.Plan, error) {
+func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *removal) (runner.Plan, error) {
 	server, api, err := l.findRemainingServer(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
@@ -54,8 +54,8 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) 
 	if err != nil {
 		return runner.Plan{}, diag.About(server.Name(), err)
 	}
-	if l.authority != "" && !certs.SameCA(l.authority, remaining.CA) { // a mistake in the inventory must not wipe another cluster's node
-		return runner.Plan{}, runner.Hint(fmt.Errorf("the host %s belongs to another cluster than %s: their certificate authorities differ", l.host, server.Name()),
+	if l.ca != "" && !certs.SameCA(l.ca, remaining.CA) { // a mistake in the inventory must not wipe another cluster's node
+		return runner.Plan{}, runner.Hint(fmt.Errorf("the host %s belongs to another cluster than %s: their CAs differ", l.host, server.Name()),
 			"check the host's address in the inventory; to wipe it anyway, use reset.yaml with --limit")
 	}
 	if err := l.refuseEndpoint(ctx, remaining, api); err != nil {
@@ -100,10 +100,10 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *leaver) 
 	return a.confirmed(h, plan, &values.losses)
 }
 
-// electionPatience is for a server that died while it led etcd: the others are unready until they have a new leader.
-const electionPatience = 30 * time.Second
+// electionTimeout is for a server that died while it led etcd: the others are unready until they have a new leader.
+const electionTimeout = 30 * time.Second
 
-func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (server runner.Reader, api *kubeapi.Client, err error) {
+func (l *removal) findRemainingServer(ctx context.Context, h runner.Reader) (server runner.Reader, api *kubeapi.Client, err error) {
 	others := servers(h, l.host)
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no server without %s", l.name), "add another server first; reset.yaml removes a whole cluster")
@@ -112,7 +112,7 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (serv
 	if len(others) == 0 {
 		return h, nil, runner.Hint(fmt.Errorf("the cluster would have no API server without %s", l.name), "add another server that runs one first")
 	}
-	err = runner.Until(ctx, electionPatience, "another server's API", func(ctx context.Context) (failures error) {
+	err = runner.Until(ctx, electionTimeout, "another server's API", func(ctx context.Context) (failures error) {
 		for _, server = range others {
 			if api, err = kubeapi.ThroughReady(ctx, server); err == nil {
 				return nil
@@ -128,7 +128,7 @@ func (l *leaver) findRemainingServer(ctx context.Context, h runner.Reader) (serv
 }
 
 // refuseEndpoint keeps the server whose own address the other nodes reach the API at.
-func (l *leaver) refuseEndpoint(ctx context.Context, remaining node, api *kubeapi.Client) error {
+func (l *removal) refuseEndpoint(ctx context.Context, remaining node, api *kubeapi.Client) error {
 	users := map[string]string{remaining.FixedEndpoint.Host: string(remaining.Distribution)}
 	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
 	if err != nil {
@@ -149,7 +149,7 @@ func (l *leaver) refuseEndpoint(ctx context.Context, remaining node, api *kubeap
 	return nil
 }
 
-func (l *leaver) stop(ctx context.Context, h runner.Writer) error {
+func (l *removal) stop(ctx context.Context, h runner.Writer) error {
 	host, err := h.Peer(l.host)
 	if err != nil {
 		return err

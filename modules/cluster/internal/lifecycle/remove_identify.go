@@ -55,25 +55,25 @@ func inventoryIdentities(h runner.Reader) (all []identity, err error) {
 	return all, nil
 }
 
-// leaver is the node to remove.
-type leaver struct {
+// removal is the node to remove.
+type removal struct {
 	identity
 	reachable bool
 	installed node
-	// registered and authority are from the certificates on a reachable host, if it has them.
-	registered, authority string
+	// registered and CA are from the certificates on a reachable host, if it has them.
+	registered, ca string
 	// object is nil if the cluster has no such Node.
 	object *corev1.Node
 	// otherHosts and otherNodes are the rest of the inventory and of the cluster.
 	otherHosts, otherNodes []identity
 }
 
-func findLeaver(ctx context.Context, h runner.Reader, given string) (*leaver, error) {
+func findRemoval(ctx context.Context, h runner.Reader, given string) (*removal, error) {
 	hosts, err := inventoryIdentities(h)
 	if err != nil {
 		return nil, err
 	}
-	l := &leaver{identity: identity{name: given}}
+	l := &removal{identity: identity{name: given}}
 	for _, candidate := range hosts {
 		switch {
 		case candidate.host != given && candidate.name != given:
@@ -92,7 +92,7 @@ func findLeaver(ctx context.Context, h runner.Reader, given string) (*leaver, er
 	return l, l.readHost(ctx, h)
 }
 
-func (l *leaver) readHost(ctx context.Context, h runner.Reader) error {
+func (l *removal) readHost(ctx context.Context, h runner.Reader) error {
 	peer, err := h.Peer(l.host)
 	if err != nil {
 		return err
@@ -109,12 +109,12 @@ func (l *leaver) readHost(ctx context.Context, h runner.Reader) error {
 	}
 	l.reachable, l.addresses = true, strings.Split(self.NodeIP(), ",")
 	if l.installed.Role != "" {
-		l.registered, l.authority = l.installed.RegisteredName, l.installed.CA
+		l.registered, l.ca = l.installed.RegisteredName, l.installed.CA
 	}
 	return nil
 }
 
-func (l *leaver) findObject(ctx context.Context, h runner.Reader, api *kubeapi.Client) error {
+func (l *removal) findObject(ctx context.Context, h runner.Reader, api *kubeapi.Client) error {
 	nodes, err := api.Nodes(ctx)
 	if err != nil {
 		return kubeapi.Explain(err, "list the nodes")
@@ -141,7 +141,7 @@ func (l *leaver) findObject(ctx context.Context, h runner.Reader, api *kubeapi.C
 }
 
 // takeNodes refuses a host that the cluster knows by another name than the inventory does.
-func (l *leaver) takeNodes(nodes map[string]*corev1.Node) error {
+func (l *removal) takeNodes(nodes map[string]*corev1.Node) error {
 	l.object, l.otherNodes = nodes[l.name], nil
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		if name != l.name {
@@ -167,7 +167,7 @@ func (l *leaver) takeNodes(nodes map[string]*corev1.Node) error {
 }
 
 // unclaimedNodes are those whose names no other host of the inventory has.
-func (l *leaver) unclaimedNodes() []identity {
+func (l *removal) unclaimedNodes() []identity {
 	return slices.DeleteFunc(slices.Clone(l.otherNodes), func(node identity) bool {
 		return slices.ContainsFunc(l.otherHosts, func(host identity) bool { return host.name == node.name })
 	})
@@ -175,7 +175,7 @@ func (l *leaver) unclaimedNodes() []identity {
 
 // checkGone is for a name that matches nothing in the cluster. That is the state after a removal, but also
 // that of a dead host whose Node has another name.
-func (l *leaver) checkGone() error {
+func (l *removal) checkGone() error {
 	if l.host == "" {
 		return runner.Hint(fmt.Errorf("neither the inventory nor the cluster has a node %s", l.name), "check the name")
 	}

@@ -15,8 +15,8 @@ import (
 	"example.com/runner/runner"
 )
 
-// findMember is nil only if the leaver is known to have no member: it is no server, or each member is another machine's.
-func (l *leaver) findMember(members []etcd.Member, isServer bool) (*etcd.Member, error) {
+// findMember is nil only if the node to remove is known to have no member: it is no server, or each member is another machine's.
+func (l *removal) findMember(members []etcd.Member, isServer bool) (*etcd.Member, error) {
 	var own []etcd.Member
 	var unknown []string
 	var rivals []etcd.Node
@@ -45,7 +45,7 @@ func (l *leaver) findMember(members []etcd.Member, isServer bool) (*etcd.Member,
 }
 
 // askOwnMember asks the leaving host's etcd for its member's name. If it does not answer, names and addresses must do.
-func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
+func (l *removal) askOwnMember(ctx context.Context, h runner.Reader) {
 	if !l.reachable || l.installed.Role != cluster.Server {
 		return
 	}
@@ -54,8 +54,8 @@ func (l *leaver) askOwnMember(ctx context.Context, h runner.Reader) {
 	}
 }
 
-// readMembership asks the server whose API answered. If that has no etcd, and the leaver may have, it asks the others.
-func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (quorum.Membership, error) {
+// readMembership asks the server whose API answered. If that has no etcd, and the node to remove may have, it asks the others.
+func (l *removal) readMembership(ctx context.Context, h, server runner.Reader) (quorum.Membership, error) {
 	membership, err := quorum.FirstMembership(ctx, []runner.Reader{server})
 	mayBeMember := kubeapi.HasLabel(l.object, kubeapi.EtcdLabel) ||
 		cluster.HasDedicatedServers(h) && slices.Contains(h.Group(cluster.Servers), l.host) && cluster.ServerRoleOf(h, l.host).RunsEtcd()
@@ -70,7 +70,7 @@ func (l *leaver) readMembership(ctx context.Context, h, server runner.Reader) (q
 	return membership, err
 }
 
-func (l *leaver) planLeavingEtcd(ctx context.Context, h, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
+func (l *removal) planLeavingEtcd(ctx context.Context, h, server runner.Reader, timeout time.Duration, values *removeValues) ([]runner.Change, error) {
 	if l.object != nil && !kubeapi.IsServer(l.object) && l.installed.Role == cluster.Agent {
 		return nil, nil
 	}

@@ -13,10 +13,10 @@ import (
 
 func at(name string, addresses ...string) identity { return identity{name: name, addresses: addresses} }
 
-func TestWhichMemberIsTheLeavers(t *testing.T) {
+func TestWhichMemberIsTheRemovedNodes(t *testing.T) {
 	stays := []identity{at("cp1", "10.0.0.1"), at("cp2", "10.0.0.2")}
 	for name, c := range map[string]struct {
-		leaver  identity
+		removal identity
 		members string // beside those of cp1 and cp2, as NAME@ADDRESS
 		others  []identity
 		want    string
@@ -37,7 +37,7 @@ func TestWhichMemberIsTheLeavers(t *testing.T) {
 			name, address, _ := strings.Cut(text, "@")
 			members = append(members, etcd.Member{ID: uint64(i + 1), Name: name, Addresses: []string{address}})
 		}
-		l := leaver{identity: c.leaver, otherNodes: stays, otherHosts: c.others}
+		l := removal{identity: c.removal, otherNodes: stays, otherHosts: c.others}
 		switch member, err := l.findMember(members, true); {
 		case err != nil && strings.Contains(c.want, " ") && strings.Contains(err.Error(), c.want):
 		case err == nil && member == nil && c.want == "none":
@@ -52,17 +52,17 @@ func TestAHostThatMatchesNoNodeIsGoneOnlyIfThatIsKnown(t *testing.T) {
 	dead := identity{host: "10.0.0.3", name: "10.0.0.3", addresses: []string{"10.0.0.3"}}
 	agent := node{Info: cluster.Info{Installation: cluster.Installation{Role: cluster.Agent}}}
 	for name, c := range map[string]struct {
-		leaver     leaver
+		removal    removal
 		node, want string // beside cp1, as NAME@ADDRESS
 	}{
-		"all Nodes are other hosts'":     {leaver{identity: dead}, "", "<nil>"},
-		"a Node has its address":         {leaver{identity: dead}, "cp3@10.0.0.3", "knows this host's address as cp3"},
-		"a Node is no other host's":      {leaver{identity: dead}, "cp3@192.168.0.3", "one of these: cp3"},
-		"it is blank":                    {leaver{identity: dead, reachable: true}, "cp3@192.168.0.3", "<nil>"},
-		"it has the name":                {leaver{identity: dead, reachable: true, installed: agent, registered: dead.name}, "cp3@192.168.0.3", "<nil>"},
-		"it has another name":            {leaver{identity: dead, reachable: true, installed: agent, registered: "cp3"}, "cp3@192.168.0.3", "is the Node cp3"},
-		"another machine has its name":   {leaver{identity: dead, reachable: true, installed: agent, registered: "cp3"}, "10.0.0.3@10.0.0.9", "is the Node cp3"},
-		"the inventory has no such host": {leaver{identity: at("typo")}, "", "neither the inventory nor the cluster"},
+		"all Nodes are other hosts'":     {removal{identity: dead}, "", "<nil>"},
+		"a Node has its address":         {removal{identity: dead}, "cp3@10.0.0.3", "knows this host's address as cp3"},
+		"a Node is no other host's":      {removal{identity: dead}, "cp3@192.168.0.3", "one of these: cp3"},
+		"it is blank":                    {removal{identity: dead, reachable: true}, "cp3@192.168.0.3", "<nil>"},
+		"it has the name":                {removal{identity: dead, reachable: true, installed: agent, registered: dead.name}, "cp3@192.168.0.3", "<nil>"},
+		"it has another name":            {removal{identity: dead, reachable: true, installed: agent, registered: "cp3"}, "cp3@192.168.0.3", "is the Node cp3"},
+		"another machine has its name":   {removal{identity: dead, reachable: true, installed: agent, registered: "cp3"}, "10.0.0.3@10.0.0.9", "is the Node cp3"},
+		"the inventory has no such host": {removal{identity: at("typo")}, "", "neither the inventory nor the cluster"},
 	} {
 		nodes := map[string]*corev1.Node{}
 		for text := range strings.FieldsSeq("cp1@10.0.0.1 " + c.node) {
@@ -70,10 +70,10 @@ func TestAHostThatMatchesNoNodeIsGoneOnlyIfThatIsKnown(t *testing.T) {
 			nodes[name] = &corev1.Node{Status: corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}}}}
 			nodes[name].Name = name
 		}
-		c.leaver.otherHosts = []identity{at("10.0.0.1", "10.0.0.1")}
-		err := c.leaver.takeNodes(nodes)
+		c.removal.otherHosts = []identity{at("10.0.0.1", "10.0.0.1")}
+		err := c.removal.takeNodes(nodes)
 		if err == nil {
-			err = c.leaver.checkGone()
+			err = c.removal.checkGone()
 		}
 		if !strings.Contains(fmt.Sprint(err), c.want) {
 			t.Errorf("%s: got %v, want %s", name, err, c.want)

@@ -12,8 +12,8 @@ import (
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -56,7 +56,7 @@ func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Pl
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	plan := runner.Plan{Values: r.values}
+	plan := runner.Plan{Values: r.values, Unguarded: true}
 	switch a.Step {
 	case "send":
 		plan.Changes, err = r.planSend(ctx, h)
@@ -71,9 +71,6 @@ func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Pl
 	}
 	if err != nil {
 		return runner.Plan{}, err
-	}
-	if err := quorum.Exempt(ctx, h); err != nil {
-		return plan, err
 	}
 	return a.confirmed(h, plan, &r.values.losses)
 }
@@ -118,7 +115,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	file.Content = hostfs.Content{SHA256: r.archive.SnapshotSHA256(), Open: func(context.Context, runner.Writer) (hostfs.Stream, error) {
 		return hostfs.Stream{Reader: io.NopCloser(r.archive.OpenSnapshot())}, nil
 	}}
-	record, err := backup.Staged{Authority: r.archive.caDigest(), Settings: r.distro.Setup().Settings}.File(r.staging)
+	record, err := backup.Staged{CADigest: r.archive.caDigest(), Settings: r.distro.Setup().Settings}.File(r.staging)
 	if err != nil {
 		return nil, err
 	}
@@ -211,7 +208,7 @@ func (r *restorer) loadAndStart(ctx context.Context, h runner.Writer, self clust
 	if err := r.distro.Load(limited, h, self); err != nil || !r.distro.Setup().Startable {
 		return err
 	}
-	if err := hostfs.ApplyAll(ctx, h, []runner.Change{units.Enable(r.Unit.Name), units.Start(r.Unit.Name)}); err != nil {
+	if err := steps.Apply(ctx, h, units.Enable(r.Unit.Name), units.Start(r.Unit.Name)); err != nil {
 		return err
 	}
 	// A rebuilt host has a new node password, and cannot register while the cluster knows the old one.

@@ -20,8 +20,8 @@ import (
 
 // places are the addresses of the restored cluster, and those that it had.
 type places struct {
-	// entrance is the inventory's endpoint, or else the first server.
-	entrance cluster.Endpoint
+	// endpoint is the inventory's endpoint, or else the first server.
+	endpoint cluster.Endpoint
 	// servers are the servers' own addresses, and named the other hosts that the inventory gives for the API.
 	servers, named []string
 	former         []string
@@ -53,8 +53,8 @@ func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, e
 			p.named = append(p.named, endpoint.Host)
 		}
 	}
-	p.entrance, err = inventoryEndpoint(servers[0])
-	p.entrance = cmp.Or(p.entrance, cluster.Endpoint{Host: p.servers[0]})
+	p.endpoint, err = inventoryEndpoint(servers[0])
+	p.endpoint = cmp.Or(p.endpoint, cluster.Endpoint{Host: p.servers[0]})
 	return p, err
 }
 

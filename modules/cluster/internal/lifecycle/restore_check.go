@@ -39,7 +39,7 @@ func (r *restorer) check(ctx context.Context, h runner.Reader, install *runner.D
 		return err
 	}
 	r.distro, err = r.observed.Restorer(ctx, h, cluster.RestoreRequest{Archive: r.archive.Archive, Traces: r.archive.traces, First: r.isFirst,
-		HasCA: holds == holdsArchived, Installed: r.values.Installed, Endpoint: r.places.entrance, SnapshotFile: r.snapshotFile(), Install: install})
+		HasCA: holds == holdsArchived, Installed: r.values.Installed, Endpoint: r.places.endpoint, SnapshotFile: r.snapshotFile(), Install: install})
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (ho
 	case n.OwnerCA != "" && ours && n.Distribution.Traits().RestoreMakesKeys && n.Role != cluster.Agent:
 		return holdsScratchKeys, nil
 	case n.OwnerCA != "":
-		return holdsNothing, runner.Hint(errors.New("the host holds another cluster than the archive: their certificate authorities differ"),
+		return holdsNothing, runner.Hint(errors.New("the host holds another cluster than the archive: their CAs differ"),
 			"check the archive and the inventory; %s", backup.ResetFirst)
 	case ours:
 		return awaitsArchived, nil
@@ -90,8 +90,8 @@ func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (ho
 // readUnfinished knows a restore that left only its note by the snapshot beside it.
 func (v *verified) readUnfinished(ctx context.Context, h runner.Reader) (unfinished, ours bool, err error) {
 	staged, unfinished, err := backup.ReadStaged(ctx, h)
-	if err != nil || !unfinished || staged.Authority != "" {
-		return unfinished, staged.Authority == v.caDigest(), err
+	if err != nil || !unfinished || staged.CADigest != "" {
+		return unfinished, staged.CADigest == v.caDigest(), err
 	}
 	folder, err := backup.StagingDir(h)
 	if err != nil {
@@ -153,7 +153,7 @@ func (r *restorer) surveyHost(ctx context.Context, h runner.Reader, p places) (h
 	}
 	held, err := r.archive.readHolding(ctx, h, n)
 	if err == nil && n.Role == cluster.Agent {
-		_, err = n.observed.PlanRejoin(ctx, h, p.entrance, p.isLeftBehind)
+		_, err = n.observed.PlanRejoin(ctx, h, p.endpoint, p.isLeftBehind)
 	}
 	return held, err
 }

@@ -32,7 +32,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 				err = errors.Join(err, forgetNode(ctx, api, name))
 			}
 		}
-		return errors.Join(err, repointCilium(ctx, api, r.places.entrance, r.places.staleFrom(ctx, h.Reader)))
+		return errors.Join(err, repointCilium(ctx, api, r.places.endpoint, r.places.staleFrom(ctx, h.Reader)))
 	})
 }
 
@@ -69,7 +69,7 @@ func (r *restorer) reconnect() runner.Change {
 		if err := forgetPassword(ctx, api, name); err != nil {
 			return err
 		}
-		repoint, err := r.observed.PlanRejoin(ctx, h.Reader, r.places.entrance, r.places.staleFrom(ctx, h.Reader))
+		repoint, err := r.observed.PlanRejoin(ctx, h.Reader, r.places.endpoint, r.places.staleFrom(ctx, h.Reader))
 		if err != nil {
 			return err
 		}

@@ -31,7 +31,7 @@ var hosts = lab.Share(3)
 
 func TestMain(m *testing.M) { lab.Main(m) }
 
-// shape is how a distribution lays a server out. Each list is an authority, a certificate and a key.
+// shape is how a distribution lays a server out. Each list is a CA, a certificate and a key.
 type shape struct {
 	unit, dataDir, kubeconfig string
 	etcd, api                 []string
@@ -143,7 +143,7 @@ func (c *testCluster) serveAPI(t *testing.T, config *tls.Config) string {
 	return api.URL
 }
 
-// selfSigned makes one certificate that serves as authority, server and client.
+// selfSigned makes one certificate that serves as CA, server and client.
 func selfSigned(t *testing.T, l *lab.Lab) (certificate, key string, config *tls.Config) {
 	must := func(err error) {
 		if err != nil {

@@ -43,7 +43,7 @@ type clusterLock struct {
 
 // Check implements runner.Guard.
 func (g Guard) Check(ctx context.Context, h runner.Reader, disruptions []runner.Disruption) error {
-	s, err := findGuarded(ctx, h, disruptions)
+	s, err := findServer(ctx, h, disruptions)
 	if s == nil {
 		return g.blind(h, err)
 	}
@@ -56,7 +56,7 @@ func (g Guard) Check(ctx context.Context, h runner.Reader, disruptions []runner.
 
 // Acquire implements runner.Guard.
 func (g Guard) Acquire(ctx context.Context, h runner.Writer, disruptions []runner.Disruption) (func(context.Context, error) error, error) {
-	s, err := findGuarded(ctx, h.Reader, disruptions)
+	s, err := findServer(ctx, h.Reader, disruptions)
 	if s == nil {
 		return nil, g.blind(h.Reader, err)
 	}

@@ -93,12 +93,12 @@ func TestOnlyAsManyStopAsEtcdCanSpareUnlessOverridden(t *testing.T) {
 	c.mustWrite(t, c.members...)
 }
 
-func TestAnExemptionCoversOneTask(t *testing.T) {
+func TestAnUnguardedPlanCoversOneTask(t *testing.T) {
 	c := newCluster(t, k3s, 3)
 	c.members[2].Run(t, "systemctl stop k3s")
 	c.Options.Guard = quorum.New(false).WithPatience(0)
 	c.Options.Modules = append(c.Options.Modules, runner.NewModule("restore", "Stops a server.", func(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
-		return runner.Plan{Changes: []runner.Change{units.Stop("k3s")}}, quorum.Exempt(ctx, h)
+		return runner.Plan{Changes: []runner.Change{units.Stop("k3s")}, Unguarded: true}, nil
 	}))
 	if o := c.Check(play("node1", "restore:", "reboot:")).WantFailed("etcd would lose its quorum"); o.Changed() != 1 {
 		t.Errorf("want the restore alone to pass:\n%s", o)

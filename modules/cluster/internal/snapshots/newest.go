@@ -1,28 +1,24 @@
 package snapshots
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/runner"
 )
 
 const listFolderScript = `for file in "$1"/*; do if [ -s "$file" ]; then printf '%s\0' "$file"; fi; done`
 
-// Newest is for runner status. It goes by the folder, kubeadm's if none is given, so that it
+// Newest is for runner status. It goes by the folder, so that it
 // also works while the server is down. The path is empty if there is no snapshot.
 func Newest(ctx context.Context, server runner.Reader, folder string) (path string, made time.Time, err error) {
-	command := runner.Command{Script: listFolderScript, Args: []string{cmp.Or(folder, kubeadmSnapshots)}}
-	result, err := server.Read(ctx, command)
-	if err == nil {
-		err = runner.ExitError(command, result)
-	}
+	listing, err := batch.Output(ctx, server, runner.Command{Script: listFolderScript, Args: []string{folder}})
 	if err != nil {
 		return "", time.Time{}, fmt.Errorf("list the snapshots: %w", err)
 	}
-	path, made = newest(named(strings.Split(result.Stdout, "\x00"), "", ""))
+	path, made = newest(named(strings.Split(listing, "\x00"), "", ""))
 	return path, made, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -48,12 +49,12 @@ type listValues struct {
 }
 
 // planPrune lists the snapshots that stay, which for state listed is all.
-func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
-	paths, err := s.list(ctx, server)
+func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
+	paths, err := s.List(ctx, server)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	all := named(paths, a.Name, s.nodeName())
+	all := named(paths, a.Name, s.NodeName())
 	var old []snapshot
 	if a.State == "pruned" {
 		now, err := clock(ctx, server)
@@ -61,7 +62,7 @@ func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s sto
 			return runner.Plan{}, err
 		}
 		name := cmp.Or(a.Name, "on-demand")
-		all = named(paths, name, s.nodeName())
+		all = named(paths, name, s.NodeName())
 		own, err := withoutOthers(ctx, server, s, name, all)
 		if err != nil {
 			return runner.Plan{}, err

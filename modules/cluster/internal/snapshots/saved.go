@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
-	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
 // readSaved reads the server's list of the snapshots that etcd_snapshot has saved under a name. An operator can
-// give "k3s etcd-snapshot save" the same name, and nothing in the file would tell.
+// give a distribution's own command the same name, and nothing in the file would tell.
 func readSaved(ctx context.Context, server runner.Reader, name string) (hostfs.Info, []string, error) {
 	folder, err := hostfs.StateDir(server)
 	if err != nil {
@@ -34,17 +34,13 @@ func noteSaved(ctx context.Context, server runner.Writer, name, file string, pre
 		return err
 	}
 	saved = append(slices.DeleteFunc(saved, func(old string) bool { return !slices.Contains(present, old) }), file)
-	changes, err := hostfs.Ensure(ctx, server.Reader, hostfs.TextFile(list.Path, scheduleHeading+strings.Join(saved, "\n")+"\n", "0644"))
-	if err != nil {
-		return err
-	}
-	return steps.Apply(ctx, server, changes...)
+	return hostfs.Put(ctx, server, hostfs.TextFile(list.Path, scheduleHeading+strings.Join(saved, "\n")+"\n", "0644"))
 }
 
 // withoutOthers leaves out what somebody else saved under a name that etcd_snapshot uses too. If it
 // never used the name, the task can only mean those of another program.
-func withoutOthers(ctx context.Context, server runner.Reader, s store, name string, all []snapshot) ([]snapshot, error) {
-	if !s.shared() {
+func withoutOthers(ctx context.Context, server runner.Reader, s cluster.SnapshotStore, name string, all []snapshot) ([]snapshot, error) {
+	if !s.Shared() {
 		return all, nil
 	}
 	list, saved, err := readSaved(ctx, server, name)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -54,13 +55,13 @@ RandomizedDelaySec=10min
 WantedBy=timers.target
 `
 
-func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store) (runner.Plan, error) {
+func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
 	calendar := fmt.Sprintf("00/%d:00", a.Every/time.Hour)
 	if a.Every == 24*time.Hour {
 		calendar = "daily"
 	}
 	name := cmp.Or(a.Name, "scheduled")
-	functions, err := s.functions(ctx, h)
+	functions, err := s.Functions()
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -82,9 +83,7 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store
 	}
 	timer, err := units.Read(ctx, h, scheduleTimer)
 	if len(changes) > 0 || timer.NeedsReload || !timer.Enabled() || !timer.Active() {
-		changes = append(changes, units.DaemonReload(), runner.Change{Summary: "start " + scheduleTimer, Apply: func(ctx context.Context, h runner.Writer) error {
-			return h.Run(ctx, "systemctl", "enable", "--now", scheduleTimer)
-		}})
+		changes = append(changes, units.DaemonReload(), hostcmd.Change("start "+scheduleTimer, "systemctl", "enable", "--now", scheduleTimer))
 	}
 	return runner.Plan{Changes: changes}, err
 }
@@ -92,7 +91,7 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s store
 var scheduleSettings = regexp.MustCompile(`(?m)^name=(\S+) keep_for=\d+(?: spare_until=(\d+))?$`)
 
 // newestBeforeTimer is the Unix time of the last snapshot that had the name before the timer took it. Those are not the timer's.
-func newestBeforeTimer(ctx context.Context, h runner.Reader, s store, name string) (string, error) {
+func newestBeforeTimer(ctx context.Context, h runner.Reader, s cluster.SnapshotStore, name string) (string, error) {
 	script, err := hostfs.Read(scheduleScript).Ask(ctx, h)
 	if err != nil {
 		return "", err
@@ -100,8 +99,8 @@ func newestBeforeTimer(ctx context.Context, h runner.Reader, s store, name strin
 	if settings := scheduleSettings.FindStringSubmatch(script.Content); settings != nil && settings[1] == name {
 		return cmp.Or(settings[2], "0"), nil
 	}
-	paths, err := s.list(ctx, h)
-	_, made := newest(named(paths, name, s.nodeName()))
+	paths, err := s.List(ctx, h)
+	_, made := newest(named(paths, name, s.NodeName()))
 	return strconv.FormatInt(max(0, made.Unix()), 10), err
 }
 
@@ -111,9 +110,7 @@ func planUnscheduled(ctx context.Context, h runner.Reader) (plan runner.Plan, er
 		return plan, err
 	}
 	if timer.Enabled() || timer.Active() {
-		plan.Add(runner.Change{Summary: "stop " + scheduleTimer, Apply: func(ctx context.Context, h runner.Writer) error {
-			return h.Run(ctx, "systemctl", "disable", "--now", scheduleTimer)
-		}})
+		plan.Add(hostcmd.Change("stop "+scheduleTimer, "systemctl", "disable", "--now", scheduleTimer))
 	}
 	files, err := hostfs.Ensure(ctx, h, hostfs.Absent{Path: scheduleUnits + ".timer"}, hostfs.Absent{Path: scheduleUnits + ".service"}, hostfs.Absent{Path: scheduleScript})
 	if len(files) > 0 {

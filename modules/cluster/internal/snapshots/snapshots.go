@@ -63,47 +63,29 @@ type snapshotValues struct {
 	Path string `yaml:"path"`
 }
 
-// store is a server's way of keeping snapshots.
-type store interface {
-	// list fails unless a snapshot could be saved now. Each path ends in the Unix time of its making.
-	list(ctx context.Context, h runner.Reader) ([]string, error)
-	save(ctx context.Context, h runner.Writer, name string) error
-	// nodeName is what follows the name in this server's files.
-	nodeName() string
-	// shared reports whether other programs save there too, under any name.
-	shared() bool
-	// functions gives the timer's script list, save and $node.
-	functions(ctx context.Context, h runner.Reader) (string, error)
-}
+// startTimeout lets a server come up that an interrupted run has just restarted.
+const startTimeout = 90 * time.Second
 
-// startPatience lets a server come up that an interrupted run has just restarted.
-const startPatience = 90 * time.Second
-
-func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (store, error) {
+func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (cluster.SnapshotStore, error) {
 	node, err := cluster.Observe(ctx, server)
 	if err != nil {
 		return nil, err
 	} else if node == nil || node.Info().Role != cluster.Server {
 		return nil, errors.New("it is no Kubernetes server")
 	}
-	switch info := node.Info(); {
-	case !info.Active:
+	if !node.Info().Active {
 		return nil, errors.New("its service is stopped")
-	case info.Distribution.Traits().PlainKubelet:
-		hostname, err := server.Output(ctx, "uname", "-n")
-		return kubeadmStore{hostname, info.Etcd}, err
-	default:
-		return openRancherStore(ctx, server, info, a.DataDir)
 	}
+	return node.Snapshots(ctx, server, a.DataDir)
 }
 
 // pick finds the first server that can save. It waits only while one may be starting.
-func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.Reader, s store, err error) {
+func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.Reader, s cluster.SnapshotStore, err error) {
 	names := a.Servers
 	if len(names) == 0 {
 		names = []string{h.Name()}
 	}
-	err = runner.Until(ctx, min(startPatience, a.Timeout), "a server that can save a snapshot", func(ctx context.Context) error {
+	err = runner.Until(ctx, min(startTimeout, a.Timeout), "a server that can save a snapshot", func(ctx context.Context) error {
 		var failures []string
 		starting := false
 		for _, name := range names {
@@ -111,8 +93,8 @@ func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.
 				return runner.Permanent(err)
 			}
 			if s, err = a.openStore(ctx, server); err == nil {
-				_, err = s.list(ctx, server)
-				starting = starting || !errors.Is(err, errNoEtcd)
+				_, err = s.List(ctx, server)
+				starting = starting || !errors.Is(err, cluster.ErrNoEtcd)
 			}
 			if err == nil {
 				return nil
@@ -144,15 +126,15 @@ func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.
 	return a.planPrune(ctx, server, s)
 }
 
-func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s store) (runner.Plan, error) {
+func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
 	a.Name = cmp.Or(a.Name, "on-demand")
 	values := &snapshotValues{Host: server.Name()}
 	if a.MaxAge > 0 {
-		paths, err := s.list(ctx, server)
+		paths, err := s.List(ctx, server)
 		if err != nil {
 			return runner.Plan{}, err
 		}
-		file, made := newest(named(paths, a.Name, s.nodeName()))
+		file, made := newest(named(paths, a.Name, s.NodeName()))
 		if now, err := clock(ctx, server); err != nil || now.Sub(made).Abs() < a.MaxAge {
 			values.Path = file
 			return runner.Plan{Values: values}, err
@@ -171,15 +153,15 @@ func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s stor
 }
 
 // save returns the path of the new snapshot.
-func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s store) (string, error) {
+func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s cluster.SnapshotStore) (string, error) {
 	began, err := clock(ctx, server.Reader)
 	if err != nil {
 		return "", err
 	}
-	if err := s.save(ctx, server, a.Name); err != nil {
+	if err := s.Save(ctx, server, a.Name); err != nil {
 		return "", err
 	}
-	paths, err := s.list(ctx, server.Reader)
+	paths, err := s.List(ctx, server.Reader)
 	if err != nil {
 		return "", err
 	}
@@ -190,7 +172,7 @@ func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s store) (
 	if made.Before(began) {
 		return "", fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
 	}
-	if !s.shared() {
+	if !s.Shared() {
 		return file, nil
 	}
 	return file, noteSaved(ctx, server, a.Name, file, paths)

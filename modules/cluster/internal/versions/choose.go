@@ -129,6 +129,30 @@ func (s Situation) Planned(h runner.Reader, servers []string, running map[string
 	return planned
 }
 
+// ChooseBeside adds what the servers run to the situation, and has choose decide: that is Choose with a distribution's own rules.
+// An agent follows servers that this run has yet to install or upgrade, and deferred is the refusal that holds until then.
+func (t Table) ChooseBeside(h runner.Reader, s Situation, servers []string, running map[string]Version,
+	choose func(Situation) (Decision, error)) (chosen Version, deferred, err error) {
+	now := s
+	now.Servers = slices.Concat(slices.SortedFunc(maps.Values(running), Version.Compare), s.Servers)
+	decision, err := choose(now)
+	if blank := len(now.Servers) == 0; s.Role == cluster.Agent && (blank || err != nil) {
+		s.Servers = slices.Concat(s.Planned(h, servers, running), s.Servers)
+		if planned, plannedErr := choose(s); blank {
+			decision, err = planned, plannedErr
+		} else if plannedErr == nil {
+			decision, deferred, err = planned, err, nil
+		}
+	}
+	if err != nil {
+		return Version{}, nil, err
+	}
+	for _, warning := range append(decision.Warnings, t.Faults(string(s.Distribution), decision.Version)...) {
+		h.Warn("%s", warning)
+	}
+	return decision.Version, deferred, nil
+}
+
 func (s Situation) channelNews(kept Version) []string {
 	source := "the default"
 	if s.Requested != "" {

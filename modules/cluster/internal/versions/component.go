@@ -8,7 +8,7 @@ import (
 )
 
 // Keep chooses a component's version: the requested one, else the one that runs, else the table's.
-// A new release of this program therefore upgrades nothing by itself. running may be zero.
+// A new release of runner therefore upgrades nothing by itself. running may be zero.
 func (t Table) Keep(component, requested string, running Version) (Version, error) {
 	if requested == "" {
 		return cmp.Or(running, t.Components[component]), nil

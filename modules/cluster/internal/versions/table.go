@@ -63,7 +63,7 @@ func (a Args) TableFrom(ctx context.Context, h runner.Reader, source artifact.Ar
 }
 
 // TableOf has the defaults and channels that a bundle was made with, so that the bundle serves a
-// later release of this program too. bundle may be nil.
+// later release of runner too. bundle may be nil.
 func (a Args) TableOf(ctx context.Context, h runner.Reader, bundle *artifact.Manifest) (Table, error) {
 	file := a.VersionsFile
 	if file != "" {

@@ -20,7 +20,7 @@ const tokenIDLength = 6
 func (m membership) Info() cluster.Info {
 	info := cluster.Info{
 		Installation: m.installation, Foreign: m.other.Distribution, Installed: m.started, Unfinished: m.interrupted(), Unit: m.unit, BinaryVersion: m.binaryVersion.Text(),
-		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir,
+		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir, SnapshotDir: snapshotDir,
 		CertificateFiles: []string{pkiDir + "/*.crt", pkiDir + "/etcd/*.crt", configDir + "/*.conf", kubeletCertificate},
 		CA:               m.ca, OwnerCA: m.ca, HoldsCluster: m.files.Has("admin"), Defect: m.badRecord,
 		API: cluster.API{Runs: m.files.Has("api"), URL: cluster.LocalAPI(m.files.Text("scheduler")), Client: credentials("ca.crt", "apiserver-kubelet-client")},

@@ -132,10 +132,7 @@ func (n *node) clusterDocument() object {
 
 // withOptions is nil for a component that has none. They replace the flags of cluster_config, which cannot be edited.
 func (n *node) withOptions(c controlplane.Component, founded object) object {
-	var elsewhere controlplane.Flags
-	for _, entry := range entries(founded, "extraArgs") {
-		elsewhere = append(elsewhere, controlplane.Flag{Name: fmt.Sprint(entry["name"]), Value: fmt.Sprint(entry["value"])})
-	}
+	elsewhere := extraArgs(founded)
 	flags := n.args.Flags(c, places, elsewhere)
 	if len(flags) == 0 {
 		return nil

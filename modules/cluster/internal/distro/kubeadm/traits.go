@@ -33,9 +33,9 @@ func (distribution) Name() cluster.DistributionName { return distributionName }
 func (distribution) Traits() cluster.Traits { return traits }
 
 var traits = cluster.Traits{
-	InstallModule: "kubeadm_install",
+	InstallModule: "kubeadm_install", SelfSignedKubelet: true,
 	HostTraits: cluster.HostTraits{
-		Program: kubelet, ServerUnit: kubelet, AgentUnit: kubelet, PlainKubelet: true,
+		BinaryName: kubelet, ServerUnit: kubelet, AgentUnit: kubelet, PlainKubelet: true,
 		HelperUnits: []string{"pod-routes"},
 		VitalUnits:  []string{containerd, "crio", "docker", "cri-docker", controlPlane},
 		ServerFiles: []string{manifestDir + "/kube-apiserver.yaml", adminKubeconfig}, AgentFiles: []string{configDir + "/kubelet.conf"},

@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -36,7 +37,7 @@ func (n *node) upgradeStep() runner.Change {
 	// The summary names neither: in check mode no server ever finishes.
 	change := runner.Change{Summary: fmt.Sprintf("upgrade with kubeadm from %s to %s", n.have.version, n.version)}
 	if n.isServer() {
-		change.Disrupts = runner.Disruption{Action: runner.Restart, Unit: "control-plane"}
+		change.Disrupts = runner.Disruption{Action: runner.Restart, Unit: controlPlane}
 	}
 	if ignored := n.args.IgnorePreflightErrors; len(ignored) > 0 {
 		args = append(args, "--ignore-preflight-errors="+strings.Join(ignored, ","))
@@ -100,7 +101,7 @@ func planImagesAlone(ctx context.Context, h runner.Reader, a installArgs) (runne
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	runtime, err := readService(ctx, h, containerd)
+	runtime, err := units.Read(ctx, h, containerd)
 	if err != nil || !runtime.Active() {
 		return runner.Plan{}, err
 	}

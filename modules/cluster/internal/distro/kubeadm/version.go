@@ -13,7 +13,7 @@ import (
 // oldestKubernetes is the first release that reads kubeadm's v1beta4 configuration.
 var oldestKubernetes = versions.Version{Major: 1, Minor: 31}
 
-func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []membership) error {
+func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []membership) (err error) {
 	situation := versions.Situation{Distribution: distributionName, Role: n.args.Role, Requested: n.args.Version,
 		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, distributionName)}
 	if n.have.established() || n.have.interrupted() {
@@ -25,24 +25,13 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 			running[server.host], n.serverVersions = server.version, append(n.serverVersions, server.version)
 		}
 	}
-	if situation.Servers = n.serverVersions; n.origin.founder != "" && !n.founds() {
+	if n.origin.founder != "" && !n.founds() {
 		situation.Servers = situation.Planned(h, []string{n.origin.founder}, nil)
 	}
-	decision, err := decideVersion(situation, n.have.established())
-	if err != nil && !n.isServer() {
-		situation.Servers = situation.Planned(h, h.Group(cluster.Servers), running)
-		if planned, plannedErr := decideVersion(situation, n.have.established()); plannedErr == nil {
-			decision, n.deferred, err = planned, err, nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	n.version = decision.Version
-	for _, warning := range append(decision.Warnings, n.table.Faults(string(distributionName), n.version)...) {
-		h.Warn("%s", warning)
-	}
-	return nil
+	n.version, n.deferred, err = n.table.ChooseBeside(h, situation, h.Group(cluster.Servers), running, func(s versions.Situation) (versions.Decision, error) {
+		return decideVersion(s, n.have.established())
+	})
+	return err
 }
 
 func decideVersion(s versions.Situation, established bool) (versions.Decision, error) {

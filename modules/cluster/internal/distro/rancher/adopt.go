@@ -36,17 +36,17 @@ func (n *node) identityFacts() any {
 
 // withoutImpliedNames spares an adopted server a restart for its own name or address, which it
 // puts in its certificate unasked.
-func (n *node) withoutImpliedNames(wanted wishes) wishes {
+func (n *node) withoutImpliedNames(wanted desiredSettings) desiredSettings {
 	certificate := certs.Leaf(n.host.data.servingCert)
 	if !n.host.adopted() || certificate == nil {
 		return wanted
 	}
 	own := append(strings.Split(n.self.NodeIP(), ","), n.registeredName())
 	written := merge(nil, n.host.ownConfig()).items("tls-san")
-	var rest wishes
-	for _, wish := range wanted {
-		rest.set(wish.key, slices.DeleteFunc(slices.Clone(wish.values), func(name string) bool {
-			return wish.key == "tls-san" && slices.Contains(own, name) && !slices.Contains(written, name) && certificate.VerifyHostname(name) == nil
+	var rest desiredSettings
+	for _, want := range wanted {
+		rest.set(want.key, slices.DeleteFunc(slices.Clone(want.values), func(name string) bool {
+			return want.key == "tls-san" && slices.Contains(own, name) && !slices.Contains(written, name) && certificate.VerifyHostname(name) == nil
 		})...)
 	}
 	return rest

@@ -18,10 +18,13 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
 )
 
 const ownDropIn = configFile + ".d/50-runner.yaml"
@@ -37,7 +40,7 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 	n.version, _ = versions.Parse("v1.33.4+k3s1")
 	n.running, n.host.onDisk, n.next = n.version, n.version, n.host.settings
 	n.self = cluster.NodeIdentity{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.11")}}
-	n.machine = machine{hostname: "s1", startedAt: 200, inputs: map[string]input{n.binary: {"binary", "sum", 100}}}
+	n.machine = machine{hostname: "s1", startedAt: 200, inputs: units.Inputs{n.binary: {Kind: "binary", Digest: "sum", ChangedAt: 100}}}
 	for path, content := range files {
 		kind := "environment"
 		for suffix, other := range map[string]string{".yaml": "config", ".service": "unit", ".conf": "unit"} {
@@ -48,7 +51,7 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 		if strings.HasSuffix(path, "registries.yaml") {
 			kind = "registries"
 		}
-		n.machine.inputs[path] = input{kind, digest(content), 100}
+		n.machine.inputs[path] = units.Input{Kind: kind, Digest: digest(content), ChangedAt: 100}
 	}
 	n.inputs, n.infos = maps.Clone(n.machine.inputs), map[string]hostfs.Info{n.dropInPath(): {Kind: hostfs.Missing}}
 	return n
@@ -57,18 +60,18 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 func TestOtherSpellingsOfASettingNeedNoWrite(t *testing.T) {
 	for _, c := range []struct {
 		files  map[string]string
-		wanted wishes
+		wanted desiredSettings
 	}{
-		{map[string]string{unitFile: unitWith("server '--secrets-encryption=1'")}, wish("secrets-encryption", "true")},
-		{map[string]string{unitFile: unitWith("server --cluster-init server --node-name server")}, wish("cluster-init", "true", "node-name", "server")},
-		{map[string]string{unitFile: unitWith("server --kube-controller-arg '--v=2'")}, wish("kube-controller-manager-arg", "v=2")},
-		{map[string]string{unitFile: unitWith("server --tls-san a"), configFile: "tls-san: b"}, wish("tls-san", "b,a")},
-		{map[string]string{unitFile: unitWith("server --node-external-ip 192.0.2.1,2001:db8::1")}, wishes{{key: "node-external-ip", values: []string{"192.0.2.1", "2001:db8::1"}}}},
-		{map[string]string{unitFile: unitWith("agent -i 192.0.2.1,2001:DB8:0::1")}, wish("node-ip", "192.0.2.1,2001:db8::1")},
-		{map[string]string{unitFile + ".env": "K3S_KUBECONFIG_MODE='644'"}, wish("write-kubeconfig-mode", "0644")},
-		{map[string]string{unitFile + ".env": `K3S_TOKEN='it'"'"'s'` + "\r\n#K3S_TOKEN=old"}, wish("token", "it's")},
-		{map[string]string{unitFile: `Environment=K3S_TOKEN=50%%\x21`}, wish("token", "50%!")},
-		{map[string]string{unitFile + ".env": "K3S_URL=https://a:6443/\nK3S_TOKEN=it's  a \"secret\""}, wish("server", "https://a:6443", "token", `it's  a "secret"`)},
+		{map[string]string{unitFile: unitWith("server '--secrets-encryption=1'")}, desire("secrets-encryption", "true")},
+		{map[string]string{unitFile: unitWith("server --cluster-init server --node-name server")}, desire("cluster-init", "true", "node-name", "server")},
+		{map[string]string{unitFile: unitWith("server --kube-controller-arg '--v=2'")}, desire("kube-controller-manager-arg", "v=2")},
+		{map[string]string{unitFile: unitWith("server --tls-san a"), configFile: "tls-san: b"}, desire("tls-san", "b,a")},
+		{map[string]string{unitFile: unitWith("server --node-external-ip 192.0.2.1,2001:db8::1")}, desiredSettings{{key: "node-external-ip", values: []string{"192.0.2.1", "2001:db8::1"}}}},
+		{map[string]string{unitFile: unitWith("agent -i 192.0.2.1,2001:DB8:0::1")}, desire("node-ip", "192.0.2.1,2001:db8::1")},
+		{map[string]string{unitFile + ".env": "K3S_KUBECONFIG_MODE='644'"}, desire("write-kubeconfig-mode", "0644")},
+		{map[string]string{unitFile + ".env": `K3S_TOKEN='it'"'"'s'` + "\r\n#K3S_TOKEN=old"}, desire("token", "it's")},
+		{map[string]string{unitFile: `Environment=K3S_TOKEN=50%%\x21`}, desire("token", "50%!")},
+		{map[string]string{unitFile + ".env": "K3S_URL=https://a:6443/\nK3S_TOKEN=it's  a \"secret\""}, desire("server", "https://a:6443", "token", `it's  a "secret"`)},
 	} {
 		if plan, err := reconcile(hostWith(t, "s1", c.files), c.wanted); err != nil || len(plan.own.entries) > 0 {
 			t.Errorf("%q: would write %v (%v)", c.files, plan.own.entries, err)
@@ -77,7 +80,7 @@ func TestOtherSpellingsOfASettingNeedNoWrite(t *testing.T) {
 }
 
 func TestOurFileKeepsWhatOthersRepeat(t *testing.T) {
-	plan, err := reconcile(hostWith(t, "s1", map[string]string{configFile: "v: 2\ndisable: [a]", ownDropIn: marker + "v: \"2\"\ndisable+: [a]"}), wish("v", "2", "disable", "a"))
+	plan, err := reconcile(hostWith(t, "s1", map[string]string{configFile: "v: 2\ndisable: [a]", ownDropIn: marker + "v: \"2\"\ndisable+: [a]"}), desire("v", "2", "disable", "a"))
 	if got, _ := renderConfig(plan.own.entries); err != nil || got != "v: \"2\"\ndisable+:\n  - \"a\"\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -92,7 +95,7 @@ func TestAdoptionChangesOnlyWhatIsAskedFor(t *testing.T) {
 	variables := map[string]string{"node-name": "K3S_NODE_NAME", "resolv-conf": "K3S_RESOLV_CONF", "write-kubeconfig-mode": "K3S_KUBECONFIG_MODE"}
 	for range 500 {
 		files, flags := map[string]string{}, "server"
-		var main, later, repeated wishes
+		var main, later, repeated desiredSettings
 		for _, pair := range pool {
 			key, text := pair[0], pair[1]
 			switch place := random.IntN(7); {
@@ -118,7 +121,7 @@ func TestAdoptionChangesOnlyWhatIsAskedFor(t *testing.T) {
 		for i := range later {
 			later[i].appends = isList(later[i].key) && len(main) > 0
 		}
-		for path, entries := range map[string]wishes{configFile: main, configFile + ".d/10-theirs.yaml": later} {
+		for path, entries := range map[string]desiredSettings{configFile: main, configFile + ".d/10-theirs.yaml": later} {
 			if len(entries) > 0 {
 				files[path], _ = renderConfig(entries)
 			}
@@ -142,8 +145,8 @@ func TestAdoptionChangesOnlyWhatIsAskedFor(t *testing.T) {
 }
 
 func TestDifferencesAreNamedWithoutSecrets(t *testing.T) {
-	from := wish("v", "2", "token", "old", "disable", "a,b", "etcd-arg", "x=1", "etcd-arg", "y=1").settings(k3s)
-	to := wish("debug", "true", "token", "new", "disable", "b,c", "etcd-arg", "x=2", "etcd-arg", "--y=1").settings(k3s)
+	from := desire("v", "2", "token", "old", "disable", "a,b", "etcd-arg", "x=1", "etcd-arg", "y=1").settings(k3s)
+	to := desire("debug", "true", "token", "new", "disable", "b,c", "etcd-arg", "x=2", "etcd-arg", "--y=1").settings(k3s)
 	want := []string{"debug changes from unset to true", "disable gains c", "disable loses a", "etcd-arg changes x", "token changes", "v changes from 2 to unset"}
 	if got := differences(from, to); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -154,18 +157,22 @@ func TestARewrittenFileIsJudgedByWhatTheNodeReports(t *testing.T) {
 	const environment, proxies, registries = unitFile + ".env", "/etc/default/k3s", "/etc/rancher/k3s/registries.yaml"
 	files := map[string]string{unitFile: unitWith("server --tls-san a --cluster-init"), configFile: "disable: [traefik]\ntoken: secret\nmisspelt: 1",
 		environment: "K3S_NODE_NAME=s1\nNO_PROXY=a", proxies: "HTTP_PROXY=b", registries: ""}
-	reports := func(version, words, name string) string {
+	reports := func(version, words, name string) (own corev1.Node) {
 		args, _ := json.Marshal(strings.Fields(words))
-		return fmt.Sprintf("%s\n%s\n{\"K3S_NODE_NAME\":%q,\"K3S_DATA_DIR\":\"/var/lib/rancher/k3s/data/abc\"}", version, args, name)
+		own.Status.NodeInfo.KubeletVersion = version
+		own.Annotations = map[string]string{"k3s.io/node-args": string(args),
+			"k3s.io/node-env": fmt.Sprintf(`{"K3S_NODE_NAME":%q,"K3S_DATA_DIR":"/var/lib/rancher/k3s/data/abc"}`, name)}
+		return own
 	}
 	const words = "server --disable traefik --token ******** --tls-san a --cluster-init"
 	same := reports("v1.33.4+k3s1", words, "s1")
 	for _, c := range []struct {
-		name, report string
-		rewritten    []string
-		want         string
+		name      string
+		report    corev1.Node
+		rewritten []string
+		want      string
 	}{
-		{"nothing was written", "", nil, ""},
+		{"nothing was written", corev1.Node{}, nil, ""},
 		{"the installer ran again", same, []string{unitFile, environment, "/usr/local/bin/k3s"}, ""},
 		{"the config got another mode", same, []string{configFile}, ""},
 		{"the config was edited", reports("v1.33.4+k3s1", strings.Replace(words, "traefik", "servicelb", 1), "s1"), []string{configFile},
@@ -176,15 +183,15 @@ func TestARewrittenFileIsJudgedByWhatTheNodeReports(t *testing.T) {
 		{"the Node shows no registries", same, []string{registries}, "the registries file " + registries + " changed"},
 		{"the binary is another", reports("v1.33.3+k3s1", words, "s1"), []string{"/usr/local/bin/k3s"}, "the binary /usr/local/bin/k3s changed"},
 		{"a run was cut off before its restart", same, []string{unitFile + ".d/runner.conf"}, "the unit " + unitFile + ".d/runner.conf changed"},
-		{"the Node has no annotations", "v1.33.4+k3s1\n\n", []string{configFile}, "the config " + configFile + " changed"},
+		{"the Node has no annotations", corev1.Node{Status: same.Status}, []string{configFile}, "the config " + configFile + " changed"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			n := adoptedNode(t, files)
 			for _, path := range c.rewritten {
-				n.inputs[path] = cmp.Or(n.inputs[path], input{kind: "unit", digest: "new"})
-				n.machine.inputs[path] = input{n.inputs[path].kind, n.inputs[path].digest, 300}
+				n.inputs[path] = cmp.Or(n.inputs[path], units.Input{Kind: "unit", Digest: "new"})
+				n.machine.inputs[path] = units.Input{Kind: n.inputs[path].Kind, Digest: n.inputs[path].Digest, ChangedAt: 300}
 			}
-			n.account = parseAccount(k3s, c.report)
+			n.nodeReport = parseNodeReport(k3s, &c.report)
 			reasons := n.reasons()
 			if len(reasons) > 0 {
 				reasons = n.explain(reasons)
@@ -219,7 +226,7 @@ func TestAServersOwnNamesAreInItsCertificateUnasked(t *testing.T) {
 	} {
 		n := adoptedNode(t, c.files)
 		n.host.data.servingCert = certificateFor(t, "k3s", c.has...)
-		if got := n.withoutImpliedNames(wish("tls-san", "192.0.2.11,s1,lingering.example")).settings(k3s).text("tls-san"); got != c.want {
+		if got := n.withoutImpliedNames(desire("tls-san", "192.0.2.11,s1,lingering.example")).settings(k3s).text("tls-san"); got != c.want {
 			t.Errorf("%q, %q: got %s", c.files, c.has, got)
 		}
 	}

@@ -43,9 +43,7 @@ func (n *node) desiredOf(servers ...string) map[string]desired {
 	all := map[string]desired{}
 	for name, a := range cluster.ServerArguments[args](n.h, servers) {
 		a.Role = string(cluster.Server)
-		if asked, err := a.askedFor(n.product); err == nil {
-			all[name] = desired{asked.settings(n.product), token(a.ClusterToken)}
-		}
+		all[name] = desired{a.askedFor(n.product).settings(n.product), token(a.ClusterToken)}
 	}
 	return all
 }
@@ -74,9 +72,9 @@ func checkJoinerAgrees(own settings, member peer) error {
 }
 
 // checkAgentToken judges an agent's token before the cluster exists.
-func checkAgentToken(given token, founderName string, founder desired) error {
-	if given == "" || given.expiring() || founder.settings == nil || given.matches(founder.token) || given.matches(token(founder.settings.text("agent-token"))) {
+func checkAgentToken(given token, firstName string, first desired) error {
+	if given == "" || given.expiring() || first.settings == nil || given.matches(first.token) || given.matches(token(first.settings.text("agent-token"))) {
 		return nil
 	}
-	return runner.Hint(fmt.Errorf("cluster_token is not the one that %s will found the cluster with", founderName), "set it once for all hosts, or leave it out")
+	return runner.Hint(fmt.Errorf("cluster_token is not the one that %s will bootstrap the cluster with", firstName), "set it once for all hosts, or leave it out")
 }

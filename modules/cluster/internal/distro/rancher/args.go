@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/nodemeta"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -30,8 +31,8 @@ type args struct {
 	ServerRole cluster.ServerRole `var:"server_role"`
 
 	cluster.NodeArgs
-	NodeTaints []taint  `var:"node_taints"`
-	Servers    []string `yaml:"servers" doc:"The inventory hosts that are the cluster's servers. Default: the group servers."`
+	NodeTaints nodemeta.Taints `var:"node_taints"`
+	Servers    []string        `yaml:"servers" doc:"The inventory hosts that are the cluster's servers. Default: the group servers."`
 
 	KubeProxy *bool `yaml:"kube_proxy" derive:"kube_proxy" doc:"Run kube-proxy. Default: the opposite of cilium_kube_proxy_replacement, if that is set; else as the cluster has it; a new one has it unless cni is cilium."`
 	controlplane.Options

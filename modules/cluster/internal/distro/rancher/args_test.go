@@ -18,7 +18,7 @@ func TestBadArgumentsAreRefusedBeforeAnyHostIsContacted(t *testing.T) {
 		`k3s_install: {role: server, cluster_cidr: 10.43.128.0/17}`:                       "overlaps the service range 10.43.0.0/16",
 		`k3s_install: {role: server, data_dir: k3s}`:                                      "give an absolute path",
 		`k3s_install: {role: agent, api_endpoint: "a b"}`:                                 "not a host name or an address",
-		`k3s_install: {role: agent, node_taints: [db]}`:                                   "is not a taint",
+		`k3s_install: {role: agent, node_taints: [db]}`:                                   "taint db has the unknown effect",
 		`k3s_install: {role: agent, feature_gates: {"A=true,B": true}}`:                   "not the name of a feature gate",
 		`k3s_install: {role: agent, agent_config: {secrets-encryption: true}}`:            "for servers only",
 		`rke2_install: {role: agent, agent_config: {cni: none}}`:                          "for servers only",

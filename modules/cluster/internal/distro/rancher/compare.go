@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// meaning is one spelling for all that the program reads alike.
+// meaning is one spelling for all that the binary reads alike.
 func meaning(key, text string) string {
 	switch on, err := strconv.ParseBool(text); {
 	case isComponentArg(key):
@@ -51,30 +51,30 @@ func lastArg(items []string, name string) string {
 	return ""
 }
 
-// unfulfilled is the part of a wish that s lacks or overrides.
-func unfulfilled(s settings, wish entry) []string {
-	switch key, items := wish.key, s.items(wish.key); {
+// unfulfilled is the part of a desired setting that s lacks or overrides.
+func unfulfilled(s settings, want entry) []string {
+	switch key, items := want.key, s.items(want.key); {
 	case isList(key):
-		return slices.DeleteFunc(slices.Clone(wish.values), func(text string) bool {
-			return holds(key, items, text) && (!isComponentArg(key) || holds(key, wish.values, lastArg(items, argName(text))))
+		return slices.DeleteFunc(slices.Clone(want.values), func(text string) bool {
+			return holds(key, items, text) && (!isComponentArg(key) || holds(key, want.values, lastArg(items, argName(text))))
 		})
-	case key == "token" && token(s.text(key)).matches(token(wish.values[0])), meaning(key, s.text(key)) == meaning(key, valueText(key, wish.values)):
+	case key == "token" && token(s.text(key)).matches(token(want.values[0])), meaning(key, s.text(key)) == meaning(key, valueText(key, want.values)):
 		return nil
 	}
-	return wish.values
+	return want.values
 }
 
-// toWrite is the part of a wish that belongs in our file. What is there stays even if other
+// toWrite is the part of a desired setting that belongs in our file. What is there stays even if other
 // sources have come to say the same, since taking it out would cost a restart.
-func toWrite(theirs, ours settings, wish entry) []string {
-	missing := unfulfilled(theirs, wish)
-	if isList(wish.key) {
-		return slices.DeleteFunc(slices.Clone(wish.values), func(text string) bool {
-			return !slices.Contains(missing, text) && !slices.Contains(ours.items(wish.key), text)
+func toWrite(theirs, ours settings, want entry) []string {
+	missing := unfulfilled(theirs, want)
+	if isList(want.key) {
+		return slices.DeleteFunc(slices.Clone(want.values), func(text string) bool {
+			return !slices.Contains(missing, text) && !slices.Contains(ours.items(want.key), text)
 		})
 	}
-	if _, written := ours[wish.key]; written && ours.text(wish.key) == valueText(wish.key, wish.values) {
-		return wish.values
+	if _, written := ours[want.key]; written && ours.text(want.key) == valueText(want.key, want.values) {
+		return want.values
 	}
 	return missing
 }

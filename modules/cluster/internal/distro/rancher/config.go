@@ -47,27 +47,27 @@ type configPlan struct {
 	warnings []string
 }
 
-// reconcile writes down only the wishes that other sources do not fulfil already, and refuses
+// reconcile writes down only the desired settings that other sources do not fulfil already, and refuses
 // one that another source would override.
-func reconcile(o *host, wanted wishes) (configPlan, error) {
+func reconcile(o *host, wanted desiredSettings) (configPlan, error) {
 	plan := configPlan{own: source{name: o.ownConfig().name}}
 	others := o.foreignConfigs()
 	theirs, ours := o.settingsWith(others), merge(nil, o.ownConfig())
-	for _, wish := range wanted {
-		if wish.values = toWrite(theirs, ours, wish); len(wish.values) > 0 {
-			wish.appends = isList(wish.key) && plan.own.name != o.configFile
-			plan.own.entries = append(plan.own.entries, wish)
+	for _, want := range wanted {
+		if want.values = toWrite(theirs, ours, want); len(want.values) > 0 {
+			want.appends = isList(want.key) && plan.own.name != o.configFile
+			plan.own.entries = append(plan.own.entries, want)
 		}
 	}
 	plan.next = o.settingsWith(append(others, plan.own))
 	var findings []error
-	for _, wish := range wanted {
-		if !slices.ContainsFunc(plan.own.entries, func(e entry) bool { return e.key == wish.key }) {
+	for _, want := range wanted {
+		if !slices.ContainsFunc(plan.own.entries, func(e entry) bool { return e.key == want.key }) {
 			continue
 		}
-		asked := wishes{wish}.settings(o.product)
-		switch key := wish.key; {
-		case len(unfulfilled(plan.next, wish)) > 0:
+		asked := desiredSettings{want}.settings(o.product)
+		switch key := want.key; {
+		case len(unfulfilled(plan.next, want)) > 0:
 			findings = append(findings, runner.Hint(fmt.Errorf("%s should be %s, but is %s %s, which overrides %s",
 				key, asked.shown(key), plan.next.shown(key), plan.next.origin(key), plan.own.name),
 				"remove it there, or make the inventory say the same"))
@@ -77,7 +77,7 @@ func reconcile(o *host, wanted wishes) (configPlan, error) {
 		case !isList(key) && theirs[key].source != "" && o.settings.text(key) != asked.text(key):
 			plan.warnings = append(plan.warnings, fmt.Sprintf("%s becomes %s; it was %s %s", key, asked.shown(key), theirs.shown(key), theirs.origin(key)))
 		case isComponentArg(key):
-			for _, text := range unfulfilled(o.settings, wish) {
+			for _, text := range unfulfilled(o.settings, want) {
 				if name := argName(text); lastArg(theirs.items(key), name) != "" {
 					plan.warnings = append(plan.warnings, fmt.Sprintf("%s gets another %s, after the one that it had by other means", key, name))
 				}
@@ -131,16 +131,16 @@ func checkFixed(o *host, a args, asked, next settings) error {
 }
 
 // checkResult refuses settings, whoever wrote them, that would kill the node or split the cluster.
-func checkResult(p product, role cluster.Role, m membership, next settings) error {
+func checkResult(p product, role cluster.Role, m joinPlan, next settings) error {
 	var findings []error
 	remove := func(key, format string, args ...any) {
 		findings = append(findings, runner.Hint(fmt.Errorf("%s is set %s, but %s", key, next.origin(key), fmt.Sprintf(format, args...)), "remove it there"))
 	}
-	if m.founds && next.text("server") != "" {
+	if m.bootstraps && next.text("server") != "" {
 		remove("server", "no server of the inventory holds a cluster to join")
 	}
 	if m.joins && role == cluster.Server && next.text("cluster-init") == "true" {
-		remove("cluster-init", "this server must join, and not found a second cluster")
+		remove("cluster-init", "this server must join, and not bootstrap a second cluster")
 	}
 	for _, key := range serverKeys {
 		// A variable that an agent does not know is harmless.

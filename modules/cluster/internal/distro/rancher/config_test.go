@@ -10,7 +10,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 )
 
-func wish(pairs ...string) (w wishes) {
+func desire(pairs ...string) (w desiredSettings) {
 	for i := 0; i < len(pairs); i += 2 {
 		w.set(pairs[i], pairs[i+1])
 	}
@@ -22,27 +22,27 @@ func TestOtherSourcesAreNeverReplacedSilently(t *testing.T) {
 	for _, c := range []struct {
 		name                            string
 		files                           map[string]string
-		wanted                          wishes
+		wanted                          desiredSettings
 		file, content, warning, refusal string
 	}{
-		{name: "a blank host", wanted: wish("debug", "true", "cluster-cidr", "10.42.0.0/16"), file: configFile, content: "debug: true\n"},
-		{name: "our own file is replaced whole", files: map[string]string{configFile: marker + "v: 2\n"}, wanted: wish("debug", "true"), file: configFile, content: "debug: true\n"},
-		{name: "nothing is missing", files: map[string]string{unitFile: vendorUnit}, wanted: wish("cluster-cidr", "10.50.0.0/16", "disable", "traefik"), file: configFile},
-		{name: "a list is added to", files: map[string]string{configFile: "disable: [traefik]"}, wanted: wish("disable", "traefik,servicelb"),
+		{name: "a blank host", wanted: desire("debug", "true", "cluster-cidr", "10.42.0.0/16"), file: configFile, content: "debug: true\n"},
+		{name: "our own file is replaced whole", files: map[string]string{configFile: marker + "v: 2\n"}, wanted: desire("debug", "true"), file: configFile, content: "debug: true\n"},
+		{name: "nothing is missing", files: map[string]string{unitFile: vendorUnit}, wanted: desire("cluster-cidr", "10.50.0.0/16", "disable", "traefik"), file: configFile},
+		{name: "a list is added to", files: map[string]string{configFile: "disable: [traefik]"}, wanted: desire("disable", "traefik,servicelb"),
 			file: dropIn, content: "disable+:\n  - \"servicelb\"\n"},
-		{name: "a value is replaced with a warning", files: map[string]string{configFile: "v: 2"}, wanted: wish("v", "4"),
+		{name: "a value is replaced with a warning", files: map[string]string{configFile: "v: 2"}, wanted: desire("v", "4"),
 			file: dropIn, content: "v: \"4\"\n", warning: "v becomes 4; it was 2 in " + configFile},
-		{name: "a secret is not named in it", files: map[string]string{unitFile + ".env": "K3S_TOKEN=old"}, wanted: wish("token", "new"),
+		{name: "a secret is not named in it", files: map[string]string{unitFile + ".env": "K3S_TOKEN=old"}, wanted: desire("token", "new"),
 			file: configFile, content: "token: \"new\"\n", warning: "token becomes a secret; it was a secret in " + unitFile + ".env"},
-		{name: "the unit wins", files: map[string]string{unitFile: vendorUnit}, wanted: wish("cluster-cidr", "10.60.0.0/16"), refusal: "in " + unitFile + ", which overrides"},
-		{name: "a list in the unit is added to", files: map[string]string{unitFile: vendorUnit}, wanted: wish("disable", "traefik,metrics-server"),
+		{name: "the unit wins", files: map[string]string{unitFile: vendorUnit}, wanted: desire("cluster-cidr", "10.60.0.0/16"), refusal: "in " + unitFile + ", which overrides"},
+		{name: "a list in the unit is added to", files: map[string]string{unitFile: vendorUnit}, wanted: desire("disable", "traefik,metrics-server"),
 			file: configFile, content: "disable:\n  - \"metrics-server\"\n"},
 		{name: "a component's flag in the unit wins", files: map[string]string{configFile: "kubelet-arg: [max-pods=50]", unitFile: "ExecStart=/k3s server --kubelet-arg --max-pods=99"},
-			wanted: wish("kubelet-arg", "max-pods=50"), refusal: "in " + unitFile + ", which overrides"},
-		{name: "a component's flag is replaced with a warning", files: map[string]string{configFile: "kubelet-arg: [max-pods=99]"}, wanted: wish("kubelet-arg", "max-pods=50"),
+			wanted: desire("kubelet-arg", "max-pods=50"), refusal: "in " + unitFile + ", which overrides"},
+		{name: "a component's flag is replaced with a warning", files: map[string]string{configFile: "kubelet-arg: [max-pods=99]"}, wanted: desire("kubelet-arg", "max-pods=50"),
 			file: dropIn, content: "kubelet-arg+:\n  - \"max-pods=50\"\n", warning: "kubelet-arg gets another max-pods, after the one that it had by other means"},
-		{name: "a later drop-in wins", files: map[string]string{configFile + ".d/90.yaml": "v: 2"}, wanted: wish("v", "4"), refusal: "v should be 4, but is 2 in " + configFile + ".d/90.yaml"},
-		{name: "a token file wins", files: map[string]string{configFile: "token-file: /t"}, wanted: wish("token", "new"), refusal: "the token comes from /t"},
+		{name: "a later drop-in wins", files: map[string]string{configFile + ".d/90.yaml": "v: 2"}, wanted: desire("v", "4"), refusal: "v should be 4, but is 2 in " + configFile + ".d/90.yaml"},
+		{name: "a token file wins", files: map[string]string{configFile: "token-file: /t"}, wanted: desire("token", "new"), refusal: "the token comes from /t"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			plan, err := reconcile(hostWith(t, "s1", c.files), c.wanted)
@@ -55,9 +55,9 @@ func TestOtherSourcesAreNeverReplacedSilently(t *testing.T) {
 	}
 }
 
-func TestReconcilingFulfilsTheWishesAndThenRests(t *testing.T) {
+func TestReconcilingGivesTheDesiredSettingsAndThenRests(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	some := func() (w wishes) {
+	some := func() (w desiredSettings) {
 		for range random.IntN(4) {
 			w.set([]string{"disable", "tls-san", "v", "cluster-domain"}[random.IntN(4)], []string{"a", "b", "cluster.local"}[random.IntN(3)])
 		}
@@ -123,7 +123,7 @@ func TestWhatAnEstablishedServerCannotChange(t *testing.T) {
 			c.args.CNI = "builtin"
 		}
 		o := holding(hostWith(t, "s1", c.files), "ca")
-		asked, _ := c.args.askedFor(k3s)
+		asked := c.args.askedFor(k3s)
 		plan, _ := reconcile(o, asked)
 		wantRefusal(t, checkFixed(o, c.args, asked.settings(k3s), plan.next), c.want)
 		wantRefusal(t, checkFixed(hostWith(t, "blank", c.files), c.args, asked.settings(k3s), plan.next), "")
@@ -132,20 +132,20 @@ func TestWhatAnEstablishedServerCannotChange(t *testing.T) {
 
 func TestLeftoverSettingsThatWouldDoHarm(t *testing.T) {
 	of := func(files map[string]string) settings { return hostWith(t, "n", files).settings }
-	wantRefusal(t, checkResult(k3s, cluster.Server, membership{joins: true}, of(map[string]string{unitFile: vendorUnit})), "cluster-init is set in "+unitFile)
-	wantRefusal(t, checkResult(k3s, cluster.Server, membership{}, of(map[string]string{unitFile: vendorUnit})), "")
-	wantRefusal(t, checkResult(k3s, cluster.Server, membership{founds: true}, of(map[string]string{configFile: "server: https://a:6443"})), "no server of the inventory holds")
+	wantRefusal(t, checkResult(k3s, cluster.Server, joinPlan{joins: true}, of(map[string]string{unitFile: vendorUnit})), "cluster-init is set in "+unitFile)
+	wantRefusal(t, checkResult(k3s, cluster.Server, joinPlan{}, of(map[string]string{unitFile: vendorUnit})), "")
+	wantRefusal(t, checkResult(k3s, cluster.Server, joinPlan{bootstraps: true}, of(map[string]string{configFile: "server: https://a:6443"})), "no server of the inventory holds")
 	onAgent := of(map[string]string{configFile + ".d/a.yaml": "tls-san: [a]"})
-	wantRefusal(t, checkResult(k3s, cluster.Agent, membership{}, onAgent), "kills a k3s agent")
-	wantRefusal(t, checkResult(rke2, cluster.Agent, membership{}, onAgent), "")
+	wantRefusal(t, checkResult(k3s, cluster.Agent, joinPlan{}, onAgent), "kills a k3s agent")
+	wantRefusal(t, checkResult(rke2, cluster.Agent, joinPlan{}, onAgent), "")
 	wantRefusal(t, checkFormat(configFile, markerStart+"2. Changes"), "newer runner")
 	wantRefusal(t, checkFormat(configFile, marker), "")
 }
 
 func TestServersMustAgree(t *testing.T) {
-	own := desired{settings: wish("disable", "a,b", "agent-token", "one", "v", "2").settings(k3s), token: "same"}
+	own := desired{settings: desire("disable", "a,b", "agent-token", "one", "v", "2").settings(k3s), token: "same"}
 	other := func(t token, pairs ...string) map[string]desired {
-		return map[string]desired{"s2": {settings: wish(pairs...).settings(k3s), token: t}}
+		return map[string]desired{"s2": {settings: desire(pairs...).settings(k3s), token: t}}
 	}
 	wantRefusal(t, checkServersAgree(own, other("", "disable", "b,a", "agent-token", "one", "cluster-domain", "cluster.local")), "")
 	wantRefusal(t, checkServersAgree(own, other("same", "disable", "a", "agent-token", "one")), "disable must be equal on all servers, but is a,b here and a on s2")
@@ -153,11 +153,11 @@ func TestServersMustAgree(t *testing.T) {
 	wantRefusal(t, checkServersAgree(own, other("other", "disable", "a,b", "agent-token", "one")), "cluster_token must be equal")
 
 	member := asPeer(hostWith(t, "s2", map[string]string{configFile: "embedded-registry: true\ndisable: [servicelb]"}))
-	wantRefusal(t, checkJoinerAgrees(wish("embedded-registry", "true", "disable", "servicelb,traefik").settings(k3s), member), "")
-	wantRefusal(t, checkJoinerAgrees(wish("disable", "servicelb").settings(k3s), member), "embedded-registry must be equal on all servers, but is false here and true on s2")
-	wantRefusal(t, checkJoinerAgrees(wish("embedded-registry", "true").settings(k3s), member), "is unset here and servicelb on s2")
+	wantRefusal(t, checkJoinerAgrees(desire("embedded-registry", "true", "disable", "servicelb,traefik").settings(k3s), member), "")
+	wantRefusal(t, checkJoinerAgrees(desire("disable", "servicelb").settings(k3s), member), "embedded-registry must be equal on all servers, but is false here and true on s2")
+	wantRefusal(t, checkJoinerAgrees(desire("embedded-registry", "true").settings(k3s), member), "is unset here and servicelb on s2")
 
 	wantRefusal(t, checkAgentToken("same", "s1", own), "")
 	wantRefusal(t, checkAgentToken("one", "s1", own), "")
-	wantRefusal(t, checkAgentToken("typo", "s1", own), "not the one that s1 will found")
+	wantRefusal(t, checkAgentToken("typo", "s1", own), "not the one that s1 will bootstrap")
 }

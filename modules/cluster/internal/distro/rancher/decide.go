@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/runner"
 )
 
@@ -28,12 +31,12 @@ func (n *node) decide(ctx context.Context) (own source, err error) {
 	if !n.host.established() {
 		n.result.NodeName = n.self.Name
 	}
-	n.membership, err = decideMembership(situation{host: n.host, isServer: n.isServer(), servers: n.servers, peers: n.peers,
+	n.joinPlan, err = decideJoin(situation{host: n.host, isServer: n.isServer(), servers: n.servers, peers: n.peers,
 		given: token(n.ClusterToken), hasEndpoint: endpoint.Host != ""})
 	if err != nil {
 		return own, err
 	}
-	mask(n.h, n.membership.token.password())
+	n.h.Secret(n.joinPlan.token.password())
 	if err := n.readRestored(ctx); err != nil {
 		return own, err
 	}
@@ -52,11 +55,11 @@ func (n *node) decide(ctx context.Context) (own source, err error) {
 }
 
 func (n *node) chooseJoinURL(ctx context.Context, endpoint cluster.Endpoint) (string, error) {
-	m := n.membership
+	m := n.joinPlan
 	switch {
-	case !m.joins && n.lostEntrance(ctx):
+	case !m.joins && n.lostJoinTarget(ctx):
 	// Any other established server ignores its URL, so changing that would only restart it.
-	case m.founds, !m.joins && (n.isServer() || endpoint.Host == ""):
+	case m.bootstraps, !m.joins && (n.isServer() || endpoint.Host == ""):
 		return "", nil
 	case endpoint.Host != "" && !n.bypassesEndpoint():
 		return n.product.joinURL(endpoint), nil
@@ -68,10 +71,10 @@ func (n *node) chooseJoinURL(ctx context.Context, endpoint cluster.Endpoint) (st
 }
 
 // checkRegistered lists the cluster's Nodes when they matter: for a join, or in place of a server that could not be asked.
-func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
-	m := n.membership
+func (n *node) checkRegistered(ctx context.Context) (map[string]*corev1.Node, error) {
+	m := n.joinPlan
 	if m.awaits != "" {
-		n.deferred = runner.Hint(fmt.Errorf("%s has not founded the cluster yet", m.awaits), "install %s first; it is the first server of the inventory", m.awaits)
+		n.deferred = runner.Hint(fmt.Errorf("%s has not bootstrapped the cluster yet", m.awaits), "install %s first; it is the first server of the inventory", m.awaits)
 	}
 	if m.through == nil || !m.joins && len(n.peers.unknown()) == 0 {
 		return nil, nil
@@ -82,12 +85,12 @@ func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
 		}
 		return nil, nil
 	}
-	listed, err, _ := runner.State[looks](n.h).Do("the Nodes of "+strings.Join(n.servers, ","), func() (any, error) { return n.peers.nodes(ctx, "") })
-	registered, _ := listed.([]registration)
+	listed, err, _ := runner.State[looks](n.h).Do("the Nodes of "+strings.Join(n.servers, ","), func() (any, error) { return n.peers.nodes(ctx) })
+	registered, _ := listed.(map[string]*corev1.Node)
 	if !m.joins {
 		return registered, nil
 	}
-	if err != nil {
+	if err := n.uncheckedIfForbidden("whether the cluster has a Node of this name", err); err != nil {
 		n.deferred = runner.Hint(fmt.Errorf("the cluster on %s does not answer: %w", n.peers.members().names(), err), "start its servers first")
 	}
 	return registered, checkFreshName(n.self.Name, n.self.Address().String(), n.isServer(), n.host.data.hasPassword, registered)
@@ -95,14 +98,14 @@ func (n *node) checkRegistered(ctx context.Context) ([]registration, error) {
 
 func (n *node) decideSettings() (source, error) {
 	wanted := n.identity(merge(nil, n.host.ownConfig()))
-	for _, wish := range n.asked {
-		wanted.set(wish.key, wish.values...)
+	for _, want := range n.asked {
+		wanted.set(want.key, want.values...)
 	}
 	n.askForOptions(&wanted)
 	config, overridden := reconcile(n.host, n.withoutImpliedNames(wanted))
 	n.next = config.next
-	// The first refusal says all; that another source would override the same wish adds nothing.
-	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.membership, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
+	// The first refusal says all; that another source would override the same setting adds nothing.
+	if err := cmp.Or(checkServerRole(n.host, n.ServerRole, n.joinPlan, n.next), checkFixed(n.host, n.args, n.asked.settings(n.product), n.next), overridden); err != nil {
 		return config.own, err
 	}
 	if n.restored != nil {
@@ -113,7 +116,7 @@ func (n *node) decideSettings() (source, error) {
 	for _, warning := range config.warnings {
 		n.h.Warn("%s", warning)
 	}
-	return config.own, checkResult(n.product, n.role(), n.membership, n.next)
+	return config.own, checkResult(n.product, n.role(), n.joinPlan, n.next)
 }
 
 // checkPlace refuses to rename an established node or to move its data.
@@ -140,18 +143,15 @@ func (n *node) checkNetwork(ctx context.Context) error {
 	if n.host.established() {
 		return nil
 	}
-	network, err := cluster.ReadNetwork(ctx, n.h)
-	if errors.Is(err, cluster.ErrNoIPTool) {
-		n.h.Warn("whether the cluster's ranges overlap this host's networks is unchecked: %v", err)
-		return nil
-	} else if err != nil {
+	network, known, err := installer.ReadNetwork(ctx, n.h)
+	if !known {
 		return err
 	}
 	if !slices.ContainsFunc(network.Routes, func(r cluster.Route) bool { return r.To.Bits() == 0 }) {
 		n.h.Warn("the host has no default route, which %s needs even offline; one that leads nowhere will do", n.product.name())
 	}
 	podText, serviceText := n.PodRange(n.product.Name()), n.ServiceRange(n.product.Name())
-	if through := n.membership.through; through != nil {
+	if through := n.joinPlan.through; through != nil {
 		podText, serviceText = through.host.settings.text("cluster-cidr"), through.host.settings.text("service-cidr")
 	}
 	pods, podErr := cluster.ParseRanges("cluster-cidr", podText)
@@ -161,7 +161,7 @@ func (n *node) checkNetwork(ctx context.Context) error {
 
 // checkAgreement compares this node with the servers, as they are and as this run wants them.
 func (n *node) checkAgreement() error {
-	m := n.membership
+	m := n.joinPlan
 	if !n.isServer() {
 		return checkAgentToken(token(n.ClusterToken), m.awaits, n.desiredOf(m.awaits)[m.awaits])
 	}

@@ -13,23 +13,9 @@ func (n *node) egressPath() string { return n.product.traits.ConfigDir + "/runne
 
 func (n *node) egressDropInPath() string { return n.unitPath() + ".d/runner-egress.conf" }
 
-// planTrust asks the host only if it has, or has had, settings of ours.
-func (n *node) planTrust(ctx context.Context, had bool) error {
-	settings, err := egress.Read(ctx, n.h)
-	if err != nil || len(settings.Authorities) == 0 && !had {
-		return err
-	}
-	changes, err := settings.PlanTrust(ctx, n.h)
-	n.changes = append(n.changes, changes...)
-	return err
-}
-
 func (n *node) planEgress(ctx context.Context) error {
 	file, dropIn := n.infos[n.egressPath()], n.infos[n.egressDropInPath()]
-	settings, err := egress.Read(ctx, n.h)
-	if err == nil {
-		err = n.planTrust(ctx, file.Exists())
-	}
+	settings, err := n.changes.PlanTrust(ctx, n.h, file.Exists())
 	switch {
 	case err != nil:
 		return err

@@ -1,16 +1,15 @@
 package rancher
 
 import (
-	"context"
 	"errors"
 	"path"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
-	"example.com/runner/runner"
 )
 
 // plannedFile is a file to write, with the texts that its diff shows if it is secret.
@@ -40,9 +39,9 @@ func (n *node) write(kind string, file plannedFile, info hostfs.Info) error {
 		n.unitChanged = n.unitChanged || kind == "unit"
 	}
 	if kind != "" {
-		n.inputs[file.Path] = input{kind: kind, digest: file.Content.SHA256}
+		n.inputs[file.Path] = units.Input{Kind: kind, Digest: file.Content.SHA256}
 	}
-	n.changes = append(n.changes, changes...)
+	n.changes.Add(changes...)
 	return nil
 }
 
@@ -53,7 +52,7 @@ func (n *node) remove(info hostfs.Info, shown string) error {
 		changes[i].Before, changes[i].After = shown, ""
 	}
 	delete(n.inputs, info.Path)
-	n.changes = append(n.changes, changes...)
+	n.changes.Add(changes...)
 	return err
 }
 
@@ -92,13 +91,13 @@ func (n *node) planRecorder() error {
 	n.changes = nil
 	err := errors.Join(n.write("", publicFile(n.recorderPath(), script), n.infos[n.recorderPath()]),
 		n.write("unit", publicFile(n.dropInPath(), dropIn), n.infos[n.dropInPath()]))
-	n.changes = append(n.changes, later...)
+	n.changes.Add(later...)
 	return err
 }
 
 func (n *node) planReload() {
 	if n.unitChanged || n.host.unit.NeedsReload || !n.host.unit.Exists() {
-		n.changes = append(n.changes, units.DaemonReload())
+		n.changes.Add(units.DaemonReload())
 	}
 }
 
@@ -120,9 +119,7 @@ func (n *node) planTemplates() error {
 		}
 		n.h.Warn("%s holds only imports and version = 2, which hides all of the containerd settings of %s; it is removed from %s, and kept there as %[1]s.before-runner",
 			path.Base(template.Path), n.product.name(), path.Dir(template.Path))
-		n.changes = append(n.changes, runner.Change{Summary: "keep a copy of " + template.Path, Apply: func(ctx context.Context, h runner.Writer) error {
-			return h.Run(ctx, "cp", "-p", "--", template.Path, template.Path+".before-runner")
-		}})
+		n.changes.Add(hostcmd.Change("keep a copy of "+template.Path, "cp", "-p", "--", template.Path, template.Path+".before-runner"))
 		if err := n.remove(hostfs.Info{Path: template.Path, Kind: hostfs.Regular}, template.Content); err != nil {
 			return err
 		}

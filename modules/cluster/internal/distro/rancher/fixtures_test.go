@@ -39,14 +39,14 @@ func hostWith(t *testing.T, name string, files map[string]string) *host {
 	return o
 }
 
-func secure(authority, user, password string) token {
-	return token("K10" + digest(authority) + "::" + user + ":" + password)
+func secure(ca, user, password string) token {
+	return token("K10" + digest(ca) + "::" + user + ":" + password)
 }
 
 // holding makes o a running server of the cluster that has this CA.
-func holding(o *host, authority string) *host {
-	o.data = nodeData{etcd: true, joined: true, serverCA: authority,
-		token: secure(authority, "server", "for-servers"), agentToken: secure(authority, "node", "for-agents")}
+func holding(o *host, ca string) *host {
+	o.data = nodeData{etcd: true, joined: true, serverCA: ca,
+		token: secure(ca, "server", "for-servers"), agentToken: secure(ca, "node", "for-agents")}
 	o.unit = units.State{Name: "k3s", ActiveState: "active"}
 	return o
 }

@@ -10,7 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -60,9 +62,7 @@ func (n *node) planImages(ctx context.Context) error {
 	// Ahead of an upgrade, the node still runs what the old archives hold.
 	if n.Only != "images" {
 		for _, name := range slices.Sorted(maps.Keys(sizes)) {
-			n.changes = append(n.changes, runner.Change{Summary: "remove " + folder + name, Apply: func(ctx context.Context, h runner.Writer) error {
-				return h.Run(ctx, "rm", "-f", "--", folder+name)
-			}})
+			n.changes.Add(hostcmd.Change("remove "+folder+name, "rm", "-f", "--", folder+name))
 		}
 	}
 	return nil
@@ -88,17 +88,15 @@ func (n *node) sendArchive(ctx context.Context, archive artifact.Archive, dest s
 	if err != nil {
 		return err
 	}
-	changes, err := hostfs.File{Path: dest, Content: content, Attrs: hostfs.Attrs{Mode: "0600"}}.Changes(hostfs.Info{Path: dest, Kind: hostfs.Missing})
-	n.changes = append(n.changes, changes...)
-	return err
+	return n.changes.Take(hostfs.File{Path: dest, Content: content, Attrs: hostfs.Attrs{Mode: "0600"}}.Changes(hostfs.Info{Path: dest, Kind: hostfs.Missing}))
 }
 
 func (n *node) ctrImages(args ...string) runner.Command {
-	program := []string{n.binary, "ctr"}
+	binary := []string{n.binary, "ctr"}
 	if n.product.packaged {
-		program = []string{n.dataDir + "/bin/ctr"}
+		binary = []string{n.dataDir + "/bin/ctr"}
 	}
-	return runner.Command{Args: slices.Concat(program, []string{"--address", "/run/k3s/containerd/containerd.sock", "--namespace", "k8s.io", "images"}, args),
+	return runner.Command{Args: slices.Concat(binary, []string{"--address", n.product.traits.RuntimeSocket, "--namespace", "k8s.io", "images"}, args),
 		Env: map[string]string{n.product.variable("DATA_DIR"): n.dataDir}}
 }
 
@@ -113,15 +111,10 @@ func (n *node) planImports(ctx context.Context, byFile map[string]artifact.Archi
 		n.h.Warn("whether containerd has the bundle's images is unchecked: %v", err)
 		return nil
 	}
-	digests := map[string]string{}
-	for line := range strings.Lines(result.Stdout) {
-		if words := strings.Fields(line); len(words) > 2 {
-			digests[words[0]] = words[2]
-		}
-	}
+	digests := installer.ImageDigests(result.Stdout)
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		if archive := byFile[file]; digests[archive.Image] != archive.Digest {
-			n.changes = append(n.changes, runner.Change{Summary: "load the image " + archive.Image, Apply: func(ctx context.Context, h runner.Writer) error {
+			n.changes.Add(runner.Change{Summary: "load the image " + archive.Image, Apply: func(ctx context.Context, h runner.Writer) error {
 				runner.Progress(ctx, "loading %s", archive.Image)
 				return h.Do(ctx, n.ctrImages("import", file))
 			}})
@@ -135,7 +128,7 @@ func (n *node) planImagesAlone(ctx context.Context) error {
 	if n.version = n.host.onDisk; !n.host.established() {
 		return nil
 	}
-	if err := n.planTrust(ctx, false); err != nil {
+	if _, err := n.changes.PlanTrust(ctx, n.h, false); err != nil {
 		return err
 	}
 	return n.planImages(ctx)

@@ -18,19 +18,17 @@ func (p product) Observe(ctx context.Context, h runner.Reader, role cluster.Role
 	if err == nil && o.role == "" && role != cluster.Agent && o.installation().Role == cluster.Agent {
 		o, err = readHost(ctx, h, p, cluster.Agent, "") // only its data has shown which unit is the node's
 	}
-	if err != nil {
-		return nil, err
-	}
-	return o, nil
+	return o, err
 }
 
 func (o *host) serverFile(name string) string { return path.Join(o.dataDir, "server", name) }
 
 // Info implements cluster.Node.
 func (o *host) Info() cluster.Info {
+	foreign, _ := o.found.Node(o.product.Name())
 	info := cluster.Info{
-		Installation: o.installation(), Installed: o.unit.Exists() && o.binary != "", Unit: o.unit,
-		StartedVersion: o.started.version.Text(), BinaryVersion: o.onDisk.Text(),
+		Installation: o.installation(), Foreign: foreign.Distribution, Installed: o.unit.Exists() && o.binary != "", Unit: o.unit,
+		StartedVersion: o.startedVersion().Text(), BinaryVersion: o.onDisk.Text(),
 		NodeName: o.settings.text("node-name"), RegisteredName: certs.RegisteredName(o.data.kubeletCert),
 		ServerRole: o.settings.serverRole(), WithoutNode: o.settings.on("disable-agent"),
 		DataDir: o.dataDir, SnapshotDir: cmp.Or(o.settings.text("etcd-snapshot-dir"), o.serverFile("db/snapshots")),

@@ -22,7 +22,7 @@ func (o *host) PlanRejoin(ctx context.Context, h runner.Reader, to cluster.Endpo
 	if err := checkFormat(own.name, o.files[own.name]); err != nil {
 		return nil, err
 	}
-	entries := wishes(slices.Clone(own.entries))
+	entries := desiredSettings(slices.Clone(own.entries))
 	// In the place where an install writes it, so that the next one changes nothing.
 	if !slices.ContainsFunc(entries, func(e entry) bool { return e.key == "server" }) {
 		entries = slices.Insert(entries, 0, entry{key: "server"})

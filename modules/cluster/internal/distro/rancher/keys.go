@@ -77,7 +77,7 @@ func (p product) checkKey(role cluster.Role, key string) error {
 	case argumentFor[key] != "":
 		return runner.Hint(fmt.Errorf("%s cannot set %s", where, key), "use %s", argumentFor[key])
 	case key == "cluster-init" || strings.HasPrefix(key, "cluster-reset"):
-		return runner.Hint(fmt.Errorf("%s cannot set %s", where, key), "remove it: which server founds the cluster is decided by asking all of them")
+		return runner.Hint(fmt.Errorf("%s cannot set %s", where, key), "remove it: which server bootstraps the cluster is decided by asking all of them")
 	case slices.Contains(p.lacks, key):
 		return runner.Hint(fmt.Errorf("%s has %s, which %s does not have", where, key, p.name()), "remove it")
 	case role == cluster.Agent && p.strictAgent && !slices.Contains(agentKeys, key):

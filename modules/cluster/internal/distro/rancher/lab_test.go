@@ -214,6 +214,18 @@ func failingJoins(t *testing.T, p pair) {
 	project.Converge(p.install("agent", ""))
 }
 
+func TestAJoinGoesOnUncheckedWhereSSHForwardsNothing(t *testing.T) {
+	p := newPair(t, k3s)
+	const restart = `; systemctl restart ssh; for i in $(seq 100); do grep -q ':0016 00000000:0000 0A' /proc/net/tcp && break; sleep 0.1; done`
+	project := p.project(t)
+	project.Run(p.install("server", "version: "+standin.K3s)).WantChanged()
+	for _, h := range p.lab.Hosts {
+		alter(t, h, "echo 'AllowTcpForwarding no' >/etc/ssh/sshd_config.d/00-test.conf"+restart, "rm /etc/ssh/sshd_config.d/00-test.conf"+restart)
+	}
+	project.Run(p.install("agent", "wait: 60")).WantChanged("is unchecked, since its sshd forbids forwarding", "whether k3s-agent serves is unchecked")
+	p.server.Eventually(t, time.Minute, "k3s kubectl get node "+p.agent.Name)
+}
+
 func TestARangeThatHidesTheHostsNetwork(t *testing.T) {
 	p := newPair(t, k3s)
 	files := p.server.Fingerprint(t)

@@ -9,8 +9,12 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/fstab"
+	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -30,7 +34,7 @@ type machine struct {
 	commands              []string // those of kubectl, crictl and ctr that exist
 	templates             filedump.Files
 	// inputs is what the service would start with now, and startedAt when it did start, if that is known.
-	inputs    map[string]input
+	inputs    units.Inputs
 	startedAt int64
 }
 
@@ -52,67 +56,48 @@ if [ -e /sys/fs/selinux/enforce ]; then
 	for policy in "/usr/share/selinux/packages/$name.pp"*; do exists policy "$policy"; done
 	(. /etc/os-release; fact os-family "$ID $ID_LIKE"; fact os-major "${VERSION_ID%%.*}")
 fi
-for tool in kubectl crictl ctr; do command -v "$tool" >/dev/null && fact command "$tool"; done
+fact commands "$(for tool in kubectl crictl ctr; do command -v "$tool" >/dev/null && echo "$tool"; done)"
 dump template "$data/agent/etc/containerd/config.toml.tmpl" "$data/agent/etc/containerd/config-v3.toml.tmpl"
 started=$(TZ=UTC systemctl show -p ExecMainStartTimestamp -- "$unit.service")
 [ -z "${started#*=}" ] || fact started "$(date -d "${started#*=}" +%s 2>/dev/null)"`
 
-// quickSums has listInputs give the large binary to OpenSSL, which is the faster.
-const quickSums = `sha256sum() { [ "$kind" = binary ] && openssl dgst -sha256 -r <"$file" 2>/dev/null || command sha256sum; }
-`
-
 func readMachine(ctx context.Context, h runner.Reader, o *host, dataDir string) (machine, error) {
-	listing := runner.Command{Script: quickSums + listInputs + o.product.listPolicies(), Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}}
-	results, err := h.ReadAll(ctx, runner.Command{Script: machineScript, Args: []string{o.product.name(), o.unit.Name, dataDir, o.binary}}, listing)
-	if err != nil {
-		return machine{}, err
-	}
-	facts, err := filedump.Parse(results[0])
-	if err := errors.Join(err, runner.ExitError(listing, results[1])); err != nil {
-		return machine{}, err
-	}
+	var facts filedump.Files
+	var inputs string
+	var reads batch.Reads
+	batch.Ask(&reads, &facts, runner.Command{Script: machineScript, Args: []string{o.product.name(), o.unit.Name, dataDir, o.binary}}, filedump.Parse)
+	reads.Text(&inputs, runner.Command{Script: listNow + o.product.listPolicies(),
+		Args: []string{o.unit.Name, o.configFile, o.settings.text("private-registry"), dataDir}})
+	err := reads.Run(ctx, h)
 	m := parseMachine(facts)
-	m.inputs = parseInputs(results[1].Stdout)
-	return m, nil
+	m.inputs = units.ParseInputs(inputs)
+	return m, err
 }
+
+// listNow is listInputs with the quicker hash. The recorder's own text stays as hosts have it.
+var listNow = "# shellcheck disable=SC2046 # it splits lists of files\n" + hostfs.SHA256Function + strings.Replace(listInputs, "sha256sum <", "sha256_of ", 1)
 
 func parseMachine(facts filedump.Files) machine {
-	text, has := map[string]string{}, map[string]bool{}
-	m := machine{templates: facts.Of("template")}
-	for _, fact := range facts {
-		text[fact.Kind], has[fact.Kind] = strings.TrimSpace(fact.Content), true
-		if fact.Kind == "command" {
-			m.commands = append(m.commands, fact.Content)
+	text := func(kind string) string { return strings.TrimSpace(facts.Text(kind)) }
+	m := machine{templates: facts.Of("template"), commands: strings.Fields(text("commands"))}
+	m.architecture, m.hostname = text("architecture"), strings.ToLower(text("hostname"))
+	m.localUnusable, m.cloudSetup, m.fapolicyd, m.rpmInstalled = facts.Has("local-unusable"), facts.Has("cloud-setup"), facts.Has("fapolicyd"), facts.Has("rpm")
+	m.selinux = map[string]string{"0": "permissive", "1": "enforcing"}[text("selinux")]
+	m.binaryLabel, m.hasPolicy, m.osFamily = text("label"), facts.Has("policy"), strings.Fields(text("os-family"))
+	// Both stay zero where they are unknown.
+	m.osMajor, _ = strconv.Atoi(text("os-major"))
+	m.startedAt, _ = strconv.ParseInt(text("started"), 10, 64)
+	_, m.localMounted = fstab.At(text("mounts"), "/usr/local")
+	var holder fstab.Entry // of the data
+	for _, mount := range fstab.Entries(text("mounts")) {
+		if strings.HasPrefix(text("data")+"/", strings.TrimSuffix(mount.Path, "/")+"/") && len(mount.Path) >= len(holder.Path) {
+			holder = mount
 		}
 	}
-	m.architecture, m.hostname = text["architecture"], strings.ToLower(text["hostname"])
-	m.localUnusable, m.cloudSetup, m.fapolicyd, m.rpmInstalled = has["local-unusable"], has["cloud-setup"], has["fapolicyd"], has["rpm"]
-	m.selinux = map[string]string{"0": "permissive", "1": "enforcing"}[text["selinux"]]
-	m.binaryLabel, m.hasPolicy, m.osFamily = text["label"], has["policy"], strings.Fields(text["os-family"])
-	// Both stay zero where they are unknown.
-	m.osMajor, _ = strconv.Atoi(text["os-major"])
-	m.startedAt, _ = strconv.ParseInt(text["started"], 10, 64)
-	local, _ := mountOf(text["mounts"], "/usr/local")
-	m.localMounted = local == "/usr/local"
-	if point, options := mountOf(text["mounts"], text["data"]); slices.Contains(options, "noexec") {
-		m.noexecMount = point
+	if slices.Contains(strings.Split(holder.Options, ","), "noexec") {
+		m.noexecMount = holder.Path
 	}
 	return m
-}
-
-// mountOf finds the mount that holds a path, in the text of /proc/mounts.
-func mountOf(mounts, target string) (point string, options []string) {
-	for line := range strings.Lines(mounts) {
-		fields := strings.Fields(line)
-		if len(fields) < 4 {
-			continue
-		}
-		candidate := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\134`, `\`).Replace(fields[1])
-		if strings.HasPrefix(target+"/", strings.TrimSuffix(candidate, "/")+"/") && len(candidate) >= len(point) {
-			point, options = candidate, strings.Split(fields[3], ",")
-		}
-	}
-	return point, options
 }
 
 // prefix is the folder above bin, by the vendor's rule for a new installation.
@@ -129,11 +114,9 @@ func (p product) prefix(o *host, m machine) string {
 // checkHost refuses a host that this node cannot run on.
 func checkHost(p product, role cluster.Role, o *host, m machine, dataDir string) error {
 	var findings []error
-	for _, other := range o.found {
-		if other.Distribution != p.Name() && other.Role != "" {
-			findings = append(findings, runner.Hint(fmt.Errorf("the host is already a %s %s", other.Distribution, other.Role),
-				"remove %s from it first, or set distribution to %s", other.Distribution, other.Distribution))
-		}
+	if other, found := o.found.Node(p.Name()); found {
+		findings = append(findings, runner.Hint(fmt.Errorf("the host is already a %s %s", other.Distribution, other.Role),
+			"remove %s from it first, or set distribution to %s", other.Distribution, other.Distribution))
 	}
 	installation, _ := o.found.Of(p.Name())
 	findings = append(findings, installation.CheckUnit())

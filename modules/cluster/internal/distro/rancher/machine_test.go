@@ -8,6 +8,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/units"
 )
 
 func facts(pairs ...string) machine {
@@ -105,19 +106,19 @@ func TestWhichContainerdTemplatesAreRemoved(t *testing.T) {
 
 func TestRestartReasons(t *testing.T) {
 	const listing = "binary 100 aa /usr/local/bin/k3s\nconfig 300 bb /etc/my config.yaml\nregistries 100 cc /r.yaml\n"
-	record := recordHeading + "run1\n" + listing + "version k3s version v1.33.4+k3s2 (abc)\n"
-	started := parseStartRecord(record, "run1")
-	if started.version.String() != "v1.33.4+k3s2" || restartReasons(started.inputs, parseInputs(strings.ReplaceAll(listing, "100", "999"))) != nil {
+	record := units.StartRecordHeading + "run1\n" + listing + "version k3s version v1.33.4+k3s2 (abc)\n"
+	started := units.ParseStartRecord(record, "run1")
+	if (&host{started: started}).startedVersion().String() != "v1.33.4+k3s2" || restartReasons(started.Inputs, units.ParseInputs(strings.ReplaceAll(listing, "100", "999"))) != nil {
 		t.Errorf("files that were only touched are no reason; the record is %+v", started)
 	}
-	got := restartReasons(started.inputs, parseInputs("binary 1 aa /usr/local/bin/k3s\nconfig 1 b2 /etc/my config.yaml\nenvironment 1 dd /etc/default/k3s\n"))
+	got := restartReasons(started.Inputs, units.ParseInputs("binary 1 aa /usr/local/bin/k3s\nconfig 1 b2 /etc/my config.yaml\nenvironment 1 dd /etc/default/k3s\n"))
 	if want := []string{"the environment file /etc/default/k3s is new", "the config /etc/my config.yaml changed", "the registries file /r.yaml is removed"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-	if parseStartRecord(record, "run2").inputs != nil || parseStartRecord(strings.Replace(record, " 1 ", " 2 ", 1), "run1").inputs != nil {
+	if units.ParseStartRecord(record, "run2").Inputs != nil || units.ParseStartRecord(strings.Replace(record, " 1 ", " 2 ", 1), "run1").Inputs != nil {
 		t.Error("a record of another start, or in another format, counts")
 	}
-	if got := restartReasons(presumeStart(started.inputs, 200), started.inputs); !slices.Equal(got, []string{"the config /etc/my config.yaml changed"}) {
+	if got := restartReasons(presumeStart(started.Inputs, 200), started.Inputs); !slices.Equal(got, []string{"the config /etc/my config.yaml changed"}) {
 		t.Errorf("without a record, got %q", got)
 	}
 }

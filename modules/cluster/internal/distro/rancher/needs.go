@@ -26,9 +26,8 @@ func Needs() []needs.Part {
 }
 
 func (a args) gather(ctx context.Context, h runner.Reader, l *needs.List, p product) error {
-	version, versionErr := l.Release(ctx, h, a.versionArgs, p.Name(), a.Version)
-	asked, err := a.askedFor(p)
-	if err := errors.Join(versionErr, err); err != nil {
+	version, err := l.Release(ctx, h, a.versionArgs, p.Name(), a.Version)
+	if err != nil {
 		return err
 	}
 	for _, architecture := range l.All {
@@ -45,7 +44,7 @@ func (a args) gather(ctx context.Context, h runner.Reader, l *needs.List, p prod
 			continue
 		}
 		// A server's settings decide what runs on the agents too.
-		for _, network := range asked.settings(p).items(p.cniKey) {
+		for _, network := range a.askedFor(p).settings(p).items(p.cniKey) {
 			if network != "none" {
 				l.AddFile(needs.File{File: p.imageArchive(release, architecture, network), ImagesFor: architecture})
 			}

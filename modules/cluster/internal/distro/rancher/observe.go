@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/cluster/internal/versions"
@@ -20,7 +21,7 @@ type host struct {
 	product product
 	name    string
 	found   cluster.Installations
-	// role and binary are empty on a host that has neither unit nor program.
+	// role and binary are empty on a host that has neither unit nor binary.
 	role   cluster.Role
 	binary string
 	unit   units.State
@@ -33,7 +34,7 @@ type host struct {
 	dataDir    string
 	// onDisk is zero without a binary that runs.
 	onDisk  versions.Version
-	started startRecord
+	started units.StartRecord
 	data    nodeData
 	// unreadable and defect are as in cluster.Info.
 	unreadable, defect error
@@ -101,30 +102,22 @@ func (o *host) checkReadable() error { return cmp.Or(o.defect, o.unreadable) }
 // configured place has none.
 func readHost(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {
 	names := []string{p.traits.ServerUnit, p.traits.AgentUnit}
-	results, err := h.ReadAll(ctx, cluster.DetectCommand(), units.Show(names...),
-		runner.Command{Script: launchScript, Args: names}, runner.Command{Script: configScript, Args: []string{p.defaultConfigFile()}})
-	if err != nil {
-		return nil, err
-	}
 	o := &host{product: p, name: h.Name(), files: map[string]string{}}
-	unitFiles, err := filedump.Parse(results[2])
+	var unitFiles, configs filedump.Files
+	var reads batch.Reads
+	states := map[string]units.State{}
+	batch.Ask(&reads, &unitFiles, runner.Command{Script: launchScript, Args: names}, filedump.Parse)
+	batch.Ask(&reads, &configs, runner.Command{Script: configScript, Args: []string{p.defaultConfigFile()}}, filedump.Parse)
+	batch.Ask(&reads, &o.found, cluster.DetectCommand(), cluster.ParseDetected)
+	reads.Units(states, names...)
+	err := reads.Run(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	if o.found, err = cluster.ParseDetected(results[0]); err != nil {
-		return nil, err
-	}
-	states, err := units.Parse(results[1], names...)
-	if err != nil {
-		return nil, err
-	}
-	o.takeUnit(role, states[0], states[1], unitFiles)
-	configs, err := filedump.Parse(results[3])
-	if o.configFile != p.defaultConfigFile() {
-		configs, err = filedump.Read(ctx, h, configScript, o.configFile)
-	}
-	if err != nil {
-		return nil, err
+	if o.takeUnit(role, states[names[0]], states[names[1]], unitFiles); o.configFile != p.defaultConfigFile() {
+		if configs, err = filedump.Read(ctx, h, configScript, o.configFile); err != nil {
+			return nil, err
+		}
 	}
 	o.takeConfigs(configs)
 	err = o.readData(ctx, h, o.configuredDataDir())
@@ -189,7 +182,7 @@ func (o *host) settingsWith(configs []source) settings {
 }
 
 func (o *host) readData(ctx context.Context, h runner.Reader, dataDir string) error {
-	files, err := filedump.Read(ctx, h, dataScript, dataDir, o.binary, recordPath(o.unit.Name), o.settings.text("token-file"))
+	files, err := filedump.Read(ctx, h, dataScript, dataDir, o.binary, units.StartRecordPath(o.unit.Name), o.settings.text("token-file"))
 	if err != nil {
 		return err
 	}
@@ -206,29 +199,26 @@ func (o *host) readData(ctx context.Context, h runner.Reader, dataDir string) er
 	}
 	o.onDisk, _ = versions.Find(text("version")) // a binary that does not run is replaced
 	if o.unit.Running() {
-		o.started = parseStartRecord(text("record"), o.unit.Properties["InvocationID"])
+		o.started = units.ParseStartRecord(text("record"), o.unit.Properties["InvocationID"])
 	}
 	return nil
 }
 
 func (o *host) maskSecrets(h runner.Reader) {
-	secrets := []string{o.data.token.password(), o.data.agentToken.password(), o.data.password}
+	mask(h, o.data.token.password(), o.data.agentToken.password(), o.data.password)
 	for _, key := range secretKeys {
-		secrets = append(secrets, token(o.settings.text(key)).password())
+		h.Secret(token(o.settings.text(key)).password())
 	}
-	mask(h, secrets...)
 }
 
 func mask(h runner.Reader, secrets ...string) {
 	for _, secret := range secrets {
-		if secret != "" {
-			h.Secret(secret)
-		}
+		h.Secret(secret)
 	}
 }
 
 // holdsCluster reports whether the host has a server's data. Certificates alone count only where
-// the store is elsewhere: a server that lost its own would found a new cluster with them.
+// the store is elsewhere: a server that lost its own would bootstrap a new cluster with them.
 func (o *host) holdsCluster() bool {
 	storeElsewhere := o.settings.text("datastore-endpoint") != "" || o.settings.on(etcdOffKey) || o.awaitsOwnEtcd()
 	return o.data.etcd || o.data.sqlite || o.data.serverCA != "" && storeElsewhere
@@ -241,4 +231,10 @@ func (o *host) established() bool { return o.holdsCluster() || o.data.joined && 
 func (o *host) serving() bool { return o.established() && o.unit.Active() }
 
 // version is what the host runs, or would run if it were started.
-func (o *host) version() versions.Version { return cmp.Or(o.started.version, o.onDisk) }
+func (o *host) version() versions.Version { return cmp.Or(o.startedVersion(), o.onDisk) }
+
+// startedVersion is zero without a record of the start, or if the binary did not run.
+func (o *host) startedVersion() versions.Version {
+	version, _ := versions.Find(o.started.Version)
+	return version
+}

@@ -63,8 +63,8 @@ func (a args) validateOptions(p product) error {
 }
 
 // askForOptions adds the components' flags to w.
-func (n *node) askForOptions(w *wishes) {
-	others := n.host.settingsWith(slices.DeleteFunc(slices.Clone(n.host.configs), func(s source) bool { return s.name == n.host.ownConfig().name }))
+func (n *node) askForOptions(w *desiredSettings) {
+	others := n.host.settingsWith(n.host.foreignConfigs())
 	asked := w.settings(n.product)
 	for _, c := range controlplane.Components() {
 		if !n.runs(c) {
@@ -103,10 +103,10 @@ func (n *node) planWithPolicies(own source) error {
 	return errors.Join(findings...)
 }
 
-// recordedPolicies is empty for a node without such files, whose recorder is as it always was.
+// recordedPolicies is empty for a node without such files.
 func (n *node) recordedPolicies() string {
 	for _, file := range n.inputs {
-		if file.kind == policyKind {
+		if file.Kind == policyKind {
 			return n.product.listPolicies()
 		}
 	}

@@ -34,7 +34,7 @@ func TestANodeGetsOnlyTheFlagsOfWhatItRuns(t *testing.T) {
 		{rke2, cluster.Server, cluster.ControlPlaneOnly, strings.Replace(api, " ", " audit-policy-file ", 1) + everywhere},
 	} {
 		n := &node{product: c.product, host: hostWith(t, "s1", nil), args: args{Role: string(c.role), ServerRole: c.part, Options: everyOption()}}
-		var asked wishes
+		var asked desiredSettings
 		n.askForOptions(&asked)
 		var keys []string
 		for _, e := range asked {
@@ -74,7 +74,7 @@ func TestOptionsComeRestAndGoBesideOtherSettings(t *testing.T) {
 		return flags
 	}
 	for range 300 {
-		var theirs wishes
+		var theirs desiredSettings
 		for _, flag := range someFlags() {
 			theirs.set("kube-apiserver-arg", flag.String())
 		}
@@ -84,7 +84,7 @@ func TestOptionsComeRestAndGoBesideOtherSettings(t *testing.T) {
 		}
 		run := func(options controlplane.Options) (string, []string) {
 			n := &node{product: k3s, host: hostWith(t, "s1", files), args: args{Role: "server", Options: options}}
-			var asked wishes
+			var asked desiredSettings
 			n.askForOptions(&asked)
 			plan, err := reconcile(n.host, asked)
 			wantRefusal(t, err, "")

@@ -13,9 +13,12 @@ import (
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/installer"
+	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/redact"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -31,24 +34,24 @@ type node struct {
 	peers   peers
 	infos   map[string]hostfs.Info
 	running versions.Version
-	// account is nil unless the Node had to say what the service started with.
-	account *account
+	// nodeReport is nil unless the Node had to say what the service started with.
+	nodeReport *nodeReport
 
 	self            cluster.NodeIdentity
 	binary, dataDir string
-	membership      membership
+	joinPlan        joinPlan
 	// joinURL is empty where the present one stays.
 	joinURL  string
 	version  versions.Version
-	asked    wishes
+	asked    desiredSettings
 	next     settings
 	deferred error
 	// restored is set on the first server while a restore has yet to load its snapshot.
 	restored backup.Settings
 
-	changes []runner.Change
+	changes installer.Changes
 	// inputs is what the service would start with after the changes.
-	inputs      map[string]input
+	inputs      units.Inputs
 	unitChanged bool
 	result      result
 }
@@ -72,14 +75,14 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 	if err := n.look(ctx); err != nil {
 		return runner.Plan{}, err
 	}
-	steps := n.planNode
+	planPart := n.planNode
 	switch a.Only {
 	case "registries":
-		steps = n.planRegistriesAlone
+		planPart = n.planRegistriesAlone
 	case "images":
-		steps = n.planImagesAlone
+		planPart = n.planImagesAlone
 	}
-	if err := steps(ctx); err != nil {
+	if err := planPart(ctx); err != nil {
 		return runner.Plan{}, err
 	}
 	n.result.JoinURL, n.result.Binary, n.result.Unit = n.next.text("server"), n.binary, n.host.unit.Name
@@ -110,12 +113,10 @@ func (n *node) look(ctx context.Context) (err error) {
 	if n.DataDir != "" {
 		n.DataDir = path.Clean(n.DataDir)
 	}
-	if n.asked, err = n.askedFor(n.product); err != nil {
-		return err
-	}
-	mask(n.h, token(n.ClusterToken).password())
+	n.asked = n.askedFor(n.product)
+	n.h.Secret(token(n.ClusterToken).password())
 	for _, key := range secretKeys {
-		mask(n.h, n.asked.settings(n.product).text(key))
+		n.h.Secret(n.asked.settings(n.product).text(key))
 	}
 	if n.host, err = observe(ctx, n.h, n.product, n.role(), n.DataDir); err != nil {
 		return err
@@ -130,7 +131,7 @@ func (n *node) look(ctx context.Context) (err error) {
 	n.binary = cmp.Or(n.host.binary, n.product.prefix(n.host, n.machine)+"/bin/"+n.product.name())
 	n.peers = n.survey(ctx)
 	n.result.NodeName = n.registeredName()
-	n.running, n.account = n.findRunning(ctx), n.askAccount(ctx)
+	n.running, n.nodeReport = n.findRunning(ctx), n.askNodeReport(ctx)
 	return ctx.Err()
 }
 
@@ -155,11 +156,15 @@ func (n *node) planNode(ctx context.Context) error {
 	if err := n.readOwnFiles(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(n.planEgress(ctx), n.planProgram(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planImages(ctx), n.planService()); err != nil {
+	if err := errors.Join(n.planEgress(ctx), n.planBinary(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planImages(ctx), n.planService()); err != nil {
 		return err
 	}
-	if url := n.next.text("server"); n.membership.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {
-		n.changes = slices.Insert(n.changes, 0, n.probe(url))
+	if url := n.next.text("server"); n.joinPlan.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {
+		ca := ""
+		if through := n.joinPlan.through; through != nil {
+			ca = through.host.data.serverCA
+		}
+		n.changes = slices.Insert(n.changes, 0, joining.Reach(url, ca, n.Wait))
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ var (
 	}
 )
 
-func (p product) name() string { return p.traits.Program }
+func (p product) name() string { return p.traits.BinaryName }
 
 // variable is the name of one of the product's environment variables.
 func (p product) variable(suffix string) string { return strings.ToUpper(p.name()) + "_" + suffix }

@@ -1,13 +1,11 @@
 package rancher
 
 import (
+	"cmp"
 	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/runner/internal/transport"
-	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/units"
 )
 
 // listInputs prints one line for each file that the service reads when it starts: kind, time of
@@ -34,64 +32,21 @@ list registries "$registries"
 list containerd "$data/agent/etc/containerd/config.toml.tmpl" "$data/agent/etc/containerd/config-v3.toml.tmpl"
 `
 
-const (
-	recordHeading = "runner-start 1 "
-	// unloadedUnit in a record means that systemd started the service from an older unit than the one on disk.
-	unloadedUnit = "NeedDaemonReload=yes"
-)
-
-func recordPath(unit string) string { return "/run/runner-" + unit + ".started" }
-
 func recorderScript(unit, configFile, registriesFile, dataDir, moreInputs string) string {
-	record := transport.Quote(recordPath(unit))
+	record := transport.Quote(units.StartRecordPath(unit))
 	return marker + "set -- " + transport.Quote(unit, configFile, registriesFile, dataDir) + "\numask 077\n{\n" +
-		`echo "` + recordHeading + `$INVOCATION_ID"` + "\n" + listInputs + moreInputs +
-		`property '\(` + unloadedUnit + `\)'` + "\n" + `echo "version $("$binary" --version | head -n 1)"` +
+		`echo "` + units.StartRecordHeading + `$INVOCATION_ID"` + "\n" + listInputs + moreInputs +
+		`property '\(` + units.UnloadedUnit + `\)'` + "\n" + `echo "version $("$binary" --version | head -n 1)"` +
 		"\n} >" + record + ".new && mv -f " + record + ".new " + record + "\n"
-}
-
-// input is a file that the service reads when it starts.
-type input struct {
-	kind, digest string
-	changedAt    int64
-}
-
-func parseInputs(text string) map[string]input {
-	inputs := map[string]input{}
-	for line := range strings.SplitSeq(text, "\n") {
-		if fields := strings.SplitN(line, " ", 4); len(fields) == 4 {
-			if changedAt, err := strconv.ParseInt(fields[1], 10, 64); err == nil {
-				inputs[fields[3]] = input{fields[0], fields[2], changedAt}
-			}
-		}
-	}
-	return inputs
-}
-
-// startRecord is what a running service started with. It is zero without a record of this very start.
-type startRecord struct {
-	inputs       map[string]input
-	version      versions.Version
-	unloadedUnit bool
-}
-
-func parseStartRecord(text, invocation string) startRecord {
-	body, current := strings.CutPrefix(text, recordHeading+invocation+"\n")
-	if !current || invocation == "" {
-		return startRecord{}
-	}
-	_, versionLine, _ := strings.Cut(body, "\nversion ")
-	version, _ := versions.Find(versionLine) // zero if the binary did not run
-	return startRecord{parseInputs(body), version, strings.Contains(body, "\n"+unloadedUnit+"\n")}
 }
 
 // presumeStart stands in for the record of a service that was installed by other means: it
 // started with each file that has not changed since.
-func presumeStart(now map[string]input, startedAt int64) map[string]input {
+func presumeStart(now units.Inputs, startedAt int64) units.Inputs {
 	presumed := maps.Clone(now)
 	for path, file := range presumed {
-		if startedAt != 0 && file.changedAt > startedAt {
-			presumed[path] = input{kind: file.kind, digest: "unknown"}
+		if startedAt != 0 && file.ChangedAt > startedAt {
+			presumed[path] = units.Input{Kind: file.Kind, Digest: "unknown"}
 		}
 	}
 	return presumed
@@ -101,20 +56,15 @@ var inputNames = map[string]string{"binary": "the binary", "unit": "the unit", "
 	"drop-in": "the config drop-in", "registries": "the registries file", "containerd": "the containerd template", policyKind: "the policy file"}
 
 // restartReasons says how the inputs that a service would start with differ from those it did.
-func restartReasons(started, next map[string]input) []string {
-	all := maps.Clone(started)
-	if all == nil {
+func restartReasons(started, next units.Inputs) (reasons []string) {
+	if started == nil {
 		return nil
 	}
-	maps.Copy(all, next)
-	var reasons []string
-	for _, path := range slices.Sorted(maps.Keys(all)) {
-		what := inputNames[all[path].kind] + " " + path
-		switch before, after := started[path].digest, next[path].digest; {
-		case before == after:
-		case before == "":
+	for _, path := range started.Changed(next) {
+		switch what := inputNames[cmp.Or(next[path].Kind, started[path].Kind)] + " " + path; {
+		case started[path].Digest == "":
 			reasons = append(reasons, what+" is new")
-		case after == "":
+		case next[path].Digest == "":
 			reasons = append(reasons, what+" is removed")
 		default:
 			reasons = append(reasons, what+" changed")

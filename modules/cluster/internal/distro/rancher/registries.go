@@ -118,7 +118,7 @@ func registriesView(content string) (plain, shown string, secrets []string) {
 	return plain, shown, secrets
 }
 
-// plainMeaning drops what the program does not tell apart: an empty section from none, and a number from its text.
+// plainMeaning drops what the binary does not tell apart: an empty section from none, and a number from its text.
 func plainMeaning(document map[string]map[string]map[string]any) string {
 	maps.DeleteFunc(document, func(_ string, registries map[string]map[string]any) bool { return len(registries) == 0 })
 	return fmt.Sprint(document)

@@ -87,7 +87,7 @@ func (r restorer) Setup() cluster.RestoreSetup {
 
 func (restorer) PlanTrial() []runner.Change { return nil }
 
-// Load has the server's own program reset the cluster.
+// Load has the server's own binary reset the cluster.
 func (r restorer) Load(ctx context.Context, h runner.Writer, _ cluster.NodeIdentity) error {
 	if err := r.placeSecretKeys(ctx, h); err != nil {
 		return err
@@ -111,11 +111,7 @@ func (r restorer) placeSecretKeys(ctx context.Context, h runner.Writer) error {
 	if err != nil || held.Exists() || keys == "" {
 		return err
 	}
-	changes, err := hostfs.Ensure(ctx, h.Reader, hostfs.Folder(path.Dir(file.Path), "0700"), file)
-	if err != nil {
-		return err
-	}
-	return hostfs.ApplyAll(ctx, h, changes)
+	return hostfs.Put(ctx, h, hostfs.Folder(path.Dir(file.Path), "0700"), file)
 }
 
 // The reset gets the unit's variables, since RKE2 pulls etcd's image for it, maybe through a proxy.

@@ -105,10 +105,7 @@ func (r *restoration) Check(a *args) error {
 	if a == nil || len(findings) > 0 {
 		return errors.Join(findings...)
 	}
-	asked, err := a.askedFor(o.product)
-	if err != nil {
-		return err
-	}
+	asked := a.askedFor(o.product)
 	next := o.settingsWith(o.foreignConfigs())
 	maps.Copy(next, merge(nil, r.missing(), source{"the inventory", asked}))
 	return checkRestored(o.product, *a, asked.settings(o.product), next, r.Settings)
@@ -165,7 +162,7 @@ func (r *restoration) resetOptions() (flags []string, environment map[string]str
 
 // readRestored notes the settings of the cluster that an unfinished restore is about to load on this host.
 func (n *node) readRestored(ctx context.Context) error {
-	if !n.membership.founds {
+	if !n.joinPlan.bootstraps {
 		return nil
 	}
 	staged, _, err := backup.ReadStaged(ctx, n.h)

@@ -51,7 +51,7 @@ func TestABlankServerGetsTheClustersSettingsAndNotTheOldHosts(t *testing.T) {
 		{"agent-token", "0123"}, {"tls-san", "api.example.com"}, {"disable-kube-proxy", "true"}, {"flannel-backend", "none"},
 		{"kube-apiserver-arg", "encryption-provider-config=/etc/keys"}, {"node-ip", "192.0.2.11"}, {"server", "https://192.0.2.12:6443"}}
 	for range 200 {
-		unit, config := "ExecStart=/k3s server", wishes{}
+		unit, config := "ExecStart=/k3s server", desiredSettings{}
 		for _, choice := range choices {
 			switch random.IntN(3) {
 			case 0:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -78,9 +79,6 @@ func (n *node) planSecurity(ctx context.Context) error {
 	if s.warning != "" {
 		n.h.Warn("%s", s.warning)
 	}
-	command := func(summary string, args ...string) {
-		n.changes = append(n.changes, runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Run(ctx, args...) }})
-	}
 	for _, wanted := range s.files {
 		file := publicFile(wanted.Path, wanted.Content)
 		info, err := file.Query().Ask(ctx, n.h)
@@ -95,7 +93,7 @@ func (n *node) planSecurity(ctx context.Context) error {
 			return err
 		}
 		if strings.HasPrefix(file.Path, "/etc/fapolicyd/") {
-			command("load fapolicyd's rules", "fagenrules", "--load")
+			n.changes.Add(hostcmd.Change("load fapolicyd's rules", "fagenrules", "--load"))
 		}
 	}
 	if s.policy != "" {
@@ -103,14 +101,12 @@ func (n *node) planSecurity(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		changes, err := installed.Install(s.policy)
-		if err != nil {
+		if err := n.changes.Take(installed.Install(s.policy)); err != nil {
 			return err
 		}
-		n.changes = append(n.changes, changes...)
 	}
 	if s.relabel {
-		command("label "+n.binary+" for SELinux", "chcon", "-u", "system_u", "-r", "object_r", "-t", runtimeLabel, "--", n.binary)
+		n.changes.Add(hostcmd.Change("label "+n.binary+" for SELinux", "chcon", "-u", "system_u", "-r", "object_r", "-t", runtimeLabel, "--", n.binary))
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	etcdquorum "example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/runner"
 )
 
@@ -40,7 +39,7 @@ func (a args) validateServerRole() error {
 	return nil
 }
 
-func (a args) askForServerRole(w *wishes) {
+func (a args) askForServerRole(w *desiredSettings) {
 	if a.ServerRole == "" {
 		return
 	}
@@ -65,15 +64,15 @@ func (o *host) awaitsOwnEtcd() bool {
 }
 
 // checkServerRole allows a server to gain a part, as upstream does, and never to lose one.
-func checkServerRole(o *host, asked cluster.ServerRole, m membership, next settings) error {
+func checkServerRole(o *host, asked cluster.ServerRole, m joinPlan, next settings) error {
 	has := o.settings.serverRole()
 	switch {
 	case !asked.Dedicated():
 		return nil
 	case next.text("datastore-endpoint") != "":
 		return runner.Hint(fmt.Errorf("server_role is %s, but the cluster keeps its data outside the servers' etcd", asked), "leave server_role out")
-	case m.founds && !asked.RunsEtcd():
-		return runner.Hint(errors.New("a server without etcd cannot found a cluster"), "list a server with etcd first in the group servers")
+	case m.bootstraps && !asked.RunsEtcd():
+		return runner.Hint(errors.New("a server without etcd cannot bootstrap a cluster"), "list a server with etcd first in the group servers")
 	case o.established() && has != asked:
 		return runner.Hint(fmt.Errorf("server_role is %s, but this server has the role %s, and a server cannot give up a part in place", asked, has),
 			"set server_role to %s; or remove the server with remove-node.yaml, and join it again", has)
@@ -97,8 +96,8 @@ func (all peers) withEtcd() peers {
 	return all.where(func(s peer) bool { return s.role().RunsEtcd() })
 }
 
-// entrance is the member to join through: one that runs, and if possible has what the newcomer needs first.
-func (all peers) entrance(forServer bool) *peer {
+// joinTarget is the member to join through: one that runs, and if possible has what the newcomer needs first.
+func (all peers) joinTarget(forServer bool) *peer {
 	fitting := all.withAPI()
 	if forServer {
 		fitting = all.withEtcd()
@@ -120,9 +119,9 @@ func (n *node) bypassesEndpoint() bool {
 	return n.isServer() && (n.ServerRole.Dedicated() || n.peers.lacksAPI())
 }
 
-// lostEntrance reports whether a dedicated server, which asks its join address at every start,
+// lostJoinTarget reports whether a dedicated server, which asks its join address at every start,
 // names a host that has left the cluster.
-func (n *node) lostEntrance(ctx context.Context) bool {
+func (n *node) lostJoinTarget(ctx context.Context) bool {
 	own := merge(nil, n.host.ownConfig()).text("server")
 	members := n.peers.members().withEtcd()
 	if !n.ServerRole.Dedicated() || own == "" || len(members) == 0 || len(n.peers.unknown()) > 0 {
@@ -141,17 +140,9 @@ func (n *node) urlOf(ctx context.Context, name string, seen *host) (string, erro
 	}
 	server, err := cluster.PeerNode(ctx, n.h, name)
 	if err != nil {
-		return "", fmt.Errorf("find the address of %s: %s", name, err.Error())
+		return "", fmt.Errorf("find the address of %s: %w", name, err)
 	}
 	return n.product.joinURL(server.Endpoint()), nil
-}
-
-// serverReady asks what the server itself runs.
-func (n *node) serverReady(ctx context.Context, own api) error {
-	if n.next.serverRole().RunsAPI() {
-		return own.ready(ctx)
-	}
-	return etcdquorum.CheckVotes(ctx, n.h)
 }
 
 func (n *node) warnOfUndeclaredRole() {

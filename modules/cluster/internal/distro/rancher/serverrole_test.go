@@ -14,7 +14,7 @@ var serverRoles = []cluster.ServerRole{cluster.WholeServer, cluster.EtcdOnly, cl
 // serverWith runs with the file that we write for the role.
 func serverWith(t *testing.T, name string, role cluster.ServerRole) *host {
 	t.Helper()
-	var asked wishes
+	var asked desiredSettings
 	args{ServerRole: role}.askForServerRole(&asked)
 	plan, err := reconcile(hostWith(t, name, nil), asked)
 	wantRefusal(t, err, "")
@@ -34,17 +34,17 @@ func TestAServerGainsAPartAndNeverLosesOne(t *testing.T) {
 			if asked == has || asked == cluster.WholeServer {
 				want = ""
 			}
-			wantRefusal(t, checkServerRole(o, asked, membership{}, o.settings), want)
+			wantRefusal(t, checkServerRole(o, asked, joinPlan{}, o.settings), want)
 		}
 	}
 }
 
 func TestServerRolesThatMakeNoCluster(t *testing.T) {
 	blank := hostWith(t, "s1", nil)
-	wantRefusal(t, checkServerRole(blank, cluster.EtcdOnly, membership{founds: true}, blank.settings), "")
-	wantRefusal(t, checkServerRole(blank, cluster.ControlPlaneOnly, membership{joins: true}, blank.settings), "")
-	wantRefusal(t, checkServerRole(blank, cluster.ControlPlaneOnly, membership{founds: true}, blank.settings), "cannot found a cluster")
-	wantRefusal(t, checkServerRole(blank, cluster.EtcdOnly, membership{}, wish("datastore-endpoint", "postgres://db").settings(k3s)), "outside the servers' etcd")
+	wantRefusal(t, checkServerRole(blank, cluster.EtcdOnly, joinPlan{bootstraps: true}, blank.settings), "")
+	wantRefusal(t, checkServerRole(blank, cluster.ControlPlaneOnly, joinPlan{joins: true}, blank.settings), "")
+	wantRefusal(t, checkServerRole(blank, cluster.ControlPlaneOnly, joinPlan{bootstraps: true}, blank.settings), "cannot bootstrap a cluster")
+	wantRefusal(t, checkServerRole(blank, cluster.EtcdOnly, joinPlan{}, desire("datastore-endpoint", "postgres://db").settings(k3s)), "outside the servers' etcd")
 	wantRefusal(t, args{Role: "agent", ServerRole: cluster.EtcdOnly}.validateServerRole(), "for an agent")
 	wantRefusal(t, args{Role: "server", ServerRole: cluster.EtcdOnly, RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("disable-etcd", true)}}.validateServerRole(), "which server_role decides")
 	wantRefusal(t, args{Role: "server", RancherSpec: cluster.RancherSpec{ServerConfig: value.NewDict("disable-etcd", true)}}.validateServerRole(), "")
@@ -63,7 +63,7 @@ func TestANewcomerEntersWhereItsNeedIsMet(t *testing.T) {
 		}
 		for forServer, fits := range map[bool]func(cluster.ServerRole) bool{true: cluster.ServerRole.RunsEtcd, false: cluster.ServerRole.RunsAPI} {
 			ideal := func(s peer) bool { return s.host.serving() && fits(s.role()) }
-			got := all.entrance(forServer)
+			got := all.joinTarget(forServer)
 			if got == nil || slices.ContainsFunc(all, ideal) && !ideal(*got) || len(all.serving()) > 0 && !got.host.serving() {
 				t.Fatalf("for a server: %t: got %+v of %+v", forServer, got, all)
 			}

@@ -7,6 +7,10 @@ import (
 	"maps"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -16,16 +20,16 @@ func (n *node) reasons() []string {
 	if !n.host.unit.Running() {
 		return nil
 	}
-	started, next := maps.Clone(n.host.started.inputs), maps.Clone(n.inputs)
+	started, next := maps.Clone(n.host.started.Inputs), maps.Clone(n.inputs)
 	var reasons []string
 	if started == nil {
 		started = presumeStart(n.machine.inputs, n.machine.startedAt)
-		for _, path := range n.vouchedFor() {
+		for _, path := range n.confirmedUnchanged() {
 			started[path] = n.machine.inputs[path]
 		}
 	}
 	// A release on its way has no digest yet, so its version speaks for it.
-	if from := cmp.Or(n.running, n.host.started.version, n.host.onDisk); from != n.version || n.host.onDisk != n.version {
+	if from := cmp.Or(n.running, n.host.startedVersion(), n.host.onDisk); from != n.version || n.host.onDisk != n.version {
 		delete(started, n.binary)
 		delete(next, n.binary)
 		if from != n.version && !from.IsZero() {
@@ -35,9 +39,9 @@ func (n *node) reasons() []string {
 	reasons = append(reasons, restartReasons(started, next)...)
 	switch {
 	case len(reasons) > 0:
-	case n.host.started.unloadedUnit:
+	case n.host.started.UnloadedUnit:
 		reasons = []string{"it started before systemd had loaded its changed unit"}
-	case n.host.started.inputs == nil && n.infos[n.dropInPath()].Exists() && n.host.unit.Active():
+	case n.host.started.Inputs == nil && n.infos[n.dropInPath()].Exists() && n.host.unit.Active():
 		reasons = []string{"it has no record of what it started with"}
 	}
 	return reasons
@@ -59,26 +63,21 @@ func (n *node) planService() error {
 	reasons = n.explain(reasons)
 	n.planReload()
 	if !state.Enabled() && n.Only == "" {
-		n.changes = append(n.changes, units.Enable(name))
+		n.changes.Add(units.Enable(name))
 	}
 	n.result.RestartReasons = reasons
 	switch {
 	case !state.Running() && n.Only == "":
-		n.changes = append(n.changes, n.thenWait(units.Start(name)))
+		n.changes.Add(n.thenWait(units.Start(name)))
 	case len(reasons) == 0 && state.Running() && !state.Active():
-		n.changes = append(n.changes, runner.Change{Summary: "wait for " + name, Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
-			if err := n.awaitHealth(ctx); err != nil {
-				return err
-			}
-			return runner.ErrUnchanged
-		}})
+		n.changes.Add(steps.Passive("wait for "+name, n.awaitHealth))
 	case len(reasons) == 0:
 	case n.host.serving() && !n.Restart:
 		n.result.RestartNeeded = true
 	default:
 		restart := n.thenWait(units.Restart(name))
 		restart.Summary += ": " + strings.Join(reasons, "; ")
-		n.changes = append(n.changes, restart)
+		n.changes.Add(restart)
 	}
 	return nil
 }
@@ -101,35 +100,54 @@ func (n *node) awaitHealth(ctx context.Context) error {
 		n.h.Warn("%s cannot become ready until more servers run (%s), so it is not waited for", n.host.unit.Name, stopped.names())
 		return nil
 	}
-	own := n.product.api(n.h, n.binary, n.dataDir, n.next)
-	hasAPI := n.isServer() && n.next.serverRole().RunsAPI()
 	err := units.Wait(ctx, n.h, n.host.unit.Name, n.Wait, func(ctx context.Context) error {
-		list := n.peers.nodes
-		if n.isServer() {
-			if err := n.serverReady(ctx, own); err != nil {
-				return err
-			}
-		}
-		if hasAPI {
-			list = own.nodes
-		}
-		if n.next.text("disable-agent") == "true" || !hasAPI && len(n.peers.withAPI().serving()) == 0 {
-			return nil
-		}
-		nodes, err := list(ctx, n.result.NodeName)
-		switch {
-		case err != nil:
-			return err
-		case len(nodes) == 0:
-			return fmt.Errorf("the Node %s is not registered", n.result.NodeName)
-		// RKE2's kubelet comes in an image of its own, which a new build of RKE2 may keep.
-		case nodes[0].version != n.version && (!n.product.packaged || nodes[0].version.Line() != n.version.Line() || nodes[0].version.Patch != n.version.Patch):
-			return fmt.Errorf("the Node %s still reports %s", n.result.NodeName, nodes[0].version)
-		}
-		return nil
+		return n.uncheckedIfForbidden("whether "+n.host.unit.Name+" serves", n.checkHealth(ctx))
 	})
-	if err != nil && n.membership.joins {
+	if err != nil && n.joinPlan.joins {
 		return fmt.Errorf("join through %s: %w", n.next.text("server"), err)
 	}
 	return err
+}
+
+func (n *node) checkHealth(ctx context.Context) error {
+	list, name := n.peers.nodes, n.result.NodeName
+	hasAPI, hasNode := n.isServer() && n.next.serverRole().RunsAPI(), !n.next.on("disable-agent")
+	if hasAPI {
+		now, err := observe(ctx, n.h, n.product, cluster.Server, n.dataDir)
+		if err != nil {
+			return err
+		}
+		list = peer{name: now.name, reader: n.h, host: now}.nodes
+	} else if n.isServer() {
+		if err := quorum.CheckVotes(ctx, n.h); err != nil {
+			return err
+		}
+	}
+	if !hasAPI && (!hasNode || len(n.peers.withAPI().serving()) == 0) {
+		return nil
+	}
+	nodes, err := list(ctx, name)
+	switch {
+	case err != nil || !hasNode:
+		return err
+	case nodes[name] == nil:
+		return fmt.Errorf("the Node %s is not registered", name)
+	}
+	reported := kubeapi.KubeletVersion(nodes[name])
+	samePatch := reported.Line() == n.version.Line() && reported.Patch == n.version.Patch
+	if reported == n.version || n.product.traits.KubeletKeepsBuild && samePatch {
+		return nil
+	}
+	return fmt.Errorf("the Node %s still reports %s", name, reported)
+}
+
+// stoppedMembers lists the servers without which this one, being started, can have no quorum.
+func (n *node) stoppedMembers() peers {
+	members := n.peers.withEtcd().members()
+	stopped := members.where(func(s peer) bool { return !s.host.unit.Running() })
+	others := len(members) + len(n.peers.withEtcd().unknown())
+	if !n.host.data.etcd || n.host.serving() || 1+others-len(stopped) > (1+others)/2 {
+		return nil
+	}
+	return stopped
 }

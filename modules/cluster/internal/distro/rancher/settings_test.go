@@ -108,12 +108,12 @@ kubelet-arg:` + gates + "kube-proxy-arg:" + gates + "kube-apiserver-arg:" + gate
 			"etcd-snapshot-retention: \"9\"\n"},
 	} {
 		a.Role = c.role
-		asked, err := a.askedFor(c.product)
+		asked := a.askedFor(c.product)
 		if got, _ := renderConfig(asked); err != nil || got != c.want {
 			t.Errorf("%s: %v, got:\n%s", c.role, err, got)
 		}
 	}
-	asked, _ := a.askedFor(rke2)
+	asked := a.askedFor(rke2)
 	if got := merge(nil, source{"", asked}); got.text("cni") != "none" || got.text("flannel-backend")+got.text("disable-network-policy")+got.text("secrets-encryption") != "" {
 		t.Errorf("RKE2 gets %v", got)
 	}

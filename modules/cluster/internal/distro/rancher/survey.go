@@ -2,11 +2,9 @@ package rancher
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/singleflight"
 
@@ -32,30 +30,19 @@ type peers []peer
 
 // survey asks every other server what it holds, whatever --limit says.
 func (n *node) survey(ctx context.Context) peers {
-	var found peers
-	for _, name := range n.servers {
-		if name != n.h.Name() {
-			found = append(found, peer{name: name, declared: cluster.ServerRoleOf(n.h, name)})
-		}
-	}
-	var asking sync.WaitGroup
-	for i := range found {
-		asking.Go(func() {
-			s := &found[i]
-			if s.reader, s.err = n.h.Peer(s.name); s.err != nil {
-				return
-			}
-			look := func() (any, error) { return observe(ctx, s.reader, n.product, cluster.Server, n.DataDir) }
-			var seen any
-			if seen, s.err, _ = runner.State[looks](n.h).Do(n.product.name()+" "+s.name+" "+n.DataDir, look); s.err != nil {
-				// Flattened, since a peer that cannot be reached does not make this host unreachable.
-				s.err = errors.New(s.err.Error())
-			} else {
-				s.host = seen.(*host)
-			}
+	names := slices.DeleteFunc(slices.Clone(n.servers), func(name string) bool { return name == n.h.Name() })
+	found, failures := cluster.AskHosts(n.h, names, func(reader runner.Reader) (peer, error) {
+		seen, err, _ := runner.State[looks](n.h).Do(n.product.name()+" "+reader.Name()+" "+n.DataDir, func() (any, error) {
+			return observe(ctx, reader, n.product, cluster.Server, n.DataDir)
 		})
+		if err != nil {
+			return peer{}, err
+		}
+		return peer{reader: reader, host: seen.(*host)}, nil
+	})
+	for i, name := range names {
+		found[i].name, found[i].err, found[i].declared = name, failures[i], cluster.ServerRoleOf(n.h, name)
 	}
-	asking.Wait()
 	return found
 }
 

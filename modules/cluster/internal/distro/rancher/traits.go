@@ -16,7 +16,7 @@ func (p product) Traits() cluster.Traits { return p.traits }
 func sharedTraits(name string) (t cluster.Traits) {
 	t.InstallModule, t.HasServerRoles = name+"_install", true
 	t.HostTraits = cluster.HostTraits{
-		Program: name, AgentUnit: name + "-agent",
+		BinaryName: name, AgentUnit: name + "-agent",
 		ConfigDir: "/etc/rancher/" + name, DataDir: "/var/lib/rancher/" + name, AdminKubeconfig: "/etc/rancher/" + name + "/" + name + ".yaml",
 		RuntimeSocket: "/run/k3s/containerd/containerd.sock", EnvironmentDir: "/etc/default", ConflictsWithCloudSetup: true,
 	}
@@ -37,6 +37,7 @@ func sharedTraits(name string) (t cluster.Traits) {
 func k3sTraits() cluster.Traits {
 	t := sharedTraits("k3s")
 	t.ServerUnit, t.OtherUnitPrefix, t.Flavor, t.JoinPort = "k3s", "k3s-", "k3s", cluster.APIPort
+	t.Bundled = map[string]string{"traefik": "traefik", "metrics-server": "metrics-server", "local-storage": "local-storage"}
 	t.OftenDisabled, t.NoAPIOnLoopback = []string{"traefik", "servicelb"}, true
 	t.ServiceLB = true
 	t.Ports = append(t.Ports, ports.Rule{Port: ports.TCP(6443, ports.Nodes, "registry mirror"), OnAgents: true, EmbeddedRegistry: true})
@@ -45,9 +46,10 @@ func k3sTraits() cluster.Traits {
 
 func rke2Traits() cluster.Traits {
 	t := sharedTraits("rke2")
-	t.ServerUnit, t.ProgramDirs, t.Flavor, t.JoinPort = "rke2-server", []string{"/opt/rke2/bin"}, "rke2r", 9345
+	t.ServerUnit, t.BinaryDirs, t.Flavor, t.JoinPort = "rke2-server", []string{"/opt/rke2/bin"}, "rke2r", 9345
 	t.KubeletKeepsBuild = true // it comes in an image of its own
 	t.BuiltinDaemonSet, t.CiliumIPAM, t.SharesCNIDir, t.APIOnLoopback = "rke2-canal", "kubernetes", true, true
+	t.Bundled = map[string]string{"metrics-server": "rke2-metrics-server", "ingress-nginx": "rke2-ingress-nginx"}
 	t.RuntimeClassRelease = "rke2-runtimeclasses"
 	t.Ports = append(t.Ports,
 		ports.Rule{Port: ports.TCP(2381, ports.Servers, "etcd metrics"), OnServers: true},

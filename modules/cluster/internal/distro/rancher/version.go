@@ -3,9 +3,10 @@ package rancher
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
@@ -13,14 +14,13 @@ import (
 // unless it was replaced since; then only the Node does.
 func (n *node) findRunning(ctx context.Context) versions.Version {
 	o := n.host
-	replaced := n.machine.startedAt != 0 && n.machine.inputs[o.binary].changedAt > n.machine.startedAt
+	replaced := n.machine.startedAt != 0 && n.machine.inputs[o.binary].ChangedAt > n.machine.startedAt
 	switch {
-	case !o.started.version.IsZero() && o.unit.Active():
-		return o.started.version
+	case !o.startedVersion().IsZero() && o.unit.Active():
+		return o.startedVersion()
 	case o.established() && (o.onDisk.IsZero() || replaced && o.unit.Active()):
-		askable := append(peers{{name: o.name, reader: n.h, host: o}}, n.peers...)
-		if nodes, err := askable.nodes(ctx, n.registeredName()); err == nil && len(nodes) == 1 {
-			return nodes[0].version
+		if own, _ := n.ownNode(ctx); own != nil {
+			return kubeapi.KubeletVersion(own)
 		}
 		n.h.Warn("which version of %s this node last ran is unchecked: no server could say", n.product.name())
 	}
@@ -31,40 +31,23 @@ func (n *node) findRunning(ctx context.Context) versions.Version {
 }
 
 // chooseVersion sets n.version. registered is the cluster's Nodes, if they were asked for.
-func (n *node) chooseVersion(ctx context.Context, registered []registration) error {
+func (n *node) chooseVersion(ctx context.Context, registered map[string]*corev1.Node) error {
 	table, err := n.TableFrom(ctx, n.h, n.Args)
 	if err != nil {
 		return err
 	}
 	s := versions.Situation{Distribution: n.product.Name(), Role: n.role(), Requested: n.Version, HoldRunning: n.HoldRunning,
-		Running: n.running, Binary: n.host.onDisk, Servers: slices.Collect(maps.Values(n.peers.versions())), Latest: table.Latest(ctx, n.h, n.product.Name())}
-	var unseen []versions.Version
-	if len(n.peers.unknown()) > 0 {
-		for _, other := range registered {
-			if other.controlPlane && other.name != n.result.NodeName && !other.version.IsZero() {
-				unseen = append(unseen, other.version)
-			}
+		Running: n.running, Binary: n.host.onDisk, Latest: table.Latest(ctx, n.h, n.product.Name())}
+	// The Nodes stand in for servers that could not be asked.
+	for name, other := range registered {
+		reported := kubeapi.KubeletVersion(other)
+		if len(n.peers.unknown()) > 0 && kubeapi.HasLabel(other, kubeapi.ControlPlaneLabel) && name != n.result.NodeName && !reported.IsZero() {
+			s.Servers = append(s.Servers, reported)
 		}
 	}
-	s.Servers = append(s.Servers, unseen...)
-	decision, err := choose(s)
-	// An agent follows servers that this run has yet to install or upgrade.
-	if blank := len(s.Servers) == 0; !n.isServer() && (blank || err != nil) {
-		s.Servers = append(s.Planned(n.h, n.servers, n.peers.versions()), unseen...)
-		if planned, plannedErr := choose(s); blank {
-			decision, err = planned, plannedErr
-		} else if plannedErr == nil {
-			decision, n.deferred, err = planned, cmp.Or(n.deferred, err), nil
-		}
-	}
-	if err != nil {
-		return err
-	}
-	n.version = decision.Version
-	for _, warning := range append(decision.Warnings, table.Faults(n.product.name(), n.version)...) {
-		n.h.Warn("%s", warning)
-	}
-	return nil
+	version, deferred, err := table.ChooseBeside(n.h, s, n.servers, n.peers.versions(), choose)
+	n.version, n.deferred = version, cmp.Or(n.deferred, deferred)
+	return err
 }
 
 // choose also judges a binary that is there but has never joined, which Choose would simply keep.

@@ -7,16 +7,19 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
-// membership is how a node comes to be in its cluster.
-type membership struct {
-	// founds and joins are both false for a node that is in it already.
-	founds, joins bool
+// joinPlan is how a node comes to be in its cluster.
+type joinPlan struct {
+	// bootstraps and joins are both false for a node that is in it already.
+	bootstraps, joins bool
 	// through is a server that holds the cluster. It is nil if none is known.
 	through *peer
-	// awaits names the server that has yet to found the cluster.
+	// awaits names the server that has yet to bootstrap the cluster.
 	awaits string
 	// token is empty where the node's present one stays.
 	token token
@@ -34,12 +37,12 @@ type situation struct {
 	hasEndpoint bool
 }
 
-func decideMembership(s situation) (membership, error) {
+func decideJoin(s situation) (joinPlan, error) {
 	members := s.peers.members()
 	if err := s.checkOneCluster(members); err != nil {
-		return membership{}, err
+		return joinPlan{}, err
 	}
-	m := membership{through: s.peers.entrance(s.isServer)}
+	m := joinPlan{through: s.peers.joinTarget(s.isServer)}
 	var err error
 	switch unknown := s.peers.unknown(); {
 	case s.host.established():
@@ -64,10 +67,10 @@ func decideMembership(s situation) (membership, error) {
 		m.joins, m.awaits, m.token = true, s.servers[0], s.given
 	case s.given.pin() != "":
 		err = runner.Hint(errors.New("cluster_token belongs to an existing cluster, but no server of the inventory holds one"),
-			"list that cluster's servers in the inventory; to found a new cluster, give a plain secret or none")
+			"list that cluster's servers in the inventory; to bootstrap a new cluster, give a plain secret or none")
 	default:
 		// An interrupted run may have left a generated token, and it is kept.
-		m.founds, m.token = true, cmp.Or(s.given, token(token(s.host.settings.text("token")).password()), newToken())
+		m.bootstraps, m.token = true, cmp.Or(s.given, token(token(s.host.settings.text("token")).password()), newToken())
 	}
 	return m, err
 }
@@ -138,13 +141,13 @@ func (s situation) establishedToken(through *peer) (token, error) {
 }
 
 // checkFreshName refuses a new node that the cluster would turn away because of a Node that is left over.
-func checkFreshName(name, address string, isServer, hasPassword bool, nodes []registration) error {
-	for _, other := range nodes {
-		switch {
-		case isServer && (other.controlPlane || other.etcd) && (other.name == name || slices.Contains(other.addresses, address)):
-			return runner.Hint(fmt.Errorf("this host is blank, but the cluster still has the server %s, whose stale etcd member blocks a join", other.name),
-				"if that server was this host, run: kubectl delete node %s", other.name)
-		case other.name == name && !hasPassword:
+func checkFreshName(name, address string, isServer, hasPassword bool, nodes map[string]*corev1.Node) error {
+	for _, registered := range slices.Sorted(maps.Keys(nodes)) {
+		switch other := nodes[registered]; {
+		case isServer && kubeapi.IsServer(other) && (other.Name == name || slices.Contains(kubeapi.InternalIPs(other), address)):
+			return runner.Hint(fmt.Errorf("this host is blank, but the cluster still has the server %s, whose stale etcd member blocks a join", other.Name),
+				"if that server was this host, run: kubectl delete node %s", other.Name)
+		case other.Name == name && !hasPassword:
 			return runner.Hint(fmt.Errorf("the cluster already has a Node %s, and would reject this host's new node password", name),
 				"if that node was this host, run: kubectl delete node %s; otherwise set another node_name", name)
 		}

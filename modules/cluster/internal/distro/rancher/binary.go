@@ -47,8 +47,8 @@ func (n *node) needsRelease() bool {
 	return n.host.onDisk != n.version || bringsUnit && len(n.host.launch.Command) == 0
 }
 
-// planProgram plans the binary and its unit.
-func (n *node) planProgram(ctx context.Context) error {
+// planBinary plans the binary and its unit.
+func (n *node) planBinary(ctx context.Context) error {
 	if n.needsRelease() {
 		release, err := n.product.release(n.version, n.machine.architecture)
 		if err != nil {
@@ -80,9 +80,7 @@ func (n *node) planProgram(ctx context.Context) error {
 }
 
 func (n *node) placeBinary(ctx context.Context, release artifact.File) error {
-	changes, err := n.Binary(ctx, n.h, release, n.binary)
-	n.changes = append(n.changes, changes...)
-	return err
+	return n.changes.Take(n.Binary(ctx, n.h, release, n.binary))
 }
 
 // linkTools follows the vendor's rule: no link where the host has such a command already.
@@ -93,12 +91,7 @@ func (n *node) linkTools(ctx context.Context) error {
 			links = append(links, hostfs.Link{Path: path.Join(path.Dir(n.binary), tool), Target: path.Base(n.binary)})
 		}
 	}
-	if len(links) == 0 {
-		return nil
-	}
-	changes, err := hostfs.Ensure(ctx, n.h, links...)
-	n.changes = append(n.changes, changes...)
-	return err
+	return n.changes.Take(hostfs.Ensure(ctx, n.h, links...))
 }
 
 // systemd does not look for units under another prefix, and the release has /usr/local written into it.
@@ -113,10 +106,10 @@ func (n *node) unpackRelease(ctx context.Context, release artifact.File) error {
 		return runner.Hint(fmt.Errorf("%s is installed from RPMs, which a tarball must not overwrite", n.product.name()), "set install_method: script")
 	}
 	prefix := n.product.prefix(n.host, n.machine)
-	changes, err := n.Tarball(ctx, n.h, release, artifact.Unpack{Into: prefix})
-	n.changes, n.unitChanged = append(n.changes, changes...), true
+	err := n.changes.Take(n.Tarball(ctx, n.h, release, artifact.Unpack{Into: prefix}))
+	n.unitChanged = true
 	if prefix != "/usr/local" {
-		n.changes = append(n.changes, runner.Change{Summary: "point the units at " + prefix, Apply: func(ctx context.Context, h runner.Writer) error {
+		n.changes.Add(runner.Change{Summary: "point the units at " + prefix, Apply: func(ctx context.Context, h runner.Writer) error {
 			return h.Do(ctx, runner.Command{Script: relocateScript, Args: []string{prefix}})
 		}})
 	}
@@ -149,7 +142,7 @@ func (n *node) runInstaller(ctx context.Context, release artifact.File) error {
 		}
 	}
 	n.unitChanged = true
-	n.changes = append(n.changes, runner.Change{Summary: fmt.Sprintf("run the vendor's installer for %s %s", n.product.name(), n.version),
+	n.changes.Add(runner.Change{Summary: fmt.Sprintf("run the vendor's installer for %s %s", n.product.name(), n.version),
 		Apply: func(ctx context.Context, h runner.Writer) error {
 			run.Stdin = strings.NewReader(string(script))
 			return h.Do(ctx, run)
@@ -175,7 +168,5 @@ func (n *node) prepareTarInstaller(ctx context.Context, release artifact.File, s
 	stage, name := n.dataDir+"/runner-stage", path.Base(release.URL)
 	set("ARTIFACT_PATH", stage)
 	run.Script, run.Args = stagedInstallerScript, []string{stage, name, release.Checksums}
-	changes, err := n.Install(ctx, n.h, release, stage+"/"+name, "0600")
-	n.changes = append(n.changes, changes...)
-	return err
+	return n.changes.Take(n.Install(ctx, n.h, release, stage+"/"+name, "0600"))
 }

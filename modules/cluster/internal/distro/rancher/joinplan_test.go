@@ -5,11 +5,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
-func (m membership) summary() string {
+func (m joinPlan) summary() string {
 	switch {
-	case m.founds:
+	case m.bootstraps:
 		return "founds"
 	case m.awaits != "":
 		return "awaits " + m.awaits
@@ -21,17 +26,17 @@ func (m membership) summary() string {
 	return "stays"
 }
 
-func TestMembership(t *testing.T) {
+func TestHowANodeComesIntoItsCluster(t *testing.T) {
 	blank := func(name string) *host { return hostWith(t, name, nil) }
-	member := func(name, authority string) peer { return asPeer(holding(blank(name), authority)) }
+	member := func(name, ca string) peer { return asPeer(holding(blank(name), ca)) }
 	stopped, sqlite := member("s2", "ca"), member("s2", "ca")
 	stopped.host.unit.ActiveState = "inactive"
 	sqlite.host.data.etcd, sqlite.host.data.sqlite = false, true
 	withoutDatabase := holding(hostWith(t, "s1", map[string]string{configFile: marker + "cluster-init: true"}), "ca")
 	withoutDatabase.data.etcd = false
-	agent := func(authority, configured string) *host {
+	agent := func(ca, configured string) *host {
 		o := hostWith(t, "w1", map[string]string{unitFile + ".env": "K3S_TOKEN=" + configured})
-		o.data = nodeData{joined: true, agentCA: authority}
+		o.data = nodeData{joined: true, agentCA: ca}
 		return o
 	}
 	forServers, forAgents, cluster := secure("ca", "server", "for-servers"), secure("ca", "node", "for-agents"), peers{member("s2", "ca"), member("s3", "ca")}
@@ -54,7 +59,7 @@ func TestMembership(t *testing.T) {
 		{name: "two clusters", host: blank("s1"), peers: peers{member("s2", "ca"), member("s3", "other")}, refusal: "the CA of [s2] differs from that of [s3]"},
 		{name: "a second cluster here", host: holding(blank("s1"), "other"), peers: cluster, refusal: "different clusters"},
 		{name: "SQLite", host: blank("s1"), peers: peers{sqlite}, refusal: "allows no second server"},
-		{name: "a secure token cannot found", host: blank("s1"), given: forServers, refusal: "belongs to an existing cluster"},
+		{name: "a secure token cannot bootstrap", host: blank("s1"), given: forServers, refusal: "belongs to an existing cluster"},
 		{name: "a wrong token", host: blank("s1"), peers: cluster, given: "wrong", refusal: "not the token of the cluster on s2"},
 		{name: "the agents' token on a server", host: blank("s1"), peers: cluster, given: "for-agents", refusal: "not the token"},
 		{name: "a member with its token", host: holding(blank("s1"), "ca"), peers: cluster, given: "for-servers", want: "stays"},
@@ -69,21 +74,21 @@ func TestMembership(t *testing.T) {
 		{name: "an agent whose servers are away", host: agent("ca", "x"), peers: peers{unreachable("s1")}, want: "stays"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, err := decideMembership(situation{host: c.host, isServer: c.host.name != "w1", servers: []string{"s1", "s2", "s3"}, peers: c.peers, given: c.given})
+			got, err := decideJoin(situation{host: c.host, isServer: c.host.name != "w1", servers: []string{"s1", "s2", "s3"}, peers: c.peers, given: c.given})
 			wantRefusal(t, err, c.refusal)
 			if err == nil && (got.summary() != c.want || got.token != c.token) {
 				t.Errorf("it %s with the token %q", got.summary(), got.token)
 			}
 		})
 	}
-	_, err := decideMembership(situation{host: blank("w1"), given: "t"})
+	_, err := decideJoin(situation{host: blank("w1"), given: "t"})
 	wantRefusal(t, err, "no server for this agent")
-	if got, err := decideMembership(situation{host: blank("w1"), given: "t", hasEndpoint: true}); err != nil || got.summary() != "joins the endpoint" {
+	if got, err := decideJoin(situation{host: blank("w1"), given: "t", hasEndpoint: true}); err != nil || got.summary() != "joins the endpoint" {
 		t.Errorf("with an endpoint it %s: %v", got.summary(), err)
 	}
 }
 
-func TestOnlyTheFirstOfServersKnownToBeBlankFounds(t *testing.T) {
+func TestOnlyTheFirstOfServersKnownToBeBlankBootstraps(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
 	for range 1000 {
 		var all peers
@@ -103,8 +108,8 @@ func TestOnlyTheFirstOfServersKnownToBeBlankFounds(t *testing.T) {
 			if s.err != nil {
 				continue
 			}
-			got, _ := decideMembership(situation{host: s.host, isServer: true, servers: names, peers: all.where(func(other peer) bool { return other.name != s.name })})
-			if got.founds != (allBlank && i == 0) || got.founds && len(got.token) < 32 {
+			got, _ := decideJoin(situation{host: s.host, isServer: true, servers: names, peers: all.where(func(other peer) bool { return other.name != s.name })})
+			if got.bootstraps != (allBlank && i == 0) || got.bootstraps && len(got.token) < 32 {
 				t.Fatalf("%s %s with a token of %d characters, among %+v", s.name, got.summary(), len(got.token), all)
 			}
 		}
@@ -112,7 +117,9 @@ func TestOnlyTheFirstOfServersKnownToBeBlankFounds(t *testing.T) {
 }
 
 func TestLeftoverNodes(t *testing.T) {
-	nodes := []registration{{name: "s1", controlPlane: true, addresses: []string{"192.0.2.11"}}, {name: "w1"}}
+	nodes := map[string]*corev1.Node{"w1": {ObjectMeta: metav1.ObjectMeta{Name: "w1"}}, "s1": {
+		ObjectMeta: metav1.ObjectMeta{Name: "s1", Labels: map[string]string{kubeapi.ControlPlaneLabel: "true"}},
+		Status:     corev1.NodeStatus{Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.11"}}}}}
 	for _, c := range []struct {
 		name, address         string
 		isServer, hasPassword bool

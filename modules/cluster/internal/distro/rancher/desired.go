@@ -1,21 +1,20 @@
 package rancher
 
 import (
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 )
 
-// wishes are the settings that a node is to have, in the order that they are written.
-type wishes []entry
+// desiredSettings are those that a node is to have, in the order that they are written.
+type desiredSettings []entry
 
 // set replaces a single value, and adds to a list. Without values it does nothing.
-func (w *wishes) set(key string, values ...string) {
+func (w *desiredSettings) set(key string, values ...string) {
 	if len(values) == 0 {
 		return
 	}
@@ -34,41 +33,36 @@ func (w *wishes) set(key string, values ...string) {
 	}
 }
 
-func (w wishes) settings(p product) settings { return merge(p.defaults(), source{"the inventory", w}) }
+func (w desiredSettings) settings(p product) settings {
+	return merge(p.defaults(), source{"the inventory", w})
+}
 
 // askedFor is what the arguments alone say, whatever the host has.
-func (a args) askedFor(p product) (wishes, error) {
-	var w wishes
+func (a args) askedFor(p product) (w desiredSettings) {
 	gated := []string{"kubelet", "kube-proxy"}
 	if a.isServer() {
 		gated = append(gated, "kube-apiserver", "kube-controller-manager", "kube-scheduler")
-		if err := a.askForServer(p, &w); err != nil {
-			return nil, err
-		}
+		a.askForServer(p, &w)
 	}
 	if len(a.FeatureGates) > 0 {
-		var gates []string
-		for _, name := range slices.Sorted(maps.Keys(a.FeatureGates)) {
-			gates = append(gates, fmt.Sprintf("%s=%t", name, a.FeatureGates[name]))
-		}
 		for _, component := range gated {
-			w.set(component+"-arg", "feature-gates="+strings.Join(gates, ","))
+			w.set(component+"-arg", "feature-gates="+installer.FeatureGates(a.FeatureGates))
 		}
 	}
-	for _, wish := range a.askedInConfig() {
-		w.set(wish.key, wish.values...)
+	for _, want := range a.askedInConfig() {
+		w.set(want.key, want.values...)
 	}
-	return w, nil
+	return w
 }
 
-func (a args) askedInConfig() (w wishes) {
+func (a args) askedInConfig() (w desiredSettings) {
 	for key, v := range a.extraConfig().All() {
 		w.set(value.Text(key), flagValues(v)...)
 	}
 	return w
 }
 
-func (a args) askForServer(p product, w *wishes) error {
+func (a args) askForServer(p product, w *desiredSettings) {
 	a.askForServerRole(w)
 	w.set("cluster-cidr", a.PodRange(p.Name()))
 	w.set("service-cidr", a.ServiceRange(p.Name()))
@@ -82,15 +76,7 @@ func (a args) askForServer(p product, w *wishes) error {
 		w.set("disable-kube-proxy", strconv.FormatBool(!*a.KubeProxy))
 	}
 	w.set("disable", a.Disable...)
-	for _, name := range []string{a.APIVIP, a.APIEndpoint} {
-		if name != "" {
-			endpoint, err := cluster.ParseEndpoint(name)
-			if err != nil {
-				return err
-			}
-			w.set("tls-san", endpoint.Host)
-		}
-	}
+	w.set("tls-san", cluster.EndpointHosts(a.APIVIP, a.APIEndpoint)...)
 	for _, name := range a.TLSSAN {
 		w.set("tls-san", strings.Trim(name, "[]"))
 	}
@@ -100,7 +86,6 @@ func (a args) askForServer(p product, w *wishes) error {
 	if a.EmbeddedRegistry != nil {
 		w.set("embedded-registry", strconv.FormatBool(*a.EmbeddedRegistry))
 	}
-	return nil
 }
 
 func flagValues(v any) (values []string) {
@@ -118,8 +103,8 @@ func flagValues(v any) (values []string) {
 
 // identity is the settings that tie a node to its place in a cluster. An established node keeps
 // those that our file has, unless an argument says otherwise.
-func (n *node) identity(kept settings) wishes {
-	var w wishes
+func (n *node) identity(kept settings) desiredSettings {
+	var w desiredSettings
 	keep := func(keys ...string) {
 		for _, key := range keys {
 			w.set(key, kept[key].values...)
@@ -133,16 +118,16 @@ func (n *node) identity(kept settings) wishes {
 		}
 	}
 	fresh := !n.host.established()
-	set("cluster-init", "true", n.membership.founds && n.product.choosesStore && n.asked.settings(n.product).text("datastore-endpoint") == "")
+	set("cluster-init", "true", n.joinPlan.bootstraps && n.product.choosesStore && n.asked.settings(n.product).text("datastore-endpoint") == "")
 	set("server", n.joinURL, true)
-	set("token", string(n.membership.token), true)
+	set("token", string(n.joinPlan.token), true)
 	set("node-name", n.self.Name, fresh || n.NodeName != "" && n.self.Name != n.registeredName())
 	set("node-ip", n.self.NodeIP(), fresh || n.NodeIP != "")
 	set("data-dir", n.dataDir, n.DataDir != "")
 	set("selinux", "true", fresh && n.machine.selinux != "")
-	asTheCluster := func(key string, whenFounding bool) {
-		text := strconv.FormatBool(whenFounding)
-		if through := n.membership.through; through != nil {
+	asTheCluster := func(key string, atBootstrap bool) {
+		text := strconv.FormatBool(atBootstrap)
+		if through := n.joinPlan.through; through != nil {
 			text = through.host.settings.text(key)
 		} else if archived := n.restored[key]; len(archived) > 0 {
 			text = valueText(key, archived)
@@ -159,7 +144,7 @@ func (n *node) identity(kept settings) wishes {
 	// Taints count only when a node registers, so a later change must not restart it.
 	if fresh {
 		for _, t := range n.NodeTaints {
-			w.set("node-taint", string(t))
+			w.set("node-taint", t.ToString())
 		}
 	} else {
 		keep("node-taint")
