@@ -21,7 +21,7 @@ func TestCluster(t *testing.T) {
 
 	step(t, "check mode on blank hosts writes nothing", func(t *testing.T) {
 		before := c.Fingerprint(t)
-		c.Site(t, "--check", "--diff").WantChanged("found the cluster at "+server.Address+":6443", "has not founded the cluster yet")
+		c.Site(t, "--check", "--diff").WantChanged("bootstrap the cluster at "+server.Address+":6443", "has not bootstrapped the cluster yet")
 		c.Site(t, "-e", "server_config=x").WantFailed("server_config has no effect")
 		before.WantUnchanged(t)
 	})

@@ -19,7 +19,7 @@ import (
 type Certificate struct {
 	Path, Subject, Serial string
 	Expires               time.Time
-	Authority             bool
+	IsCA                  bool
 }
 
 // Report is a node's certificates, the first to expire first.
@@ -67,9 +67,9 @@ func parse(printed string) (r Report) {
 	return r
 }
 
-// Due lists the authorities, or else the other certificates, that expire before a time.
-func (r Report) Due(before time.Time, authorities bool) []Certificate {
-	return slices.DeleteFunc(slices.Clone(r.Certificates), func(c Certificate) bool { return c.Authority != authorities || !c.Expires.Before(before) })
+// Due lists the CAs, or else the other certificates, that expire before a time.
+func (r Report) Due(before time.Time, isCA bool) []Certificate {
+	return slices.DeleteFunc(slices.Clone(r.Certificates), func(c Certificate) bool { return c.IsCA != isCA || !c.Expires.Before(before) })
 }
 
 // Describe says when the certificate expires, as seen at a time.

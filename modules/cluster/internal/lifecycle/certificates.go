@@ -13,11 +13,11 @@ type certificateInfoArgs struct {
 }
 
 type certificateValues struct {
-	Path      string `yaml:"path"`
-	Subject   string `yaml:"subject"`
-	Expires   string `yaml:"expires"`
-	DaysLeft  int    `yaml:"days_left"`
-	Authority bool   `yaml:"authority"`
+	Path     string `yaml:"path"`
+	Subject  string `yaml:"subject"`
+	Expires  string `yaml:"expires"`
+	DaysLeft int    `yaml:"days_left"`
+	IsCA     bool   `yaml:"authority"`
 }
 
 type certificateInfoValues struct {
@@ -31,7 +31,7 @@ func describeCertificates(report certs.Report, now time.Time) (values certificat
 		if i == 0 {
 			values.Summary = c.Describe(now)
 		}
-		values.Certificates = append(values.Certificates, certificateValues{c.Path, c.Subject, c.Expires.UTC().Format(time.RFC3339), c.DaysLeft(now), c.Authority})
+		values.Certificates = append(values.Certificates, certificateValues{c.Path, c.Subject, c.Expires.UTC().Format(time.RFC3339), c.DaysLeft(now), c.IsCA})
 	}
 	return values
 }
@@ -52,7 +52,7 @@ func planCertificateInfo(ctx context.Context, h runner.Reader, a certificateInfo
 		h.Warn("%s (certificates due: %d); run rotate-certs.yaml", due[0].Describe(now), len(due))
 	}
 	if due := report.Due(soon, true); len(due) > 0 {
-		h.Warn("the authority %s; rotate-certs.yaml does not renew authorities", due[0].Describe(now))
+		h.Warn("the CA %s; rotate-certs.yaml does not renew CAs", due[0].Describe(now))
 	}
 	return runner.Plan{Values: describeCertificates(report, now)}, err
 }

@@ -10,20 +10,19 @@ import (
 	"example.com/runner/internal/testing/lab"
 )
 
-func TestTheRunbooksNameEveryLabelAndAnnotation(t *testing.T) {
+func TestTheStoredFormatsNameEveryLabelAndAnnotation(t *testing.T) {
 	project, keys, seen := os.DirFS(lab.Root()), regexp.MustCompile(`"(runner/[a-z-]+)"`), 0
-	runbooks, err := fs.ReadFile(project, "docs/runbooks.md")
+	formats, err := fs.ReadFile(project, "docs/formats.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, table, _ := strings.Cut(string(runbooks), "## Stored formats")
 	err = fs.WalkDir(project, "modules", func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		source, err := fs.ReadFile(project, path)
 		for _, key := range keys.FindAllStringSubmatch(string(source), -1) {
-			if seen++; !strings.Contains(table, "`"+key[1]) {
+			if seen++; !strings.Contains(string(formats), "`"+key[1]) {
 				t.Errorf("%s stores %s, which the table of stored formats lacks", path, key[1])
 			}
 		}

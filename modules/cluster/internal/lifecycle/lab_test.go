@@ -161,6 +161,6 @@ func TestCertificatesThatAreDueAreWarnedOf(t *testing.T) {
 	defer h.Run(t, "rm -r /etc/kubernetes")
 	outcome := p.Run(play).WantUnchanged("/etc/kubernetes/admin.conf expires on", "days (certificates due: 1); run rotate-certs.yaml", "spoilt.crt holds no certificate")
 	if got, _ := outcome.Value("certificates").([]any); len(got) != 3 || strings.Contains(outcome.String(), "the authority") {
-		t.Errorf("want three certificates and no warning of the authority, got %v:\n%s", got, outcome)
+		t.Errorf("want three certificates and no warning of the CA, got %v:\n%s", got, outcome)
 	}
 }

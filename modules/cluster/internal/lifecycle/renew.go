@@ -61,7 +61,7 @@ func checkRenewed(h runner.Reader, before, after certs.Report) error {
 	renewed := false
 	for _, c := range after.Certificates {
 		switch {
-		case c.Authority || path.Base(c.Path) == "kubelet-client-current.pem":
+		case c.IsCA || path.Base(c.Path) == "kubelet-client-current.pem":
 		case slices.ContainsFunc(before.Certificates, func(old certs.Certificate) bool { return old.Path == c.Path && old.Serial == c.Serial }):
 			kept = append(kept, c.Path)
 		default:

@@ -111,7 +111,7 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	d, rebootNeeded := a.decide(host)
-	// A package's source may need the authorities.
+	// A package's source may need the CAs.
 	settings, err := egress.Read(ctx, h)
 	if d.take(nil, err); len(settings.Authorities) > 0 {
 		trust, err := settings.PlanTrust(ctx, h)

@@ -37,7 +37,7 @@ type installArgs struct {
 	artifactArgs
 	versionsArgs
 
-	Only    string `yaml:"only" choices:"images,programs" doc:"Do nothing but load the images; or give a new node its programs and images, and neither found nor join a cluster."`
+	Only    string `yaml:"only" choices:"images,programs" doc:"Do nothing but load the images; or give a new node its programs and images, and neither bootstrap nor join a cluster."`
 	Restart bool   `yaml:"restart" default:"true" doc:"Upgrade an established node, and restart its services when their files changed. Otherwise restart_needed says so."`
 }
 

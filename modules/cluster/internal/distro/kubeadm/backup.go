@@ -42,7 +42,7 @@ var (
 )
 
 // DescribeBackup implements cluster.Node.
-func (m membership) DescribeBackup(manifest *backup.Manifest) ([]cluster.BackupFile, error) {
+func (m observed) DescribeBackup(manifest *backup.Manifest) ([]cluster.BackupFile, error) {
 	image := imageLine.FindStringSubmatch(m.files.Text("etcd"))
 	if image == nil {
 		return nil, fmt.Errorf("%s names no image", etcdManifest)
@@ -55,7 +55,7 @@ func (m membership) DescribeBackup(manifest *backup.Manifest) ([]cluster.BackupF
 }
 
 // CheckBackup implements cluster.Node.
-func (membership) CheckBackup(ctx context.Context, h runner.Writer, archive backup.Archive, snapshot string) error {
+func (observed) CheckBackup(ctx context.Context, h runner.Writer, archive backup.Archive, snapshot string) error {
 	archived, err := parseRecord(archive.Files[recordEntry])
 	if err != nil {
 		return err

@@ -53,13 +53,13 @@ func encodeTOML(document object) (string, error) {
 	return text.String(), err
 }
 
-func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsProgram bool) ([]runner.Change, error) {
+func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsBinary bool) ([]runner.Change, error) {
 	pauseImage, err := n.askKubeadm(ctx, h)
 	if err != nil {
 		return nil, err
 	}
 	major := n.componentVersion("containerd").Major
-	if keepsProgram {
+	if keepsBinary {
 		printed, err := h.Output(ctx, binDir+"/containerd", "--version")
 		if err == nil {
 			major, err = containerdMajor(printed)

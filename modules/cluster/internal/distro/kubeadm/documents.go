@@ -89,13 +89,13 @@ func (n *node) nodeDocument(kind string) object {
 		taints = append(taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
 	}
 	// kubeadm gives up before we do, because it says more about why.
-	patience := (n.args.Timeout / 2).String()
+	timeout := (n.args.Timeout / 2).String()
 	return object{"apiVersion": kubeadmAPI, "kind": kind,
 		"nodeRegistration": object{
 			"name": n.self.Name, "criSocket": criSocket, "taints": taints, "ignorePreflightErrors": n.args.IgnorePreflightErrors,
 			"kubeletExtraArgs": []any{object{"name": "node-ip", "value": n.self.NodeIP()}},
 		},
-		"timeouts": object{"controlPlaneComponentHealthCheck": patience, "discovery": patience, "tlsBootstrap": patience,
+		"timeouts": object{"controlPlaneComponentHealthCheck": timeout, "discovery": timeout, "tlsBootstrap": timeout,
 			"kubeletHealthCheck": min(n.args.Timeout/2, 2*time.Minute).String()},
 	}
 }
@@ -104,8 +104,8 @@ func (n *node) localAPIEndpoint() object {
 	return object{"localAPIEndpoint": object{"advertiseAddress": n.self.Address().String()}}
 }
 
-// foundedDocument is the part of the ClusterConfiguration that cannot change.
-func (n *node) foundedDocument() object {
+// fixedDocument is the part of the ClusterConfiguration that cannot change.
+func (n *node) fixedDocument() object {
 	s := n.want.Cluster
 	document := object{"apiVersion": kubeadmAPI, "kind": "ClusterConfiguration", "kubernetesVersion": n.version.String(),
 		"controlPlaneEndpoint": s.Endpoint, "apiServer": object{"certSANs": s.TLSNames},

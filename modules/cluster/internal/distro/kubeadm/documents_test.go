@@ -50,7 +50,7 @@ func TestKubeadmAcceptsTheDocuments(t *testing.T) {
 				a.FeatureGates = map[string]bool{"ImageVolume": true}
 				a.ClusterConfig = value.NewDict("clusterName", "yes: #1", "apiServer", value.NewDict("extraArgs", []any{value.NewDict("name", "v", "value", "2")}))
 			}), "2001:db8:7::b")
-			n.origin.founder = "s1"
+			n.origin.first = "s1"
 			n.version, _ = versions.Parse(release)
 			wantError(t, n.chooseSettings(), "")
 			token := &joinToken{id: "abcdef", secret: "0123456789abcdef", life: time.Minute}

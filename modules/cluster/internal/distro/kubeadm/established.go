@@ -36,7 +36,7 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 			someDown = true
 			plan.Add(runner.Change{Summary: "start " + name, Apply: n.restart(name)})
 		}
-		values.DrainNeeded = values.DrainNeeded || s.newProgram || replacesProgram(service.stale)
+		values.DrainNeeded = values.DrainNeeded || s.newBinary || replacesBinary(service.stale)
 		// An upgrade restarts containerd too: only the new kubeadm could say whether its pause image changes.
 		switch stale := n.upgrading() || service.Active() && (s.touched[name] || len(service.stale) > 0); {
 		case stale && n.args.Restart:
@@ -84,7 +84,7 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 	return plan, err
 }
 
-// planInCluster puts off what needs the API while that is down, since the changes before may be what mends it.
+// planInCluster puts off what needs the API while that is down, since the changes before may be what fixes it.
 func (n *node) planInCluster(ctx context.Context, h runner.Reader, someDown bool) ([]runner.Change, error) {
 	putOff := []runner.Change{{Summary: "bring the node's taint and network up to date", Passive: true,
 		Apply: func(ctx context.Context, h runner.Writer) error {

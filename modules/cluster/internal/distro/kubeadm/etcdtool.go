@@ -17,22 +17,22 @@ import (
 	"example.com/runner/runner"
 )
 
-// etcdTool is a program that can restore a snapshot of kubeadm's etcd. Without an image, it is on the host.
-type etcdTool struct{ image, program string }
+// etcdTool is a binary that can restore a snapshot of kubeadm's etcd. Without an image, it is on the host.
+type etcdTool struct{ image, binary string }
 
 // ctr works in the namespace of the kubelet's images and containers.
 func ctr(args ...string) []string { return append([]string{"ctr", "--namespace", "k8s.io"}, args...) }
 
-// command lets the program see the folders at their own paths.
+// command lets the binary see the folders at their own paths.
 func (t etcdTool) command(folders []string, args ...string) runner.Command {
 	if t.image == "" {
-		return runner.Command{Args: append([]string{t.program}, args...)}
+		return runner.Command{Args: append([]string{t.binary}, args...)}
 	}
 	words := ctr("run", "--rm")
 	for _, folder := range folders {
 		words = append(words, "--mount", fmt.Sprintf("type=bind,src=%s,dst=%[1]s,options=rbind:rw", folder))
 	}
-	return runner.Command{Args: slices.Concat(words, []string{t.image, "runner-etcd-" + rand.Text(), t.program}, args)}
+	return runner.Command{Args: slices.Concat(words, []string{t.image, "runner-etcd-" + rand.Text(), t.binary}, args)}
 }
 
 // try asks for the help text, since the etcdctl of 3.6 passes over a command that it lacks.
@@ -40,10 +40,10 @@ func (t etcdTool) try(ctx context.Context, h runner.Writer) error {
 	command := t.command(nil, "snapshot", "restore", "--help")
 	result, err := h.Exec(ctx, command)
 	if err == nil {
-		err = runner.ExitError(runner.Command{Args: []string{t.program}}, result)
+		err = runner.ExitError(runner.Command{Args: []string{t.binary}}, result)
 	}
 	if err == nil && !strings.Contains(result.Stdout+result.Stderr, "--bump-revision") {
-		return fmt.Errorf("%s cannot restore a snapshot", t.program)
+		return fmt.Errorf("%s cannot restore a snapshot", t.binary)
 	}
 	return err
 }
@@ -56,7 +56,7 @@ func findEtcdTool(ctx context.Context, h runner.Writer, image string) (etcdTool,
 	}
 	tool, err := toolOfRelease(ctx, h, image)
 	if err != nil {
-		return tool, runner.Hint(fmt.Errorf("no program can restore the snapshot: %s; and %s", imageErr.Error(), err.Error()),
+		return tool, runner.Hint(fmt.Errorf("no tool can restore the snapshot: %s; and %s", imageErr.Error(), err.Error()),
 			"without the internet, run runner bundle again, or put etcd's release and its SHA256SUMS in etcd/VERSION of artifact_source")
 	}
 	return tool, nil
@@ -73,8 +73,8 @@ func toolOfImage(ctx context.Context, h runner.Writer, image string) (etcdTool, 
 		return etcdTool{}, err
 	}
 	var failures []string
-	for _, program := range []string{"etcdutl", "etcdctl"} {
-		tool := etcdTool{image, program}
+	for _, binary := range []string{"etcdutl", "etcdctl"} {
+		tool := etcdTool{image, binary}
 		err := tool.try(ctx, h)
 		if err == nil {
 			return tool, nil
@@ -133,6 +133,6 @@ func toolOfRelease(ctx context.Context, h runner.Writer, image string) (etcdTool
 	if err != nil {
 		return etcdTool{}, fmt.Errorf("get %s: %w", release.File, err)
 	}
-	tool := etcdTool{program: folder + "/etcdutl"}
+	tool := etcdTool{binary: folder + "/etcdutl"}
 	return tool, tool.try(ctx, h)
 }

@@ -36,12 +36,12 @@ fi`
 
 // refuseForeignContainerd is for a host that is no node yet. The install replaces containerd's settings, and restarts it.
 func refuseForeignContainerd(ctx context.Context, h runner.Reader, source string) error {
-	program := binDir + "/containerd"
+	binary := binDir + "/containerd"
 	if source == fromPackage {
-		program = ""
+		binary = ""
 	}
 	printed, err := batch.Output(ctx, h, runner.Command{Script: foreignContainerdScript,
-		Args: []string{containerdConfigFile, strings.TrimSpace(generatedHeading), unitDir + "/containerd.service", program}})
+		Args: []string{containerdConfigFile, strings.TrimSpace(generatedHeading), unitDir + "/containerd.service", binary}})
 	findings := []error{err}
 	refuse := func(remedy, format string, args ...any) {
 		findings = append(findings, runner.Hint(fmt.Errorf(format, args...), "%s, or take the host out of the inventory", remedy))
@@ -64,26 +64,26 @@ func refuseForeignContainerd(ctx context.Context, h runner.Reader, source string
 	return errors.Join(findings...)
 }
 
-// foreignToolsScript prints those of the programs that exist, and that no receipt of ours names.
+// foreignToolsScript prints those of the binaries that exist, and that no receipt of ours names.
 const foreignToolsScript = `receipts=$1; shift
 for program; do
 	[ ! -e "$program" ] || grep -qsE "  (\.|${program%/*})/${program##*/}\$" "$receipts"/* || echo "$program"
 done`
 
-// foreignToolsCommand looks at the programs that other software uses too, and of which any release will do.
+// foreignToolsCommand looks at the binaries that other software uses too, and of which any release will do.
 func foreignToolsCommand(h runner.Reader) (runner.Command, error) {
 	folder, err := hostfs.StateDir(h)
 	return runner.Command{Script: foreignToolsScript,
 		Args: append([]string{path.Join(folder, "artifacts"), binDir + "/kubectl", binDir + "/crictl", binDir + "/nerdctl"}, neededPlugins...)}, err
 }
 
-// leavesForeign reports whether a release would replace somebody's own programs unasked.
+// leavesForeign reports whether a release would replace somebody's own binaries unasked.
 func (n *node) leavesForeign(r release, foreign []string) bool {
-	programs := []string{r.program}
+	binaries := []string{r.binary}
 	if r.name == "cni-plugins" {
-		programs = neededPlugins
+		binaries = neededPlugins
 	}
-	return n.args.pins()[r.name] == "" && !slices.ContainsFunc(programs, func(program string) bool { return !slices.Contains(foreign, program) })
+	return n.args.pins()[r.name] == "" && !slices.ContainsFunc(binaries, func(binary string) bool { return !slices.Contains(foreign, binary) })
 }
 
 var neededPlugins = []string{cniBinDir + "/bridge", cniBinDir + "/host-local", cniBinDir + "/loopback", cniBinDir + "/portmap"}

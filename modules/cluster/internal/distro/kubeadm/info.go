@@ -17,7 +17,7 @@ import (
 const tokenIDLength = 6
 
 // Info implements cluster.Node.
-func (m membership) Info() cluster.Info {
+func (m observed) Info() cluster.Info {
 	info := cluster.Info{
 		Installation: m.installation, Foreign: m.other.Distribution, Installed: m.started, Unfinished: m.interrupted(), Unit: m.unit, BinaryVersion: m.binaryVersion.Text(),
 		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir, SnapshotDir: snapshotDir,
@@ -48,7 +48,7 @@ func credentials(ca, client string) cluster.Credentials {
 	return cluster.Credentials{CA: pkiDir + "/" + ca, Certificate: pkiDir + "/" + client + ".crt", Key: pkiDir + "/" + client + ".key"}
 }
 
-func (m membership) addKubeconfig(info *cluster.Info, file filedump.File) error {
+func (m observed) addKubeconfig(info *cluster.Info, file filedump.File) error {
 	if strings.TrimSpace(file.Content) == "" {
 		return nil
 	}

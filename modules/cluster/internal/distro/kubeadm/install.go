@@ -37,7 +37,7 @@ type installValues struct {
 type node struct {
 	args    installArgs
 	self    cluster.NodeIdentity
-	have    membership
+	have    observed
 	origin  origin
 	want    record
 	version versions.Version
@@ -95,7 +95,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	if n.table, err = a.TableFrom(ctx, h, a.artifactArgs); err != nil {
 		return nil, err
 	}
-	if n.have, err = readMembership(ctx, h); err != nil {
+	if n.have, err = readWithRecord(ctx, h); err != nil {
 		return nil, err
 	}
 	if n.have.foreign != "" {
@@ -121,14 +121,14 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h), n.chooseOptions(ctx, h))
 }
 
-func (n *node) founds() bool { return n.origin.founder == n.have.host }
+func (n *node) bootstraps() bool { return n.origin.first == n.have.host }
 
 func (n *node) chooseSettings() error {
 	wanted, err := n.args.settings()
 	if err != nil {
 		return err
 	}
-	n.want = record{Format: recordFormat, Founder: n.founds(), Role: n.args.Role, NodeName: n.self.Name,
+	n.want = record{Format: recordFormat, Bootstraps: n.bootstraps(), Role: n.args.Role, NodeName: n.self.Name,
 		NodeIP: n.self.NodeIP(), ContainerdSource: n.args.ContainerdSource}
 	var have *settings
 	var nodeErr error
@@ -139,11 +139,11 @@ func (n *node) chooseSettings() error {
 		nodeErr = refuse(n.want.nodeDifferences(*n.have.record), "the node", "to change it, drain the node, delete it and run kubeadm reset on it")
 		if n.have.interrupted() {
 			whose, remedy = "the unfinished node", "or run kubeadm reset on the host to start anew"
-			n.want.Founder = n.have.record.Founder
+			n.want.Bootstraps = n.have.record.Bootstraps
 		}
 	case n.origin.source != nil:
 		have = &n.origin.source.record.Cluster
-	case n.founds():
+	case n.bootstraps():
 		wanted = wanted.completedBy(settings{Endpoint: n.self.Endpoint().HostPort(cluster.APIPort)})
 	}
 	if have == nil {

@@ -28,7 +28,7 @@ func (n *node) checkJoin(ctx context.Context, h runner.Reader) error {
 	}
 	if endpoint := n.want.Cluster.Endpoint; endpoint == n.self.Endpoint().HostPort(cluster.APIPort) {
 		return runner.Hint(fmt.Errorf("the cluster's endpoint %s is this host, which no longer has its API", endpoint),
-			"restore the host from a backup; only a cluster founded with api_vip or api_endpoint outlives its first server")
+			"restore the host from a backup; only a cluster bootstrapped with api_vip or api_endpoint outlives its first server")
 	}
 	api, err := kubeapi.Connect(ctx, h)
 	if err != nil {

@@ -100,8 +100,8 @@ const (
 	proxyConfigKey = "config.conf"
 )
 
-// proxyConfig gives each recorded field the value that the cluster was founded with, unless it is wanted otherwise.
-func proxyConfig(text string, recorded []string, founded, wanted object) (before, after string, err error) {
+// proxyConfig gives each recorded field the value that the cluster was bootstrapped with, unless it is wanted otherwise.
+func proxyConfig(text string, recorded []string, initial, wanted object) (before, after string, err error) {
 	var have object
 	if err := yaml.Unmarshal([]byte(text), &have); err != nil {
 		return "", "", fmt.Errorf("read the ConfigMap kube-proxy: %w", err)
@@ -109,7 +109,7 @@ func proxyConfig(text string, recorded []string, founded, wanted object) (before
 	fields := object{}
 	for _, field := range recorded {
 		keys := strings.Split(field, ".")
-		fields[field] = dig(founded, keys[:len(keys)-1]...)[keys[len(keys)-1]]
+		fields[field] = dig(initial, keys[:len(keys)-1]...)[keys[len(keys)-1]]
 	}
 	maps.Copy(fields, wanted)
 	before, err = render(have)

@@ -114,16 +114,16 @@ func (n *node) listImages(ctx context.Context, h runner.Reader, l *needs.List, s
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	program := filepath.Join(scratch, "kubeadm")
+	binary := filepath.Join(scratch, "kubeadm")
 	content, err := os.ReadFile(verified)
 	if err == nil {
-		err = os.WriteFile(program, content, 0o700)
+		err = os.WriteFile(binary, content, 0o700)
 	}
 	if err != nil {
 		return nil, err
 	}
 	var problem bytes.Buffer
-	command := exec.CommandContext(ctx, program, "config", "images", "list", "--config", "/dev/stdin")
+	command := exec.CommandContext(ctx, binary, "config", "images", "list", "--config", "/dev/stdin")
 	command.Stdin, command.Stderr = strings.NewReader(config), &problem
 	listing, err := command.Output()
 	if err != nil || !pauseImagePattern.Match(listing) {

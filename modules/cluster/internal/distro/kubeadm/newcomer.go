@@ -21,15 +21,15 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (
 	if err != nil {
 		return plan, err
 	}
-	enter := runner.Change{Summary: "found the cluster at " + n.want.Cluster.Endpoint, Apply: n.found}
+	enter := runner.Change{Summary: "bootstrap the cluster at " + n.want.Cluster.Endpoint, Apply: n.bootstrap}
 	switch {
-	case n.founds():
+	case n.bootstraps():
 		if n.args.APIEndpoint == "" && n.args.APIVIP == "" && len(h.Group(cluster.Servers)) > 1 {
 			h.Warn("without api_vip or api_endpoint, all nodes reach the API through %s alone, and that cannot be changed later", h.Name())
 		}
 	case n.origin.source == nil:
 		enter = runner.Change{Summary: "join the cluster"}
-		plan.Deferred = runner.Hint(fmt.Errorf("%s has not founded the cluster yet", n.origin.founder), "install %s first", n.origin.founder)
+		plan.Deferred = runner.Hint(fmt.Errorf("%s has not bootstrapped the cluster yet", n.origin.first), "install %s first", n.origin.first)
 	default:
 		enter = runner.Change{Summary: "join the cluster at " + n.want.Cluster.Endpoint, Apply: n.join}
 		if err := n.checkJoin(ctx, h); kubeapi.Awaited(err) {
@@ -101,7 +101,7 @@ func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) e
 	return n.want.write(ctx, h)
 }
 
-func (n *node) found(ctx context.Context, h runner.Writer) error {
+func (n *node) bootstrap(ctx context.Context, h runner.Writer) error {
 	config, err := n.initDocuments(n.newToken(h.Reader))
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (n *node) found(ctx context.Context, h runner.Writer) error {
 		return err
 	}
 	if err := n.runKubeadm(ctx, h, config, "init", "--skip-token-print", "--skip-phases", "preflight,show-join-command"); err != nil {
-		err = units.WithJournal(ctx, h.Reader, kubelet, fmt.Errorf("found the cluster at %s: %w", n.want.Cluster.Endpoint, err))
+		err = units.WithJournal(ctx, h.Reader, kubelet, fmt.Errorf("bootstrap the cluster at %s: %w", n.want.Cluster.Endpoint, err))
 		return runner.Hint(err, "check that this host reaches that address and has the images; running this again goes on from here")
 	}
 	api, err := n.awaitAPI(ctx, h.Reader)

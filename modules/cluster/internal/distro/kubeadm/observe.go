@@ -14,8 +14,8 @@ import (
 	"example.com/runner/runner"
 )
 
-// membership is what a host has to do with Kubernetes.
-type membership struct {
+// observed is what a host has to do with Kubernetes.
+type observed struct {
 	host string
 	// unreachable is why a peer could not be asked. Nothing else is known then.
 	unreachable error
@@ -36,10 +36,10 @@ type membership struct {
 	files               filedump.Files
 }
 
-func (m membership) established() bool { return m.record != nil && m.record.Finished }
+func (m observed) established() bool { return m.record != nil && m.record.Finished }
 
 // interrupted means that an init or join must be finished as it began.
-func (m membership) interrupted() bool { return m.record != nil && !m.record.Finished && m.started }
+func (m observed) interrupted() bool { return m.record != nil && !m.record.Finished && m.started }
 
 const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
@@ -55,20 +55,20 @@ dump kubeconfig ` + configDir + `/bootstrap-kubelet.conf ` + configDir + `/kubel
 dump certificate ` + kubeletCertificate + `
 credentials=$(sed -n 's/^ *client-certificate: *//p' ` + configDir + `/kubelet.conf 2>/dev/null)
 exists credentials "$credentials"
-printf 'version\0\0%s\0' "$(` + binDir + `/kubelet --version 2>/dev/null)"`
+printf 'version\0\0%s\0' "$(timeout 20 ` + binDir + `/kubelet --version 2>/dev/null)"`
 
 // Observe implements cluster.Distribution.
 func (distribution) Observe(ctx context.Context, h runner.Reader, _ cluster.Role) (cluster.Node, error) {
 	return readHost(ctx, h)
 }
 
-// readMembership is readHost for the installer, which cannot do without the record.
-func readMembership(ctx context.Context, h runner.Reader) (membership, error) {
+// readWithRecord is readHost for the installer, which cannot do without the record.
+func readWithRecord(ctx context.Context, h runner.Reader) (observed, error) {
 	m, err := readHost(ctx, h)
 	return m, cmp.Or(err, m.badRecord)
 }
 
-func readHost(ctx context.Context, h runner.Reader) (membership, error) {
+func readHost(ctx context.Context, h runner.Reader) (observed, error) {
 	var files filedump.Files
 	var installations cluster.Installations
 	var reads batch.Reads
@@ -77,9 +77,9 @@ func readHost(ctx context.Context, h runner.Reader) (membership, error) {
 	batch.Ask(&reads, &installations, cluster.DetectCommand(), cluster.ParseDetected)
 	reads.Units(states, kubelet)
 	if err := reads.Run(ctx, h); err != nil {
-		return membership{}, err
+		return observed{}, err
 	}
-	m := membership{host: h.Name(), ca: files.Text("ca"), started: files.Has("kubelet-config") || files.Has("etcd-data"), unit: states[kubelet], files: files}
+	m := observed{host: h.Name(), ca: files.Text("ca"), started: files.Has("kubelet-config") || files.Has("etcd-data"), unit: states[kubelet], files: files}
 	m.installation, _ = installations.Of(distributionName)
 	m.installation.Distribution = distributionName
 	// A kubelet that is gone or damaged has no version, and is installed again.
@@ -91,9 +91,9 @@ func readHost(ctx context.Context, h runner.Reader) (membership, error) {
 		m.foreign = "etcd's data in " + defaultEtcdDataDir
 	}
 	if binary := m.installation.Binary; binary != "" && binary != binDir+"/kubelet" {
-		printed, err := h.Read(ctx, runner.Command{Args: []string{binary, "--version"}})
+		printed, err := h.Read(ctx, runner.Command{Args: []string{"timeout", "20", binary, "--version"}})
 		if err != nil {
-			return membership{}, err
+			return observed{}, err
 		}
 		m.binaryVersion, _ = versions.Find(printed.Stdout)
 	}
@@ -101,7 +101,7 @@ func readHost(ctx context.Context, h runner.Reader) (membership, error) {
 	if m.record != nil && !m.started && !m.record.Finished {
 		data, err := hostfs.Stat(m.record.Cluster.etcdFolders(nil).Data+"/member").Ask(ctx, h)
 		if err != nil {
-			return membership{}, err
+			return observed{}, err
 		}
 		m.started = data.Exists()
 	}

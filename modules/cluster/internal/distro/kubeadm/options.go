@@ -118,7 +118,7 @@ func (n *node) policyFiles() (files []hostfs.Want) {
 
 // clusterDocument is the ClusterConfiguration with today's options.
 func (n *node) clusterDocument() object {
-	document := n.foundedDocument()
+	document := n.fixedDocument()
 	if !n.isServer() {
 		return document
 	}
@@ -131,13 +131,13 @@ func (n *node) clusterDocument() object {
 }
 
 // withOptions is nil for a component that has none. They replace the flags of cluster_config, which cannot be edited.
-func (n *node) withOptions(c controlplane.Component, founded object) object {
-	elsewhere := extraArgs(founded)
+func (n *node) withOptions(c controlplane.Component, initial object) object {
+	elsewhere := extraArgs(initial)
 	flags := n.args.Flags(c, places, elsewhere)
 	if len(flags) == 0 {
 		return nil
 	}
-	section, digest := merge(founded, object{"extraArgs": nil}), sha256.New()
+	section, digest := merge(initial, object{"extraArgs": nil}), sha256.New()
 	add := func(list string, entry object) {
 		items, _ := section[list].([]any)
 		section[list] = append(slices.Clone(items), entry)

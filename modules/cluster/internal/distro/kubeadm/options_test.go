@@ -24,7 +24,7 @@ func auditAt(level string) *value.Dict {
 	return value.NewDict("rules", []any{value.NewDict("level", level)})
 }
 
-// documentWith is the ClusterConfiguration of a cluster that was founded with a flag and a volume of its own.
+// documentWith is the ClusterConfiguration of a cluster that was bootstrapped with a flag and a volume of its own.
 func documentWith(t *testing.T, options controlplane.Options) object {
 	t.Helper()
 	n := testNode(serverArgs(func(a *installArgs) {
@@ -32,7 +32,7 @@ func documentWith(t *testing.T, options controlplane.Options) object {
 		a.ClusterConfig = value.NewDict("apiServer", value.NewDict("extraArgs", []any{value.NewDict("name", "v", "value", "1")},
 			"extraVolumes", []any{value.NewDict("name", "logs", "hostPath", "/srv/logs", "mountPath", "/logs/")}))
 	}), "192.0.2.11")
-	n.origin.founder = "s1"
+	n.origin.first = "s1"
 	wantError(t, n.chooseSettings(), "")
 	var err error
 	n.policies, err = options.Files(places)

@@ -144,7 +144,7 @@ func flagsDiff(document object, pods []outdatedPod) (before, after string) {
 	return before, after
 }
 
-// reconfigure needs no API until the new pods run, so it also mends a server that a flag has stopped.
+// reconfigure needs no API until the new pods run, so it also fixes a server that a flag has stopped.
 func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 	outdated, err := n.readOutdated(ctx, h.Reader)
 	if err != nil {

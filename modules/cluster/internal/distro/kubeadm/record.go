@@ -22,7 +22,8 @@ type record struct {
 	Format int `json:"format"`
 	// Finished is false while a later run has to finish the init or join.
 	Finished bool `json:"finished"`
-	Founder  bool `json:"founder"`
+	// Bootstraps marks the server that runs kubeadm init.
+	Bootstraps bool `json:"founder"`
 
 	Role             cluster.Role `json:"role"`
 	NodeName         string       `json:"node_name"`
@@ -36,7 +37,7 @@ func parseRecord(text string) (*record, error) {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	if err := decoder.Decode(&r); err != nil {
-		return nil, runner.Hint(fmt.Errorf("%s is damaged: %w", recordFile, err), "mend it, or run kubeadm reset on the host")
+		return nil, runner.Hint(fmt.Errorf("%s is damaged: %w", recordFile, err), "fix it, or run kubeadm reset on the host")
 	}
 	if r.Format != recordFormat {
 		return nil, runner.Hint(fmt.Errorf("%s has format %d, not %d", recordFile, r.Format, recordFormat), "use the newer runner that wrote it")

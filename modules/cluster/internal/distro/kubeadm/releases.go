@@ -26,14 +26,14 @@ func hasOldLibc(getconf string) bool {
 type release struct {
 	name string
 	file artifact.File
-	// program is there once the release is installed. It is the file itself, unless that is an archive.
-	program string
-	unpack  *artifact.Unpack
+	// binary is there once the release is installed. It is the file itself, unless that is an archive.
+	binary string
+	unpack *artifact.Unpack
 }
 
 // These files have one name on every architecture, so in an artifact source that is a folder.
 func kubernetesRelease(name string, v versions.Version, arch string) release {
-	return release{name: name, program: binDir + "/" + name, file: artifact.File{
+	return release{name: name, binary: binDir + "/" + name, file: artifact.File{
 		Component: "kubernetes", Version: v.String() + "/" + arch, Checksums: name + ".sha256",
 		URL: fmt.Sprintf("https://dl.k8s.io/release/%s/bin/linux/%s/%s", v, arch, name)}}
 }

@@ -31,7 +31,7 @@ for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
 done`
 
 // Renewal implements cluster.Node. An agent has only the kubelet's certificate, which renews itself.
-func (m membership) Renewal() (runner.Change, bool) {
+func (m observed) Renewal() (runner.Change, bool) {
 	return runner.Change{Disrupts: runner.Disruption{Action: runner.Restart, Unit: controlPlane}, Apply: func(ctx context.Context, h runner.Writer) error {
 		return h.Do(ctx, runner.Command{Script: renewScript, Args: []string{binDir + "/kubeadm"}})
 	}}, m.installation.Role == cluster.Server

@@ -24,7 +24,7 @@ type restorer struct {
 }
 
 // Restorer implements cluster.Node.
-func (membership) Restorer(ctx context.Context, h runner.Reader, request cluster.RestoreRequest) (_ cluster.Restorer, err error) {
+func (observed) Restorer(ctx context.Context, h runner.Reader, request cluster.RestoreRequest) (_ cluster.Restorer, err error) {
 	r := restorer{RestoreRequest: request}
 	if r.archived, err = parseRecord(r.Files[recordEntry]); err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (membership) Restorer(ctx context.Context, h runner.Reader, request cluster
 	if err != nil {
 		return nil, err
 	} else if data.Exists() && !r.HasCA {
-		return nil, runner.Hint(fmt.Errorf("the host has data in %s, and no certificate authority to tell whose it is", r.etcd.Data),
+		return nil, runner.Hint(fmt.Errorf("the host has data in %s, and no CA to tell whose it is", r.etcd.Data),
 			"stop what uses it, and move it away")
 	}
 	if err := r.checkEndpoint(); err != nil || r.Install == nil {
@@ -83,7 +83,7 @@ func (r restorer) PlanTrial() []runner.Change {
 	if !r.Installed {
 		return nil
 	}
-	return []runner.Change{{Summary: "try the program that restores the snapshot", Apply: func(ctx context.Context, h runner.Writer) error {
+	return []runner.Change{{Summary: "try the tool that restores the snapshot", Apply: func(ctx context.Context, h runner.Writer) error {
 		tool, err := findEtcdTool(ctx, h, r.EtcdImage)
 		if err != nil {
 			return err
@@ -111,7 +111,7 @@ func (r restorer) Load(ctx context.Context, h runner.Writer, self cluster.NodeId
 		return err
 	}
 	unfinished := *r.archived
-	unfinished.Finished, unfinished.Founder, unfinished.NodeName, unfinished.NodeIP = false, true, self.Name, self.NodeIP()
+	unfinished.Finished, unfinished.Bootstraps, unfinished.NodeName, unfinished.NodeIP = false, true, self.Name, self.NodeIP()
 	if err := unfinished.write(ctx, h); err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (r restorer) unpack(ctx context.Context, h runner.Writer, self cluster.Node
 }
 
 // PlanRejoin implements cluster.Node. The endpoint of a kubeadm cluster cannot change.
-func (membership) PlanRejoin(context.Context, runner.Reader, cluster.Endpoint, func(cluster.Endpoint) bool) ([]runner.Change, error) {
+func (observed) PlanRejoin(context.Context, runner.Reader, cluster.Endpoint, func(cluster.Endpoint) bool) ([]runner.Change, error) {
 	return nil, nil
 }
 

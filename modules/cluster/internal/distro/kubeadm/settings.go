@@ -14,7 +14,7 @@ import (
 	"example.com/runner/runner"
 )
 
-// settings are what a cluster was founded with, in a form in which equal meanings compare equal.
+// settings are what a cluster was bootstrapped with, in a form in which equal meanings compare equal.
 type settings struct {
 	Endpoint        string          `json:"api_endpoint"`
 	CNI             string          `json:"cni"`

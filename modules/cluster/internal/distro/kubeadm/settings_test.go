@@ -23,14 +23,14 @@ func serverArgs(edit func(*installArgs)) installArgs {
 }
 
 func testNode(a installArgs, address string) *node {
-	return &node{args: a, have: membership{host: "s1"}, self: cluster.NodeIdentity{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr(address)}}}
+	return &node{args: a, have: observed{host: "s1"}, self: cluster.NodeIdentity{Name: "s1", Addresses: []netip.Addr{netip.MustParseAddr(address)}}}
 }
 
-// founded is the membership of a server that was set up with a, after a trip through its file.
-func founded(t *testing.T, a installArgs) membership {
+// initial is the membership of a server that was set up with a, after a trip through its file.
+func initial(t *testing.T, a installArgs) observed {
 	t.Helper()
 	n := testNode(a, "192.0.2.11")
-	n.origin.founder = "s1"
+	n.origin.first = "s1"
 	err := n.chooseSettings()
 	n.want.Finished = true
 	text, marshalErr := json.Marshal(n.want)
@@ -38,7 +38,7 @@ func founded(t *testing.T, a installArgs) membership {
 	if err := errors.Join(err, marshalErr, parseErr); err != nil {
 		t.Fatal(err)
 	}
-	return membership{host: "s1", record: stored, started: true}
+	return observed{host: "s1", record: stored, started: true}
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -78,17 +78,17 @@ func TestChangedSettingsAreRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := testNode(serverArgs(c.now), "192.0.2.11")
-			n.have = founded(t, serverArgs(c.then))
+			n.have = initial(t, serverArgs(c.then))
 			wantError(t, n.chooseSettings(), c.want)
 		})
 	}
 	moved := testNode(serverArgs(nil), "192.0.2.12")
-	moved.have = founded(t, serverArgs(nil))
+	moved.have = initial(t, serverArgs(nil))
 	wantError(t, moved.chooseSettings(), "node_ip is 192.0.2.12, but the node was set up with 192.0.2.11")
 }
 
 func TestANewAgentTakesTheClustersSettings(t *testing.T) {
-	source := founded(t, serverArgs(func(a *installArgs) {
+	source := initial(t, serverArgs(func(a *installArgs) {
 		a.ClusterCIDR, a.APIEndpoint, a.TLSSAN = []string{"10.42.0.0/16"}, "2001:db8:7::a", []string{"x"}
 	}))
 	n := testNode(serverArgs(func(a *installArgs) { a.Role = cluster.Agent }), "192.0.2.21")

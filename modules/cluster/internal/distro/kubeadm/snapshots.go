@@ -21,7 +21,7 @@ type snapshotStore struct {
 }
 
 // Snapshots implements cluster.Node.
-func (m membership) Snapshots(ctx context.Context, h runner.Reader, _ string) (cluster.SnapshotStore, error) {
+func (m observed) Snapshots(ctx context.Context, h runner.Reader, _ string) (cluster.SnapshotStore, error) {
 	hostname, err := h.Output(ctx, "uname", "-n")
 	return snapshotStore{hostname, m.Info().Etcd}, err
 }

@@ -23,7 +23,7 @@ const (
 	crictlConfigFile = "/etc/crictl.yaml"
 )
 
-// software is the changes that put programs and their files on a host, and start nothing.
+// software is the changes that put binaries and their files on a host, and start nothing.
 type software struct {
 	changes installer.Changes
 	// touched lists the services that must restart to see them.
@@ -32,8 +32,8 @@ type software struct {
 	hasKubeadm bool
 	// newKubelet is held back in an upgrade, until kubeadm has done its part.
 	newKubelet []runner.Change
-	// newProgram means that a service's own program is among the changes.
-	newProgram bool
+	// newBinary means that a service's own binary is among the changes.
+	newBinary bool
 }
 
 // addFor is for changes that a service must restart to see.
@@ -49,18 +49,18 @@ for file in ` + egressFile + ` ` + crictlConfigFile + `; do [ ! -e "$file" ] || 
 for binary; do if command -v "$binary" >/dev/null; then echo "present $binary"; fi; done`
 
 func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, error) {
-	programs := []string{"ip", "iptables", "conntrack", "flock", packagedContainerd}
+	binaries := []string{"ip", "iptables", "conntrack", "flock", packagedContainerd}
 	foreignTools, err := foreignToolsCommand(h)
 	if err != nil {
 		return nil, err
 	}
 	for _, component := range componentNames {
-		programs = append(programs, componentRelease(component, versions.Version{}, platform{}).program)
+		binaries = append(binaries, componentRelease(component, versions.Version{}, platform{}).binary)
 	}
 	var reads batch.Reads
 	var foreign string
 	answers, states := batch.Answers{}, map[string]units.State{}
-	reads.Answers(answers, runner.Command{Script: softwareScript, Args: programs})
+	reads.Answers(answers, runner.Command{Script: softwareScript, Args: binaries})
 	reads.Units(states, containerd, kubelet)
 	reads.Text(&foreign, foreignTools)
 	if err := reads.Run(ctx, h); err != nil {
@@ -135,13 +135,13 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		var changes []runner.Change
 		var err error
 		if r.unpack == nil {
-			changes, err = n.args.Binary(ctx, h, r.file, r.program)
+			changes, err = n.args.Binary(ctx, h, r.file, r.binary)
 		} else {
 			changes, err = n.args.Tarball(ctx, h, r.file, *r.unpack)
 		}
 		findings = append(findings, err)
 		isService := r.name == containerd || r.name == kubelet
-		s.newProgram = s.newProgram || isService && len(changes) > 0
+		s.newBinary = s.newBinary || isService && len(changes) > 0
 		s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && err == nil && len(changes) == 0
 		switch {
 		case r.name == kubelet && n.upgrading():
@@ -164,9 +164,9 @@ func (n *node) releases(host platform) (all []release) {
 			all = append(all, componentRelease(component, n.componentVersion(component), host))
 		}
 	}
-	for _, program := range []string{"kubeadm", kubelet, "kubectl"} {
-		if program != "kubectl" || n.isServer() {
-			all = append(all, kubernetesRelease(program, n.version, host.arch))
+	for _, binary := range []string{"kubeadm", kubelet, "kubectl"} {
+		if binary != "kubectl" || n.isServer() {
+			all = append(all, kubernetesRelease(binary, n.version, host.arch))
 		}
 	}
 	return all
@@ -176,7 +176,7 @@ func (n *node) releases(host platform) (all []release) {
 // Only crictl moves with Kubernetes.
 func (n *node) keeps(component string, present []string) bool {
 	return n.have.established() && n.args.pins()[component] == "" && (component != "crictl" || !n.upgrading()) &&
-		slices.Contains(present, componentRelease(component, versions.Version{}, platform{}).program)
+		slices.Contains(present, componentRelease(component, versions.Version{}, platform{}).binary)
 }
 
 func (n *node) componentVersion(component string) versions.Version {

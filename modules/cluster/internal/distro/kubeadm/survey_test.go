@@ -12,19 +12,19 @@ import (
 	"example.com/runner/modules/cluster/internal/versions"
 )
 
-var serverStates = map[string]membership{
+var serverStates = map[string]observed{
 	"blank":       {},
 	"member":      {record: &record{Finished: true}, started: true, ca: "a"},
 	"stranger":    {record: &record{Finished: true}, started: true, ca: "b"},
-	"founding":    {record: &record{Founder: true}, started: true, ca: "a"},
+	"founding":    {record: &record{Bootstraps: true}, started: true, ca: "a"},
 	"joining":     {record: &record{}, started: true, ca: "a"},
-	"never began": {record: &record{Founder: true}, ca: "c"},
+	"never began": {record: &record{Bootstraps: true}, ca: "c"},
 	"down":        {unreachable: errors.New("no route to host")},
 	"k3s":         {foreign: "a k3s server"},
 }
 
-func fleet(states ...string) []membership {
-	servers := make([]membership, len(states))
+func fleet(states ...string) []observed {
+	servers := make([]observed, len(states))
 	for i, state := range states {
 		servers[i] = serverStates[state]
 		servers[i].host = fmt.Sprint("s", i+1)
@@ -32,18 +32,18 @@ func fleet(states ...string) []membership {
 	return servers
 }
 
-func describeOrigin(self membership, servers []membership) string {
+func describeOrigin(self observed, servers []observed) string {
 	switch found, err := findOrigin(self, servers); {
 	case err != nil:
 		return "refuse: " + err.Error()
 	case found.source != nil:
 		return "join " + found.source.host
 	default:
-		return "founder " + found.founder
+		return "founder " + found.first
 	}
 }
 
-func TestWhoFoundsTheCluster(t *testing.T) {
+func TestWhoBootstrapsTheCluster(t *testing.T) {
 	for states, want := range map[string]string{
 		"blank":                   "founder s1",
 		"blank,blank,blank":       "founder s1",
@@ -54,8 +54,8 @@ func TestWhoFoundsTheCluster(t *testing.T) {
 		"never began,member":      "join s2",
 		"blank,never began":       "founder s1",
 		"blank,down,down":         "refuse: cannot tell whether there is a cluster already: no route to host",
-		"blank,member,stranger":   "refuse: s2 and s3 have different certificate authorities",
-		"founding,stranger,blank": "refuse: s1 and s2 have different certificate authorities",
+		"blank,member,stranger":   "refuse: s2 and s3 have different CAs",
+		"founding,stranger,blank": "refuse: s1 and s2 have different CAs",
 		"blank,joining":           "refuse: s2 belongs to a cluster that none of the servers runs",
 		"blank,k3s":               "refuse: the server s2 has a k3s server",
 	} {
@@ -72,7 +72,7 @@ func TestAnAgentKeepsToItsOwnCluster(t *testing.T) {
 	for state, want := range map[string]string{
 		"member":   "join s1",
 		"blank":    "refuse: w1 belongs to a cluster that none of the servers runs",
-		"stranger": "refuse: s1 and w1 have different certificate authorities",
+		"stranger": "refuse: s1 and w1 have different CAs",
 	} {
 		if got := describeOrigin(agent, fleet(state)); !strings.HasPrefix(got, want) {
 			t.Errorf("%s: got %q, want %q", state, got, want)
@@ -95,10 +95,10 @@ func TestNoFleetGetsASecondCluster(t *testing.T) {
 				continue
 			}
 			answers[describeOrigin(self, servers)] = true
-			if found.founder == self.host && !self.interrupted() {
+			if found.first == self.host && !self.interrupted() {
 				fresh++
 				if slices.ContainsFunc(states, func(s string) bool { return s != "blank" && s != "never began" }) {
-					t.Fatalf("%q: %s founds a new cluster", states, self.host)
+					t.Fatalf("%q: %s bootstraps a new cluster", states, self.host)
 				}
 			}
 		}
@@ -107,7 +107,7 @@ func TestNoFleetGetsASecondCluster(t *testing.T) {
 		}
 	}
 	if fresh == 0 {
-		t.Fatal("no fleet was founded, so nothing was checked")
+		t.Fatal("no fleet was bootstrapped, so nothing was checked")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 var uninstallFunctions string
 
 // Footprint implements cluster.Node.
-func (m membership) Footprint(h runner.Reader) (cluster.Footprint, error) {
+func (m observed) Footprint(h runner.Reader) (cluster.Footprint, error) {
 	folders, err := m.ownEtcdFolders(h)
 	footprint := cluster.Footprint{Script: cluster.Script{Text: uninstallFunctions, Vars: folders.vars()}}
 	if m.installation.Role == cluster.Server {
@@ -21,7 +21,7 @@ func (m membership) Footprint(h runner.Reader) (cluster.Footprint, error) {
 }
 
 // ownEtcdFolders are empty unless the host is a server with a member of its own. Any other etcd there is not the node's.
-func (m membership) ownEtcdFolders(h runner.Reader) (etcdFolders, error) {
+func (m observed) ownEtcdFolders(h runner.Reader) (etcdFolders, error) {
 	if member := m.Info().Etcd; member.Member {
 		return etcdFolders{member.DataDir, member.WALDir}, member.Unreadable
 	}

@@ -21,8 +21,8 @@ func (n *node) upgrading() bool {
 	return n.have.established() && !n.have.version.IsZero() && n.have.version != n.version
 }
 
-// replacesProgram reports whether the changed inputs of a service include a program, which calls for a drain.
-func replacesProgram(stale []string) bool {
+// replacesBinary reports whether the changed inputs of a service include a binary, which calls for a drain.
+func replacesBinary(stale []string) bool {
 	return slices.ContainsFunc(stale, func(file string) bool {
 		return file == binDir+"/kubelet" || file == binDir+"/containerd" || file == packagedContainerd
 	})
@@ -50,7 +50,7 @@ func (n *node) upgradeStep() runner.Change {
 		if err := n.publishOptions(ctx, api); err != nil {
 			return err
 		}
-		// It restarts four programs, one after the other.
+		// It restarts four binaries, one after the other.
 		if err := runScript(ctx, h, upgradeScript, "", 4*n.args.Timeout, args); err != nil {
 			return runner.Hint(err, "%s has all of its output; running this again goes on from here", upgradeLog)
 		}
@@ -78,7 +78,7 @@ while kill -0 "$kubeadm" 2>/dev/null; do cat; sleep 1; done
 cat
 wait "$kubeadm"`
 
-const addonPatience = 3 * time.Minute
+const addonTimeout = 3 * time.Minute
 
 // awaitAddons keeps the next drain apart from the restarts of kube-proxy and CoreDNS. It only
 // warns, since one node that is down holds a DaemonSet up for good.
@@ -90,7 +90,7 @@ func (n *node) awaitAddons(ctx context.Context, h runner.Reader, api *kubeapi.Cl
 	if n.want.Cluster.KubeProxy {
 		addons = append(addons, manifests.Workload("DaemonSet", metav1.NamespaceSystem, "kube-proxy"))
 	}
-	if err := manifests.Await(ctx, api, min(addonPatience, n.args.Timeout), "kubeadm's addons", manifests.RolledOut, addons...); err != nil {
+	if err := manifests.Await(ctx, api, min(addonTimeout, n.args.Timeout), "kubeadm's addons", manifests.RolledOut, addons...); err != nil {
 		h.Warn("%v", err)
 	}
 }

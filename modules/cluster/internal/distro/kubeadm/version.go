@@ -13,7 +13,7 @@ import (
 // oldestKubernetes is the first release that reads kubeadm's v1beta4 configuration.
 var oldestKubernetes = versions.Version{Major: 1, Minor: 31}
 
-func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []membership) (err error) {
+func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []observed) (err error) {
 	situation := versions.Situation{Distribution: distributionName, Role: n.args.Role, Requested: n.args.Version,
 		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, distributionName)}
 	if n.have.established() || n.have.interrupted() {
@@ -25,8 +25,8 @@ func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []mem
 			running[server.host], n.serverVersions = server.version, append(n.serverVersions, server.version)
 		}
 	}
-	if n.origin.founder != "" && !n.founds() {
-		situation.Servers = situation.Planned(h, []string{n.origin.founder}, nil)
+	if n.origin.first != "" && !n.bootstraps() {
+		situation.Servers = situation.Planned(h, []string{n.origin.first}, nil)
 	}
 	n.version, n.deferred, err = n.table.ChooseBeside(h, situation, h.Group(cluster.Servers), running, func(s versions.Situation) (versions.Decision, error) {
 		return decideVersion(s, n.have.established())

@@ -81,9 +81,9 @@ func TestJoinURL(t *testing.T) {
 	} {
 		a := args{Role: "server", InstallSpec: cluster.InstallSpec{CNI: "builtin", APIEndpoint: c.endpoint}}
 		endpoint, err := a.endpoint()
-		asked, askErr := a.askedFor(k3s)
-		if err != nil || askErr != nil {
-			t.Fatal(err, askErr)
+		asked := a.askedFor(k3s)
+		if err != nil {
+			t.Fatal(err)
 		}
 		if got := [3]string{k3s.joinURL(endpoint), rke2.joinURL(endpoint), asked.settings(k3s).text("tls-san")}; got != [3]string{c.k3s, c.rke2, c.name} {
 			t.Errorf("%s gives %q", c.endpoint, got)

@@ -226,6 +226,12 @@ func TestAJoinGoesOnUncheckedWhereSSHForwardsNothing(t *testing.T) {
 	p.server.Eventually(t, time.Minute, "k3s kubectl get node "+p.agent.Name)
 }
 
+func TestABinaryThatHangsIsReplaced(t *testing.T) {
+	p := newPair(t, k3s)
+	alter(t, p.server, `printf '#!/bin/sh\nsleep 7001 &\nexec sleep 7002\n' >/usr/local/bin/k3s; chmod +x /usr/local/bin/k3s`, "rm -f /usr/local/bin/k3s")
+	p.project(t).Check(p.install("server", "version: "+standin.K3s)).WantChanged("install k3s/" + standin.K3s)
+}
+
 func TestARangeThatHidesTheHostsNetwork(t *testing.T) {
 	p := newPair(t, k3s)
 	files := p.server.Fingerprint(t)

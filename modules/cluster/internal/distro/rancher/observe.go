@@ -71,6 +71,7 @@ for unit; do
 	dump "$unit environment" $environments
 done`
 
+// A binary that hangs counts as one that does not run, so that a reset or a new install can still go on.
 const dataScript = filedump.Functions + `data=$1 binary=$2 record=$3 token_file=$4
 exists etcd "$data/server/db/etcd/member"
 exists sqlite "$data/server/db/state.db"
@@ -85,7 +86,7 @@ dump token "$data/server/token"
 dump agent-token "$data/server/agent-token"
 dump token-file "$token_file"
 dump record "$record"
-if [ -f "$binary" ]; then printf 'version\0\0%s\0' "$("$binary" --version 2>/dev/null | head -n 1)"; fi`
+if [ -f "$binary" ]; then printf 'version\0\0%s\0' "$(timeout 20 "$binary" --version 2>/dev/null | head -n 1)"; fi`
 
 // observe is readHost for work that depends on every setting.
 func observe(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {

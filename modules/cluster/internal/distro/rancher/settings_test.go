@@ -109,7 +109,7 @@ kubelet-arg:` + gates + "kube-proxy-arg:" + gates + "kube-apiserver-arg:" + gate
 	} {
 		a.Role = c.role
 		asked := a.askedFor(c.product)
-		if got, _ := renderConfig(asked); err != nil || got != c.want {
+		if got, err := renderConfig(asked); err != nil || got != c.want {
 			t.Errorf("%s: %v, got:\n%s", c.role, err, got)
 		}
 	}

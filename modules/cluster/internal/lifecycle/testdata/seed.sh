@@ -2,7 +2,7 @@
 # The kernel's objects are real. The programs only sleep.
 grep -qa container=runner-lab /proc/1/environ
 
-printf '#!/bin/sh\nsleep 7001 &\nexec sleep 7002\n' >/usr/local/bin/k3s
+printf '#!/bin/sh\n[ "$1" != --version ] || exit\nsleep 7001 &\nexec sleep 7002\n' >/usr/local/bin/k3s
 printf '#!/bin/sh\ntouch /vendor-script-ran\n' >/usr/local/bin/k3s-uninstall.sh
 chmod 755 /usr/local/bin/k3s /usr/local/bin/k3s-uninstall.sh
 ln -s k3s /usr/local/bin/kubectl
