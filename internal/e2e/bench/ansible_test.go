@@ -16,7 +16,9 @@ func ansible(b *testing.B, p *lab.Project, args ...string) *exec.Cmd {
 	command.Dir = p.Dir
 	command.Env = []string{"HOME=" + p.Home, "PATH=" + pathWithAnsible(b), "LC_ALL=C.UTF-8", "ANSIBLE_PIPELINING=1",
 		"ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3", "ANSIBLE_SSH_ARGS=-C -o ControlMaster=auto -o ControlPersist=10s",
-		"ANSIBLE_SSH_CONTROL_PATH_DIR=" + shortTempDir(b)}
+		"ANSIBLE_SSH_CONTROL_PATH_DIR=" + shortTempDir(b),
+		// Without these, a run that finds no host succeeds.
+		"ANSIBLE_INVENTORY_UNPARSED_FAILED=1", "ANSIBLE_HOST_PATTERN_MISMATCH=error"}
 	return command
 }
 

@@ -3,6 +3,8 @@ package bench
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -114,7 +116,12 @@ func (t engineTarget) costs(b *testing.B) (runner, peer cost) {
 		script = func() time.Duration { return measure(b, t.script(b, p, records)).wall }
 	}
 	runner = medianCost(func() cost { return measure(b, t.command(b, p)) }, script)
-	return runner, measureFor(b, ansible(b, p, t.command(b, p).Args[2:]...), patience(runner))
+	// Ansible splits a path at its commas, which the name of this folder may have.
+	moved := &lab.Project{Dir: filepath.Join(shortTempDir(b), "project"), Home: p.Home}
+	if err := os.Rename(p.Dir, moved.Dir); err != nil {
+		b.Fatal(err)
+	}
+	return runner, measureFor(b, ansible(b, moved, t.command(b, p).Args[2:]...), patience(runner))
 }
 
 const targetLine = "| %-40s | %-16s | %6s | %6s | %8s | %7s | %11s | %9s | %11s | %4s |\n"
