@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -54,7 +53,7 @@ func (n *node) readHost(ctx context.Context, h runner.Reader) error {
 	batch.Ask(&reads, &installations, cluster.DetectCommand(), cluster.ParseDetected)
 	reads.Answers(answers, runner.Command{Script: surveyScript, Args: []string{staging, backup.UnfinishedNote}})
 	batch.Ask(&reads, &n.network, cluster.NetworkCommand(), cluster.ParseNetwork) // last, since a host may lack ip
-	if err := reads.Run(recent.WillDo(ctx), h); errors.Is(err, cluster.ErrNoIPTool) {
+	if err := reads.Run(ctx, h); errors.Is(err, cluster.ErrNoIPTool) {
 		n.noNetwork = err
 	} else if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 
-	"example.com/runner/internal/recent"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -70,7 +69,6 @@ type result struct {
 }
 
 func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan, error) {
-	ctx = recent.WillDo(ctx)
 	n := &node{args: a, product: p, h: h}
 	if err := n.look(ctx); err != nil {
 		return runner.Plan{}, err
