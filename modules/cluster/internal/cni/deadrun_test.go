@@ -38,7 +38,7 @@ func (f *fixture) hangInHelm(arguments string) (die func()) {
 		}
 	}))
 	doomed := *f
-	doomed.Project = playtest.Local(f.t, Modules()...)
+	doomed.Project = f.api.Project(f.t, playtest.Local(f.t, Modules()...))
 	doomed.publish("1.20.0", standInChart("1.20.0"))
 	doomed.kubeconfig = doomed.Write("proxy.yaml", fmt.Sprintf(
 		"current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: %q}}]", proxy.URL))

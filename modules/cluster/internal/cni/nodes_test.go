@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
@@ -34,7 +35,7 @@ func TestPreflightOnBlankHosts(t *testing.T) {
 	l := lab.New(t, 2)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	inventory := l.ClusterInventory(1, "distribution: k3s\ncilium_version: 1.19.6\nartifact_source: source\n")
-	f := &fixture{Project: playtest.New(t, inventory, Modules()...), t: t}
+	f := &fixture{Project: &apiserver.Project{Project: playtest.New(t, inventory, Modules()...)}, t: t}
 	f.publish("1.19.6", standInChart("1.19.6"))
 	l.Hosts[1].Run(t, `ip link add lan type veth peer name lan-peer; ip addr add 10.0.2.15/22 dev lan; ip link set lan up
 ip link add tailscale0 mtu 1280 type veth peer name ts-peer; ip addr add 100.64.0.7/32 dev tailscale0; ip link set tailscale0 up

@@ -173,7 +173,6 @@ func TestServiceLBMustBeOffOnEveryServer(t *testing.T) {
 	f.Write("host_vars/node1.yaml", "disable: [traefik, servicelb]")
 	f.refuses(play, "node2's ServiceLB would claim the same Services", "add servicelb to disable")
 	f.Write("host_vars/node2.yaml", "server_config: {disable: 'traefik,servicelb'}")
-	if log := f.Check(play).String(); strings.Contains(log, "ServiceLB") {
-		t.Errorf("still refused:\n%s", log)
-	}
+	f.publishMetalLB(func(*manifests.Object) {})
+	f.Check(play).WantChanged()
 }
