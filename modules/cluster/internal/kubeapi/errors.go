@@ -62,11 +62,16 @@ func Found[T any](object *T, err error) (*T, error) {
 // more time; a refusal or a lost connection, which has already tried every server, ends the wait.
 func WhileWaiting(err error, format string, args ...any) error {
 	explained := Explain(err, format, args...)
-	if apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) ||
-		apierrors.IsInternalError(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) {
+	if apierrors.IsNotFound(err) || Busy(err) {
 		return explained
 	}
 	return runner.Permanent(explained)
+}
+
+// Busy reports whether a server answered that it cannot do this now.
+func Busy(err error) bool {
+	return apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
 }
 
 // Refused reports whether the API turned down our credentials or our rights.

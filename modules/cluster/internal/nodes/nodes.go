@@ -47,11 +47,8 @@ func (a nodeArgs) targets(h runner.Reader) ([]target, error) {
 		if err != nil {
 			return nil, err
 		}
-		var name string
-		if _, err := peer.Var("node_name", &name); err != nil {
-			return nil, err
-		}
-		if name, err = cluster.NodeName(name, host); err != nil {
+		name, err := cluster.NodeNameOf(peer)
+		if err != nil {
 			return nil, err
 		}
 		targets = append(targets, target{name, peer})

@@ -121,7 +121,7 @@ func peerNodeName(h runner.Reader, host string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return nodeName(peer, "")
+	return cluster.NodeNameOf(peer)
 }
 
 func planEnd(ctx context.Context, h runner.Reader, a nodeArgs) (plan runner.Plan, err error) {

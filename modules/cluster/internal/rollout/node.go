@@ -14,17 +14,7 @@ import (
 
 type nodeArgs struct {
 	kubeapi.Args
-	NodeName string `yaml:"node_name" doc:"The node's name in Kubernetes. Default: the host's variable node_name, else its name in the inventory."`
-}
-
-// nodeName is given, or else the host's own.
-func nodeName(h runner.Reader, given string) (string, error) {
-	if given == "" {
-		if _, err := h.Var("node_name", &given); err != nil {
-			return "", err
-		}
-	}
-	return cluster.NodeName(given, h.Name())
+	NodeName string `var:"node_name"`
 }
 
 // found is a node and its cluster. node is nil if the cluster has none of that name.
@@ -38,7 +28,7 @@ type found struct {
 
 func (a nodeArgs) find(ctx context.Context, h runner.Reader) (f found, err error) {
 	f.overSSH = a.Kubeconfig == ""
-	if f.name, err = nodeName(h, a.NodeName); err != nil {
+	if f.name, err = cluster.NodeName(a.NodeName, h.Name()); err != nil {
 		return f, err
 	}
 	if f.client, err = a.Connect(ctx, h); err != nil {

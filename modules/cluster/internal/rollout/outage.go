@@ -13,8 +13,7 @@ import (
 // retryable reports whether a request may work later. In a rollout, servers come and go.
 func retryable(err error) bool {
 	_, lost := errors.AsType[*url.Error](err)
-	return lost || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) ||
-		apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) || apierrors.IsConflict(err)
+	return lost || kubeapi.Busy(err) || apierrors.IsConflict(err)
 }
 
 // outage is a failed request that counts as kubeapi.ErrDown.

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
@@ -68,19 +69,12 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 
 // wantedVersion gives a zero version for a host that keeps the one it has.
 func wantedVersion(h runner.Reader, host string) (node string, wanted versions.Version, err error) {
-	peer, err := h.Peer(host)
-	if err != nil {
-		return "", wanted, err
+	spec, specErr := cluster.PeerSpec(h, host, "version", "hold_running", "node_name")
+	if !spec.HoldRunning {
+		wanted, _ = versions.Parse(spec.Version) // a channel moves no established node
 	}
-	var text string
-	var holds bool
-	_, versionErr := peer.Var("version", &text)
-	_, holdErr := peer.Var("hold_running", &holds)
-	if !holds {
-		wanted, _ = versions.Parse(text) // a channel moves no established node
-	}
-	node, err = nodeName(peer, "")
-	return node, wanted, cmp.Or(versionErr, holdErr, err)
+	node, err = cluster.NodeName(spec.NodeName, host)
+	return node, wanted, cmp.Or(specErr, err)
 }
 
 func (a ciliumArgs) checkRoute(ctx context.Context, h runner.Reader, client *kubeapi.Client, kubernetes move) error {

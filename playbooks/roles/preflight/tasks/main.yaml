@@ -29,15 +29,8 @@
           upgrade_route: {hosts: "{{ ansible_play_hosts }}"}
           run_once: true
 
-        # Servers go first, since agents are judged by what the servers are to become.
-        - block:
-            - name: Check Kubernetes on the servers
-              action: "{{ distribution }}_install"
-              when: "'servers' in group_names"
-
-            - name: Check Kubernetes on the agents
-              action: "{{ distribution }}_install"
-              when: "'servers' not in group_names"
+        - name: Check Kubernetes
+          action: "{{ distribution }}_install"
 
         - name: Check the CNI
           action: "{{ cni | default('cilium') }}_install"
