@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -171,9 +170,9 @@ func (b *bridgedCall) run(ctx context.Context, h Reader, given *value.Dict, chec
 		Run: func(ctx context.Context, command Command) (Result, error) {
 			return first(h.call.run(ctx, check, command))
 		}}
-	// A host's tasks come one after another, unless they are async. A read may leave no process behind.
+	// A read may leave no process behind, and an async task would keep the Python from all others.
 	if !check && b.job == nil {
-		call.Slot = fmt.Sprintf("%s.%.8x", b.play.id, sha256.Sum256([]byte(b.host.name)))
+		call.Slot = b.play.id
 	}
 	settings := h.call.vars.settings()
 	settings.read(&call.Shell, nil, []string{"ansible_shell_executable"})

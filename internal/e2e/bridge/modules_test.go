@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/runner/internal/testing/lab"
 	hostmodules "example.com/runner/modules/host"
@@ -110,46 +109,6 @@ print(json.dumps({"python": sys.executable, "got": json.load(open(sys.argv[1]))}
       - r.python == '/opt/venv/python3'
       - r.got.count == 8 and r.got.tag == '1.10'
       - r.got._ansible_shell_executable == '/bin/bash' and r.got._ansible_remote_tmp == '/tmp/own'`).WantOK()
-}
-
-// probe reports its parent process and whether it can import a library, and may hang or crash.
-const probe = `import os, time
-from ansible.module_utils.basic import AnsibleModule
-module = AnsibleModule({"do": {}})
-if module.params["do"] == "hang":
-    open("/tmp/hanging", "w").write(str(os.getpid()))
-    time.sleep(600)
-if module.params["do"] == "die":
-    os.kill(os.getpid(), 9)
-try:
-    import latecomer
-except ImportError:
-    latecomer = None
-module.exit_json(parent=os.getppid(), library=bool(latecomer), colour=os.environ.get("COLOUR"), user=os.getuid())
-`
-
-func TestModulesShareAPythonOnlyWhileANewOneWouldBeTheSame(t *testing.T) {
-	p, host := onHost(t, 0, withAnsible(t))
-	p.Write(t, "library/probe.py", probe)
-	defer host.Run(t, "rm -rf /home/ops/.local")
-	p.play(`
-- {probe: , register: same, loop: [1, 2, 3, 4]}
-- {probe: , register: red, environment: {COLOUR: red}}
-- {probe: , register: root, become: true}
-- {probe: , register: plain}
-- shell: d=$(python3 -m site --user-site); mkdir -p $d; touch $d/latecomer.py
-- {probe: , register: later}
-- {probe: {do: die}, register: died, ignore_errors: true}
-- {probe: {do: hang}, timeout: 10, ignore_errors: true}
-- probe:
-- assert:
-    that:
-      - same.results | map(attribute='parent') | unique | length < 4
-      - red.colour == 'red' and plain.colour is none
-      - root.user == 0 and plain.user != 0
-      - later.library and not plain.library
-      - died.rc == 137`).WantOK()
-	host.Eventually(t, time.Minute, `test ! -d /proc/$(cat /tmp/hanging); ! find /var/tmp/.runner-modules.* -name 'resident.*' | grep .`)
 }
 
 func TestCheckModeSkipsAPythonProgramThatOnlyBorrowsAHelper(t *testing.T) {

@@ -3,6 +3,7 @@
 _stop() { printf '\0%s' "$1" >&2; exit 1; }
 
 _uid=$(id -u)
+# shellcheck disable=SC2046 # the fields of the listing
 _mode() { set -- $(ls -ldn "$1" 2>/dev/null); _seen="$3 $1"; }
 
 # _private tests that nobody else can write to a folder, or put another in its place.
@@ -20,6 +21,13 @@ _private() {
 # _executes tests for a noexec mount, which only matters to a compiled module.
 _executes() { : >>"$1/probe" && chmod 700 "$1/probe" && [ -x "$1/probe" ]; }
 
+# _is_python tests for Python itself. A wrapper, such as sudo or a script, must run anew for each module.
+_is_python() {
+	case ${1##*/} in python* | platform-python*) ;; *) return 1 ;; esac
+	read -r _line <"$1"
+	case $_line in ?ELF*) ;; *) return 1 ;; esac
+}
+
 # _resident has the slot's Python (resident.py) run the module, and returns only if that has not begun to.
 _resident() {
 	_new=
@@ -30,9 +38,23 @@ _resident() {
 	# The worker takes these copies, since each redirection below replaces a standard stream for a while.
 	exec 5>&- 6<&0 7>&1 8>&2
 	printf '%s\n%s\n%s\n' $$ "$_payload" "$*" >&3
-	read -r _word <&4 || return
-	read -r _status <&4
-	exit "${_status:-137}"
+	read -r _worker <&4 || return
+	read -r _status <&4 || _abandon 137
+	rm -f "$_pipes.busy"
+	exit "$_status"
+}
+
+# _abandon ends the worker's group, which is not ours, as the transport would: politely, then by force.
+_abandon() {
+	if [ "$_worker" ] && kill -s TERM -- "-$_worker"; then
+		for _wait in 0.1 0.1 0.2 0.2 0.4; do
+			sleep $_wait
+			kill -s 0 "$_worker" || break
+		done
+		kill -s KILL -- "-$_worker"
+	fi 2>/dev/null
+	rm -rf "$_pipes" "$_pipes.busy"
+	exit "$1"
 }
 
 for _parent in /var/tmp /tmp "${HOME:-/}" ''; do
@@ -61,11 +83,19 @@ if [ "$1" = auto ]; then
 	done
 	set -- "$_python" "$@"
 elif [ "$1" ]; then
-	_found=$(command -v "$1") && [ -x "$_found" ] || _stop interpreter
+	_python=$(command -v "$1") && [ -x "$_python" ] || _stop interpreter
 fi
 [ -s "$_payload" ] || _stop payload
 if [ "$_verb" = pipe ]; then
-	if [ "$_slot" ] && [ -d /proc/$$/fd ]; then _resident "$@" || rm -rf "$_pipes"; fi
+	# The pipes serve one caller at a time. Any other starts a Python of its own.
+	set -C
+	if [ "$_slot" ] && [ -d /proc/$$/fd ] && { _is_python "$_python" && true >"$_pipes.busy"; } 2>/dev/null; then
+		_worker=
+		trap '_abandon 143' HUP INT TERM
+		_resident "$@"
+		trap - HUP INT TERM
+		rm -rf "$_pipes" "$_pipes.busy"
+	fi
 	exec "$@" "$_payload" 3<&- 4<&- 5<&- 6<&- 7>&- 8>&-
 fi
 

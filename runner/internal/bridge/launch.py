@@ -29,7 +29,13 @@ def use(chosen):
 
 
 def prepare(path):
+    previous = archive.archive
     use(zipimport.zipimporter(path))
+    # Otherwise a module would find the module_utils of the one before it.
+    for loaded in list(sys.modules.values()) if path != previous else []:
+        folders = getattr(loaded, "__dict__", {}).get("__path__")
+        if isinstance(folders, list):
+            folders[:] = [inside.replace(previous, path, 1) for inside in folders]
     importlib.import_module("ansible.module_utils.basic")
     importlib.import_module("pkgutil")  # for runpy
     gc.freeze()  # a fork then copies less

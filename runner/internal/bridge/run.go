@@ -115,7 +115,7 @@ type Call struct {
 	Verbosity          int
 	// Shell and RemoteTmp are ansible_shell_executable and ansible_remote_tmp, if they are set.
 	Shell, RemoteTmp string
-	// Slot, if set, lets calls share a Python that has its libraries loaded. No two of them may overlap.
+	// Slot, if set, lets calls share a Python that has its libraries loaded.
 	Slot string
 	// Run runs a command on the host as the task's user.
 	Run func(context.Context, transport.Command) (transport.Result, error)
