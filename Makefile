@@ -3,14 +3,14 @@
 # make test         unit tests, host tests, a cluster of each kind, and a real restore and upgrade
 # make test-full    those, and the long scenarios
 # make test-kill    SIGKILL at every step of an install and of an upgrade
-# make test-race    the engine's tests under the race detector; part of make test-full and of CI
+# make test-race    the unit tests of the engine and the cluster layer under the race detector; part of make test-full and of CI
 # make test-install install from the release's archive and with go install, and build a cluster with each
 # make test-upstream  the k3s and RKE2 suites against the real releases; needs the internet
 # make fuzz         run each fuzz target for FUZZ_TIME
 # make release      archives and checksums for all platforms in dist/; publishes nothing
 # make bench        measure runner beside bare SSH, scp and Ansible; BENCH=Prepare picks one
 # make docs         regenerate the module reference
-# make lint         go vet and golangci-lint
+# make lint         go vet, golangci-lint, and ShellCheck on the shell that hosts run
 # make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
 # make demo-down    remove it
 
@@ -30,6 +30,8 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/runner-tools
 CONDA_INSTALL := testdata/lab/micromamba create -q -y -c conda-forge -p
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+SHELLCHECK_VERSION := 0.11.0
+SHELLCHECK := $(TOOLS)/shellcheck-$(SHELLCHECK_VERSION)/bin/shellcheck
 RELEASER_VERSION := 2.11.2
 RELEASER := $(TOOLS)/goreleaser-$(RELEASER_VERSION)/bin/goreleaser
 export PATH := $(TOOLS)/go/bin:$(PATH):/usr/local/go/bin
@@ -49,8 +51,8 @@ go:
 		echo "No Go here can build this project: installing one in $(TOOLS)"; \
 		$(CONDA_INSTALL) "$(TOOLS)/go" go-nocgo=1.26; }
 
-unit: go
-	RUNNER_LAB=off $(GO) test $(TEST_FLAGS) ./...
+unit: build
+	RUNNER_LAB=off RUNNER_BIN="$(CURDIR)/bin/runner" $(GO) test -vet=off $(TEST_FLAGS) ./...
 
 test: build
 	@notice=$$($(GO) run ./internal/testing/lab/prepare) || exit; status=0; \
@@ -64,9 +66,10 @@ test-full: test test-race
 test-kill: build
 	RUNNER_TEST_KILL=all $(GO_TEST) -v -timeout=6h ./internal/e2e/clusters/kill
 
-# The race detector needs cgo. These packages compile without Kubernetes.
+# The race detector needs cgo, and compiles client-go and Helm again. Without vet and debug data that is quicker.
 test-race: go
-	CGO_ENABLED=1 RUNNER_LAB=off $(GO) test -race -count=1 ./runner/... ./internal/transport/...
+	CGO_ENABLED=1 RUNNER_LAB=off $(GO) test -race -vet=off -gcflags=all=-dwarf=false -count=1 \
+		./runner/... ./internal/transport/... ./modules/cluster/...
 
 test-upstream: build
 	RUNNER_TEST_UPSTREAM=1 RUNNER_LAB=required RUNNER_TEST_FULL=1 $(GO_TEST) -p 1 $(SUITES)
@@ -89,6 +92,8 @@ lint: go
 	@test -x "$(LINT)" || $(CONDA_INSTALL) "$(TOOLS)/golangci-lint-$(LINT_VERSION)" golangci-lint=$(LINT_VERSION)
 	$(GO) vet ./...
 	"$(LINT)" run ./...
+	@test -x "$(SHELLCHECK)" || $(CONDA_INSTALL) "$(TOOLS)/shellcheck-$(SHELLCHECK_VERSION)" shellcheck=$(SHELLCHECK_VERSION)
+	$(GO) run ./internal/testing/shellcheck "$(SHELLCHECK)"
 
 docs: go
 	$(GO) test ./internal/e2e/rules -run Reference -update

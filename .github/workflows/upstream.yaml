@@ -1,4 +1,4 @@
-# The cluster tests against the real k3s, RKE2 and Cilium. This workflow has not run yet.
+# The cluster tests against the real k3s, RKE2 and Cilium.
 name: upstream
 
 on:

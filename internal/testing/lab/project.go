@@ -35,6 +35,9 @@ var buildRunner = sync.OnceValues(func() (string, error) {
 func Runner(t testing.TB) string {
 	t.Helper()
 	path, err := buildRunner()
+	if err == nil {
+		_, err = os.Stat(path) // "go test" then keeps no result of an older binary
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

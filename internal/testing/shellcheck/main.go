@@ -24,6 +24,7 @@ var excluded = []string{
 	"SC2120", // a function is never given arguments: another part calls it
 	"SC1090", // a sourced file cannot be followed: it is on the host
 	"SC1007", // "name= other=" is how the scripts empty variables
+	"SC2174", // "mkdir -p -m" sets the mode of the last folder only: that is the private one
 	// "local", "test -O" and "test -G" are not POSIX, but dash, BusyBox and bash all have them.
 	"SC3043", "SC3067", "SC3066",
 }

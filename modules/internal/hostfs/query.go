@@ -110,7 +110,7 @@ const statusesScript = `LC_ALL=C; export LC_ALL; IFS='
 '; set -f; status=
 for line in $(stat -c "$format$IFS%n" -- "$@"); do
 	[ "$status" ] || { status=$line; continue; }
-	while [ $# -gt 0 ] && [ "$1" != "$line" ]; do echo =; shift; done
+	while [ $# -gt 0 ] && [ "$1" != "$line" ]; do echo "="; shift; done
 	[ $# -gt 0 ] || break
 	printf '=%s\n' "$status"; shift; status=
 done`

@@ -59,6 +59,7 @@ in_use() {
 }
 borrow_inode() {
 	[ -O "$path" ] || [ -O / ] || return
+	# shellcheck disable=SC2046 # two numbers
 	set -- $(stat -c '%h %i' -- "$path")
 	[ "$1" = 1 ] || return
 	in_use "$2" && { sleep 0.1; in_use "$2"; } && return 1

@@ -41,7 +41,7 @@ const ExpandFunction = `expand() {
 	while case $_rest in *\$*) ;; *) false;; esac; do
 		_expanded=$_expanded${_rest%%\$*} _rest=${_rest#*\$}
 		case $_rest in
-		\{*\}*) _name=${_rest%%\}*}; _name=${_name#?}; _written={$_name};;
+		\{*\}*) _name=${_rest%%\}*}; _name=${_name#?}; _written="{$_name}";;
 		*) _name=${_rest%%[!A-Za-z0-9_]*}; _written=$_name;;
 		esac
 		case $_name in ''|*[!A-Za-z0-9_]*) false;; *) _found=$(printenv "$_name");; esac &&

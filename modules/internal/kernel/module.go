@@ -89,7 +89,7 @@ func Load(name string, parameters ...string) runner.Change {
 }
 
 func oneLineEach(result runner.Result, names []string) (map[string]string, error) {
-	if err := runner.ExitError(runner.Command{Script: "read"}, result); err != nil {
+	if err := runner.ExitError(runner.Command{Script: modulesScript}, result); err != nil {
 		return nil, fmt.Errorf("read the kernel's state: %w", err)
 	}
 	lines := strings.SplitAfter(result.Stdout, "\n")

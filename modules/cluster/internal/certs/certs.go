@@ -31,6 +31,7 @@ type Report struct {
 
 // No key leaves the host. Each file is printed as its path and its certificates, each ended by a NUL.
 const script = hostcmd.NeedRoot + `IFS=
+# shellcheck disable=SC2068 # each argument is a pattern
 for file in $@; do
 	[ -f "$file" ] || continue
 	case $file in

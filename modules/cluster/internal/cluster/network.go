@@ -72,8 +72,8 @@ func ReadNetwork(ctx context.Context, h runner.Reader) (Network, error) {
 
 // NetworkCommand is ReadNetwork's command, for a batch of reads. It avoids JSON, which BusyBox lacks.
 func NetworkCommand() runner.Command {
-	return runner.Command{Script: `echo =links && ip -o link show && echo =addresses && ip -o addr show &&
-echo =routes4 && ip -o -4 route show && echo =routes6 && if [ -d /proc/sys/net/ipv6 ]; then ip -o -6 route show; fi`}
+	return runner.Command{Script: `echo '=links' && ip -o link show && echo '=addresses' && ip -o addr show &&
+echo '=routes4' && ip -o -4 route show && echo '=routes6' && if [ -d /proc/sys/net/ipv6 ]; then ip -o -6 route show; fi`}
 }
 
 // ParseNetwork reads the result of NetworkCommand.

@@ -12,6 +12,7 @@ var cmdlineFiles = []string{"/boot/firmware/current/cmdline.txt", "/boot/firmwar
 
 // /proc/cgroups knows only cgroup v1, which new kernels build without the memory controller.
 const cgroupScript = `if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
+	# shellcheck disable=SC2046 # a line for each word
 	printf 'controller %s\n' $(cat /sys/fs/cgroup/cgroup.controllers)
 else
 	while read -r name _ _ enabled; do
@@ -19,6 +20,7 @@ else
 	done </proc/cgroups || exit
 fi
 set -f
+# shellcheck disable=SC2046 # a line for each word
 printf 'booted-with %s\n' $(cat /proc/cmdline)`
 
 func surveyCgroup(s *survey, h *host) {

@@ -62,6 +62,7 @@ done
 // checkoutScript starts with a trial, which finds files in the way before anything is marked as ours to overwrite.
 const checkoutScript = `if [ -z "$force" ] && [ -z "$fresh" ]; then
 	git update-index -q --refresh
+	# shellcheck disable=SC2046 # no word before the first commit
 	git read-tree -n -m -u $(git rev-parse -q --verify HEAD) "$commit" || give_up
 fi
 echo torn >"$mark" || exit

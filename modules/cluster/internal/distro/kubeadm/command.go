@@ -12,7 +12,8 @@ import (
 
 // The configuration holds a token, so it lives in memory, for root alone, and only while kubeadm
 // runs. The lock waits for a kubeadm that an interrupted run left working.
-const kubeadmScript = `exec 2>&1 9>/run/runner-kubeadm.lock
+const kubeadmScript = `exec 2>&1
+exec 9>/run/runner-kubeadm.lock
 flock 9 || exit
 config=/run/runner-kubeadm.yaml
 trap 'rm -f "$config" /etc/kubernetes/bootstrap-kubelet.conf' EXIT

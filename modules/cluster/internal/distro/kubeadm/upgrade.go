@@ -66,7 +66,8 @@ const upgradeLog = "/var/log/kubeadm-upgrade.log"
 
 // kubeadm gets a session and an output of its own, so that it outlives a killed run: stopped
 // halfway, it would leave a static pod without its manifest. The lock makes the next run wait for it.
-const upgradeScript = `exec 2>&1 9>/run/runner-kubeadm.lock
+const upgradeScript = `exec 2>&1
+exec 9>/run/runner-kubeadm.lock
 flock 9 || exit
 log=` + upgradeLog + `
 : >"$log" && chmod 600 "$log" || exit

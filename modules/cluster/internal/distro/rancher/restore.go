@@ -117,6 +117,7 @@ func (r restorer) placeSecretKeys(ctx context.Context, h runner.Writer) error {
 // The reset gets the unit's variables, since RKE2 pulls etcd's image for it, maybe through a proxy.
 // The mark lets stop_node end one that an interrupted run left, and children that outlived it.
 const resetScript = `export RUNNER_LOADS_SNAPSHOT=yes
+# shellcheck disable=SC2046 # a word for each file
 export_files $(systemctl show --value -p EnvironmentFiles "$0" | sed 's/ (ignore_errors=.*//')
 exec "$@"`
 

@@ -53,6 +53,7 @@ stop_node() {
 		esac
 	done
 	signal_pods TERM 10 workloads
+	# shellcheck disable=SC2046 # on one line
 	signal_pods KILL 60 || { echo "these processes of pods do not end:" $(pod_processes) >&2; return 1; }
 	# A kube-vip that was killed has not given its address up.
 	for link in $(vip_links); do ip address delete "$vip" dev "$link" || return; done

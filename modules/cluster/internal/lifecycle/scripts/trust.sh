@@ -16,6 +16,7 @@ remove_authorities() {
 	for store in $trust_stores; do
 		folder=${store%:*}
 		[ -n "$(authorities_in "$folder")" ] || continue
+		# shellcheck disable=SC2046 # a word for each file
 		touch "$folder/.runner-pending" && rm -f $(authorities_in "$folder" | grep '\.crt$') && "${store#*:}" >/dev/null && rm "$folder/.runner-pending"
 	done
 }

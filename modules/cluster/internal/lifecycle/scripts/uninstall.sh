@@ -99,5 +99,5 @@ uninstall() {
 		rm -f "/run/runner-$unit.started"
 	done
 	systemctl daemon-reload
-	step done
+	step "done"
 }

@@ -25,7 +25,7 @@ in_hosts_file() {
 	while [ $((lines += 1)) -le 30 ] && read -r address name others; do
 		case $address in *[!0-9.]*) continue ;; esac
 		others=${others%%#*}
-		case " $name $others " in *[" 	"]"$node"[" 	"]*) printf '%s\n' "$name"; return ;; esac
+		case " $name $others " in *[' 	']"$node"[' 	']*) printf '%s\n' "$name"; return ;; esac
 	done </etc/hosts
 	return 1
 }
