@@ -18,11 +18,11 @@ import (
 	"example.com/runner/modules/cluster/internal/objects"
 	"example.com/runner/modules/cluster/internal/prepare"
 	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/cluster/internal/registration"
 	"example.com/runner/modules/cluster/internal/rollout"
 	"example.com/runner/modules/cluster/internal/snapshots"
 	"example.com/runner/modules/cluster/internal/velero"
 	"example.com/runner/modules/cluster/internal/versions"
-	"example.com/runner/modules/cluster/registration"
 	"example.com/runner/modules/cluster/status"
 	"example.com/runner/runner"
 )

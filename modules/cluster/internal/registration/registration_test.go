@@ -18,7 +18,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
-	"example.com/runner/modules/cluster/registration"
+	"example.com/runner/modules/cluster/internal/registration"
 	"example.com/runner/runner/playtest"
 )
 
