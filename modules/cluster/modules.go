@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/bundle"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/cni"
@@ -21,9 +21,9 @@ import (
 	"example.com/runner/modules/cluster/internal/registration"
 	"example.com/runner/modules/cluster/internal/rollout"
 	"example.com/runner/modules/cluster/internal/snapshots"
+	"example.com/runner/modules/cluster/internal/status"
 	"example.com/runner/modules/cluster/internal/velero"
 	"example.com/runner/modules/cluster/internal/versions"
-	"example.com/runner/modules/cluster/status"
 	"example.com/runner/runner"
 )
 

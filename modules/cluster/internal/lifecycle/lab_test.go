@@ -10,7 +10,7 @@ import (
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/lifecycle"
-	"example.com/runner/modules/cluster/status"
+	"example.com/runner/modules/cluster/internal/status"
 	"example.com/runner/playbooks"
 	"example.com/runner/runner/playtest"
 )

@@ -10,7 +10,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
-	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/objects"

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"

@@ -13,7 +13,7 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/mask"
 	"example.com/runner/internal/report"
-	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/etcd"

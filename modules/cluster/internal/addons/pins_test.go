@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runner/modules/cluster/addons"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/runner/playtest"
 )
 
