@@ -9,7 +9,7 @@
 # make fuzz         run each fuzz target for FUZZ_TIME
 # make release      archives and checksums for all platforms in dist/; publishes nothing
 # make bench        measure runner beside bare SSH, scp and Ansible; BENCH=Prepare picks one
-# make docs         regenerate the module reference
+# make docs         regenerate the references of the modules and the variables
 # make lint         go vet, golangci-lint, and ShellCheck on the shell that hosts run
 # make demo         a real cluster on three throw-away hosts; DISTRIBUTION=k3s and ONLINE=1 vary it
 # make demo-down    remove it

@@ -24,6 +24,8 @@ type explorer struct {
 	missing []error
 	// varsUnread means that a file of variables could not be read, so any may be defined.
 	varsUnread bool
+	// varsFiles are the paths that the plays' vars_files may mean.
+	varsFiles []string
 	// variables are those that the tasks' modules read.
 	variables []*Variables
 	// literalTasks are sure to run such a module, with arguments that are no templates.
@@ -66,7 +68,7 @@ func (r *run) nameWhatIsLacking() error {
 		return err
 	}
 	e.indexWhatWasRead()
-	if err := errors.Join(discreet(append(e.nearMisses(), e.checkLiteralTasks()...)...)...); err != nil {
+	if err := errors.Join(discreet(slices.Concat(e.nearMisses(), e.checkLiteralTasks())...)...); err != nil {
 		return err
 	}
 	for _, problem := range discreet(r.unsupplied(e.possible, e.index.Problems)...) {
@@ -105,7 +107,9 @@ func (e *explorer) plays() {
 				names = []any{entry.Value}
 			}
 			for _, name := range names {
-				e.readVars(matches(template.Shape(name), "vars", []string{filepath.Join(play.Dir, "vars"), play.Dir}))
+				paths := matches(template.Shape(name), "vars", []string{filepath.Join(play.Dir, "vars"), play.Dir})
+				e.readVars(paths)
+				e.varsFiles = append(e.varsFiles, paths...)
 			}
 		}
 		for _, section := range play.Sections {
@@ -278,9 +282,7 @@ func (e *explorer) indexWhatWasRead() {
 	for _, setting := range e.run.Inventory.AllSettings() {
 		e.index.AddInventoryVariable(setting.Name, setting.Value, setting.Pos, setting.Written)
 	}
-	for name, v := range e.run.extraVars.All() {
-		e.index.AddInventoryVariable(value.Text(name), v, diag.Pos{File: extraVarsSource}, nil)
-	}
+	e.indexVarsFilesAndExtraVars()
 }
 
 func (e *explorer) python() (findings []error) {

@@ -28,6 +28,31 @@ func (e *explorer) noteVariables(at site, task *playbook.Task) {
 	}
 }
 
+func (e *explorer) indexVarsFilesAndExtraVars() {
+	paths := slices.Clone(e.varsFiles)
+	for _, text := range e.run.ExtraVars {
+		if path, isFile := extraVarsFile(text); isFile {
+			paths = append(paths, path)
+		}
+	}
+	inFiles := map[string]bool{}
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		if document, err := e.run.loader.Read(path); err == nil { // the first reading has reported any error
+			e.index.AddSettings(document)
+			for _, pair := range document.Pairs {
+				inFiles[pair.Name()] = true
+			}
+		}
+	}
+	for key, v := range e.run.extraVars.All() {
+		if name := value.Text(key); inFiles[name] {
+			e.index.AddValue(v)
+		} else {
+			e.index.AddInventoryVariable(name, v, diag.Pos{File: extraVarsSource}, nil)
+		}
+	}
+}
+
 // checkLiteralTasks judges the arguments that no variable can add to, since nothing sets one.
 func (e *explorer) checkLiteralTasks() (findings []error) {
 	for _, task := range e.literalTasks {
@@ -88,8 +113,8 @@ func sortedLetters(word string) string {
 
 // projectReads looks for the name in the playbooks, roles and templates that this run does not load.
 func (e *explorer) projectReads(name string) (found bool) {
-	// A name is set where ":" or one "=" follows it. Anywhere else outside a comment, it may be read.
-	read := regexp.MustCompile(`(?m)^[ \t]*([^#;\s].*?)??\b` + regexp.QuoteMeta(name) + `\b[ \t]*([^:= \t]|==)`)
+	// A name is set where ":" or one "=" follows it, or its closing quote. Anywhere else outside a comment, it may be read.
+	read := regexp.MustCompile(`(?m)^[ \t]*([^#;\s].*?)??\b` + regexp.QuoteMeta(name) + `\b(["'][ \t]*[^: \t]|[ \t]*([^:= \t"']|==))`)
 	for _, dir := range slices.Concat(sortedKeys(e.folders), e.run.Config.RolesPath) {
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // what cannot be read reads nothing
 			switch {

@@ -23,9 +23,14 @@ func parseExtraVars(texts []string, loader *playbook.Loader) (*value.Dict, error
 	return all, nil
 }
 
+func extraVarsFile(text string) (string, bool) {
+	path, isFile := strings.CutPrefix(strings.TrimSpace(text), "@")
+	return playbook.ExpandHome(path), isFile
+}
+
 func parseExtraVar(text string, loader *playbook.Loader) (*value.Dict, error) {
-	if path, isFile := strings.CutPrefix(text, "@"); isFile {
-		return loader.ReadVars(playbook.ExpandHome(path))
+	if path, isFile := extraVarsFile(text); isFile {
+		return loader.ReadVars(path)
 	}
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
 		node, err := loader.Parse("-e", []byte(text))

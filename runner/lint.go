@@ -54,7 +54,8 @@ func (i inspector) Lint(also inspect.LintOptions) ([]event.Finding, error) {
 	for _, name := range slices.Concat(magicNames, engineVariables) {
 		x.Define(name)
 	}
-	failures := slices.Concat([]error{err}, r.unsupplied(e.certain, x.Problems), e.checkLiteralTasks())
+	refused := e.nearMisses()
+	failures := slices.Concat([]error{err}, r.unsupplied(e.certain, x.Problems), refused, e.checkLiteralTasks())
 	var excused []error
 	for _, problem := range r.unsupplied(lacks, e.possible) {
 		if playbook.Excused(problem) {
@@ -67,7 +68,10 @@ func (i inspector) Lint(also inspect.LintOptions) ([]event.Finding, error) {
 	if also.ModuleVariables || len(e.variables) > 0 {
 		read = append(read, variableNames(i.variables())...)
 	}
-	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(), x.Misspelt(read))
+	misspelt := slices.DeleteFunc(x.Misspelt(read), func(doubt error) bool {
+		return slices.ContainsFunc(refused, func(failure error) bool { return failure.Error() == doubt.Error() })
+	})
+	doubts := slices.Concat(excused, e.missing, e.python(), x.LostZeros(), x.LackingFacts(), misspelt)
 	if !e.varsUnread {
 		doubts = append(doubts, x.Undefined()...)
 	}

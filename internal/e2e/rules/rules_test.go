@@ -14,7 +14,7 @@ import (
 	"example.com/runner/internal/testing/lab"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/modules.md")
+var update = flag.Bool("update", false, "rewrite docs/modules.md and docs/variables.md")
 
 func output(t *testing.T, program string, args ...string) string {
 	t.Helper()
@@ -65,14 +65,29 @@ func TestModuleReferenceIsCurrentAndComplete(t *testing.T) {
 	}
 	want := "# Modules\n\nGenerated from the modules' types by `make docs`. `runner doc MODULE` prints one module's section.\n" +
 		"Besides what a section lists, a result has `changed` and `failed`, and may have `skipped` and `msg`.\n\n" + reference
-	path := filepath.Join(lab.Root(), "docs", "modules.md")
+	wantGenerated(t, "modules.md", want)
+}
+
+func TestVariableReferenceIsCurrentAndComplete(t *testing.T) {
+	reference := output(t, lab.Runner(t), "doc", "--variables")
+	for _, line := range regexp.MustCompile(`(?m)^.*\|  \|$`).FindAllString(reference, -1) {
+		t.Errorf("a variable has no doc tag: %s", line)
+	}
+	wantGenerated(t, "variables.md", "# Variables\n\nGenerated from the type `cluster.Spec` by `make docs`. `runner doc --variables` prints the same.\n"+
+		"Set these in the inventory, in `group_vars` or `host_vars`, or with `-e`. The cluster modules read them, and a\n"+
+		"[module's argument](modules.md) overrides its variable for that task.\n\n"+reference)
+}
+
+func wantGenerated(t *testing.T, page, want string) {
+	t.Helper()
+	path := filepath.Join(lab.Root(), "docs", page)
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if got, err := os.ReadFile(path); err != nil || string(got) != want {
-		t.Errorf("docs/modules.md is out of date (%v); run make docs", err)
+		t.Errorf("docs/%s is out of date (%v); run make docs", page, err)
 	}
 }
 

@@ -41,7 +41,7 @@ func (x *Index) Undefined() (findings []error) {
 // Defines reports whether a file or the inventory sets the variable.
 func (x *Index) Defines(name string) bool { return x.defined.has(name) }
 
-// Misspelt reports each inventory variable that nothing reads, if a name close to it is read.
+// Misspelt reports each setting that nothing reads, if a name close to it is read.
 // alsoRead is what is read outside the indexed files.
 func (x *Index) Misspelt(alsoRead []string) (findings []error) {
 	read := slices.Clone(alsoRead)
@@ -65,7 +65,7 @@ func (m NearMiss) Finding() error {
 	return diag.Hint(diag.Errorf(m.Pos, "nothing reads the variable %q", m.Name), "did you mean %q?", m.Meant)
 }
 
-// NearMisses lists the inventory's variables that no indexed file reads, and that are close to a known name.
+// NearMisses lists the settings that no indexed file reads, and that are close to a known name.
 func (x *Index) NearMisses(known []string) (misses []NearMiss) {
 	var meant, read, mentioned names
 	meant.add(known...)
@@ -74,7 +74,7 @@ func (x *Index) NearMisses(known []string) (misses []NearMiss) {
 		read.add(r.Name)
 	}
 	typo, meantBy := diag.Typos(meant.list()), map[string]string{}
-	for _, v := range x.inventory {
+	for _, v := range x.settings {
 		if meant.has(v.name) || read.has(v.name) || mentioned.exact[v.name] {
 			continue
 		}

@@ -19,7 +19,7 @@ type Index struct {
 	template.Usage
 	defined, handlers names
 	notified          []*yamlfile.Node
-	inventory         []variable
+	settings          []variable // what is set for hosts, and so may be misspelt
 	lostZeros         []error
 }
 
@@ -42,10 +42,17 @@ func (x *Index) AddDocument(document *yamlfile.Node) {
 
 // AddInventoryVariable adds a setting of an inventory. written may be nil.
 func (x *Index) AddInventoryVariable(name string, v any, pos diag.Pos, written *yamlfile.Node) {
-	x.inventory = append(x.inventory, variable{name, pos})
+	x.settings = append(x.settings, variable{name, pos})
 	x.Define(name)
 	x.AddValue(v)
 	x.findLostZeros(name, written)
+}
+
+// AddSettings has the names in a mapping of variables checked for slips, as the inventory's are.
+func (x *Index) AddSettings(mapping *yamlfile.Node) {
+	for _, pair := range mapping.Pairs {
+		x.settings = append(x.settings, variable{pair.Name(), pair.Key.Pos})
+	}
 }
 
 // Define takes a name, or the Shape of one, for a variable that exists.
@@ -95,6 +102,9 @@ func (x *Index) step(node *yamlfile.Node, isHandler bool) {
 			x.step(v, false)
 		case "vars":
 			x.variables(v)
+			if node.Get("hosts") != nil {
+				x.AddSettings(v)
+			}
 		case "register", "loop_var", "index_var":
 			x.Define(template.Shape(v.Scalar))
 		case "vars_prompt":
