@@ -56,19 +56,12 @@ type declarations struct {
 	list []declaration
 }
 
-func pending(ctx context.Context, h runner.Reader) (*declarations, error) {
-	return runner.Shared(ctx, h, "bundle declarations", func() (*declarations, error) { return &declarations{}, nil })
-}
-
 func (c catalog) planNeeds(ctx context.Context, h runner.Reader, a needsArgs) (runner.Plan, error) {
 	ofModule, err := c.find(h, a.Module, a.Arguments)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	all, err := pending(ctx, h)
-	if err != nil {
-		return runner.Plan{}, err
-	}
+	all := runner.State[declarations](h)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	all.list = append(all.list, declaration{h, func(ctx context.Context, h runner.Reader, l *needs.List) error {
@@ -122,10 +115,7 @@ func realArchitecture(ctx context.Context, h runner.Reader) ([]string, error) {
 
 // gather fills the list from the pending declarations, and reports each distinct fault once.
 func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures architecturesOf) error {
-	all, err := pending(ctx, h)
-	if err != nil {
-		return err
-	}
+	all := runner.State[declarations](h)
 	all.mu.Lock()
 	declared := all.list
 	all.list = nil

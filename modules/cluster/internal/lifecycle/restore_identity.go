@@ -103,7 +103,8 @@ func (v *verified) readUnfinished(ctx context.Context, h runner.Reader) (unfinis
 
 // checkTarget refuses an inventory whose cluster is not the archive's. A run asks all hosts once, before the first is changed.
 func (r *restorer) checkTarget(ctx context.Context, h runner.Reader) (err error) {
-	r.places, err = runner.Shared(ctx, h, "target of the backup "+r.archive.SnapshotSHA256(), func() (places, error) {
+	type targetOf string
+	r.places, err = runner.Shared(ctx, h, targetOf(r.archive.SnapshotSHA256()), func() (places, error) {
 		p, err := r.readPlaces(ctx, h)
 		if err != nil {
 			return p, err

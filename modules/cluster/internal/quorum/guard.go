@@ -64,7 +64,8 @@ func (g Guard) Acquire(ctx context.Context, h runner.Writer, disruptions []runne
 	if err != nil {
 		return nil, err
 	}
-	r, err := runner.Shared(ctx, h.Reader, "quorum of "+s.ca, func() (*clusterLock, error) {
+	type clusterCA string
+	r, err := runner.Shared(ctx, h.Reader, clusterCA(s.ca), func() (*clusterLock, error) {
 		return &clusterLock{make(chan struct{}, 1), map[string]*server{}}, nil
 	})
 	if err != nil {

@@ -127,12 +127,12 @@ type routesTurn struct {
 }
 
 func withRoutesTurn(ctx context.Context, h runner.Reader, api *kubeapi.Client, write func(nodes map[string]*corev1.Node, spread map[string]string) error) error {
-	turn, err := runner.Shared(ctx, h, "kubeadm routes", func() (*routesTurn, error) { return &routesTurn{spread: map[string]string{}}, nil })
-	if err != nil {
-		return err
-	}
+	turn := runner.State[routesTurn](h)
 	turn.Lock()
 	defer turn.Unlock()
+	if turn.spread == nil {
+		turn.spread = map[string]string{}
+	}
 	nodes, err := api.Nodes(ctx)
 	if err != nil {
 		return kubeapi.Explain(err, "list the nodes")

@@ -67,10 +67,8 @@ func (n *node) checkEtcdMembers(ctx context.Context, h runner.Reader) error {
 
 func (n *node) join(ctx context.Context, h runner.Writer) error {
 	if n.isServer() { // etcd takes one new member at a time
-		turn, err := runner.Shared(ctx, h.Reader, "kubeadm server join", func() (*sync.Mutex, error) { return &sync.Mutex{}, nil })
-		if err != nil {
-			return err
-		}
+		type joinTurn struct{ sync.Mutex }
+		turn := runner.State[joinTurn](h.Reader)
 		turn.Lock()
 		defer turn.Unlock()
 	}

@@ -123,10 +123,8 @@ func (n *node) planKubeProxy(ctx context.Context, api *kubeapi.Client) ([]runner
 	changes, err := n.proxyChanges(ctx, api)
 	for i := range changes {
 		changes[i].Apply = func(ctx context.Context, h runner.Writer) error {
-			turn, err := runner.Shared(ctx, h.Reader, "kube-proxy's flags", func() (*sync.Mutex, error) { return &sync.Mutex{}, nil })
-			if err != nil {
-				return err
-			}
+			type proxyTurn struct{ sync.Mutex }
+			turn := runner.State[proxyTurn](h.Reader)
 			turn.Lock()
 			defer turn.Unlock()
 			return steps.Later("", func(ctx context.Context, _ runner.Reader) ([]runner.Change, error) { return n.proxyChanges(ctx, api) }).Apply(ctx, h)
