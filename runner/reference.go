@@ -83,10 +83,10 @@ func (i inspector) Variables() string {
 		if len(field.Choices) > 0 {
 			kind = codeList(field.Choices)
 		}
-		if field.Type.Kind() == reflect.Bool {
+		meaning, inWords, explained := strings.Cut(field.Doc, " Default: ")
+		if field.Type.Kind() == reflect.Bool && !explained {
 			fallback = cmp.Or(fallback, "false")
 		}
-		meaning, inWords, _ := strings.Cut(field.Doc, " Default: ")
 		if fallback != "" {
 			inWords = "`" + fallback + "`"
 		}

@@ -77,6 +77,27 @@ func TestAMisspeltVariableIsRefusedBeforeAnyHostIsContacted(t *testing.T) {
 	}
 }
 
+func TestTheDocumentedDefaultOfADrainSaysThatItLosesData(t *testing.T) {
+	const want = "| `drain_delete_emptydir_data` | true or false | true in the shipped playbooks"
+	if !strings.Contains(output(t, lab.Runner(t), "doc", "--variables"), want) {
+		t.Errorf("the reference lacks %q", want)
+	}
+}
+
+// Judged by the engine before a host is contacted, so a module that lacked an argument would stop the run there.
+func TestTheClusterModulesNeedNoArguments(t *testing.T) {
+	p, contacted := watchedProject(t, "api_vip: 192.0.2.10\n    metallb_pools: [192.0.2.32/28]\n    register_url: http://127.0.0.1/")
+	play := install
+	for module := range strings.FieldsSeq(`fleet_check port_check residue_check node_prepare btrfs_storage gpu_prepare rke2_install
+		kubeadm_install kube_vip cilium_install calico_install gateway_api_crds metallb_install addons addons_check kubeconfig
+		node_labels node_taints node_wait node_drain node_uncordon server_wait certificate_info certificate_renew etcd_snapshot`) {
+		play += "    - " + module + ":\n"
+	}
+	if got := p.Run(t, "play", p.Write(t, "play.yaml", play), "-i", "env/hosts.yaml"); !contacted() {
+		t.Errorf("the run did not get as far as the host:\n%s", got.Output)
+	}
+}
+
 func TestTheUsersOwnVariablesAreNotRefused(t *testing.T) {
 	for name, c := range map[string]struct {
 		inventory string

@@ -32,7 +32,7 @@ type RancherSpec struct {
 	ServerConfig      *runner.Dict `var:"server_config" doc:"Any other keys of a server's config.yaml." instead:"use kubeadm_cluster_config"`
 	AgentConfig       *runner.Dict `var:"agent_config" doc:"Any other keys of an agent's config.yaml." instead:"use kubelet_config"`
 	Registries        *runner.Dict `var:"registries" doc:"The content of registries.yaml: mirrors and configs." instead:"use containerd_config, or give containerd hosts.toml files"`
-	EmbeddedRegistry  *bool        `var:"embedded_registry" doc:"Share images between nodes. Without mirrors in registries, it serves all registries." instead:"use kubeadm_images to preload images"`
+	EmbeddedRegistry  *bool        `var:"embedded_registry" doc:"Share images between nodes. Without mirrors in registries, it serves all registries. Default: off for a new cluster." instead:"use kubeadm_images to preload images"`
 }
 
 // RefuseRancherSpec refuses those variables for a distribution that would ignore them.
@@ -64,14 +64,14 @@ type KubeadmSpec struct {
 // RuntimeSpec is the container runtime and the tools of a kubeadm node.
 type RuntimeSpec struct {
 	ContainerdSource  string       `var:"containerd_source" default:"release" choices:"release,package" doc:"Whether containerd and runc are upstream's releases or the operating system's packages. It cannot change later."`
-	ContainerdVersion string       `var:"containerd_version" doc:"The release of containerd. Default, as for each component: the installed version, else runner's default."`
+	ContainerdVersion string       `var:"containerd_version" doc:"The release of containerd. Default: the installed version, else runner's default."`
 	ContainerdConfig  *runner.Dict `var:"containerd_config" doc:"Merged over the generated config.toml; null removes a key. Its version is 3 with a release of containerd 2, else 2, unless given here."`
-	RuncVersion       string       `yaml:"runc_version" var:"kubeadm_runc_version" doc:"The release of runc."`
-	CNIPluginsVersion string       `yaml:"cni_plugins_version" var:"kubeadm_cni_plugins_version" doc:"The release of the reference CNI plugins."`
+	RuncVersion       string       `yaml:"runc_version" var:"kubeadm_runc_version" doc:"The release of runc. Default: the installed version, else runner's default."`
+	CNIPluginsVersion string       `yaml:"cni_plugins_version" var:"kubeadm_cni_plugins_version" doc:"The release of the reference CNI plugins. Default: the installed version, else runner's default."`
 	Crictl            bool         `yaml:"crictl" var:"kubeadm_crictl" default:"true" doc:"Install crictl. false removes nothing."`
 	CrictlVersion     string       `yaml:"crictl_version" var:"kubeadm_crictl_version" doc:"The release of crictl. Default: one for the node's Kubernetes minor version."`
 	Nerdctl           bool         `yaml:"nerdctl" var:"kubeadm_nerdctl" default:"true" doc:"Install nerdctl. false removes nothing."`
-	NerdctlVersion    string       `yaml:"nerdctl_version" var:"kubeadm_nerdctl_version" doc:"The release of nerdctl."`
+	NerdctlVersion    string       `yaml:"nerdctl_version" var:"kubeadm_nerdctl_version" doc:"The release of nerdctl. Default: the installed version, else runner's default."`
 }
 
 type downloadSpec struct {
