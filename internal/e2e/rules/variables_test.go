@@ -127,3 +127,12 @@ func TestTheUsersOwnVariablesAreNotRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestAHookBesideAnInventoryOutsideTheProjectMayReadAVariable(t *testing.T) {
+	p, contacted := watchedProject(t, misspelt)
+	p.Write(t, "env/hooks/before_drain.yaml", "- debug: {var: kublet_config}")
+	p.Write(t, "project/play.yaml", "- {hosts: servers, roles: [node]}")
+	if got := p.Run(t, "play", "project/play.yaml", "-i", "env/hosts.yaml"); !contacted() {
+		t.Errorf("the run did not get as far as the host:\n%s", got.Output)
+	}
+}

@@ -9,13 +9,14 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"example.com/runner/modules/cluster"
 	"example.com/runner/modules/host"
 )
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"runner": func() {
-			os.Exit(Main(os.Args[1:], Parts{Modules: host.Modules(), Guard: newStubbornGuard}))
+			os.Exit(Main(os.Args[1:], Parts{Modules: append(host.Modules(), cluster.Modules()...), Guard: newStubbornGuard}))
 		},
 	})
 }
