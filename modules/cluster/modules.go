@@ -58,7 +58,7 @@ type Distribution struct {
 
 // Distributions lists them all. The first is the default.
 func Distributions() (all []Distribution) {
-	table, _ := versions.Load("") // the built-in table, which a test reads
+	table, _ := versions.Load("", nil) // the built-in table, which a test reads
 	for _, name := range cluster.Distributions() {
 		all = append(all, Distribution{string(name), table.Kubernetes[name].String(), name.Traits().OftenDisabled})
 	}

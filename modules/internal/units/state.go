@@ -88,6 +88,16 @@ func Parse(result runner.Result, names ...string) ([]State, error) {
 	return states, nil
 }
 
+// ParseAll reads what "systemctl show" prints for patterns, which may match any number of units.
+func ParseAll(printed string) (states []State) {
+	for block := range strings.SplitSeq(printed, "\n\n") {
+		state := parseUnit("", block)
+		state.Name = state.Properties["Id"]
+		states = append(states, state)
+	}
+	return states
+}
+
 func parseUnit(name, block string) State {
 	p := map[string]string{}
 	for line := range strings.SplitSeq(block, "\n") {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -90,18 +91,18 @@ done`
 
 // DetectCommand is Detect's command, for a batch of reads. ParseDetected reads its result.
 func DetectCommand() runner.Command {
-	var binaries, folders, files, units []string
+	var binaries, folders, files, services []string
 	for _, d := range Distributions() {
 		t := d.Traits()
 		binaries, folders = append(binaries, t.BinaryName), append(folders, t.BinaryDirs...)
 		files = slices.Concat(files, t.ServerFiles, t.AgentFiles)
-		units = append(units, t.ServerUnit+".service", t.AgentUnit+".service")
+		services = append(services, t.ServerUnit+".service", t.AgentUnit+".service")
 		if t.OtherUnitPrefix != "" {
-			units = append(units, t.OtherUnitPrefix+"*.service")
+			services = append(services, t.OtherUnitPrefix+"*.service")
 		}
 	}
 	command := runner.Command{Script: detectScript}
-	for _, words := range [][]string{binaries, folders, files, slices.Compact(units)} {
+	for _, words := range [][]string{binaries, folders, files, slices.Compact(services)} {
 		command.Args = append(command.Args, strings.Join(words, " "))
 	}
 	return command
@@ -112,20 +113,11 @@ func ParseDetected(result runner.Result) (Installations, error) {
 	if err := runner.ExitError(DetectCommand(), result); err != nil {
 		return nil, fmt.Errorf("look for Kubernetes: %w", err)
 	}
-	seen := detected{units: map[string]unitState{}}
-	for block := range strings.SplitSeq(result.Stdout, "\n\n") {
-		unit := unitState{}
-		for line := range strings.SplitSeq(block, "\n") {
-			switch key, text, _ := strings.Cut(line, "="); key {
-			case "program":
-				seen.binaries = append(seen.binaries, text)
-			case "file":
-				seen.files = append(seen.files, text)
-			default:
-				unit[key] = text
-			}
-		}
-		seen.units[strings.TrimSuffix(unit["Id"], ".service")] = unit
+	states := units.ParseAll(result.Stdout)
+	host := states[0].Properties // the script's own lines come before the first unit's
+	seen := detected{strings.Split(host["program"], "\n"), strings.Split(host["file"], "\n"), map[string]units.State{}}
+	for _, unit := range states {
+		seen.units[strings.TrimSuffix(unit.Name, ".service")] = unit
 	}
 	var found Installations
 	for _, d := range Distributions() {
@@ -142,23 +134,17 @@ func ParseDetected(result runner.Result) (Installations, error) {
 
 type detected struct {
 	binaries, files []string
-	units           map[string]unitState
-}
-
-type unitState map[string]string
-
-func (u unitState) active() bool {
-	return slices.Contains([]string{"active", "activating", "reloading"}, u["ActiveState"])
+	units           map[string]units.State
 }
 
 // weight ranks the evidence for a role. RKE2 ships both units, so being there proves little.
-func (u unitState) weight() int {
+func weight(u units.State) int {
 	switch {
-	case u.active():
+	case u.Running():
 		return 3
-	case u["UnitFileState"] == "enabled":
+	case u.Enabled():
 		return 2
-	case u["LoadState"] == "loaded":
+	case u.LoadState == "loaded":
 		return 1
 	}
 	return 0
@@ -175,21 +161,21 @@ func (s detected) installation(d DistributionName) Installation {
 		} else if slices.ContainsFunc(t.AgentFiles, isThere) {
 			in.Role = Agent
 		}
-	case agent.weight() > unit.weight():
+	case weight(agent) > weight(unit):
 		in.Role, unit = Agent, agent
-	case unit["subcommand"] == "agent": // some installers run agents from k3s.service
+	case unit.Properties["subcommand"] == "agent": // some installers run agents from k3s.service
 		in.Role = Agent
-	case unit.weight() > agent.weight():
+	case weight(unit) > weight(agent):
 		in.Role = Server
 	}
-	in.Active = unit.active()
+	in.Active = unit.Running()
 	for name, other := range s.units {
 		named := t.OtherUnitPrefix != "" && strings.HasPrefix(name, t.OtherUnitPrefix) && name != t.AgentUnit
-		if named && path.Base(other["runs"]) == t.BinaryName && other["subcommand"] != "" && other.weight() > 1 {
-			in.OtherUnit = other["Id"]
+		if named && path.Base(other.Properties["runs"]) == t.BinaryName && other.Properties["subcommand"] != "" && weight(other) > 1 {
+			in.OtherUnit = other.Name
 		}
 	}
-	for _, file := range append([]string{unit["runs"]}, s.binaries...) {
+	for _, file := range append([]string{unit.Properties["runs"]}, s.binaries...) {
 		if path.Base(file) == t.BinaryName {
 			in.Binary = file
 			break

@@ -67,13 +67,12 @@ func (DistributionName) Choices() (names []string) {
 	return names
 }
 
-// ParseDistribution refuses an unknown name, with the nearest known one.
-func ParseDistribution(text string) (DistributionName, error) {
-	name := DistributionName(text)
-	if name.lookUp() == nil {
-		return "", diag.Suggest(fmt.Errorf("unknown distribution %q", text), text, name.Choices())
+// Find refuses an unknown name, with the nearest known one.
+func (name DistributionName) Find() (Distribution, error) {
+	if at := slices.Index(Distributions(), name); at >= 0 {
+		return registry[at], nil
 	}
-	return name, nil
+	return nil, diag.Suggest(fmt.Errorf("unknown distribution %q", name), string(name), name.Choices())
 }
 
 // DistributionOfVersion is the one whose releases are written like this version of the API.
@@ -88,16 +87,9 @@ func DistributionOfVersion(version string) (plain DistributionName) {
 	return plain
 }
 
-func (name DistributionName) lookUp() Distribution {
-	if at := slices.IndexFunc(registry, func(d Distribution) bool { return d.Name() == name }); at >= 0 {
-		return registry[at]
-	}
-	return nil
-}
-
 // Traits are zero for a name that is not a distribution's.
 func (name DistributionName) Traits() Traits {
-	if d := name.lookUp(); d != nil {
+	if d, err := name.Find(); err == nil {
 		return d.Traits()
 	}
 	return Traits{}
@@ -113,18 +105,11 @@ func (name DistributionName) Unit(role Role) string {
 
 // Observe is the named distribution's.
 func (name DistributionName) Observe(ctx context.Context, h runner.Reader, role Role) (Node, error) {
-	if _, err := ParseDistribution(string(name)); err != nil {
+	d, err := name.Find()
+	if err != nil {
 		return nil, err
 	}
-	return name.lookUp().Observe(ctx, h, role)
-}
-
-// CheckArchive is the named distribution's.
-func (name DistributionName) CheckArchive(h runner.Reader, archive backup.Archive) error {
-	if _, err := ParseDistribution(string(name)); err != nil {
-		return err
-	}
-	return name.lookUp().CheckArchive(h, archive)
+	return d.Observe(ctx, h, role)
 }
 
 // Observe reads whichever Kubernetes a host has. The Node is nil on a host that has none.

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"example.com/runner/runner"
 )
 
@@ -37,7 +39,7 @@ func ParseEndpoint(text string) (Endpoint, error) {
 		return Endpoint{address.String(), port}, nil
 	}
 	host = strings.ToLower(host)
-	if !dnsName.MatchString(host) || strings.Trim(host, "0123456789.") == "" {
+	if validation.IsDNS1123Subdomain(host) != nil || strings.Trim(host, "0123456789.") == "" {
 		return Endpoint{}, refusal
 	}
 	return Endpoint{host, port}, nil

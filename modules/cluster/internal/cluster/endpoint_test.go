@@ -68,7 +68,7 @@ func TestNodeIP(t *testing.T) {
 }
 
 func TestUnknownDistribution(t *testing.T) {
-	if _, err := ParseDistribution("rke"); !strings.Contains(diag.HintOf(err), "rke2") {
+	if _, err := DistributionName("rke").Find(); !strings.Contains(diag.HintOf(err), "rke2") {
 		t.Errorf("got %v, hint %q", err, diag.HintOf(err))
 	}
 }

@@ -1,19 +1,19 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"example.com/runner/runner"
 )
-
-var dnsName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`)
 
 // NodeArgs are the arguments that identify a node, for embedding in a module's own.
 type NodeArgs struct {
@@ -40,11 +40,9 @@ func (n NodeIdentity) NodeIP() string { return WithCommas(n.Addresses) }
 
 // NodeName is the given name, or else the inventory's, in the lower case that the kubelet registers.
 func NodeName(given, inventoryName string) (string, error) {
-	if given == "" {
-		given = inventoryName
-	}
+	given = cmp.Or(given, inventoryName)
 	name := strings.ToLower(given)
-	if len(name) > 253 || !dnsName.MatchString(name) {
+	if validation.IsDNS1123Subdomain(name) != nil {
 		return "", runner.Hint(fmt.Errorf("%q cannot be the name of a Kubernetes node", given),
 			"set node_name to letters, digits, '-' and '.'")
 	}
@@ -76,7 +74,8 @@ func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (NodeIdentity, e
 		addresses, err := parseNodeIP(a.NodeIP, vip)
 		return NodeIdentity{name, addresses}, err
 	}
-	address, err := runner.Shared(ctx, h, "node address "+h.Name()+" "+vip.String(), func() (netip.Addr, error) {
+	type hostAndVIP [2]string
+	address, err := runner.Shared(ctx, h, hostAndVIP{h.Name(), vip.String()}, func() (netip.Addr, error) {
 		network, err := ReadNetwork(ctx, h)
 		if errors.Is(err, ErrNoIPTool) {
 			err = runner.Hint(fmt.Errorf("find the address of %s: %w", h.Name(), err), "set node_ip, or install iproute2")
@@ -100,10 +99,7 @@ func PeerNode(ctx context.Context, h runner.Reader, host string) (NodeIdentity, 
 		return NodeIdentity{}, err
 	}
 	var a NodeArgs
-	_, nameErr := peer.Var("node_name", &a.NodeName)
-	_, addressErr := peer.Var("node_ip", &a.NodeIP)
-	_, vipErr := peer.Var("api_vip", &a.APIVIP)
-	if err := errors.Join(nameErr, addressErr, vipErr); err != nil {
+	if err := peer.Vars(&a, "node_name", "node_ip", "api_vip"); err != nil {
 		return NodeIdentity{}, err
 	}
 	return a.Resolve(ctx, peer)
@@ -129,9 +125,6 @@ func parseNodeIP(text string, vip netip.Addr) ([]netip.Addr, error) {
 
 // addressesOf is empty for a name that only a jump host can resolve; the route decides then.
 func addressesOf(ctx context.Context, host string) []netip.Addr {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return []netip.Addr{address}
-	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	addresses, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", host)

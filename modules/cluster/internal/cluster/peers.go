@@ -14,6 +14,12 @@ func Members(h runner.Reader) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Group(Servers), h.Group(Agents)))))
 }
 
+// ServersFirst lists the same hosts in the inventory's order, with the agents after the servers.
+func ServersFirst(h runner.Reader) []string {
+	servers := h.Group(Servers)
+	return append(servers, slices.DeleteFunc(h.Group(Agents), func(host string) bool { return slices.Contains(servers, host) })...)
+}
+
 // Peers are those of the hosts that the inventory has, without the named ones. It contacts none.
 func Peers(h runner.Reader, hosts []string, without ...string) (peers []runner.Reader) {
 	for _, host := range hosts {

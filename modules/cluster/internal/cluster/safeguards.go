@@ -21,7 +21,7 @@ var (
 // RequireSafeguards refuses to disturb a node if the run's flags have left out what must come first.
 func RequireSafeguards(h runner.Reader, work string, upgrade bool) error {
 	needed := []safeguard{preflightGuard, surveyGuard}
-	if upgrade && slices.Contains(h.Group(Servers), h.Name()) {
+	if upgrade && inGroup(h, Servers) {
 		needed = append(needed, snapshotGuard)
 	}
 	return require(h, work, needed...)

@@ -41,7 +41,7 @@ func ServerRoleOf(h runner.Reader, host string) ServerRole {
 
 // APIServers lists the group servers without those that run only etcd.
 func APIServers(h runner.Reader) []string {
-	return slices.DeleteFunc(slices.Clone(h.Group(Servers)), func(host string) bool { return !ServerRoleOf(h, host).RunsAPI() })
+	return slices.DeleteFunc(h.Group(Servers), func(host string) bool { return !ServerRoleOf(h, host).RunsAPI() })
 }
 
 // HasDedicatedServers reports whether the inventory splits etcd from the API anywhere.

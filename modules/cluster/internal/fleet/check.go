@@ -58,7 +58,7 @@ func judge(all nodes, maxClockSkew time.Duration) (f findings, settled bool) {
 type node struct {
 	member
 	cluster.Spec
-	mistakes           []error // in the host's variables
+	mistakes           error // in the host's variables
 	unread, noNetwork  error
 	name, machineID    string
 	address, sshTarget netip.Addr

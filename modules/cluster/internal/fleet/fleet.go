@@ -4,9 +4,11 @@ package fleet
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -32,22 +34,10 @@ type member struct {
 }
 
 // members lists the servers and then the agents, each host once.
-func (s scope) members(h runner.Reader) []member {
-	inRun := make(map[string]bool, len(s.Hosts))
-	for _, host := range s.Hosts {
-		inRun[host] = true
-	}
-	var all []member
-	for _, host := range h.Group(cluster.Servers) {
-		all = append(all, member{host: host, server: true, inRun: s.Hosts == nil || inRun[host]})
-	}
-	servers := len(all)
-	for _, host := range h.Group(cluster.Agents) {
-		if i := slices.IndexFunc(all[:servers], func(m member) bool { return m.host == host }); i >= 0 {
-			all[i].agent = true
-		} else {
-			all = append(all, member{host: host, agent: true, inRun: s.Hosts == nil || inRun[host]})
-		}
+func (s scope) members(h runner.Reader) (all []member) {
+	servers, agents, inRun := sets.New(h.Group(cluster.Servers)...), sets.New(h.Group(cluster.Agents)...), sets.New(s.Hosts...)
+	for _, host := range cluster.ServersFirst(h) {
+		all = append(all, member{host, servers.Has(host), agents.Has(host), s.Hosts == nil || inRun.Has(host)})
 	}
 	return all
 }
@@ -108,12 +98,8 @@ const longestList = 10
 
 // list writes "a, b and c", and cuts a long one short.
 func list(names []string) string {
-	switch last := len(names) - 1; {
-	case last < 1:
-		return strings.Join(names, "")
-	case last > longestList:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:longestList], ", "), len(names)-longestList)
-	default:
+	if last := len(names) - 1; last > 0 && last <= longestList {
 		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}
+	return diag.FirstFew(names, longestList, ", ")
 }

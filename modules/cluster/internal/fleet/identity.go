@@ -10,30 +10,23 @@ import (
 )
 
 func (f *findings) checkIdentities(all nodes) {
-	for _, unique := range []struct {
-		what, remedy string
-		of           func(*node) string
-	}{
-		{"node name", "give each its own node_name", func(n *node) string { return n.name }},
-		{"node address", "list each machine once, and set node_ip where the address found is not the one to use", func(n *node) string {
-			if !n.address.IsValid() {
-				return ""
-			}
-			return n.address.String()
-		}},
-	} {
-		for shared, some := range all.by(unique.of) {
-			if len(some) > 1 {
-				f.add(some.anyInRun(), fmt.Sprintf("%s have the same %s, %s", some, unique.what, shared), unique.remedy)
-			}
-		}
+	for name, some := range all.by(func(n *node) string { return n.name }) {
+		f.checkUnique(some, "node name, "+name, "give each its own node_name")
+	}
+	addressed := all.where(func(n *node) bool { return n.address.IsValid() })
+	for address, some := range addressed.by(func(n *node) string { return n.address.String() }) {
+		f.checkUnique(some, "node address, "+address, "list each machine once, and set node_ip where the address found is not the one to use")
 	}
 	// The id itself is not shown: systemd asks that it be kept confidential.
 	for _, some := range all.by(func(n *node) string { return n.machineID }) {
-		if len(some) > 1 {
-			f.add(some.anyInRun(), fmt.Sprintf("%s have the same machine id, as clones of one image do", some),
-				"on all but one, remove /etc/machine-id and /var/lib/dbus/machine-id, run systemd-machine-id-setup, and reboot")
-		}
+		f.checkUnique(some, "machine id, as clones of one image do",
+			"on all but one, remove /etc/machine-id and /var/lib/dbus/machine-id, run systemd-machine-id-setup, and reboot")
+	}
+}
+
+func (f *findings) checkUnique(holders nodes, what, remedy string) {
+	if len(holders) > 1 {
+		f.add(holders.anyInRun(), fmt.Sprintf("%s have the same %s", holders, what), remedy)
 	}
 }
 

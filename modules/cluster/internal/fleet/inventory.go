@@ -37,16 +37,23 @@ func (f *findings) checkGroups(all nodes) {
 	f.checkServerRoles(all)
 }
 
-// finding is said once for all the hosts that share it.
-type finding struct{ cause, remedy string }
+// addShared says each finding once, for all the hosts that have it.
+func (f *findings) addShared(all nodes, findingsOf func(*node) error, grave func(nodes) bool) {
+	type finding struct{ cause, remedy string }
+	var shared grouping[finding, *node]
+	for _, n := range all {
+		for _, err := range diag.Split(findingsOf(n)) {
+			shared.add(finding{err.Error(), cmp.Or(diag.HintOf(err), "correct the host's variables")}, n)
+		}
+	}
+	for found, some := range shared.all {
+		f.add(grave(some), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
+	}
+}
 
 // checkReading reports what could not be learned. It never lets that pass for a good result.
 func (f *findings) checkReading(all nodes) {
-	var mistakes grouping[finding, *node]
 	for _, n := range all {
-		for _, mistake := range n.mistakes {
-			mistakes.add(finding{mistake.Error(), cmp.Or(diag.HintOf(mistake), "correct the host's variables")}, n)
-		}
 		switch {
 		case n.unread != nil && n.inRun:
 			f.refuse(fmt.Sprintf("%s cannot be checked: %v", n.host, n.unread), cmp.Or(diag.HintOf(n.unread), "bring it back, or leave it out with --limit"))
@@ -54,9 +61,7 @@ func (f *findings) checkReading(all nodes) {
 			f.warn("%s is unchecked: %v", n.host, n.unread)
 		}
 	}
-	for found, some := range mistakes.all {
-		f.add(nodes(some).anyInRun(), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
-	}
+	f.addShared(all, func(n *node) error { return n.mistakes }, nodes.anyInRun)
 	read := all.where(func(n *node) bool { return n.unread == nil })
 	for _, gap := range []struct {
 		what, why string

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"errors"
-	"fmt"
 
 	"example.com/runner/internal/diag"
 )
@@ -14,16 +13,9 @@ func (f *findings) checkRanges(all nodes) {
 	}
 	pods, services, err := all[0].Prefixes(all[0].Distribution)
 	f.refusals = append(f.refusals, diag.Split(err)...)
-
-	var overlaps grouping[finding, *node]
-	for _, n := range all {
-		for _, err := range diag.Split(errors.Join(n.network.CheckRanges("pod range", pods), n.network.CheckRanges("service range", services))) {
-			overlaps.add(finding{err.Error(), diag.HintOf(err)}, n)
-		}
+	overlaps := func(n *node) error {
+		return errors.Join(n.network.CheckRanges("pod range", pods), n.network.CheckRanges("service range", services))
 	}
-	for found, some := range overlaps.all {
-		// A cluster's ranges cannot be changed, so refusing a node that is in it would only bar its upkeep.
-		joining := nodes(some).where(func(n *node) bool { return !n.installed })
-		f.add(joining.anyInRun(), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
-	}
+	// A cluster's ranges cannot be changed, so refusing a node that is in it would only bar its upkeep.
+	f.addShared(all, overlaps, func(some nodes) bool { return some.where(func(n *node) bool { return !n.installed }).anyInRun() })
 }

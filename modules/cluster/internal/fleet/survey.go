@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -40,9 +39,7 @@ func (n *node) survey(ctx context.Context, h runner.Reader) {
 	}
 }
 
-func (n *node) note(mistake error) {
-	n.mistakes = append(n.mistakes, diag.Split(mistake)...)
-}
+func (n *node) note(mistake error) { n.mistakes = errors.Join(n.mistakes, mistake) }
 
 func (n *node) readHost(ctx context.Context, h runner.Reader) error {
 	staging, err := backup.StagingDir(h)

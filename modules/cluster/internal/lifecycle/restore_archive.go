@@ -97,7 +97,11 @@ func (v *verified) checkComplete(h runner.Reader) (err error) {
 	if v.version, err = versions.Parse(v.Version); err != nil {
 		return err
 	}
-	if err := cluster.DistributionName(v.Distribution).CheckArchive(h, v.Archive); err != nil || v.EncryptionConfig == "" {
+	d, err := cluster.DistributionName(v.Distribution).Find()
+	if err != nil {
+		return err
+	}
+	if err := d.CheckArchive(h, v.Archive); err != nil || v.EncryptionConfig == "" {
 		return err
 	}
 	if !path.IsAbs(v.EncryptionConfig) {

@@ -24,7 +24,6 @@ import (
 // kubeconfigFile is a kubeconfig on the operator's machine. One that is not there is empty.
 type kubeconfigFile struct {
 	path   string
-	text   []byte
 	mode   fs.FileMode
 	config *clientcmdapi.Config
 }
@@ -40,13 +39,14 @@ func readKubeconfigFile(path string) (kubeconfigFile, error) {
 	if !info.Mode().IsRegular() {
 		return f, runner.Hint(fmt.Errorf("%s is not a file", path), "give the kubeconfig's own name as the path")
 	}
-	if f.text, err = os.ReadFile(path); err != nil {
+	text, err := os.ReadFile(path)
+	if err != nil {
 		return f, err
 	}
 	f.mode = info.Mode().Perm()
 	// The parser's message may quote a key, and it takes any YAML mapping for an empty kubeconfig.
-	f.config, err = clientcmd.Load(f.text)
-	if err != nil || len(bytes.TrimSpace(f.text)) > 0 && !bytes.Contains(f.text, []byte("clusters")) {
+	f.config, err = clientcmd.Load(text)
+	if err != nil || len(bytes.TrimSpace(text)) > 0 && !bytes.Contains(text, []byte("clusters")) {
 		return f, runner.Hint(fmt.Errorf("%s exists and is not a kubeconfig", path), "choose another path, or remove the file")
 	}
 	return f, nil
@@ -58,11 +58,7 @@ func (f kubeconfigFile) pointsAt(address string) bool {
 
 // save plans the file with a context, a cluster and a user under one name.
 func (f kubeconfigFile) save(e entry) ([]runner.Change, error) {
-	config, err := f.with(e)
-	if err != nil {
-		return nil, err
-	}
-	text, err := clientcmd.Write(*config)
+	config, text, err := f.with(e)
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +77,7 @@ func (f kubeconfigFile) save(e entry) ([]runner.Change, error) {
 			if err != nil {
 				return err
 			}
-			config, err := now.with(e)
-			if err != nil {
-				return err
-			}
-			text, err := clientcmd.Write(*config)
+			_, text, err := now.with(e)
 			if err != nil {
 				return err
 			}
@@ -139,9 +131,10 @@ func (f kubeconfigFile) checkRoom(e entry) error {
 	return nil
 }
 
-func (f kubeconfigFile) with(e entry) (*clientcmdapi.Config, error) {
+// with is the file once it has the entry, and its text.
+func (f kubeconfigFile) with(e entry) (*clientcmdapi.Config, []byte, error) {
 	if err := f.checkRoom(e); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	config := f.config.DeepCopy()
 	// Without merge, a file that has nothing but an earlier name of ours gets the new one. What somebody added stays.
@@ -157,7 +150,8 @@ func (f kubeconfigFile) with(e entry) (*clientcmdapi.Config, error) {
 	if config.CurrentContext == "" || !e.merge {
 		config.CurrentContext = e.name
 	}
-	return config, nil
+	text, err := clientcmd.Write(*config)
+	return config, text, err
 }
 
 // outline is all that a diff shows of a kubeconfig.

@@ -14,18 +14,14 @@ import (
 
 type labelsArgs struct {
 	nodeArgs
-	Labels *labelSet `yaml:"labels" doc:"A mapping, or a list of key=value. Default: each host's variable node_labels."`
+	Labels *nodemeta.Labels `yaml:"labels" doc:"A mapping, or a list of key=value. Default: each host's variable node_labels."`
 }
 
 func planLabels(ctx context.Context, h runner.Reader, a labelsArgs) (runner.Plan, error) {
-	return planSetting(ctx, h, a.nodeArgs, "labels", a.Labels)
+	return planSetting(ctx, h, a.nodeArgs, "labels", a.Labels, editLabels)
 }
 
-type labelSet map[string]string
-
-func (s *labelSet) DecodeArg(v any) error { return (*nodemeta.Labels)(s).DecodeArg(v) }
-
-func (s labelSet) edit(node *corev1.Node, managed []string) nodeEdit {
+func editLabels(s nodemeta.Labels, node *corev1.Node, managed []string) nodeEdit {
 	edit := nodeEdit{managed: slices.Sorted(maps.Keys(s))}
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(managed, edit.managed)))) {
 		if text, has := node.Labels[key]; has {

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -34,19 +35,13 @@ func (l *liveness) readHost(ctx context.Context) {
 	}
 	// Without an answer, only a heartbeat counts.
 	result, _ := l.host.Read(ctx, command)
-	l.bootID, l.started = parseLiveness(result.Stdout)
-}
-
-func parseLiveness(printed string) (bootID string, started time.Time) {
-	bootID, units, _ := strings.Cut(printed, "\n")
-	for unit := range strings.SplitSeq(units, "\n\n") {
-		_, rest, _ := strings.Cut(unit, "ExecMainStartTimestamp=")
-		stamp, _, _ := strings.Cut(rest, "\n")
-		if at, err := time.Parse("Mon 2006-01-02 15:04:05 MST", stamp); err == nil && strings.Contains(unit+"\n", "ActiveState=active\n") {
-			started = at
+	l.bootID, _, _ = strings.Cut(result.Stdout, "\n")
+	l.started = time.Time{}
+	for _, unit := range units.ParseAll(result.Stdout) {
+		if at, err := time.Parse("Mon 2006-01-02 15:04:05 MST", unit.Properties["ExecMainStartTimestamp"]); err == nil && unit.ActiveState == "active" {
+			l.started = at
 		}
 	}
-	return bootID, started
 }
 
 // lack is empty once the node's status is known to be its present kubelet's. beat is zero if that is not to be judged.
@@ -65,17 +60,16 @@ func (l *liveness) lack(node *corev1.Node, beat time.Time) string {
 	return ""
 }
 
-// newLiveness has an entry for each target.
-func (a waitArgs) newLiveness(ctx context.Context, targets []target) map[string]*liveness {
+// newLiveness has an entry for each name.
+func (a waitArgs) newLiveness(ctx context.Context, names []string, hosts []runner.Reader) map[string]*liveness {
 	all := map[string]*liveness{}
-	for _, t := range targets {
-		all[t.node] = &liveness{}
-		own, err := nodeArgs{}.targets(t.host)
-		if a.Kubeconfig != "" || err != nil || own[0].node != t.node {
+	for i, name := range names {
+		all[name] = &liveness{}
+		if own, err := cluster.NodeNameOf(hosts[i]); a.Kubeconfig != "" || err != nil || own != name {
 			continue
 		}
-		if _, port, err := t.host.Endpoint(ctx); err == nil && port != 0 {
-			all[t.node].host = &t.host
+		if _, port, err := hosts[i].Endpoint(ctx); err == nil && port != 0 {
+			all[name].host = &hosts[i]
 		}
 	}
 	return all

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
@@ -23,45 +24,29 @@ type nodeArgs struct {
 	NodeName string   `yaml:"node_name" doc:"One node, by its name in Kubernetes. Default: each host's variable node_name, else its name in the inventory."`
 }
 
-// target is a node, and the host whose variables describe it.
-type target struct {
-	node string
-	host runner.Reader
-}
-
-func (a nodeArgs) targets(h runner.Reader) ([]target, error) {
-	if a.NodeName != "" {
-		if a.Hosts != nil {
-			return nil, errors.New("give either hosts or node_name")
-		}
+// targets are the nodes' names, and for each the host whose variables describe it.
+func (a nodeArgs) targets(h runner.Reader) (names []string, hosts []runner.Reader, err error) {
+	switch {
+	case a.NodeName != "" && a.Hosts != nil:
+		return nil, nil, errors.New("give either hosts or node_name")
+	case a.NodeName != "":
 		name, err := cluster.NodeName(a.NodeName, "")
-		return []target{{name, h}}, err
+		return []string{name}, []runner.Reader{h}, err
+	case a.Hosts == nil:
+		a.Hosts = []string{h.Name()}
 	}
-	hosts := a.Hosts
-	if hosts == nil {
-		hosts = []string{h.Name()}
-	}
-	var targets []target
-	for _, host := range hosts {
+	for _, host := range a.Hosts {
 		peer, err := h.Peer(host)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		name, err := cluster.NodeNameOf(peer)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		targets = append(targets, target{name, peer})
+		names, hosts = append(names, name), append(hosts, peer)
 	}
-	return targets, nil
-}
-
-func nodeNames(targets []target) []string {
-	names := make([]string, len(targets))
-	for i, t := range targets {
-		names[i] = t.node
-	}
-	return names
+	return names, hosts, nil
 }
 
 // nodeEdit is what has changed on one node.
@@ -69,53 +54,48 @@ type nodeEdit struct {
 	before, after []string // for the diff, sorted
 	// managed lists what is ours from now on.
 	managed []string
+	differs bool
 }
 
-// nodeSetting is labels or taints: it edits a node, given what an earlier run recorded as ours.
-type nodeSetting interface {
-	edit(node *corev1.Node, managed []string) nodeEdit
-}
+// editor gives a node its labels or taints, knowing what an earlier run recorded as ours.
+type editor[S any] func(setting S, node *corev1.Node, managed []string) nodeEdit
 
 // planSetting keeps each node true to a setting: the argument, else its host's variable node_NOUN.
-func planSetting[S nodeSetting](ctx context.Context, h runner.Reader, a nodeArgs, noun string, given *S) (runner.Plan, error) {
-	targets, err := a.targets(h)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	settings := make([]S, len(targets))
-	var findings []error
-	for i, t := range targets {
+func planSetting[S any](ctx context.Context, h runner.Reader, a nodeArgs, noun string, given *S, edit editor[S]) (runner.Plan, error) {
+	names, hosts, err := a.targets(h)
+	settings := make([]S, len(hosts))
+	for i, host := range hosts {
 		if given != nil {
 			settings[i] = *given
-		} else if _, err := t.host.Var("node_"+noun, &settings[i]); err != nil {
-			findings = append(findings, fmt.Errorf("%s: %w", t.host.Name(), err))
+		} else if _, mistake := host.Var("node_"+noun, &settings[i]); mistake != nil {
+			err = errors.Join(err, diag.About(host.Name(), mistake))
 		}
 	}
-	if len(findings) > 0 {
-		return runner.Plan{}, errors.Join(findings...)
+	if err != nil {
+		return runner.Plan{}, err
 	}
 	client, err := a.Connect(ctx, h)
 	if err != nil {
 		return kubeapi.Defer(err)
 	}
-	nodes, err := client.Nodes(ctx, nodeNames(targets)...)
+	nodes, err := client.Nodes(ctx, names...)
 	if err != nil {
 		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
 	}
 	var plan runner.Plan
 	var missing []string
-	for i, t := range targets {
-		node := nodes[t.node]
-		if node == nil {
+	for i, name := range names {
+		apply := func(node *corev1.Node) nodeEdit { return edit.apply(node, noun, settings[i]) }
+		if node := nodes[name]; node == nil {
 			// A node with nothing to set need not be there yet.
-			if len(settings[i].edit(&corev1.Node{}, nil).managed) > 0 {
-				missing = append(missing, t.node)
+			if apply(&corev1.Node{}).differs {
+				missing = append(missing, name)
 			}
-		} else if edit, differs := applySetting(node.DeepCopy(), noun, settings[i]); differs {
-			plan.Add(runner.Change{Summary: fmt.Sprintf("set the %s of node %s", noun, t.node), Path: "node " + t.node,
-				Before: lines(edit.before), After: lines(edit.after),
+		} else if done := apply(node.DeepCopy()); done.differs {
+			plan.Add(runner.Change{Summary: fmt.Sprintf("set the %s of node %s", noun, name), Path: "node " + name,
+				Before: lines(done.before), After: lines(done.after),
 				Apply: func(ctx context.Context, _ runner.Writer) error {
-					return kubeapi.Explain(patchNode(ctx, client, node, noun, settings[i]), "set the %s of node %s", noun, t.node)
+					return kubeapi.Explain(patchNode(ctx, client, node, apply), "set the %s of node %s", noun, name)
 				}})
 		}
 	}
@@ -125,16 +105,17 @@ func planSetting[S nodeSetting](ctx context.Context, h runner.Reader, a nodeArgs
 	return plan, nil
 }
 
-// applySetting also edits the node's record of what is ours. That travels in the same patch, so the two cannot part.
-func applySetting(node *corev1.Node, noun string, setting nodeSetting) (edit nodeEdit, differs bool) {
+// apply also edits the node's record of what is ours. That travels in the same patch, so the two cannot part.
+func (edit editor[S]) apply(node *corev1.Node, noun string, setting S) nodeEdit {
 	annotation := "runner/managed-" + noun
 	recorded := node.Annotations[annotation]
-	edit = setting.edit(node, strings.Fields(recorded))
-	kubeapi.Annotate(node, annotation, strings.Join(edit.managed, " "))
-	return edit, !slices.Equal(edit.before, edit.after) || node.Annotations[annotation] != recorded
+	done := edit(setting, node, strings.Fields(recorded))
+	kubeapi.Annotate(node, annotation, strings.Join(done.managed, " "))
+	done.differs = !slices.Equal(done.before, done.after) || node.Annotations[annotation] != recorded
+	return done
 }
 
-func patchNode(ctx context.Context, client *kubeapi.Client, node *corev1.Node, noun string, setting nodeSetting) error {
+func patchNode(ctx context.Context, client *kubeapi.Client, node *corev1.Node, apply func(*corev1.Node) nodeEdit) error {
 	stale := false
 	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		if stale {
@@ -143,7 +124,7 @@ func patchNode(ctx context.Context, client *kubeapi.Client, node *corev1.Node, n
 			}
 		}
 		stale = true
-		return client.PatchNode(ctx, node, func(node *corev1.Node) { applySetting(node, noun, setting) })
+		return client.PatchNode(ctx, node, func(node *corev1.Node) { apply(node) })
 	})
 }
 

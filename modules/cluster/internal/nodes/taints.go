@@ -12,29 +12,25 @@ import (
 
 type taintsArgs struct {
 	nodeArgs
-	Taints *taintSet `yaml:"taints" doc:"A list of key=value:Effect or key:Effect, or of mappings with key, value and effect. Default: each host's variable node_taints."`
+	Taints *nodemeta.Taints `yaml:"taints" doc:"A list of key=value:Effect or key:Effect, or of mappings with key, value and effect. Default: each host's variable node_taints."`
 }
 
 func planTaints(ctx context.Context, h runner.Reader, a taintsArgs) (runner.Plan, error) {
-	return planSetting(ctx, h, a.nodeArgs, "taints", a.Taints)
+	return planSetting(ctx, h, a.nodeArgs, "taints", a.Taints, editTaints)
 }
-
-type taintSet []corev1.Taint
-
-func (s *taintSet) DecodeArg(v any) error { return (*nodemeta.Taints)(s).DecodeArg(v) }
 
 // taintID is what makes a taint the same one to Kubernetes.
 func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
-func (s taintSet) has(taint corev1.Taint) bool {
+func hasTaint(s []corev1.Taint, taint corev1.Taint) bool {
 	return slices.ContainsFunc(s, func(t corev1.Taint) bool { return taintID(t) == taintID(taint) })
 }
 
-func (s taintSet) edit(node *corev1.Node, managed []string) nodeEdit {
+func editTaints(s nodemeta.Taints, node *corev1.Node, managed []string) nodeEdit {
 	var edit nodeEdit
-	var taints taintSet
+	var taints []corev1.Taint
 	for _, taint := range node.Spec.Taints {
-		ours := s.has(taint) || slices.Contains(managed, taintID(taint))
+		ours := hasTaint(s, taint) || slices.Contains(managed, taintID(taint))
 		if ours {
 			edit.before = append(edit.before, taint.ToString())
 		}
@@ -45,7 +41,7 @@ func (s taintSet) edit(node *corev1.Node, managed []string) nodeEdit {
 	}
 	for _, taint := range s {
 		edit.after, edit.managed = append(edit.after, taint.ToString()), append(edit.managed, taintID(taint))
-		if !taints.has(taint) {
+		if !hasTaint(taints, taint) {
 			taints = append(taints, taint)
 		}
 	}

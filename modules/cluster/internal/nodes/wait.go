@@ -35,7 +35,7 @@ func (a waitArgs) Validate() error {
 }
 
 func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, error) {
-	targets, err := a.targets(h)
+	names, hosts, err := a.targets(h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -43,11 +43,11 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	if _, err := a.Connect(ctx, h); err != nil && !errors.Is(err, kubeapi.ErrDown) {
 		return kubeapi.Defer(err)
 	}
-	names, what := nodeNames(targets), "the nodes to be "+a.State
+	what := "the nodes to be " + a.State
 	if len(names) == 1 {
 		what = fmt.Sprintf("node %s to be %s", names[0], a.State)
 	}
-	live := a.newLiveness(ctx, targets)
+	live := a.newLiveness(ctx, names, hosts)
 	wait := steps.Until(a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names, live) })
 	return runner.Plan{Changes: []runner.Change{wait}}, nil
 }

@@ -10,7 +10,6 @@ import (
 	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/runner"
 )
 
 // contents is what the API says.
@@ -40,10 +39,6 @@ func listNodes(ctx context.Context, api *kubeapi.Client) reading[map[string]*cor
 		nodes, err := api.Nodes(ctx)
 		return nodes, kubeapi.Explain(err, "list the nodes")
 	})
-}
-
-func (c *contents) readWantedAddons(server runner.Reader) {
-	c.wantedAddons.value, c.wantedAddons.err = addons.Wanted(server, kubeapi.Architectures(c.nodes.value))
 }
 
 func (c *contents) readWorkloads(ctx context.Context, api *kubeapi.Client) {

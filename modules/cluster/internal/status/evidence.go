@@ -30,13 +30,11 @@ func (s *survey) gatherEvidence(ctx context.Context, h *host) {
 		return
 	}
 	e.Probes = s.probesOf(h, func(server *host) cluster.Endpoint {
-		return within(ctx, func() (cluster.Endpoint, error) {
-			node, err := cluster.PeerNode(ctx, server.reader, server.name)
-			if err != nil {
-				return cluster.Endpoint{}, err
-			}
-			return node.Endpoint(), nil
-		}).value
+		node := within(ctx, func() (cluster.NodeIdentity, error) { return cluster.PeerNode(ctx, server.reader, server.name) })
+		if node.err != nil {
+			return cluster.Endpoint{}
+		}
+		return node.value.Endpoint()
 	})
 	for i := range e.Probes {
 		reads.Go(func() { e.Probes[i].Try(ctx, h.reader.Dial) })

@@ -148,10 +148,7 @@ func (s *survey) judgeNetwork(st *state) {
 	missing := s.api() != nil && (wanted.CNI == "cilium" || wanted.CNI == "calico")
 	pinned, _ := versions.Parse(wanted.CNIVersion()) // zero pins nothing
 	for _, agents := range s.contents.networks.value {
-		n := networkState{Name: agents.Network, Ready: agents.Ready, Pods: agents.Total}
-		if !agents.Version.IsZero() {
-			n.Version = agents.Version.Bare()
-		}
+		n := networkState{agents.Network, strings.TrimPrefix(agents.Version.Text(), "v"), agents.Ready, agents.Total}
 		st.CNI.Running, missing = append(st.CNI.Running, n), missing && n.Name != wanted.CNI
 		if n.Ready < n.Pods {
 			st.note(report.Fault, "cni", "", fmt.Sprintf("%d of %s's %d pods are ready", n.Ready, n.Name, n.Pods), "kubectl get pods -A -o wide shows which are not")

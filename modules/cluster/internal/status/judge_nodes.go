@@ -113,7 +113,7 @@ func (s *survey) completeEvidence(h *host, own, rival *corev1.Node, namesakes []
 func (h *host) running(own *corev1.Node) versions.Version {
 	var reported versions.Version
 	if isAlive(own) {
-		reported, _ = versions.Find(own.Status.NodeInfo.KubeletVersion) // zero until the kubelet has said
+		reported = kubeapi.KubeletVersion(own)
 	}
 	switch {
 	case h.unread != nil:

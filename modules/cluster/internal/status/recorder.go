@@ -99,9 +99,7 @@ func (r *run) takeVersions(c contents) {
 		r.Kubernetes[node.Status.NodeInfo.KubeletVersion]++
 	}
 	for _, agents := range c.networks.value {
-		if r.CNI[agents.Network] = ""; !agents.Version.IsZero() {
-			r.CNI[agents.Network] = agents.Version.Bare()
-		}
+		r.CNI[agents.Network] = strings.TrimPrefix(agents.Version.Text(), "v")
 	}
 	for _, addon := range c.addons.value {
 		r.Addons[addon.Name] = addon.Version

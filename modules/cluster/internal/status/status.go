@@ -50,17 +50,12 @@ const closingTime = time.Second
 
 // runSurvey has the engine log in to the hosts, as it does for any task.
 func runSurvey(ctx context.Context, options runner.Options, deadline time.Duration) (*survey, error) {
-	type outcome struct {
-		seen *survey
-		err  error
-	}
-	outcomes, ended := make(chan outcome, 2), make(chan struct{})
-	forks := options.Forks
+	outcomes, ended := make(chan reading[*survey], 2), make(chan struct{})
 	options.ReadOnly, options.Tags, options.SkipTags, options.Config.TaskTimeout = true, nil, nil, 0
 	options.Modules = append(slices.Clone(options.Modules), runner.NewModule("cluster_status", "Reads the cluster.",
 		func(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
-			seen, err := takeSurvey(ctx, h, deadline, forks)
-			outcomes <- outcome{seen, err}
+			seen, err := takeSurvey(ctx, h, deadline)
+			outcomes <- reading[*survey]{seen, err}
 			return runner.Plan{}, nil
 		}))
 	warnings, failure := options.Events, errors.New("the survey did not run")
@@ -76,7 +71,7 @@ func runSurvey(ctx context.Context, options runner.Options, deadline time.Durati
 		if _, err := runner.Run(ctx, options.WithAdHoc("localhost", "cluster_status", "")); err != nil {
 			failure = err
 		}
-		outcomes <- outcome{err: failure}
+		outcomes <- reading[*survey]{err: failure}
 	}()
 	first := <-outcomes
 	select {
@@ -86,5 +81,5 @@ func runSurvey(ctx context.Context, options runner.Options, deadline time.Durati
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return first.seen, first.err
+	return first.value, first.err
 }

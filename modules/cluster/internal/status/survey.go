@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -55,7 +55,7 @@ func within[T any](ctx context.Context, read func() (T, error)) reading[T] {
 	return reading[T]{err: errDeadline}
 }
 
-func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration, forks int) (*survey, error) {
+func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration) (*survey, error) {
 	s := &survey{}
 	if err := s.listHosts(h); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration, fo
 	early, cancelEarly := context.WithTimeout(ctx, deadline/2)
 	defer cancelEarly()
 	var servers, all sync.WaitGroup
-	nodesRead, turns := make(chan struct{}), make(chan struct{}, cmp.Or(forks, runner.DefaultForks))
+	nodesRead, turns := make(chan struct{}), make(chan struct{}, cluster.Forks(h))
 	inTurn := func(work func()) {
 		turns <- struct{}{}
 		defer func() { <-turns }()
@@ -97,7 +97,8 @@ func takeSurvey(ctx context.Context, h runner.Reader, deadline time.Duration, fo
 	close(nodesRead)
 	if api := s.api(); api != nil {
 		all.Go(func() { s.contents.runs = within(ctx, func() ([]run, error) { return readRuns(ctx, api) }) })
-		s.contents.readWantedAddons(s.holder.reader)
+		wanted, err := addons.Wanted(s.holder.reader, kubeapi.Architectures(s.contents.nodes.value))
+		s.contents.wantedAddons = reading[map[string]string]{wanted, err}
 		s.contents.readWorkloads(ctx, api)
 	}
 	all.Wait()
@@ -110,8 +111,7 @@ func (s *survey) listHosts(h runner.Reader) (err error) {
 	if len(servers) == 0 {
 		return runner.Hint(fmt.Errorf("the group %q has no hosts", cluster.Servers), "give the inventory of a cluster")
 	}
-	agents := slices.DeleteFunc(h.Group(cluster.Agents), func(name string) bool { return slices.Contains(servers, name) })
-	for i, peer := range cluster.Peers(h, slices.Concat(servers, agents)) {
+	for i, peer := range cluster.Peers(h, cluster.ServersFirst(h)) {
 		one := &host{name: peer.Name(), role: cluster.Agent, reader: peer.AsRoot()}
 		if i < len(servers) {
 			one.role = cluster.Server

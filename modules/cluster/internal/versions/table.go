@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"gopkg.in/yaml.v3"
 
@@ -69,13 +70,11 @@ func (a Args) TableOf(ctx context.Context, h runner.Reader, bundle *artifact.Man
 	if file != "" {
 		file = h.PlaybookPath(file)
 	}
-	return runner.Shared(ctx, h, fmt.Sprintf("versions %s %p", file, bundle), func() (Table, error) { return loadWith(file, bundle) })
+	return runner.Shared(ctx, h, fmt.Sprintf("versions %s %p", file, bundle), func() (Table, error) { return Load(file, bundle) })
 }
 
-// Load returns the built-in table, with the entries of file in place of its own unless file is "".
-func Load(file string) (Table, error) { return loadWith(file, nil) }
-
-func loadWith(file string, bundle *artifact.Manifest) (Table, error) {
+// Load returns the built-in table, with the entries of a bundle and of a file in place of its own. Both are optional.
+func Load(file string, bundle *artifact.Manifest) (Table, error) {
 	t := Table{bundle: bundle}
 	if err := errors.Join(t.read(embedded), t.takeBundledDefaults()); err != nil || file == "" {
 		return t, err
@@ -99,7 +98,7 @@ func (t *Table) takeBundledDefaults() error {
 		if err != nil {
 			return fmt.Errorf("the bundle's default for %s: %w", name, err)
 		}
-		if d, err := cluster.ParseDistribution(name); err == nil {
+		if d := cluster.DistributionName(name); slices.Contains(cluster.Distributions(), d) {
 			t.Kubernetes[d] = v
 		} else {
 			t.Components[name] = v
@@ -130,7 +129,7 @@ func (t *Table) read(text []byte) error {
 		return fmt.Errorf("format %d is unknown; this release reads format 1", t.Format)
 	}
 	for d, v := range t.Kubernetes {
-		if _, err := cluster.ParseDistribution(string(d)); err != nil {
+		if _, err := d.Find(); err != nil {
 			return err
 		}
 		if _, err := ParseRequest(d, v.String()); err != nil {

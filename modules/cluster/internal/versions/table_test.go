@@ -18,12 +18,12 @@ func load(t *testing.T, text string) (Table, error) {
 	if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return Load(file)
+	return Load(file, nil)
 }
 
 func builtIn(t *testing.T) Table {
 	t.Helper()
-	table, err := Load("")
+	table, err := Load("", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
