@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -74,6 +75,19 @@ func TestAMisspeltVariableIsRefusedBeforeAnyHostIsContacted(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTheEditorsSchemaHasEveryVariable(t *testing.T) {
+	schema := output(t, lab.Runner(t), "schema", "inventory")
+	rows := regexp.MustCompile("(?m)^\\| `(\\w+)` ").FindAllStringSubmatch(output(t, lab.Runner(t), "doc", "--variables"), -1)
+	if len(rows) == 0 {
+		t.Fatal("the reference lists no variables")
+	}
+	for _, row := range rows {
+		if !strings.Contains(schema, `"`+row[1]+`":{`) {
+			t.Errorf("the schema lacks %s", row[1])
+		}
 	}
 }
 
