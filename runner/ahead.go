@@ -34,6 +34,8 @@ const (
 	// A window grows more slowly once one has been wasted, which keeps the waste in proportion.
 	eagerGrowth, waryGrowth = 8, 3
 	windowBytes             = 4 << 20
+	// heldBytes bounds the answers that later items work on, counted for each, since each makes its own copies.
+	heldBytes = 32 << 20
 )
 
 // plansAhead is false where an item is timed, repeated, or decides whether the next runs.
@@ -132,8 +134,16 @@ func (l *lookahead) read(item *loopItem, own *question, send sender) ([]Result, 
 			q.results = append(q.results, results[place])
 		}
 	}
+	held := 0
 	for _, other := range waiting {
-		other.resume()
+		for _, result := range other.asking.results {
+			held += len(result.Stdout)
+		}
+		if held > heldBytes {
+			other.drop()
+		} else {
+			other.resume()
+		}
 	}
 	return own.results, nil
 }
@@ -141,7 +151,7 @@ func (l *lookahead) read(item *loopItem, own *question, send sender) ([]Result, 
 // join makes one request that has each read once, and says where the reads of each question are in it.
 func join(questions []*question) (joined transport.Request, places [][]int) {
 	type identity struct{ script, dir, args, env string }
-	joined, known := transport.Request{Become: questions[0].Become, ReadOnly: true}, map[identity]int{}
+	joined, known := transport.Request{Become: questions[0].Become, ReadOnly: true, Joined: len(questions) > 1}, map[identity]int{}
 	places = make([][]int, len(questions))
 	for i, q := range questions {
 		for _, c := range q.Commands {

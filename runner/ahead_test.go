@@ -1,7 +1,10 @@
 package runner_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -60,5 +63,47 @@ func TestALaterTaskReadsTheHostAfresh(t *testing.T) {
 	p.Run(play("localhost", "tasks: [look: {}, {look: {}, loop: [1, 2, 3]}, look: {}, {look: {}, register: r, until: r.attempts == 2, delay: 0}]")).WantOK()
 	if len(seen) != 5 {
 		t.Errorf("%d readings, want 5", len(seen))
+	}
+}
+
+func TestLaterItemsHoldLittle(t *testing.T) {
+	type holdArgs struct {
+		Bytes  int    `yaml:"bytes"`
+		Source string `yaml:"source" default:"small"`
+	}
+	var holding, most int
+	// Its change notes how many items have an answer in hand.
+	hold := runner.NewModule("hold", "", func(ctx context.Context, h runner.Reader, a holdArgs) (plan runner.Plan, err error) {
+		if _, err := h.FindFile("files", a.Source); err != nil {
+			return plan, err
+		}
+		result, err := h.Read(ctx, runner.Command{Args: []string{"head", "-c", strconv.Itoa(a.Bytes), "/dev/zero"}})
+		if err != nil || len(result.Stdout) != a.Bytes {
+			return plan, cmp.Or(err, errors.New("another item's answer"))
+		}
+		holding++
+		plan.Add(runner.Change{Summary: "count", Apply: func(context.Context, runner.Writer) error {
+			most, holding = max(most, holding), 0
+			return nil
+		}})
+		return plan, nil
+	}).PlansAhead()
+	for arguments, want := range map[string]int{
+		`bytes: "{{ item }}"`:            8,
+		`bytes: 10000000`:                4,
+		`bytes: "{{ 10000000 + item }}"`: 1,
+		`bytes: 1, source: large`:        3,
+		`bytes: 1, source: folder`:       1,
+	} {
+		p, _ := newProject(t, hold)
+		p.Options.ExtraVars = nil // no lock, which would plan again
+		p.Write("small", "")
+		p.Write("large", strings.Repeat("x", 3<<20))
+		p.Write("folder/file", "")
+		holding, most = 0, 0
+		p.Run(play("localhost", "tasks: [{hold: {"+arguments+"}, loop: [1, 2, 3, 4, 5, 6, 7, 8]}]")).WantOK()
+		if most != want {
+			t.Errorf("%s: %d items held an answer at once, want %d", arguments, most, want)
+		}
 	}
 }

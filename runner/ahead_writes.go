@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -120,6 +121,20 @@ func (item *loopItem) noteSource(path string) {
 		resolved, _ := filepath.EvalSymlinks(path) // the module will say why not
 		item.sources = append(item.sources, filepath.Base(path), filepath.Base(resolved))
 	}
+}
+
+// keepSource is noteSource for what a plan will hold. A folder, whose size and files are unknown, waits for the item's turn.
+func (item *loopItem) keepSource(path string) error {
+	if !item.isEarly() {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil || info.IsDir() {
+		return item.giveUp()
+	}
+	item.line.bytes += int(info.Size())
+	item.noteSource(path)
+	return nil
 }
 
 // exchange sends a request, together with whatever can share its round trip.

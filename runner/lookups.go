@@ -74,8 +74,10 @@ func (s *scope) searchPath(folder string) []string {
 
 func (s *scope) findFile(folder, name string) (string, error) {
 	path, err := playbook.Find(name, s.searchPath(folder)...)
-	s.item.noteSource(path)
-	return path, err
+	if err != nil {
+		return path, err
+	}
+	return path, s.item.keepSource(path)
 }
 
 // withItems runs the lookup of a with_* keyword.

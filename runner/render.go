@@ -66,6 +66,7 @@ func (s *scope) templates(more ...string) func(name string) (path, source string
 		if err != nil {
 			return "", "", err
 		}
+		s.item.noteSource(path)
 		source, err := s.run.Vault.ReadFile(path)
 		return playbook.DisplayPath(path), string(source), err
 	}

@@ -54,6 +54,8 @@ type Request struct {
 	ReadOnly bool
 	// Label, if set, is the process name of the shell while it waits for a command, on Linux.
 	Label string
+	// Joined says that the commands belong to several callers, and makes CaptureLimit hold for their sum.
+	Joined bool
 	// Chained gives results only for the commands that ran. A chain ends with the first that fails, and
 	// before any later one that cannot share the round trip.
 	Chained bool

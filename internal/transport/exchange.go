@@ -20,6 +20,7 @@ type exchange struct {
 	jobs     []*job
 	results  []Result
 	captured [][2]strings.Builder
+	total    int // of all that is captured
 	sent     int
 	at       [2]int
 	// spooled says that a terminal has finished a job's stdout and now carries its stderr.
@@ -199,7 +200,7 @@ func (x *exchange) output(i int, p piece) error {
 		return nil
 	}
 	captured := &x.captured[i][p.stream]
-	if captured.Len()+len(p.data) > CaptureLimit {
+	if x.total += len(p.data); captured.Len()+len(p.data) > CaptureLimit || x.jobs[i].joined && x.total > CaptureLimit {
 		return ErrTooMuchOutput
 	}
 	captured.Write(p.data)

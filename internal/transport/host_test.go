@@ -246,6 +246,13 @@ func TestCaptureLimit(t *testing.T) {
 	s := locallyWith(t, "dash")
 	_, err := s.try(testContext(t), true, Command{Args: []string{"cat", "/dev/zero"}})
 	expectError(t, err, false, "more than 64 MiB")
+	half := Command{Args: []string{"head", "-c", "34000000", "/dev/zero"}}
+	request := Request{ReadOnly: true, Commands: []Command{half, half}}
+	_, err = s.Run(testContext(t), request)
+	must(t, err)
+	request.Joined = true
+	_, err = s.Run(testContext(t), request)
+	expectError(t, err, false, "more than 64 MiB")
 }
 
 func TestBadCommandsAreNotSent(t *testing.T) {

@@ -23,8 +23,10 @@ type job struct {
 	delivered bool
 	// conditional jobs run only if the one before has succeeded.
 	conditional bool
-	expected    *Result
-	share       share
+	// joined jobs have one CaptureLimit among them.
+	joined   bool
+	expected *Result
+	share    share
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -56,7 +58,7 @@ func newJob(ctx context.Context, request Request, i int) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &job{Command: command, input: input, label: request.Label, conditional: request.Chained && i > 0,
+	j := &job{Command: command, input: input, label: request.Label, conditional: request.Chained && i > 0, joined: request.Joined,
 		isolated: !request.ReadOnly && !command.Contained || input.streams()}
 	if expected, checks := request.Expected[i]; checks {
 		j.expected, j.isolated = &expected, false

@@ -86,7 +86,7 @@ describe() {
 }
 status=` + transport.BulkAnswer + `
 [ "$into" ] && [ -d "$path" ] && path=${path%/}/$into status=
-[ "$status" ] || describe || return
+case $status in '') describe || return;; absent) status=;; esac
 if [ -L "$path" ]; then
 	printed target readlink -- "$path"
 	if [ "$follow" ]; then
@@ -105,11 +105,19 @@ case $parent in */*) parent=${parent%/*}/;; *) parent=.;; esac
 printf '%s\0' path "$path" status "$status" rights "$rights" parent "$parent" umask; umask; printf '\0'
 `
 
-// statusesScript is a transport.Bulk for statusScript. A path that stat leaves out is asked about singly, which tells why.
+// statusesScript is a transport.Bulk for statusScript. A path is "absent" only if stat says so of that very name.
+// Any other that stat leaves out is asked about singly, which tells why.
 const statusesScript = `LC_ALL=C; export LC_ALL; IFS='
 '; set -f; status=
-for line in $(stat -c "$format$IFS%n" -- "$@"); do
-	[ "$status" ] || { status=$line; continue; }
+for line in $(stat -c "$format$IFS%n" -- "$@" 2>&1); do
+	if [ -z "$status" ]; then
+		case ${line#* \'} in
+		"$1': No such file or directory"|"$1': No such file or directory (os error 2)") echo "=absent";;
+		*) case $line in [0-9]*) status=$line; continue;; esac; echo "=";;
+		esac
+		[ $# -gt 1 ] || break
+		shift; continue
+	fi
 	while [ $# -gt 0 ] && [ "$1" != "$line" ]; do echo "="; shift; done
 	[ $# -gt 0 ] || break
 	printf '=%s\n' "$status"; shift; status=

@@ -64,7 +64,8 @@ func costs(t *testing.T, l *lab.Lab) {
 	const rendering = `{template: {src: item.j2, dest: "/srv/many/{{ item }}"}, when: item >= 0` + hundred
 	p.Write("templates/item.j2", "name={{ item }}\n")
 	host.Run(t, "mkdir /srv/many")
-	want(rendering, 1, 10, 850)
+	want(`{file: {path: "/srv/many/{{ item }}", state: absent}`+hundred, 0, 2, 6)
+	want(rendering, 1, 10, 750)
 	want(rendering, 0, 2, 6)
 	for _, drifted := range []string{"0", "57"} {
 		host.Run(t, "echo x >>/srv/many/$1", drifted)

@@ -100,3 +100,16 @@ func TestALoopReadsItsPathsInOneProcess(t *testing.T) {
 		}
 	}
 }
+
+func TestALoopTakesOnlyAClearWordForAbsent(t *testing.T) {
+	p := playtest.Local(t, Modules()...)
+	p.Write("w/there", "")
+	if err := os.Symlink("ring", filepath.Join(p.Dir, "w/ring")); err != nil {
+		t.Fatal(err)
+	}
+	p.Run(playtest.Tasks(`- stat: {path: "{{ playbook_dir }}/w/{{ item }}", get_mime: false}
+  loop: [there, gone, "ring/x", "it's gone", there, "ring/': No such file or directory", gone, "there/x", "é", "1", there]
+  register: all
+  ignore_errors: true
+- assert: {that: "all.results | map(attribute='stat.exists', default='?') == [true, false, '?', false, true, '?', false, false, false, false, true]"}`)).WantOK()
+}

@@ -194,6 +194,7 @@ func (a cronArgs) backingUp(change runner.Change, old string, values *runner.Dic
 		return change
 	}
 	apply := change.Apply
+	change.Brief = false
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
 		command := runner.Command{Script: `copy=$(mktemp /tmp/crontabXXXXXX) && cat >"$copy" && printf %s "$copy"`, Stdin: strings.NewReader(old)}
 		result, err := h.Exec(ctx, command)
