@@ -42,3 +42,12 @@ func TestParseParameters(t *testing.T) {
 		t.Error("an unreadable parameter was taken for a missing one")
 	}
 }
+
+func TestSocketAddress(t *testing.T) {
+	for text, want := range map[string]string{"0100007F:1F90": "127.0.0.1:8080",
+		"0000000000000000FFFF00000B0200C0:0016": "192.0.2.11:22", "B80D0120000000000000000001000000:0050": "[2001:db8::1]:80"} {
+		if got := SocketAddress(text).String(); got != want {
+			t.Errorf("%s is %s, want %s", text, got, want)
+		}
+	}
+}

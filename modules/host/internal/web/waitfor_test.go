@@ -68,12 +68,3 @@ func TestWaitingForAPort(t *testing.T) {
 	waitThen(p, port+", state: stopped", "still open", func() { listener.Close() })
 	wait(", timeout: 1").WantFailed("gave up")
 }
-
-func TestKernelAddress(t *testing.T) {
-	for text, want := range map[string]string{"0100007F:1F90": "127.0.0.1:8080",
-		"0000000000000000FFFF00000B0200C0:0016": "192.0.2.11:22", "B80D0120000000000000000001000000:0050": "[2001:db8::1]:80"} {
-		if got := kernelAddress(text).String(); got != want {
-			t.Errorf("%s is %s, want %s", text, got, want)
-		}
-	}
-}
