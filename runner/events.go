@@ -12,6 +12,7 @@ import (
 
 // emit is the only way out for an event, and so the one place where secrets are masked.
 func (r *run) emit(e Event) {
+	defer r.heedInterrupt() // an event that cannot be written is a cause of one
 	if r.Events == nil {
 		return
 	}

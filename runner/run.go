@@ -52,6 +52,8 @@ type run struct {
 	bridged   sync.Map // the positions of the tasks that are known to go through the bridge
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
+	// interrupt stops new work. It is nil until the run has started.
+	interrupt context.CancelCauseFunc
 
 	emitting sync.Mutex
 	warned   map[string]bool
@@ -83,7 +85,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 	r.unstoppable = ctx
 	ctx, interrupt := context.WithCancelCause(ctx)
 	defer interrupt(nil)
-	r.jobs.ctx, r.jobs.leaving = ctx, make(chan struct{})
+	r.interrupt, r.jobs.ctx, r.jobs.leaving = interrupt, ctx, make(chan struct{})
 	go func() {
 		select {
 		case <-options.Interrupt:
@@ -122,6 +124,17 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 
 // ErrInterrupted ends a run whose Options.Interrupt was closed.
 var ErrInterrupted = Hint(errors.New("interrupted"), "run the same command again to finish")
+
+// heedInterrupt does not leave an interrupt to the goroutine that watches for it, which the next task could overtake.
+func (r *run) heedInterrupt() {
+	select {
+	case <-r.Interrupt:
+		if r.interrupt != nil {
+			r.interrupt(ErrInterrupted)
+		}
+	default:
+	}
+}
 
 func (r *run) noticePlaysLeft(plays []*playbook.Play) {
 	var names []string

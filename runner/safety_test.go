@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"example.com/runner/internal/event"
@@ -209,4 +211,23 @@ func TestInterruptLetsTheRunningChangeFinish(t *testing.T) {
 	}
 	wantPending(t, o, "a h true")
 	j.want(t, "")
+}
+
+// A closed output interrupts the run from within the report of an event.
+func TestNothingStartsOnceAnEventHasInterruptedTheRun(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that no other goroutine notices first
+	for range 10 {
+		p, j := newProject(t)
+		interrupt := make(chan struct{})
+		stop := sync.OnceFunc(func() { close(interrupt) })
+		p.Options.Interrupt, p.Options.Events = interrupt, func(e runner.Event) {
+			if e.Kind == event.ItemResult {
+				stop()
+			}
+		}
+		if o := p.Run(play("a", `tasks: [{note: "{{ item }}", loop: [first, second]}, note: next]`)); !errors.Is(o.Err, runner.ErrInterrupted) {
+			t.Fatalf("the run ended with %v", o.Err)
+		}
+		j.want(t, "a first")
+	}
 }
