@@ -58,7 +58,8 @@ func (e *explorer) checkLiteralTasks() (findings []error) {
 	for _, task := range e.literalTasks {
 		open := slices.ContainsFunc(task.Args.Schema.Fields, func(f *args.Field) bool {
 			_, given := task.Args.Named.Get(f.Name)
-			return !given && (f.Variable != "" && e.index.Defines(f.Variable) || f.Derived != "" && f.Required)
+			mayBeSet := e.index.Defines(f.Variable) || f.Required && e.index.Expects(f.Variable, task.Pos.File)
+			return !given && (f.Variable != "" && mayBeSet || f.Derived != "" && f.Required)
 		})
 		if !open && !e.varsUnread {
 			_, err := task.Args.Decode(task.Args.Named, nil)

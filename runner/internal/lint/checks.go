@@ -41,6 +41,16 @@ func (x *Index) Undefined() (findings []error) {
 // Defines reports whether a file or the inventory sets the variable.
 func (x *Index) Defines(name string) bool { return x.defined.has(name) }
 
+// Expects reports whether a file asks if the variable is defined, as it does of one that is given with -e.
+func (x *Index) Expects(name, file string) bool {
+	for _, read := range x.Reads {
+		if read.Optional && read.Name == name && read.Pos.File == file {
+			return true
+		}
+	}
+	return false
+}
+
 // Misspelt reports each setting that nothing reads, if a name close to it is read.
 // alsoRead is what is read outside the indexed files.
 func (x *Index) Misspelt(alsoRead []string) (findings []error) {
