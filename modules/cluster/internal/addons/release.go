@@ -10,7 +10,6 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v4/pkg/kube"
 
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
@@ -31,7 +30,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 	if err != nil {
 		return nil, err
 	}
-	planned, err := install.Plan(ctx, t.h, planner)
+	planned, err := install.Plan(ctx, t.h, planner, release)
 	if err != nil && strings.Contains(err.Error(), "invalid ownership metadata") { // Helm keeps only the text
 		return nil, runner.Hint(err, "remove the earlier install, or take it over with adopt: true")
 	} else if in.unknown = planned.Deferred; err != nil || in.unknown != nil {
@@ -51,7 +50,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 	}
 	var before []manifests.Ref
 	for _, revision := range slices.Compact([]*helm.Content{release.Deployed, release.Newest}) {
-		_, located, err := charts.Locate(t.client, release.Namespace, revision)
+		_, located, err := release.Locate(revision)
 		if err != nil {
 			return nil, err
 		}
@@ -69,7 +68,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 		in.changes, in.coming = slices.Concat(in.changes, keep, planned.Changes), slices.Concat(in.coming, crds, planned.Objects)
 	}
 	in.objects, in.refs = append(in.objects, planned.Objects...), append(in.refs, refs...)
-	in.ready = append(in.ready, charts.Lasting(refs)...)
+	in.ready = append(in.ready, helm.Lasting(refs)...)
 	return before, nil
 }
 
@@ -86,7 +85,7 @@ func (a *addon) mayReplace(release *helm.Release, have record) error {
 	if err != nil || release.Deployed == nil || a.Version != "" {
 		return nil
 	}
-	if running, err := semver.NewVersion(release.Deployed.Chart.Version()); err == nil && running.GreaterThan(wanted) {
+	if running, err := semver.NewVersion(release.Deployed.Chart.Version); err == nil && running.GreaterThan(wanted) {
 		return runner.Hint(fmt.Errorf("the cluster has chart %s, and %s would be a downgrade", running.Original(), wanted.Original()),
 			"give the addon the version that you want")
 	}

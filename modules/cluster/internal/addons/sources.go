@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"example.com/runner/internal/value"
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -118,16 +117,16 @@ func (a *addon) plainObjects(ctx context.Context, h runner.Reader, from artifact
 	return objects, nil
 }
 
-func (a *addon) chartSource(from artifact.Args) charts.Source {
+func (a *addon) chartSource(from artifact.Args) helm.Source {
 	chart := a.definition.Chart
 	if chart.Path != "" {
-		return charts.Source{Ref: a.path(chart.Path)}
+		return helm.Source{Ref: a.path(chart.Path)}
 	}
-	return charts.Source{Ref: chart.Name, Repository: chart.Repository, Version: a.definition.Version, Artifacts: from}
+	return helm.Source{Ref: chart.Name, Repository: chart.Repository, Version: a.definition.Version, Artifacts: from}
 }
 
 // install is the addon's Helm release. It has the addon's name.
-func (a *addon) install(from artifact.Args) (charts.Install, error) {
+func (a *addon) install(from artifact.Args) (helm.Deployment, error) {
 	settings, err := json.Marshal(struct {
 		Patches []patch
 		Images  images.Policy
@@ -137,6 +136,6 @@ func (a *addon) install(from artifact.Args) (charts.Install, error) {
 		a.images.Rewrite(objects)
 		return objects, err
 	}}
-	return charts.Install{Name: a.Name, Namespace: a.definition.Namespace, Source: a.chartSource(from),
+	return helm.Deployment{Name: a.Name, Namespace: a.definition.Namespace, Source: a.chartSource(from),
 		Values: a.definition.Chart.Values, Adopt: a.Adopt, Rewrite: rewrite}, err
 }

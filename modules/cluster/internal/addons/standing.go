@@ -75,7 +75,7 @@ func (s *Standing) read(ctx context.Context, client *kubeapi.Client, kinds kubea
 			return err
 		}
 		if release.Deployed != nil {
-			s.Version = release.Deployed.Chart.Version()
+			s.Version = release.Deployed.Chart.Version
 		}
 		if release.Newest == nil {
 			s.Trouble = "its Helm release is gone"

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -120,7 +119,7 @@ func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versio
 		running: o.running, from: runningVersion(o.release, o.running), nodes: operatorNodes(o.nodes),
 		firstServer: func() (cluster.Endpoint, error) { return firstServer(ctx, h) }}
 	if o.release != nil && o.release.Deployed != nil {
-		s.previous, s.foreign = o.release.Deployed.Values, o.release.Deployed.RunID == ""
+		s.previous, s.foreign = o.release.Deployed.Stored.Config, o.release.Deployed.RunID == ""
 	}
 	requested, _ := versions.Parse(a.Version) // Validate has checked it
 	if o.running.agent && s.from.IsZero() && requested.IsZero() {
@@ -170,7 +169,7 @@ func (s situation) checkedValues(ctx context.Context, h runner.Reader, table ver
 // planRelease gets the chart only if a revision is needed, or there is no cluster yet. force makes
 // one anyway, for a chart that would now render differently.
 func (s situation) planRelease(ctx context.Context, h runner.Reader, o observed, values helm.Values, force bool) ([]runner.Change, []*kubeapi.Object, error) {
-	if o.release != nil && o.release.Matches(s.to.Bare(), s.previous) && sameValues(s.previous, values) && !force {
+	if o.release != nil && o.release.Current(s.to.Bare()) && sameValues(s.previous, values) && !force {
 		objects, parseErr := o.release.Deployed.Objects()
 		live, readErr := manifests.Existing(ctx, o.client.Catalog(), ciliumWorkloads(objects))
 		if err := cmp.Or(parseErr, readErr); err != nil || (o.running.config != nil && len(live) == len(ciliumWorkloads(objects))) {
@@ -200,14 +199,13 @@ func ciliumWorkloads(objects []*kubeapi.Object) (workloads []manifests.Ref) {
 	return workloads
 }
 
-func (s situation) chartSource() charts.Source {
-	return charts.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}
+func (s situation) chartSource() helm.Source {
+	return helm.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}
 }
 
 func (s situation) warnAboutKeys(h runner.Reader, chart *helm.Chart) {
 	for _, key := range chart.UnknownKeys(s.given()) {
-
-		h.Warn("chart cilium %s does not know the helm_values key %s, and ignores it%s", chart.Version(), key.Path, key.Suggestion())
+		h.Warn("chart cilium %s does not know the helm_values key %s, and ignores it%s", chart.Version, key.Path, key.Suggestion())
 	}
 }
 

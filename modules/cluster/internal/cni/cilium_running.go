@@ -83,7 +83,7 @@ func runningVersion(release *helm.Release, r running) versions.Version {
 	if release == nil || release.Deployed == nil {
 		return r.version
 	}
-	deployed, _ := versions.Parse(release.Deployed.Chart.Version()) // a private chart's version leaves it zero
+	deployed, _ := versions.Parse(release.Deployed.Chart.Version) // a private chart's version leaves it zero
 	if release.Deployed == release.Newest {
 		return cmp.Or(deployed, r.version)
 	}

@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/needs"
@@ -38,7 +38,7 @@ func (a ciliumArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) 
 		return err
 	}
 	_, gatewayErr := s.planGateway(ctx, h, table, observed{}, values)
-	objects, err := charts.Install{Name: ciliumRelease, Namespace: ciliumNamespace, Source: s.chartSource(), Values: values}.Gather(ctx, h, l)
+	objects, err := helm.Deployment{Name: ciliumRelease, Namespace: ciliumNamespace, Source: s.chartSource(), Values: values}.Gather(ctx, h, l)
 	images.Policy{}.Gather(l, objects, l.All)
 	return errors.Join(gatewayErr, err)
 }

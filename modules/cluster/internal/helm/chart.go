@@ -15,10 +15,12 @@ import (
 	"example.com/runner/internal/diag"
 )
 
-// Chart is a chart from an archive, or the one that a revision was made from.
+// Chart is a chart from an archive or a local path, or the one that a revision was made from.
 type Chart struct {
+	*chartv2.Metadata
 	loaded  *chartv2.Chart
 	archive []byte
+	path    string
 }
 
 // LoadChart reads a chart's archive.
@@ -29,17 +31,16 @@ func LoadChart(archive []byte) (*Chart, error) {
 		return nil, fmt.Errorf("not a Helm chart: %w", err)
 	}
 	keepSchemasLocal(loaded)
-	return &Chart{loaded, archive}, nil
+	return &Chart{Metadata: loaded.Metadata, loaded: loaded, archive: archive}, nil
 }
 
-// Name is the chart's name.
-func (c *Chart) Name() string { return c.loaded.Metadata.Name }
-
-// Version is the chart's version.
-func (c *Chart) Version() string { return c.loaded.Metadata.Version }
-
-// AppVersion is the version of what the chart installs.
-func (c *Chart) AppVersion() string { return c.loaded.Metadata.AppVersion }
+// reload gives Helm a copy of its own, since it edits the chart.
+func (c *Chart) reload() (*Chart, error) {
+	if c.path != "" {
+		return LoadLocalChart(c.path)
+	}
+	return LoadChart(c.archive)
+}
 
 // Validate checks values against the chart's schema, which needs no cluster.
 func (c *Chart) Validate(values Values) error {
@@ -48,7 +49,7 @@ func (c *Chart) Validate(values Values) error {
 		err = util.ValidateAgainstSchema(c.loaded, all)
 	}
 	if err != nil {
-		return fmt.Errorf("the values do not fit chart %s %s: %s", c.Name(), c.Version(), strings.Join(strings.Fields(err.Error()), " "))
+		return fmt.Errorf("the values do not fit chart %s %s: %s", c.Name, c.Version, strings.Join(strings.Fields(err.Error()), " "))
 	}
 	return nil
 }
@@ -77,7 +78,7 @@ var (
 // UnknownKeys lists the keys that are neither among the chart's defaults nor read by its templates.
 func (c *Chart) UnknownKeys(values Values) []UnknownKey {
 	read, passed := map[string]bool{"global": true}, map[string]bool{"global": true}
-	for _, dependency := range c.loaded.Metadata.Dependencies {
+	for _, dependency := range c.Dependencies {
 		for _, name := range []string{dependency.Name, dependency.Alias} {
 			read[name], passed[name] = true, true
 		}

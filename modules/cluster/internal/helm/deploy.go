@@ -25,20 +25,6 @@ const (
 	hookTimeout = 5 * time.Minute
 )
 
-// Deployment is a chart with its values.
-type Deployment struct {
-	// Chart comes from LoadChart.
-	Chart  *Chart
-	Values Values
-	// Adopt takes over objects that exist outside the release, which are otherwise an error.
-	Adopt   bool
-	Rewrite Rewrite
-	// KeepDefaults gives an upgrade the deployed chart's defaults in place of its own, as --reuse-values does.
-	KeepDefaults bool
-	// Force replaces the objects of a release that is not applied on the server's side. The others always win conflicts.
-	Force bool
-}
-
 // Deploy plans one new revision, and returns the objects that it will have. Planning renders the
 // chart against the cluster and writes nothing. The change does not wait for workloads: a wait
 // inside Helm would leave the revision pending for minutes, and failed after a mere time-out.
@@ -49,7 +35,7 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 	}
 	rendered, err := r.run(ctx, step, d, action.DryRunServer, nil)
 	if err != nil {
-		return runner.Change{}, nil, kubeapi.Explain(err, "render chart %s %s", d.Chart.Name(), d.Chart.Version())
+		return runner.Change{}, nil, kubeapi.Explain(err, "render chart %s %s", d.Chart.Name, d.Chart.Version)
 	}
 	before, err := r.current().Objects()
 	if err != nil {
@@ -57,7 +43,7 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 	}
 	after, err := manifests.Decode(rendered.Manifest)
 	if err != nil {
-		return runner.Change{}, nil, fmt.Errorf("chart %s: %w", d.Chart.Name(), err)
+		return runner.Change{}, nil, fmt.Errorf("chart %s: %w", d.Chart.Name, err)
 	}
 	change := runner.Change{Summary: r.summary(step, d), Path: "release " + r.Namespace + "/" + r.Name}
 	if change.Before, change.After, err = manifests.Comparable(before, after); err != nil {
@@ -72,7 +58,7 @@ func (r *Release) Deploy(ctx context.Context, d Deployment) (runner.Change, []*k
 func (r *Release) current() *Content { return cmp.Or(r.Deployed, r.Newest) }
 
 func (r *Release) summary(step Step, d Deployment) string {
-	version := d.Chart.Version()
+	version := d.Chart.Version
 	switch {
 	case step == Install:
 		return fmt.Sprintf("install release %s %s", r.Name, version)
@@ -80,11 +66,11 @@ func (r *Release) summary(step Step, d Deployment) string {
 		return fmt.Sprintf("remove release %s, which is %s, and install %s afresh", r.Name, r.Newest.Status, version)
 	case step == Recover:
 		return fmt.Sprintf("upgrade release %s to %s, over revision %d that run %s left %s", r.Name, version, r.Newest.Number, r.Newest.RunID, r.Newest.Status)
-	case r.current().Chart.Version() != version:
-		return fmt.Sprintf("upgrade release %s from %s to %s", r.Name, r.current().Chart.Version(), version)
+	case r.current().Chart.Version != version:
+		return fmt.Sprintf("upgrade release %s from %s to %s", r.Name, r.current().Chart.Version, version)
 	case step == Retry:
 		return fmt.Sprintf("upgrade release %s %s again, as revision %d is %s", r.Name, version, r.Newest.Number, r.Newest.Status)
-	case r.current().Values.Equal(d.Values):
+	case d.Values.Equal(r.current().Stored.Config):
 		return fmt.Sprintf("apply release %s %s again", r.Name, version)
 	}
 	return fmt.Sprintf("upgrade release %s %s with new values", r.Name, version)
@@ -127,7 +113,7 @@ func (r *Release) apply(ctx context.Context, step Step, d Deployment, runID stri
 	return r.prune(ctx, before, after)
 }
 
-// run installs or upgrades.
+// run installs or upgrades. Helm gets a copy of the values, since it edits them.
 func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun action.DryRunStrategy, labels map[string]string) (*releasev1.Release, error) {
 	config, err := r.configuration()
 	if err != nil {
@@ -136,7 +122,7 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 	if step == Recover && dryRun != action.DryRunNone {
 		config.Releases.Driver = pendingAsFailed{config.Releases.Driver}
 	}
-	chart, err := LoadChart(d.Chart.archive) // Helm edits the chart and the values that it is given
+	chart, err := d.Chart.reload()
 	if err != nil {
 		return nil, err
 	}
@@ -148,16 +134,16 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 		install.PostRenderer, install.Description = d.Rewrite.renderer(), d.Rewrite.description()
 		return asRevision(install.RunWithContext(ctx, chart.loaded, Merge(d.Values)))
 	}
-	if d.KeepDefaults && r.Deployed != nil {
+	if d.Reuse == ReuseDefaultsToo && r.Deployed != nil {
 		if chart.loaded.Values, err = r.Deployed.AllValues(); err != nil {
 			return nil, err
 		}
 	}
-	upgrade := action.NewUpgrade(config)
-	upgrade.ForceReplace = d.Force && !r.Newest.serverSide
+	upgrade, serverSide := action.NewUpgrade(config), r.Newest.Stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply)
+	upgrade.ForceReplace = d.Force && !serverSide
 	upgrade.Namespace, upgrade.Labels, upgrade.MaxHistory = r.Namespace, labels, maxHistory
 	upgrade.DryRunStrategy, upgrade.WaitStrategy, upgrade.Timeout = dryRun, kube.HookOnlyStrategy, hookTimeout
-	upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, r.Newest.serverSide, d.Adopt
+	upgrade.ResetValues, upgrade.ForceConflicts, upgrade.TakeOwnership = true, serverSide, d.Adopt
 	upgrade.PostRenderer, upgrade.Description = d.Rewrite.renderer(), d.Rewrite.description()
 	return asRevision(upgrade.RunWithContext(ctx, r.Name, chart.loaded, Merge(d.Values)))
 }

@@ -35,30 +35,24 @@ const (
 	Recover   Step = "recover"   // once its run is seen to be dead, call our own pending revision failed, and upgrade
 )
 
-// Deployed returns the newest revision that is deployed.
-func (h History) Deployed() (Revision, bool) {
+// last returns the newest revision of a status.
+func (h History) last(status common.Status) (Revision, bool) {
 	for _, revision := range slices.Backward(h) {
-		if revision.Status == common.StatusDeployed {
+		if revision.Status == status {
 			return revision, true
 		}
 	}
 	return Revision{}, false
 }
 
-// inForce is Deployed, but knows that Helm supersedes the old revision a moment before it records
+// inForce is the deployed revision, but knows that Helm supersedes the old revision a moment before it records
 // the new one, and that a run can die in between.
 func (h History) inForce() (Revision, bool) {
-	if deployed, ok := h.Deployed(); ok {
-		return deployed, true
+	deployed, ok := h.last(common.StatusDeployed)
+	if step, _ := h.Next(); !ok && step == Recover {
+		return h.last(common.StatusSuperseded)
 	}
-	if step, _ := h.Next(); step == Recover {
-		for _, revision := range slices.Backward(h) {
-			if revision.Status == common.StatusSuperseded {
-				return revision, true
-			}
-		}
-	}
-	return Revision{}, false
+	return deployed, ok
 }
 
 // Next decides the step. It never removes a release that has been deployed, and never overrides
@@ -68,7 +62,7 @@ func (h History) Next() (Step, error) {
 		return Install, nil
 	}
 	newest := h[len(h)-1]
-	deployed, isDeployed := h.Deployed()
+	deployed, isDeployed := h.last(common.StatusDeployed)
 	switch newest.Status {
 	case common.StatusDeployed:
 		return Compare, nil

@@ -3,19 +3,18 @@ package helm
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"slices"
 
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
-// contentAnnotation goes into the release with the chart, whose subcharts Helm does not store.
+// contentAnnotation tells local charts of one version apart. It goes into the release with the chart,
+// whose subcharts Helm does not store.
 const contentAnnotation = "runner/content"
 
 // LoadLocalChart reads a folder or an archive on the operator's machine.
@@ -38,38 +37,22 @@ func LoadLocalChart(path string) (*Chart, error) {
 		loaded.Metadata.Annotations = map[string]string{}
 	}
 	loaded.Metadata.Annotations[contentAnnotation] = fmt.Sprintf("%x", digest.Sum(nil))
-	scratch, err := os.MkdirTemp("", "chart")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(scratch)
-	saved, err := chartutil.Save(loaded, scratch)
-	if err != nil {
-		return nil, fmt.Errorf("pack chart %s: %w", path, err)
-	}
-	archive, err := os.ReadFile(saved)
-	if err != nil {
-		return nil, err
-	}
-	return LoadChart(archive)
+	keepSchemasLocal(loaded)
+	return &Chart{Metadata: loaded.Metadata, loaded: loaded, path: path}, nil
 }
-
-// Content tells local charts of one version apart. It is empty for any other chart.
-func (c *Chart) Content() string { return c.loaded.Metadata.Annotations[contentAnnotation] }
 
 // CRDs are those in the crds folders of the chart and of the subcharts that values enable.
 func (c *Chart) CRDs(values Values) ([]*manifests.Object, error) {
-	fresh, err := LoadChart(c.archive) // Helm edits the chart
+	fresh, err := c.reload()
 	if err != nil {
 		return nil, err
 	}
 	if err := chartutil.ProcessDependencies(fresh.loaded, map[string]any(Merge(values))); err != nil {
-		return nil, fmt.Errorf("chart %s: %w", c.Name(), err)
+		return nil, fmt.Errorf("chart %s: %w", c.Name, err)
 	}
 	var manifest []byte
 	for _, crd := range fresh.loaded.CRDObjects() {
 		manifest = append(append(manifest, "\n---\n"...), crd.File.Data...)
 	}
-	objects, err := manifests.Parse(string(manifest))
-	return objects, diag.About("the CRDs of chart "+c.Name(), err)
+	return manifests.ParseNamed("the CRDs of chart "+c.Name, string(manifest))
 }

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/metadata"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -44,22 +46,16 @@ func (r *Release) runWithHeartbeat(ctx context.Context, step Step, d Deployment,
 	var beating sync.WaitGroup
 	defer beating.Wait()
 	defer stop()
-	beating.Go(func() { r.beat(ctx, fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, number)) })
+	secret := fmt.Sprintf("sh.helm.release.v1.%s.v%d", r.Name, number)
+	beating.Go(func() { wait.Until(func() { r.beat(ctx, secret) }, heartbeatEvery, ctx.Done()) })
 	_, err := r.run(ctx, step, d, action.DryRunNone, map[string]string{RunLabel: runID, RevisionLabel: strconv.Itoa(number)})
 	return err
 }
 
 func (r *Release) beat(ctx context.Context, secret string) {
-	for count := 1; ; count++ {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(heartbeatEvery):
-		}
-		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "%d"}}}`, heartbeatAnnotation, count)
-		// The Secret may not be there yet, and a missed beat is no reason to stop Helm.
-		_, _ = r.secrets().Patch(ctx, secret, types.MergePatchType, patch, metav1.PatchOptions{})
-	}
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, heartbeatAnnotation, time.Now().Format(time.RFC3339Nano))
+	// The Secret may not be there yet, and a missed beat is no reason to stop Helm.
+	_, _ = r.secrets().Patch(ctx, secret, types.MergePatchType, patch, metav1.PatchOptions{})
 }
 
 // refuseLiveRun refuses if the newest revision is pending and its run shows a sign of life.
@@ -68,26 +64,18 @@ func (r *Release) refuseLiveRun(ctx context.Context) error {
 		return nil
 	}
 	runner.Progress(ctx, "making sure that run %s has ended", r.Newest.RunID)
-	var first string
-	for began := time.Now(); ; {
-		last := time.Since(began) >= deadAfter
+	first, began := "", time.Now()
+	return wait.PollUntilContextCancel(ctx, heartbeatEvery/2, true, func(ctx context.Context) (dead bool, err error) {
+		dead = time.Since(began) >= deadAfter
 		secret, err := r.secrets().Get(ctx, r.secretName(r.Newest.Revision), metav1.GetOptions{})
-		switch {
-		case err != nil:
-			return kubeapi.Explain(err, "read Secret %s", r.Newest.Secret)
-		case first == "":
-			first = secret.ResourceVersion
-		case secret.ResourceVersion != first:
-			return runner.Hint(fmt.Errorf("run %s is still at work on revision %d", r.Newest.RunID, r.Newest.Number), "wait for that run to end")
-		case last:
-			return nil
+		if err != nil {
+			return false, kubeapi.Explain(err, "read Secret %s", r.Newest.Secret)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(heartbeatEvery / 2):
+		if first = cmp.Or(first, secret.ResourceVersion); secret.ResourceVersion != first {
+			return false, runner.Hint(fmt.Errorf("run %s is still at work on revision %d", r.Newest.RunID, r.Newest.Number), "wait for that run to end")
 		}
-	}
+		return dead, nil
+	})
 }
 
 // failNewest keeps the revision in the history, so that what it half applied is applied again.

@@ -1,13 +1,13 @@
-// Package helm installs and upgrades Helm releases in process, as plans.
+// Package helm finds charts, and installs and upgrades their releases in process, as plans.
 package helm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/release"
@@ -44,16 +44,8 @@ type Release struct {
 type Content struct {
 	Revision
 	Chart *Chart
-	// Values are those that were given, without the chart's defaults.
-	Values     Values
-	Manifest   string
-	serverSide bool
-	// RewriteID is that of the Rewrite that it was made with, if any.
-	RewriteID string
-	// Notes are what the chart tells its user, and Updated is when the revision was made.
-	Notes   string
-	Updated time.Time
-	Hooks   []*releasev1.Hook
+	// Stored is Helm's record. Its Config has the values that were given, without the chart's defaults.
+	Stored *releasev1.Release
 }
 
 // Read gets a release's history, and the content of the revisions that matter.
@@ -100,12 +92,8 @@ func (r *Release) content(revision Revision) (*Content, error) {
 	if err != nil {
 		return nil, kubeapi.Explain(err, "read Secret %s", revision.Secret)
 	}
-	content := &Content{Revision: revision, Chart: &Chart{loaded: stored.Chart}, Values: stored.Config, Manifest: stored.Manifest,
-		serverSide: stored.ApplyMethod == string(releasev1.ApplyMethodServerSideApply), RewriteID: rewriteID(stored), Hooks: stored.Hooks}
-	if stored.Info != nil {
-		content.Notes, content.Updated = stored.Info.Notes, stored.Info.LastDeployed
-	}
-	return content, nil
+	stored.Info = cmp.Or(stored.Info, &releasev1.Info{})
+	return &Content{revision, &Chart{Metadata: stored.Chart.Metadata, loaded: stored.Chart}, stored}, nil
 }
 
 func (r *Release) store() *driver.Secrets {
@@ -126,16 +114,16 @@ func (c *Content) Objects() ([]*kubeapi.Object, error) {
 	if c == nil {
 		return nil, nil
 	}
-	objects, err := manifests.Decode(c.Manifest)
+	objects, err := manifests.Decode(c.Stored.Manifest)
 	return objects, diag.About("Secret "+c.Secret, err)
 }
 
 // AllValues are the given values over the chart's defaults.
 func (c *Content) AllValues() (map[string]any, error) {
-	return util.CoalesceValues(c.Chart.loaded, Merge(c.Values))
+	return util.CoalesceValues(c.Chart.loaded, Merge(c.Stored.Config))
 }
 
-// Matches reports whether the newest revision is deployed with this chart version and these values.
-func (r *Release) Matches(version string, values Values) bool {
-	return r.Deployed != nil && r.Deployed == r.Newest && r.Deployed.Chart.Version() == version && r.Deployed.Values.Equal(values)
+// Current reports whether the newest revision is deployed, and has this version of its chart.
+func (r *Release) Current(version string) bool {
+	return r.Deployed != nil && r.Deployed == r.Newest && r.Deployed.Chart.Version == version
 }

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,23 +11,36 @@ import (
 	chartv2 "helm.sh/helm/v4/pkg/chart/v2"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/download"
+	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/runner"
 )
 
-// Archive is the chart as it was published.
-func (c *Chart) Archive() []byte { return c.archive }
-
-// Render gives the objects of a first install and of its hooks, but for tests, without a cluster.
-// kubernetes is that cluster's version, or "" for Helm's default.
-func (d Deployment) Render(ctx context.Context, namespace, name, kubernetes string) ([]*kubeapi.Object, error) {
-	made, err := d.render(ctx, namespace, name, kubernetes, nil, false)
+// Gather lists the chart, and returns the objects of a first install and of its hooks, but for tests.
+func (d Deployment) Gather(ctx context.Context, h runner.Reader, l *needs.List) (objects []*kubeapi.Object, err error) {
+	source := d.Source.normal()
+	source.Artifacts = l.Source
+	switch d.Chart, err = source.Fetch(ctx, h); {
+	case err != nil:
+		return nil, err
+	case source.name() != "" && source.exact():
+		l.Source.Keep(source.file(), d.Chart.archive)
+	case source.name() != "":
+		return nil, errInexact
+	case source.inRegistry() || download.IsURL(source.Ref):
+		l.Lacks("the chart %s, which is given by its address: put its archive in the project", httpclient.Brief(source.Ref))
+	}
+	made, err := d.render(ctx, l.Kubernetes.Text(), nil, false)
 	// A chart may insist on an API that only the real cluster has.
 	if asked := askedAPIs(d.Chart.loaded); err != nil && len(asked) > 0 {
-		made, err = d.render(ctx, namespace, name, kubernetes, asked, false)
+		made, err = d.render(ctx, l.Kubernetes.Text(), asked, false)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("render chart %s %s: %w", d.Chart.Name(), d.Chart.Version(), err)
+		return nil, err
 	}
 	manifest := made.Manifest
 	for _, hook := range made.Hooks {
@@ -48,10 +60,10 @@ type Document struct {
 }
 
 // Template gives what "helm template" prints.
-func (d Deployment) Template(ctx context.Context, namespace, name string, crds, hooks bool) ([]Document, error) {
-	made, err := d.render(ctx, namespace, name, "", nil, crds)
+func (d Deployment) Template(ctx context.Context, crds, hooks bool) ([]Document, error) {
+	made, err := d.render(ctx, "", nil, crds)
 	if err != nil {
-		return nil, fmt.Errorf("render chart %s %s: %w", d.Chart.Name(), d.Chart.Version(), err)
+		return nil, err
 	}
 	const heading = "# Source: "
 	var documents []Document
@@ -67,20 +79,22 @@ func (d Deployment) Template(ctx context.Context, namespace, name string, crds, 
 	return documents, nil
 }
 
-func (d Deployment) render(ctx context.Context, namespace, name, kubernetes string, apis []string, crds bool) (*releasev1.Release, error) {
-	chart, err := LoadChart(d.Chart.archive) // Helm edits the chart and the values that it is given
+// render needs no cluster. kubernetes is a cluster's version, or "" for Helm's default.
+func (d Deployment) render(ctx context.Context, kubernetes string, apis []string, crds bool) (*releasev1.Release, error) {
+	chart, err := d.Chart.reload()
 	if err != nil {
 		return nil, err
 	}
 	install := action.NewInstall(action.NewConfiguration())
-	install.ReleaseName, install.Namespace, install.DryRunStrategy = name, namespace, action.DryRunClient
+	install.ReleaseName, install.Namespace, install.DryRunStrategy = d.Name, d.Namespace, action.DryRunClient
 	install.APIVersions, install.PostRenderer, install.IncludeCRDs = apis, d.Rewrite.renderer(), crds
 	if kubernetes != "" {
 		if install.KubeVersion, err = common.ParseKubeVersion(kubernetes); err != nil {
 			return nil, err
 		}
 	}
-	return asRevision(install.RunWithContext(ctx, chart.loaded, Merge(d.Values)))
+	made, err := asRevision(install.RunWithContext(ctx, chart.loaded, Merge(d.Values)))
+	return made, diag.About("render chart "+chart.Name+" "+chart.Version, err)
 }
 
 var asksForAPI = regexp.MustCompile(`APIVersions\.Has +"([^"]+)"`)

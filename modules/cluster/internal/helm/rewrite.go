@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/postrenderer"
-	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -28,11 +27,10 @@ func (r Rewrite) description() string {
 	return rewrittenPrefix + r.ID
 }
 
-func rewriteID(stored *releasev1.Release) string {
-	if stored.Info != nil && strings.HasPrefix(stored.Info.Description, rewrittenPrefix) {
-		return stored.Info.Description[len(rewrittenPrefix):]
-	}
-	return ""
+// made reports whether a revision was made with this Rewrite.
+func (r Rewrite) made(revision *Content) bool {
+	said := revision.Stored.Info.Description
+	return said == r.description() || (r.Apply == nil && !strings.HasPrefix(said, rewrittenPrefix))
 }
 
 func (r Rewrite) renderer() postrenderer.PostRenderer {

@@ -13,8 +13,8 @@ import (
 )
 
 // Uninstall plans the removal of the release and its history. The CRDs of its crds folder stay.
-// It waits so long for the objects to be gone; 0 does not wait.
-func (r *Release) Uninstall(wait time.Duration) ([]runner.Change, error) {
+// It can wait for the objects to be gone.
+func (r *Release) Uninstall(wait bool, timeout time.Duration) ([]runner.Change, error) {
 	if r.Newest == nil {
 		return nil, nil
 	}
@@ -31,8 +31,8 @@ func (r *Release) Uninstall(wait time.Duration) ([]runner.Change, error) {
 		}
 		uninstall := action.NewUninstall(config)
 		uninstall.WaitStrategy, uninstall.Timeout, uninstall.DeletionPropagation = kube.HookOnlyStrategy, hookTimeout, "background"
-		if wait > 0 {
-			uninstall.WaitStrategy, uninstall.Timeout = kube.StatusWatcherStrategy, wait
+		if wait && timeout > 0 {
+			uninstall.WaitStrategy, uninstall.Timeout = kube.StatusWatcherStrategy, timeout
 		}
 		_, err = uninstall.Run(r.Name)
 		return kubeapi.Explain(err, "%s", change.Summary)

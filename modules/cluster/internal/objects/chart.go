@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/internal/value"
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -28,8 +27,8 @@ type chartArgs struct {
 	UpdateRepoCache bool         `yaml:"update_repo_cache" doc:"Accepted for Ansible's sake. There is no cache that could be out of date."`
 }
 
-func (a chartArgs) source() charts.Source {
-	return charts.Source{Ref: a.ChartRef, Repository: a.ChartRepoURL, Version: a.ChartVersion, Username: a.RepoUsername, Password: a.RepoPassword,
+func (a chartArgs) source() helm.Source {
+	return helm.Source{Ref: a.ChartRef, Repository: a.ChartRepoURL, Version: a.ChartVersion, Username: a.RepoUsername, Password: a.RepoPassword,
 		PlainHTTP: a.PlainHTTP, Artifacts: artifact.Args{ArtifactSource: a.ArtifactSource}}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
-	"example.com/runner/modules/cluster/internal/charts"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -42,15 +41,15 @@ func (a releaseArgs) Validate() error {
 }
 
 // reuse follows the helm command's order of precedence.
-func (a releaseArgs) reuse(given helm.Values) charts.Reuse {
+func (a releaseArgs) reuse(given helm.Values) helm.Reuse {
 	switch {
 	case a.ResetValues:
 	case a.ReuseValues:
-		return charts.ReuseDefaultsToo
+		return helm.ReuseDefaultsToo
 	case a.ResetThenReuseValues, len(given) == 0:
-		return charts.ReuseValues
+		return helm.ReuseValues
 	}
-	return charts.ReuseNothing
+	return helm.ReuseNothing
 }
 
 func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Plan, error) {
@@ -62,8 +61,13 @@ func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Pl
 	if err != nil {
 		return kubeapi.Defer(err)
 	}
+	release, err := helm.Read(ctx, client, a.Namespace, a.Name)
+	if err != nil {
+		return runner.Plan{}, err
+	}
 	if a.State == "absent" {
-		return a.planRemoval(ctx, client)
+		changes, err := release.Uninstall(a.Wait, a.WaitTimeout)
+		return runner.Plan{Changes: changes}, err
 	}
 	if a.ResetValues && (a.ReuseValues || a.ResetThenReuseValues) {
 		h.Warn("the deployed values are not reused, since reset_values is true unless it is set")
@@ -72,35 +76,22 @@ func planRelease(ctx context.Context, h runner.Reader, a releaseArgs) (runner.Pl
 	if unknown != nil || err != nil {
 		return runner.Plan{Deferred: unknown}, err
 	}
-	install := charts.Install{Name: a.Name, Namespace: a.Namespace, CreateNamespace: a.CreateNamespace, Source: source, Values: values,
+	install := helm.Deployment{Name: a.Name, Namespace: a.Namespace, CreateNamespace: a.CreateNamespace, Source: source, Values: values,
 		Adopt: a.TakeOwnership, Reuse: a.reuse(values), Force: a.Force}
-	planned, err := install.Plan(ctx, h, &manifests.Planner{Client: client})
+	planned, err := install.Plan(ctx, h, &manifests.Planner{Client: client}, release)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	chart := planned.Chart
 	for _, key := range chart.UnknownKeys(values) {
 		if key.Nearest != "" { // many charts read keys in ways that cannot be seen, so only a near miss counts
-			h.Warn("chart %s %s does not seem to know the key %s%s", chart.Name(), chart.Version(), key.Path, key.Suggestion())
+			h.Warn("chart %s %s does not seem to know the key %s%s", chart.Name, chart.Version, key.Path, key.Suggestion())
 		}
 	}
 	plan := runner.Plan{Changes: planned.Changes, Deferred: planned.Deferred, Values: map[string]any{"status": map[string]string{
-		"name": a.Name, "namespace": a.Namespace, "chart": chart.Name() + "-" + chart.Version(), "chart_version": chart.Version()}}}
+		"name": a.Name, "namespace": a.Namespace, "chart": chart.Name + "-" + chart.Version, "chart_version": chart.Version}}}
 	if a.Wait {
 		plan.Add(install.Wait(client, a.WaitTimeout))
 	}
 	return plan, nil
-}
-
-func (a releaseArgs) planRemoval(ctx context.Context, client *kubeapi.Client) (runner.Plan, error) {
-	release, err := helm.Read(ctx, client, a.Namespace, a.Name)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	var timeout time.Duration
-	if a.Wait {
-		timeout = a.WaitTimeout
-	}
-	changes, err := release.Uninstall(timeout)
-	return runner.Plan{Changes: changes}, err
 }

@@ -51,24 +51,24 @@ func planReleaseInfo(ctx context.Context, h runner.Reader, a releaseInfoArgs, cl
 	if err != nil || release.Newest == nil || !a.counts(string(release.Newest.Status)) {
 		return runner.Plan{}, err
 	}
-	newest, values := release.Newest, map[string]any(helm.Merge(release.Newest.Values))
+	newest, values := release.Newest, manifests.Overlay(release.Newest.Stored.Config)
 	if a.GetAllValues {
 		if values, err = newest.AllValues(); err != nil {
 			return runner.Plan{}, fmt.Errorf("release %s: %w", a.Name, err)
 		}
 	}
 	status := releaseStatus{Name: a.Name, Namespace: a.Namespace, Revision: fmt.Sprint(newest.Number), Status: string(newest.Status),
-		Updated: newest.Updated.String(), Chart: newest.Chart.Name() + "-" + newest.Chart.Version(), AppVersion: newest.Chart.AppVersion(),
+		Updated: newest.Stored.Info.LastDeployed.String(), Chart: newest.Chart.Name + "-" + newest.Chart.Version, AppVersion: newest.Chart.AppVersion,
 		Values: wholeNumbers(values)}
-	if newest.Notes != "" {
-		status.Notes = "NOTES:\n" + newest.Notes + "\n" // as "helm get notes" prints them
+	if notes := newest.Stored.Info.Notes; notes != "" {
+		status.Notes = "NOTES:\n" + notes + "\n" // as "helm get notes" prints them
 	}
 	status.ReleaseValues = status.Values
 	var hooks strings.Builder
-	for _, hook := range newest.Hooks {
+	for _, hook := range newest.Stored.Hooks {
 		hooks.WriteString(hook.Manifest + "\n---\n")
 	}
-	if status.Manifest, err = returnedObjects(h, newest.Manifest); err == nil {
+	if status.Manifest, err = returnedObjects(h, newest.Stored.Manifest); err == nil {
 		status.Hooks, err = returnedObjects(h, hooks.String())
 	}
 	return runner.Plan{Values: map[string]any{"status": status}}, err

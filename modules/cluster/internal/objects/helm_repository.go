@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/charts"
+	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
@@ -45,12 +45,12 @@ func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (run
 		password, _ := address.User.Password()
 		h.Secret(password)
 	}
-	list, err := charts.ReadRepositories(ctx, h)
+	list, err := helm.ReadRepositories(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	listed, found := list.Get(a.Name), list.Has(a.Name)
-	wanted, indexFile := charts.Repository{Name: a.Name, URL: a.URL, Username: a.Username, Password: a.Password}, list.IndexFile(a.Name)
+	wanted, indexFile := helm.Repository{Name: a.Name, URL: a.URL, Username: a.Username, Password: a.Password}, list.IndexFile(a.Name)
 	sameAddress := found && strings.TrimRight(listed.URL, "/") == strings.TrimRight(a.URL, "/")
 	// Credentials that someone else gave stay, unless others are given.
 	same := sameAddress && (a.Username == "" || listed.Username == a.Username && listed.Password == a.Password)
@@ -69,7 +69,7 @@ func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (run
 		wanted = *listed
 		wanted.URL, wanted.Username, wanted.Password = a.URL, a.Username, a.Password
 	}
-	index, err := charts.Index(ctx, h, wanted)
+	index, err := helm.Index(ctx, h, wanted)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -79,7 +79,7 @@ func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (run
 }
 
 // saveList writes the list last, since that is what a later run goes by.
-func saveList(ctx context.Context, h runner.Reader, list *charts.Repositories, index hostfs.Want, summary string) (runner.Plan, error) {
+func saveList(ctx context.Context, h runner.Reader, list *helm.Repositories, index hostfs.Want, summary string) (runner.Plan, error) {
 	file, err := list.Want()
 	if err != nil {
 		return runner.Plan{}, err
@@ -91,9 +91,9 @@ func saveList(ctx context.Context, h runner.Reader, list *charts.Repositories, i
 }
 
 // refreshIndex is no change, as the index is only a cache.
-func refreshIndex(repository charts.Repository, file string) runner.Change {
+func refreshIndex(repository helm.Repository, file string) runner.Change {
 	return runner.Change{Summary: "refresh the index of " + repository.Name, Passive: true, Apply: func(ctx context.Context, h runner.Writer) error {
-		index, err := charts.Index(ctx, h.Reader, repository)
+		index, err := helm.Index(ctx, h.Reader, repository)
 		if err != nil {
 			return err
 		}

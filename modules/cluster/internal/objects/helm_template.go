@@ -47,7 +47,7 @@ func planTemplate(ctx context.Context, h runner.Reader, a templateArgs) (runner.
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	documents, err := helm.Deployment{Chart: chart, Values: values}.Template(ctx, a.Namespace, a.Name, a.IncludeCRDs, !a.DisableHook)
+	documents, err := helm.Deployment{Name: a.Name, Namespace: a.Namespace, Chart: chart, Values: values}.Template(ctx, a.IncludeCRDs, !a.DisableHook)
 	if err == nil {
 		documents, err = a.shown(documents)
 	}

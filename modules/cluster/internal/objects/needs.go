@@ -3,7 +3,7 @@ package objects
 import (
 	"context"
 
-	"example.com/runner/modules/cluster/internal/charts"
+	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/runner"
@@ -18,7 +18,7 @@ func (a releaseArgs) gather(ctx context.Context, h runner.Reader, l *needs.List)
 		return err
 	}
 	h.Secret(a.RepoPassword)
-	objects, err := charts.Install{Name: a.Name, Namespace: a.Namespace, Source: a.source(), Values: values}.Gather(ctx, h, l)
+	objects, err := helm.Deployment{Name: a.Name, Namespace: a.Namespace, Source: a.source(), Values: values}.Gather(ctx, h, l)
 	images.Policy{}.Gather(l, objects, l.All)
 	return err
 }

@@ -1,4 +1,4 @@
-package charts
+package helm
 
 import (
 	"context"
@@ -7,12 +7,11 @@ import (
 
 	"helm.sh/helm/v4/pkg/registry"
 
-	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/internal/httpclient"
 )
 
 // fromRegistry pulls an OCI chart, whose digest the client verifies.
-func (s Source) fromRegistry(ctx context.Context) (*helm.Chart, error) {
+func (s Source) fromRegistry(ctx context.Context) (*Chart, error) {
 	options := []registry.ClientOption{registry.ClientOptBasicAuth(s.Username, s.Password),
 		registry.ClientOptHTTPClient(&http.Client{Transport: cancellable{ctx, httpclient.Retrying(httpclient.Local(httpclient.Stall)).Transport}})}
 	if s.PlainHTTP {
@@ -29,9 +28,11 @@ func (s Source) fromRegistry(ctx context.Context) (*helm.Chart, error) {
 			if err != nil {
 				return nil, err
 			}
-			if s.Version, err = s.newest(tags); err != nil {
-				return nil, err
+			newest, err := registry.GetTagMatchingVersionOrConstraint(tags, s.Version)
+			if err != nil {
+				return nil, s.notOffered()
 			}
+			s.Version = newest
 		}
 		ref += ":" + s.Version
 	}
@@ -39,7 +40,7 @@ func (s Source) fromRegistry(ctx context.Context) (*helm.Chart, error) {
 	if err != nil {
 		return nil, err
 	}
-	return helm.LoadChart(pulled.Chart.Data)
+	return LoadChart(pulled.Chart.Data)
 }
 
 // cancellable lets an interrupt reach the requests of a client that takes no context.

@@ -1,18 +1,16 @@
-package charts
+package helm
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
 	"gopkg.in/yaml.v3"
 
-	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
@@ -24,44 +22,52 @@ type entry struct {
 	URLs            []string `yaml:"urls"`
 }
 
-func (s Source) entries(index []byte) ([]entry, error) {
-	var listed struct{ Entries map[string][]entry }
-	if err := yaml.Unmarshal(index, &listed); err != nil {
-		return nil, fmt.Errorf("not a chart repository's index: %w", err)
+// listed finds the newest version in an index that the source accepts. Pre-releases count only if asked for.
+func (s Source) listed(index []byte) (newest entry, err error) {
+	var all struct{ Entries map[string][]entry }
+	if err := yaml.Unmarshal(index, &all); err != nil {
+		return newest, fmt.Errorf("%w: %w", errNoIndex, err)
 	}
-	return listed.Entries[s.name()], nil
+	s.Version = cmp.Or(s.Version, "*")
+	var best *semver.Version
+	for _, e := range all.Entries[s.name()] {
+		if v, err := semver.NewVersion(e.Version); err == nil && s.accepts(e.Version) && (best == nil || v.GreaterThan(best)) {
+			newest, best = e, v
+		}
+	}
+	if best == nil {
+		return newest, s.notOffered()
+	}
+	return newest, nil
 }
 
-func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*helm.Chart, error) {
+func (s Source) fromRepository(ctx context.Context, h runner.Reader) (*Chart, error) {
 	index, err := s.address(strings.TrimRight(s.Repository, "/") + "/index.yaml")
 	if err != nil {
 		return nil, err
 	}
+	var found entry
+	find := func(text []byte) (err error) {
+		found, err = s.listed(text)
+		return err
+	}
 	if !s.exact() {
-		if s.Version, err = s.newestListed(ctx, index); err != nil {
-			return nil, fmt.Errorf("%s: %w", httpclient.Redact(index.String()), err)
+		text, err := Index(ctx, h, Repository{URL: s.Repository, Username: s.Username, Password: s.Password})
+		if err == nil {
+			err = diag.About(httpclient.Redact(index.String()), find(text))
 		}
+		if err != nil {
+			return nil, err
+		}
+		s.Version = found.Version
 	}
 	if bundle, err := s.Artifacts.Bundle(ctx, h); err != nil {
 		return nil, err
 	} else if bundle != nil { // its manifest has the digest
 		return s.readArchive(ctx, h, s.file())
 	}
-	var found entry
-	_, err = s.Artifacts.Unkept().Bytes(ctx, h, artifact.File{Component: s.name(), Version: s.Version, URL: index.String()}, func(text []byte) error {
-		entries, err := s.entries(text)
-		if err != nil {
-			return err
-		}
-		i := slices.IndexFunc(entries, func(e entry) bool { return s.accepts(e.Version) })
-		if i < 0 {
-			return s.notOffered()
-		}
-		found = entries[i]
-		return nil
-	})
-	status, answered := errors.AsType[httpclient.StatusError](err)
-	unlisted := s.Artifacts.ArtifactSource != "" && (errors.Is(err, fs.ErrNotExist) || answered && status.Code == http.StatusNotFound)
+	_, err = s.Artifacts.Unkept().Bytes(ctx, h, artifact.File{Component: s.name(), Version: s.Version, URL: index.String()}, find)
+	unlisted := s.Artifacts.ArtifactSource != "" && artifact.IsMissing(err)
 	if err != nil && !unlisted {
 		return nil, err
 	}
@@ -91,30 +97,14 @@ func (s Source) file() artifact.File {
 	return artifact.File{Component: s.name(), Version: s.Version, Name: s.name() + "-" + s.Version + ".tgz"}
 }
 
-func (s Source) readArchive(ctx context.Context, h runner.Reader, file artifact.File) (chart *helm.Chart, err error) {
+func (s Source) readArchive(ctx context.Context, h runner.Reader, file artifact.File) (chart *Chart, err error) {
 	_, err = s.Artifacts.Bytes(ctx, h, file, func(archive []byte) (err error) {
-		if chart, err = helm.LoadChart(archive); err == nil && (chart.Name() != s.name() || !s.accepts(chart.Version())) {
-			return fmt.Errorf("it holds chart %s %s", chart.Name(), chart.Version())
+		if chart, err = LoadChart(archive); err == nil && (chart.Name != s.name() || !s.accepts(chart.Version)) {
+			return fmt.Errorf("it holds chart %s %s", chart.Name, chart.Version)
 		}
 		return err
 	})
 	return chart, err
-}
-
-func (s Source) newestListed(ctx context.Context, index *url.URL) (string, error) {
-	text, err := httpclient.ReadAll(ctx, index.String())
-	if err != nil {
-		return "", err
-	}
-	entries, err := s.entries(text)
-	if err != nil {
-		return "", err
-	}
-	var offered []string
-	for _, e := range entries {
-		offered = append(offered, e.Version)
-	}
-	return s.newest(offered)
 }
 
 // archiveAddress gives the repository's credentials to its own server alone.

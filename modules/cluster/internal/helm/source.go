@@ -1,5 +1,4 @@
-// Package charts finds Helm charts, and plans a release with its namespace and its CRDs.
-package charts
+package helm
 
 import (
 	"cmp"
@@ -12,7 +11,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/httpclient"
@@ -100,51 +99,29 @@ func (s Source) accepts(version string) bool {
 	return err == nil && constraintErr == nil && constraint.Check(parsed)
 }
 
-// newest picks from what a repository or a registry offers. Pre-releases count only if asked for.
-func (s Source) newest(offered []string) (string, error) {
-	constraint, err := s.constraint()
-	if err != nil {
-		return "", err
-	}
-	var best *semver.Version
-	for _, text := range offered {
-		if v, err := semver.NewVersion(text); err == nil && constraint.Check(v) && (best == nil || v.GreaterThan(best)) {
-			best = v
-		}
-	}
-	if best == nil {
-		return "", s.notOffered()
-	}
-	return best.Original(), nil
-}
-
 func (s Source) notOffered() error {
-	return runner.Hint(fmt.Errorf("it lists no chart %s", strings.TrimSpace(s.name()+" "+s.Version)), "ask for a chart and a version that exist")
+	return runner.Hint(fmt.Errorf("it lists no chart %s", strings.TrimSuffix(s.name()+" "+cmp.Or(s.Version, "*"), " *")), "ask for a chart and a version that exist")
 }
 
 // Fetch gets the chart. One from a repository is verified against its index, and cached.
-func (s Source) Fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error) {
+func (s Source) Fetch(ctx context.Context, h runner.Reader) (*Chart, error) {
 	s = s.normal()
 	for _, address := range []string{s.Ref, s.Repository} {
 		if parsed, err := url.Parse(address); err == nil {
-			if password, set := parsed.User.Password(); set {
-				h.Secret(password)
-			}
+			password, _ := parsed.User.Password()
+			h.Secret(password)
 		}
 	}
 	chart, err := s.fetch(ctx, h)
-	if err == nil && !s.accepts(chart.Version()) {
-		err = fmt.Errorf("its version is %s, not %s", chart.Version(), s.Version)
+	if err == nil && !s.accepts(chart.Version) {
+		err = fmt.Errorf("its version is %s, not %s", chart.Version, s.Version)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("get the chart %s: %w", httpclient.Redact(s.Ref), err)
-	}
-	return chart, nil
+	return chart, diag.About("get the chart "+httpclient.Redact(s.Ref), err)
 }
 
 var errInexact = runner.Hint(errors.New("an artifact source has no list of versions"), "give the chart's exact version")
 
-func (s Source) fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error) {
+func (s Source) fetch(ctx context.Context, h runner.Reader) (*Chart, error) {
 	switch mirrored := s.name() != "" && s.Artifacts.ArtifactSource != ""; {
 	case mirrored && !s.exact():
 		return nil, errInexact
@@ -161,13 +138,13 @@ func (s Source) fetch(ctx context.Context, h runner.Reader) (*helm.Chart, error)
 		if err != nil {
 			return nil, err
 		}
-		return helm.LoadChart(archive)
+		return LoadChart(archive)
 	}
 	local, err := h.FindFile("files", s.Ref)
 	if err != nil {
 		return nil, runner.Hint(err, "a chart in a repository needs that repository's address: chart_repo_url")
 	}
-	return helm.LoadLocalChart(local)
+	return LoadLocalChart(local)
 }
 
 // address adds the credentials.

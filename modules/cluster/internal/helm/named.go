@@ -1,4 +1,4 @@
-package charts
+package helm
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"helm.sh/helm/v4/pkg/repo/v1"
 	"sigs.k8s.io/yaml"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/textfile"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
@@ -65,16 +66,12 @@ func Index(ctx context.Context, h runner.Reader, r Repository) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-
 	return runner.Shared(ctx, h, "chart index "+address.String(), func() ([]byte, error) {
 		index, err := httpclient.ReadAll(ctx, address.String())
 		if err == nil && !listsEntries.Match(index) {
 			err = errNoIndex
 		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", httpclient.Redact(address.String()), err)
-		}
-		return index, nil
+		return index, diag.About(httpclient.Redact(address.String()), err)
 	})
 }
 
