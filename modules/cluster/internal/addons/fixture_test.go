@@ -1,6 +1,7 @@
 package addons_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -122,7 +123,8 @@ func (f fixture) create(objects ...string) {
 	parsed, err := manifests.Parse("---\n" + strings.Join(objects, "\n---\n"))
 	must(f.t, err)
 	for _, o := range manifests.Order(parsed) {
-		resource, err := (&kubeapi.Client{Interface: f.server.Interface, Dynamic: f.server.Dynamic}).Catalog().Resource(o, f.namespace())
+		o.SetNamespace(cmp.Or(o.GetNamespace(), f.namespace()))
+		resource, err := (&kubeapi.Client{Interface: f.server.Interface, Dynamic: f.server.Dynamic}).Catalog().Resource(o)
 		must(f.t, err)
 		_, err = resource.Apply(f.t.Context(), o.GetName(), o, metav1.ApplyOptions{FieldManager: "someone", Force: true})
 		must(f.t, err)

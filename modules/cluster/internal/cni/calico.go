@@ -132,17 +132,9 @@ func planCalico(ctx context.Context, h runner.Reader, a calicoArgs) (runner.Plan
 }
 
 func (a calicoArgs) components() (wanted, unwanted []manifests.Ref) {
-	for _, component := range []struct {
-		kind string
-		on   bool
-	}{{"APIServer", a.APIServer}, {"Goldmane", a.Whisker}, {"Whisker", a.Whisker}} {
-		if component.on {
-			wanted = append(wanted, tigeraRef(component.kind))
-		} else {
-			unwanted = append(unwanted, tigeraRef(component.kind))
-		}
-	}
-	return wanted, unwanted
+	on := map[bool][]manifests.Ref{a.APIServer: {tigeraRef("APIServer")}}
+	on[a.Whisker] = append(on[a.Whisker], tigeraRef("Goldmane"), tigeraRef("Whisker"))
+	return on[true], on[false]
 }
 
 func fetchCalico(ctx context.Context, h runner.Reader, source artifact.Args, version versions.Version, withCRDs bool) ([]*manifests.Object, error) {

@@ -21,7 +21,6 @@ type calicoArgs struct {
 }
 
 func (a calicoArgs) Validate() error {
-
 	_, _, rangesErr := a.Prefixes("")
 	findings := []error{checkVersion("Calico", a.Version), rangesErr, checkMTURange(a.MTU)}
 	if _, err := regexp.Compile(a.Interface); err != nil {

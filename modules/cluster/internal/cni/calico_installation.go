@@ -20,7 +20,8 @@ const (
 	// detectionPath is followed by V4 or V6.
 	detectionPath = "calicoNetwork.nodeAddressAutodetection"
 	// Each node takes addresses in blocks of 64.
-	blockBits = 6
+	blockBits     = 6
+	vxlanOverhead = 50
 )
 
 // installation decides the spec of Calico's Installation. running is nil on a fresh install.
@@ -146,20 +147,13 @@ func (n node) misdetected(pattern string) string {
 }
 
 func (i *installation) checkNodes(ranges []netip.Prefix, pattern string) {
-	added, inUse := ranges, []netip.Prefix(nil)
+	w := nodeNeeds{network: "Calico", added: ranges, mtu: i.args.MTU, overhead: vxlanOverhead}
 	if i.running != nil {
-		added, inUse = nil, ranges
+		w.added, w.inUse = nil, ranges
 	}
 	for _, n := range i.nodes {
-		if n.unchecked != nil {
-			i.warnings = append(i.warnings, fmt.Sprintf("whether %s suits Calico is unchecked: %v", n.name, n.unchecked))
-		}
-		warnings, err := n.checkRanges(added, inUse)
-		i.warnings, i.findings = append(i.warnings, warnings...), append(i.findings, n.named(err))
-		if own, found := n.network.LinkOf(n.address); found && i.args.MTU > own.MTU {
-			i.findings = append(i.findings, n.named(runner.Hint(fmt.Errorf("mtu %d is more than %s carries, which is %d", i.args.MTU, own.Name, own.MTU),
-				"set mtu to that, less 50 for VXLAN")))
-		}
+		warnings, err := w.check(n)
+		i.warnings, i.findings = append(i.warnings, warnings...), append(i.findings, err)
 		if pattern != "" && n.misdetected(pattern) != "" {
 			i.warnings = append(i.warnings, fmt.Sprintf("%s: Calico's interface %s %s", n.name, pattern, n.misdetected(pattern)))
 		}

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -153,14 +154,17 @@ func firstServer(ctx context.Context, h runner.Reader) (cluster.Endpoint, error)
 func (s situation) checkedValues(ctx context.Context, h runner.Reader, table versions.Table, o observed) (helm.Values, error) {
 	values, warnings, valuesErr := s.values()
 	warn(h, warnings)
-	w := nodeNeeds{table: table, version: s.to}
+	w := nodeNeeds{network: "Cilium"}
 	var rangesErr error
 	w.added, w.inUse, rangesErr = s.checkPodRanges(values)
 	w.mtu, _ = strconv.Atoi(fmt.Sprint(values["MTU"])) // the chart's schema refuses what is no number
 	findings := []error{valuesErr, rangesErr, s.checkKubeProxy(values, o)}
 	for _, n := range surveyNodes(ctx, h, o.nodes) {
 		warnings, err := w.check(n)
-		warn(h, warnings)
+		warn(h, append(warnings, smallerLinks(n, w.mtu)...))
+		if n.kernel != "" {
+			findings = append(findings, diag.About(n.name, table.CheckKernel(s.to, n.kernel)))
+		}
 		findings = append(findings, err)
 	}
 	return values, errors.Join(findings...)

@@ -32,7 +32,6 @@ type ciliumArgs struct {
 }
 
 func (a ciliumArgs) Validate() error {
-
 	_, _, rangesErr := a.Prefixes("")
 	findings := []error{checkVersion("Cilium", a.Version), checkVersion("Gateway API", a.GatewayAPIVersion), rangesErr, checkMTURange(a.MTU)}
 	for _, endpoint := range []string{a.ServiceHost, cmp.Or(a.APIEndpoint, a.APIVIP)} {

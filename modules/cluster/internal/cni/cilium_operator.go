@@ -2,7 +2,7 @@ package cni
 
 import (
 	"context"
-	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +37,7 @@ func operatorNodes(nodes map[string]*corev1.Node) int {
 // owingRestart sets the mark before a change, so that a run which dies after it loses no restart.
 func owingRestart(client *kubeapi.Client, apply func(context.Context, runner.Writer) error) func(context.Context, runner.Writer) error {
 	return func(ctx context.Context, h runner.Writer) error {
-		if err := patchOperator(ctx, client, annotated(restartOwed, "Gateway API")); err != nil {
+		if err := patchOperator(ctx, client, `{"metadata": {"annotations": {%q: "Gateway API"}}}`, restartOwed); err != nil {
 			return kubeapi.Explain(err, "mark %s for a restart", operatorName)
 		}
 		return apply(ctx, h)
@@ -46,20 +46,13 @@ func owingRestart(client *kubeapi.Client, apply func(context.Context, runner.Wri
 
 func restartOperator(client *kubeapi.Client) runner.Change {
 	return runner.Change{Summary: "restart " + operatorName + ", as the Gateway API's CRDs changed", Apply: func(ctx context.Context, _ runner.Writer) error {
-		patch := annotated(restartOwed, nil)
-		patch["spec"] = map[string]any{"template": annotated("kubectl.kubernetes.io/restartedAt", time.Now().Format(time.RFC3339Nano))}
-		return kubeapi.Explain(patchOperator(ctx, client, patch), "restart %s", operatorName)
+		const patch = `{"metadata": {"annotations": {%q: null}}, "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": %q}}}}}`
+		return kubeapi.Explain(patchOperator(ctx, client, patch, restartOwed, time.Now().Format(time.RFC3339Nano)), "restart %s", operatorName)
 	}}
 }
 
-func annotated(key string, text any) map[string]any {
-	return map[string]any{"metadata": map[string]any{"annotations": map[string]any{key: text}}}
-}
-
-func patchOperator(ctx context.Context, client *kubeapi.Client, patch map[string]any) error {
-	body, err := json.Marshal(patch)
-	if err == nil {
-		_, err = client.AppsV1().Deployments(ciliumNamespace).Patch(ctx, operatorName, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kubeapi.FieldManager})
-	}
+func patchOperator(ctx context.Context, client *kubeapi.Client, format string, args ...any) error {
+	options := metav1.PatchOptions{FieldManager: kubeapi.FieldManager}
+	_, err := client.AppsV1().Deployments(ciliumNamespace).Patch(ctx, operatorName, types.MergePatchType, fmt.Appendf(nil, format, args...), options)
 	return err
 }

@@ -3,8 +3,10 @@ package cni
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/helm"
@@ -49,30 +51,15 @@ func readRunning(ctx context.Context, client *kubeapi.Client) (running, error) {
 	if err != nil {
 		return r, kubeapi.Explain(err, "read DaemonSet %s", agentName)
 	}
-	if agent != nil {
-		r.readAgent(agent)
+	if r.agent = agent != nil; r.agent {
+		own := slices.DeleteFunc(agent.Spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name != "cilium-agent" })
+		r.serviceHost, r.servicePort = manifests.Variable(own, "KUBERNETES_SERVICE_HOST"), manifests.Variable(own, "KUBERNETES_SERVICE_PORT")
+		if len(own) > 0 {
+			r.version, _ = versions.Find(manifests.ImageTag(own[0].Image)) // a private tag leaves it zero
+		}
 	}
-
 	r.operator, err = kubeapi.Found(client.AppsV1().Deployments(ciliumNamespace).Get(ctx, operatorName, metav1.GetOptions{}))
 	return r, kubeapi.Explain(err, "read Deployment %s", operatorName)
-}
-
-func (r *running) readAgent(agent *appsv1.DaemonSet) {
-	r.agent = true
-	for _, container := range agent.Spec.Template.Spec.Containers {
-		if container.Name != "cilium-agent" {
-			continue
-		}
-		r.version, _ = versions.Find(manifests.ImageTag(container.Image)) // a private tag leaves it zero
-		for _, variable := range container.Env {
-			switch variable.Name {
-			case "KUBERNETES_SERVICE_HOST":
-				r.serviceHost = variable.Value
-			case "KUBERNETES_SERVICE_PORT":
-				r.servicePort = variable.Value
-			}
-		}
-	}
 }
 
 func (r running) ipamMode() string { return cmp.Or(r.config["ipam"], clusterPool) }

@@ -38,10 +38,7 @@ type situation struct {
 // values lays, each over the last: our defaults, what was inherited, what runs, the arguments, and helm_values.
 func (s situation) values() (values helm.Values, warnings []string, err error) {
 	given := s.given()
-	asked, err := s.asked()
-	if err != nil {
-		return nil, nil, err
-	}
+	asked := s.asked()
 	findings := []error{contradictions(asked, given)}
 	defaults, kept := s.defaults(), s.kept()
 	own := helm.Merge(defaults, s.workaround, kept, asked, given)
@@ -121,7 +118,7 @@ func (s situation) kept() helm.Values {
 }
 
 // asked are the values that arguments set on a running Cilium too.
-func (s situation) asked() (helm.Values, error) {
+func (s situation) asked() helm.Values {
 	a, v := s.args, helm.Values{}
 	if a.MTU != 0 {
 		v["MTU"] = a.MTU
@@ -135,12 +132,11 @@ func (s situation) asked() (helm.Values, error) {
 	if a.GatewayAPI {
 		v.Set("gatewayAPI.enabled", true)
 	}
-	if a.ServiceHost == "" {
-		return v, nil
+	if a.ServiceHost != "" {
+		endpoint, _ := cluster.ParseEndpoint(a.ServiceHost) // Validate has checked it
+		maps.Copy(v, serviceHostValues(endpoint))
 	}
-	endpoint, err := cluster.ParseEndpoint(a.ServiceHost)
-	maps.Copy(v, serviceHostValues(endpoint))
-	return v, err
+	return v
 }
 
 func (s situation) inherited(own helm.Values) helm.Values {

@@ -22,6 +22,7 @@ import (
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner/playtest"
 )
 
@@ -137,9 +138,8 @@ func (f *fixture) operator() *appsv1.Deployment {
 }
 
 func (f *fixture) serviceHost() string {
-	var r running
-	r.readAgent(f.daemonSet(agentName))
-	return r.serviceHost + ":" + r.servicePort
+	agent := f.daemonSet(agentName).Spec.Template.Spec.Containers
+	return manifests.Variable(agent, "KUBERNETES_SERVICE_HOST") + ":" + manifests.Variable(agent, "KUBERNETES_SERVICE_PORT")
 }
 
 func (f *fixture) wantHistory(want string) {

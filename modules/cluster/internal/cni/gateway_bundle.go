@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -84,10 +85,7 @@ func fetchBundle(ctx context.Context, h runner.Reader, source artifact.Args, b b
 		objects, err = parseBundle(string(manifest), b)
 		return err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("get the Gateway API's CRDs: %w", err)
-	}
-	return objects, nil
+	return objects, diag.About("get the Gateway API's CRDs", err)
 }
 
 func parseBundle(manifest string, b bundle) ([]*kubeapi.Object, error) {

@@ -49,18 +49,30 @@ func surveyNodes(ctx context.Context, h runner.Reader, registered map[string]*co
 	return nodes
 }
 
-// checkRanges refuses pod ranges that would hide one of the node's networks. A running pool cannot
-// be changed, so refusing it helps only a node that has yet to join.
-func (n node) checkRanges(added, inUse []netip.Prefix) (warnings []string, err error) {
-	err, overlaps := n.network.CheckRanges("pod range", added), n.network.CheckRanges("pod range", inUse)
+// nodeNeeds is what a pod network asks of every node.
+type nodeNeeds struct {
+	network      string
+	added, inUse []netip.Prefix
+	// mtu is 0 when the network detects it, and overhead what it takes of a link's for itself.
+	mtu, overhead int
+}
+
+// check refuses pod ranges that would hide one of the node's networks, and an MTU that its link cannot
+// carry. A running pool cannot be changed, so refusing it helps only a node that has yet to join.
+func (w nodeNeeds) check(n node) (warnings []string, err error) {
+	if n.unchecked != nil {
+		warnings = append(warnings, fmt.Sprintf("whether %s suits %s is unchecked: %v", n.name, w.network, n.unchecked))
+	}
+	findings, overlaps := []error{n.network.CheckRanges("pod range", w.added)}, n.network.CheckRanges("pod range", w.inUse)
 	if !n.registered {
-		return nil, errors.Join(err, overlaps)
+		findings, overlaps = append(findings, overlaps), nil
 	}
 	for _, overlap := range diag.Split(overlaps) {
 		warnings = append(warnings, fmt.Sprintf("%s: %v", n.name, overlap))
 	}
-	return warnings, err
+	if own, found := n.network.LinkOf(n.address); found && w.mtu > own.MTU {
+		findings = append(findings, runner.Hint(fmt.Errorf("mtu %d is more than %s carries, which is %d", w.mtu, own.Name, own.MTU),
+			"set mtu to %d or less, or raise the link's", own.MTU-w.overhead))
+	}
+	return warnings, diag.About(n.name, errors.Join(findings...))
 }
-
-// named puts the node's name before each finding.
-func (n node) named(findings ...error) error { return diag.About(n.name, errors.Join(findings...)) }

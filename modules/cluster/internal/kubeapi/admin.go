@@ -52,12 +52,8 @@ func Servers(ctx context.Context, h runner.Reader) ([]runner.Reader, error) {
 }
 
 // ReadAdmin reads a server's credentials and masks them. A blank host gives ErrNoCluster.
-func ReadAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
-	admin, err := readAdmin(ctx, server)
-	return admin, diag.About(server.Name(), err)
-}
-
-func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
+func ReadAdmin(ctx context.Context, server runner.Reader) (admin Admin, err error) {
+	defer func() { err = diag.About(server.Name(), err) }()
 	commands := []runner.Command{cluster.DetectCommand()}
 	for _, d := range cluster.Distributions() {
 		commands = append(commands, runner.Command{Script: `if [ -e "$1" ]; then cat "$1"; fi`, Args: []string{d.Traits().AdminKubeconfig}})
@@ -70,7 +66,6 @@ func readAdmin(ctx context.Context, server runner.Reader) (Admin, error) {
 	if err != nil {
 		return Admin{}, err
 	}
-	var admin Admin
 	text := ""
 	for i, d := range cluster.Distributions() {
 		result := results[i+1]
@@ -125,11 +120,8 @@ func (a *Admin) parse(h runner.Reader, text string) error {
 
 func maskCredentials(h runner.Reader, config *clientcmdapi.Config) {
 	for _, user := range config.AuthInfos {
-		key := user.ClientKeyData
-		for _, secret := range []string{user.Token, user.Password, strings.TrimSpace(string(key)), base64.StdEncoding.EncodeToString(key)} {
-			if secret != "" {
-				h.Secret(secret)
-			}
+		for _, secret := range []string{user.Token, user.Password, string(user.ClientKeyData), base64.StdEncoding.EncodeToString(user.ClientKeyData)} {
+			h.Secret(secret)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
 )
 
@@ -48,10 +49,7 @@ func (a Args) Connect(ctx context.Context, h runner.Reader) (*Client, error) {
 	file := h.PlaybookPath(a.Kubeconfig)
 	return runner.Shared(ctx, h, "kubeapi "+file+"\x00"+a.Context, func() (*Client, error) {
 		client, err := fromFile(h, file, a.Context)
-		if err != nil {
-			return nil, fmt.Errorf("kubeconfig %s: %w", file, err)
-		}
-		return client, nil
+		return client, diag.About("kubeconfig "+file, err)
 	})
 }
 
@@ -85,11 +83,8 @@ func Through(ctx context.Context, server runner.Reader) (*Client, error) {
 }
 
 func fromFile(h runner.Reader, file, contextName string) (*Client, error) {
-	loaded, err := clientcmd.LoadFromFile(file)
+	loaded, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: file}).Load()
 	if err != nil {
-		return nil, err
-	}
-	if err := clientcmd.ResolveLocalPaths(loaded); err != nil {
 		return nil, err
 	}
 	maskCredentials(h, loaded)
@@ -122,11 +117,9 @@ func newClient(host string, transport http.RoundTripper) (*Client, error) {
 	if c.Interface, err = kubernetes.NewForConfig(c.RESTConfig()); err != nil {
 		return nil, err
 	}
-	if c.Dynamic, err = dynamic.NewForConfig(c.RESTConfig()); err != nil {
-		return nil, err
-	}
-	c.Metadata, err = metadata.NewForConfig(c.RESTConfig())
-	return c, err
+	// These fail only for a configuration that the first refuses too.
+	c.Dynamic, c.Metadata = dynamic.NewForConfigOrDie(c.RESTConfig()), metadata.NewForConfigOrDie(c.RESTConfig())
+	return c, nil
 }
 
 // RESTConfig makes further clients that share this one's connections.

@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -30,8 +31,8 @@ func (c *Client) Catalog() Catalog {
 	return Catalog{cached, restmapper.NewDeferredDiscoveryRESTMapper(cached), c}
 }
 
-// Resource is where an object lives. namespace is for one that needs one and names none.
-func (c Catalog) Resource(o *Object, namespace string) (dynamic.ResourceInterface, error) {
+// Resource is where an object lives. One that needs a namespace and names none is in the default one.
+func (c Catalog) Resource(o *Object) (dynamic.ResourceInterface, error) {
 	kind := o.GroupVersionKind()
 	mapping, err := c.Mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
@@ -41,10 +42,7 @@ func (c Catalog) Resource(o *Object, namespace string) (dynamic.ResourceInterfac
 	if mapping.Scope.Name() != meta.RESTScopeNameNamespace {
 		return resource, nil
 	}
-	if o.GetNamespace() != "" {
-		namespace = o.GetNamespace()
-	}
-	return resource.Namespace(namespace), nil
+	return resource.Namespace(cmp.Or(o.GetNamespace(), metav1.NamespaceDefault)), nil
 }
 
 // Each visits every object of a list, which it reads in pages.

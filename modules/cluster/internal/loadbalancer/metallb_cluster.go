@@ -7,8 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -34,41 +34,31 @@ func readMetalCluster(ctx context.Context, client *kubeapi.Client) (metalCluster
 	if err != nil {
 		return c, kubeapi.Explain(err, "list the Deployments of %s", metalNamespace)
 	}
-	if err := c.readController(deployments.Items); err != nil {
-		return c, err
-	}
-	if c.nodes, err = client.Nodes(ctx); err != nil {
-		return c, kubeapi.Explain(err, "list the nodes")
-	}
-	for _, resource := range []string{"ipaddresspools", "l2advertisements"} {
-		list, err := kubeapi.Found(client.Dynamic.Resource(schema.GroupVersionResource{Group: metalGroup, Version: "v1beta1", Resource: resource}).
-			Namespace(metalNamespace).List(ctx, metav1.ListOptions{}))
-		if err != nil {
-			return c, kubeapi.Explain(err, "list the %s", resource)
-		} else if list == nil {
-			continue
-		}
-		for _, o := range list.Items {
-			if o.GetLabels()[managedByLabel] == kubeapi.FieldManager {
-				c.ours = append(c.ours, &o)
-			} else if o.GetKind() == poolKind {
-				c.others = append(c.others, &o)
-			}
-		}
-	}
-	return c, checkKubeProxy(ctx, client)
-}
-
-func (c *metalCluster) readController(deployments []appsv1.Deployment) error {
-	for _, deployment := range deployments {
+	for _, deployment := range deployments.Items {
 		if owner := deployment.Annotations[helm.OwnerAnnotation]; owner != "" {
-			return runner.Hint(fmt.Errorf("the cluster's MetalLB belongs to the Helm release %s", owner), "leave it to that release, and metallb_pools out")
+			return c, runner.Hint(fmt.Errorf("the cluster's MetalLB belongs to the Helm release %s", owner), "leave it to that release, and metallb_pools out")
 		}
 		if deployment.Name == controller.Name {
 			c.version, _ = versions.Find(manifests.ImageTag(deployment.Spec.Template.Spec.Containers[0].Image)) // a private tag leaves it zero
 		}
 	}
-	return nil
+	if c.nodes, err = client.Nodes(ctx); err != nil {
+		return c, kubeapi.Explain(err, "list the nodes")
+	}
+	for _, resource := range []string{"ipaddresspools", "l2advertisements"} {
+		kind := schema.GroupVersionResource{Group: metalGroup, Version: "v1beta1", Resource: resource}
+		err := kubeapi.Each(ctx, client.Dynamic.Resource(kind).Namespace(metalNamespace).List, metav1.ListOptions{}, func(o *manifests.Object) {
+			if o.GetLabels()[managedByLabel] == kubeapi.FieldManager {
+				c.ours = append(c.ours, o)
+			} else if o.GetKind() == poolKind {
+				c.others = append(c.others, o)
+			}
+		})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return c, kubeapi.Explain(err, "list the %s", resource)
+		}
+	}
+	return c, checkKubeProxy(ctx, client)
 }
 
 // checkKubeProxy refuses the mode in which every node would answer ARP for every Service's address.

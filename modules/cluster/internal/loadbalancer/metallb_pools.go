@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"example.com/runner/internal/ipaddr"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
@@ -31,12 +32,7 @@ type pool struct {
 type span struct{ first, last netip.Addr }
 
 func spanOf(network netip.Prefix) span {
-	last := network.Addr().AsSlice()
-	for bit := network.Bits(); bit < len(last)*8; bit++ {
-		last[bit/8] |= 0x80 >> (bit % 8)
-	}
-	end, _ := netip.AddrFromSlice(last)
-	return span{network.Masked().Addr(), end}
+	return span{network.Masked().Addr(), ipaddr.Value{Prefix: network}.Last()}
 }
 
 func parseSpan(text string) (span, error) {
@@ -125,10 +121,7 @@ func poolObjects(pools []pool) ([]*manifests.Object, error) {
 	for _, p := range pools {
 		var addresses []string
 		for _, text := range p.Addresses {
-			s, err := parseSpan(text)
-			if err != nil {
-				return nil, err
-			}
+			s, _ := parseSpan(text) // Validate has checked it
 			addresses = append(addresses, s.String())
 		}
 		add(poolKind, p.Name, manifests.Fields{"addresses": addresses, "autoAssign": p.AutoAssign})

@@ -96,7 +96,7 @@ func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, erro
 func (t vipTask) settings(ctx context.Context, running *corev1.PodSpec) (vipSettings, error) {
 	s := vipSettings{address: t.address, image: t.Image}
 	if running != nil {
-		if held := variable(running, "address"); held != t.address.String() {
+		if held := manifests.Variable(running.Containers, "address"); held != t.address.String() {
 			return s, runner.Hint(fmt.Errorf("api_vip is %s, but kube-vip holds %s, through which the nodes reach the API", t.address, held), "put api_vip back")
 		}
 		if t.Image+t.Version == "" {

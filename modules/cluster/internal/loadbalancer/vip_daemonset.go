@@ -41,7 +41,7 @@ func (t vipTask) planDaemonSet(ctx context.Context) (runner.Plan, error) {
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	settings.link, err = sharedLink(t.servers, t.address, t.Interface, running != nil && variable(running, "vip_interface") == "")
+	settings.link, err = sharedLink(t.servers, t.address, t.Interface, running != nil && manifests.Variable(running.Containers, "vip_interface") == "")
 	if err == nil && running == nil {
 		err = t.checkUnused(ctx)
 	}

@@ -65,16 +65,5 @@ func (s vipSettings) pod() corev1.PodTemplateSpec {
 		Annotations: map[string]string{specAnnotation: fmt.Sprintf("%.8x", sha256.Sum256(encoded))}}}
 }
 
-func variable(spec *corev1.PodSpec, name string) string {
-	for _, container := range spec.Containers {
-		for _, v := range container.Env {
-			if v.Name == name {
-				return v.Value
-			}
-		}
-	}
-	return ""
-}
-
 // podKubeconfig is where kube-vip looks, inside its own container.
 const podKubeconfig = "/etc/kubernetes/admin.conf"

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/hostfs"
@@ -56,26 +57,18 @@ func (s staticServer) bootstraps(isFirst, othersBlank bool) bool {
 
 // readOthers returns the pod of any other server, and whether all of them are known to be blank.
 func (t vipTask) readOthers(ctx context.Context) (pod *corev1.PodSpec, blank bool, err error) {
-	blank = true
+	var hosts []string
 	for _, machine := range t.servers {
-		if machine.Host == t.self.Host {
-			continue
+		if machine.Host != t.self.Host && machine.Unread == nil {
+			hosts = append(hosts, machine.Host)
 		}
-		if machine.Unread != nil {
-			blank = false
-			continue
-		}
-		peer, err := t.h.Peer(machine.Host)
-		if err != nil {
-			return nil, false, err
-		}
-		server, err := t.readServer(ctx, peer)
-		if err != nil {
-			return nil, false, fmt.Errorf("%s: %w", machine.Host, err)
-		}
-		pod, blank = cmp.Or(pod, server.pod), blank && !server.hasAdmin
 	}
-	return pod, blank, nil
+	servers, failures := cluster.AskHosts(t.h, hosts, func(peer runner.Reader) (staticServer, error) { return t.readServer(ctx, peer) })
+	blank = t.allRead()
+	for i, server := range servers {
+		pod, blank, err = cmp.Or(pod, server.pod), blank && !server.hasAdmin, cmp.Or(err, diag.About(hosts[i], failures[i]))
+	}
+	return pod, blank, err
 }
 
 // planStaticPod is for a distribution that needs the address in order to bootstrap.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/manifests"
 )
 
 const (
@@ -45,7 +46,7 @@ func TestTheDaemonSet(t *testing.T) {
 	template := must(sets.Get(t.Context(), vipDaemonSet, metav1.GetOptions{})).Spec.Template
 	for name, want := range map[string]string{"address": "NET.200", "vip_subnet": "32", "vip_interface": "eth0", "svc_enable": "",
 		"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": "6443"} {
-		f.want(name, variable(&template.Spec, name), want)
+		f.want(name, manifests.Variable(template.Spec.Containers, name), want)
 	}
 	for request, want := range map[string]string{"update coordination.k8s.io leases kube-system": "true", "create coordination.k8s.io leases kube-system": "true",
 		"update coordination.k8s.io leases kube-node-lease": "false", "watch  nodes ": "true", "update  services default": "false", "get  secrets kube-system": "false"} {
@@ -160,7 +161,7 @@ func TestVIPArguments(t *testing.T) {
 		}
 	}
 	pod := vipSettings{address: must(parseVIP("[2001:db8:7::a]"))}.pod()
-	if got := variable(&pod.Spec, "address") + "/" + variable(&pod.Spec, "vip_subnet"); got != "2001:db8:7::a/128" {
+	if got := manifests.Variable(pod.Spec.Containers, "address") + "/" + manifests.Variable(pod.Spec.Containers, "vip_subnet"); got != "2001:db8:7::a/128" {
 		t.Errorf("got %s", got)
 	}
 }

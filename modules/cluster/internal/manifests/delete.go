@@ -35,7 +35,7 @@ func Delete(ctx context.Context, client *kubeapi.Client, refs []Ref) ([]runner.C
 
 // Remove deletes an object now. It spares a new one that has taken the name since it was read.
 func Remove(ctx context.Context, catalog kubeapi.Catalog, live *Object, dryRun ...string) error {
-	resource, err := catalog.Resource(live, "")
+	resource, err := catalog.Resource(live)
 	if err == nil {
 		err = resource.Delete(ctx, live.GetName(), metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())),
 			PropagationPolicy: new(metav1.DeletePropagationBackground)}) // a Job's default would leave its pods

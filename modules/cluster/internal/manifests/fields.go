@@ -11,11 +11,7 @@ type Fields = map[string]any
 
 // New is an object with this identity and these other top-level fields, for From.
 func New(apiVersion string, ref Ref, fields Fields) Fields {
-	metadata := Fields{"name": ref.Name}
-	if ref.Namespace != "" {
-		metadata["namespace"] = ref.Namespace
-	}
-	return Overlay(Fields{"apiVersion": apiVersion, "kind": ref.Kind, "metadata": metadata}, fields)
+	return Overlay(ref.Object("").Object, Fields{"apiVersion": apiVersion}, fields)
 }
 
 // Field is the value of type T at a path such as "spec.replicas"; zero if there is none, or no object.

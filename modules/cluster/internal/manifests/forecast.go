@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
@@ -29,9 +28,12 @@ type forecast struct {
 
 func (p *Planner) forecast(ctx context.Context, catalog kubeapi.Catalog, wanted *Object) forecast {
 	f, ref := forecast{wanted: wanted}, RefOf(wanted)
-	resource, err := catalog.Resource(wanted, "")
-	if err == nil {
-		f.live, f.result, err = p.dryRun(ctx, resource, wanted)
+	var err error
+	for range 5 { // again if something else wrote between the read and the dry run
+		f.live, f.result, err = p.Method.write(ctx, catalog, wanted, metav1.DryRunAll)
+		if !apierrors.IsConflict(err) && (err != nil || f.live == nil || f.result.GetResourceVersion() == f.live.GetResourceVersion()) {
+			break
+		}
 	}
 	if err == nil {
 		if f.live != nil && f.live.GetDeletionTimestamp() != nil && p.Method != Patch {
@@ -57,25 +59,11 @@ func (p *Planner) forecast(ctx context.Context, catalog kubeapi.Catalog, wanted 
 	return f
 }
 
-// dryRun reads an object and writes it as a dry run, again if something else wrote in between.
-func (p *Planner) dryRun(ctx context.Context, resource dynamic.ResourceInterface, wanted *Object) (live, result *Object, err error) {
-	for range 5 {
-		if live, err = kubeapi.Found(resource.Get(ctx, wanted.GetName(), metav1.GetOptions{})); err != nil || live == nil && p.Method == Patch {
-			return nil, nil, err
-		}
-		result, err = p.Method.write(ctx, resource, live, wanted, []string{metav1.DryRunAll})
-		if !apierrors.IsConflict(err) && (err != nil || live == nil || result.GetResourceVersion() == live.GetResourceVersion()) {
-			break
-		}
-	}
-	return live, result, err
-}
-
 // validateElsewhere finds a malformed object whose namespace is still to be made.
 func validateElsewhere(ctx context.Context, catalog kubeapi.Catalog, wanted *Object) error {
 	moved := wanted.DeepCopy()
 	moved.SetNamespace(metav1.NamespaceDefault)
-	resource, err := catalog.Resource(moved, "")
+	resource, err := catalog.Resource(moved)
 	if err == nil {
 		_, err = resource.Create(ctx, moved, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict})
 	}

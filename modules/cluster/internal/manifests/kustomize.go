@@ -19,9 +19,5 @@ func Kustomize(folder string) ([]*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kustomization %s: %w", folder, err)
 	}
-	text, err := built.AsYaml()
-	if err != nil {
-		return nil, fmt.Errorf("kustomization %s: %w", folder, err)
-	}
-	return Parse(string(text))
+	return From(built.Resources()...)
 }

@@ -78,9 +78,7 @@ func Mask(h runner.Reader, objects ...*Object) {
 		for _, v := range data {
 			encoded, _ := v.(string)
 			plain, _ := base64.StdEncoding.DecodeString(encoded) // the server has checked it
-			if encoded != "" {
-				h.Secret(encoded)
-			}
+			h.Secret(encoded)
 			if text := strings.TrimSpace(string(plain)); len(text) >= shortestMasked {
 				h.Secret(text)
 			}
@@ -92,8 +90,6 @@ func Mask(h runner.Reader, objects ...*Object) {
 				h.Secret(text)
 			}
 		}
-		if copied := o.GetAnnotations()[lastApplied]; copied != "" {
-			h.Secret(strings.TrimSpace(copied))
-		}
+		h.Secret(o.GetAnnotations()[lastApplied])
 	}
 }

@@ -1,7 +1,6 @@
 package manifests
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -29,8 +28,15 @@ func stageOf(r Ref) int {
 }
 
 // Order sorts objects for applying. Those of one stage keep their order.
-func Order(objects []*Object) []*Object {
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b *Object) int { return cmp.Compare(stageOf(RefOf(a)), stageOf(RefOf(b))) })
+func Order(objects []*Object) []*Object { return slices.Concat(byStage(objects)...) }
+
+func byStage(objects []*Object) [][]*Object {
+	split := make([][]*Object, len(stages))
+	for _, o := range objects {
+		stage := stageOf(RefOf(o))
+		split[stage] = append(split[stage], o)
+	}
+	return split
 }
 
 func isBuiltIn(group string) bool {

@@ -76,7 +76,7 @@ func ParseNamed(name, text string) ([]*Object, error) {
 }
 
 // From makes objects of values that can be written as JSON, so that no text has to be quoted.
-func From(values ...any) ([]*Object, error) {
+func From[T any](values ...T) ([]*Object, error) {
 	text, err := Encode(values)
 	if err != nil {
 		return nil, err

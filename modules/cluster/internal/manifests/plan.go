@@ -59,7 +59,7 @@ func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) 
 	}
 	var planned Planned
 	var findings, missing []error
-	for _, stage := range byStage(Order(objects)) {
+	for _, stage := range byStage(objects) {
 		var crds []Ref
 		forecasts := make([]forecast, len(stage))
 		parallel.Each(stage, concurrentReads, func(i int, o *Object) { forecasts[i] = p.forecast(ctx, catalog, o) })
@@ -165,15 +165,4 @@ func definition(kind schema.GroupKind, objects iter.Seq[*Object]) *Object {
 
 func (p *Planner) comingDefinition(kind schema.GroupKind) *Object {
 	return definition(kind, maps.Values(p.coming))
-}
-
-func byStage(ordered []*Object) [][]*Object {
-	var split [][]*Object
-	for i, o := range ordered {
-		if i == 0 || stageOf(RefOf(o)) != stageOf(RefOf(ordered[i-1])) {
-			split = append(split, nil)
-		}
-		split[len(split)-1] = append(split[len(split)-1], o)
-	}
-	return split
 }

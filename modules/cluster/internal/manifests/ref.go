@@ -58,7 +58,7 @@ func (r Ref) String() string { return r.Kind + " " + strings.TrimPrefix(r.Namesp
 
 // Get reads the object. It is nil if that, or its kind, is not there.
 func (r Ref) Get(ctx context.Context, catalog kubeapi.Catalog) (*Object, error) {
-	resource, err := catalog.Resource(r.Object(""), metav1.NamespaceDefault)
+	resource, err := catalog.Resource(r.Object(""))
 	if meta.IsNoMatchError(err) {
 		return nil, UnlessUndiscovered(catalog, r.Group)
 	} else if err != nil {

@@ -83,3 +83,15 @@ func PodTrouble(status corev1.PodStatus) string {
 	}
 	return string(status.Phase) + ", not ready"
 }
+
+// Variable is the value that a pod's first container with this environment variable gives it.
+func Variable(containers []corev1.Container, name string) string {
+	for _, container := range containers {
+		for _, v := range container.Env {
+			if v.Name == name {
+				return v.Value
+			}
+		}
+	}
+	return ""
+}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -35,27 +34,32 @@ const (
 	Replace
 )
 
-func (m Method) write(ctx context.Context, resource dynamic.ResourceInterface, live, wanted *Object, dryRun []string) (*Object, error) {
+// write also returns the object as it was before, unless it had no need to read it.
+func (m Method) write(ctx context.Context, catalog kubeapi.Catalog, wanted *Object, dryRun ...string) (live, result *Object, err error) {
 	const manager, strict = kubeapi.FieldManager, metav1.FieldValidationStrict
+	resource, err := catalog.Resource(wanted)
+	if err == nil && (m != Apply || dryRun != nil) {
+		live, err = kubeapi.Found(resource.Get(ctx, wanted.GetName(), metav1.GetOptions{}))
+	}
 	switch {
+	case err != nil, live == nil && m == Patch && dryRun != nil:
 	case m == Apply:
-		return resource.Apply(ctx, wanted.GetName(), wanted, metav1.ApplyOptions{FieldManager: manager, Force: true, DryRun: dryRun})
+		result, err = resource.Apply(ctx, wanted.GetName(), wanted, metav1.ApplyOptions{FieldManager: manager, Force: true, DryRun: dryRun})
 	case live == nil && m != Patch:
-		return resource.Create(ctx, wanted, metav1.CreateOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
+		result, err = resource.Create(ctx, wanted, metav1.CreateOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
 	case m == Replace:
 		wanted = wanted.DeepCopy()
 		wanted.SetResourceVersion(live.GetResourceVersion())
-		return resource.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
+		result, err = resource.Update(ctx, wanted, metav1.UpdateOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
+	default:
+		body, _ := wanted.MarshalJSON() // it came from JSON
+		kind := types.MergePatchType
+		if scheme.Scheme.Recognizes(wanted.GroupVersionKind()) {
+			kind = types.StrategicMergePatchType // merges containers by name; only built-in kinds have it
+		}
+		result, err = resource.Patch(ctx, wanted.GetName(), kind, body, metav1.PatchOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
 	}
-	body, err := wanted.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	kind := types.MergePatchType
-	if scheme.Scheme.Recognizes(wanted.GroupVersionKind()) {
-		kind = types.StrategicMergePatchType // merges containers by name; only built-in kinds have it
-	}
-	return resource.Patch(ctx, wanted.GetName(), kind, body, metav1.PatchOptions{FieldManager: manager, FieldValidation: strict, DryRun: dryRun})
+	return live, result, err
 }
 
 func (p *Planner) change(catalog kubeapi.Catalog, f forecast) (runner.Change, error) {
@@ -69,7 +73,7 @@ func (p *Planner) change(catalog kubeapi.Catalog, f forecast) (runner.Change, er
 		var failure error
 		started := time.Now()
 		err := runner.Until(ctx, timeout, "the cluster to take "+ref.String(), func(ctx context.Context) error {
-			written, err := method.writeNow(ctx, catalog, f.wanted)
+			_, written, err := method.write(ctx, catalog, f.wanted)
 			switch {
 			case err == nil:
 				if *f.result = *written; same(f.live, written) {
@@ -89,20 +93,6 @@ func (p *Planner) change(catalog kubeapi.Catalog, f forecast) (runner.Change, er
 		return cmp.Or(err, failure)
 	}
 	return change, err
-}
-
-func (m Method) writeNow(ctx context.Context, catalog kubeapi.Catalog, wanted *Object) (*Object, error) {
-	resource, err := catalog.Resource(wanted, "")
-	if err != nil {
-		return nil, err
-	}
-	var live *Object
-	if m != Apply {
-		if live, err = kubeapi.Found(resource.Get(ctx, wanted.GetName(), metav1.GetOptions{})); err != nil {
-			return nil, err
-		}
-	}
-	return m.write(ctx, resource, live, wanted, nil)
 }
 
 func explainWrite(err error, ref Ref) error {

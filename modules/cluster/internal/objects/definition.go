@@ -158,18 +158,13 @@ func (a definitionArgs) inline(definition any) ([]*manifests.Object, error) {
 			all = append(all, objects...)
 		}
 		return all, nil
-	case map[string]any:
-		return manifests.From(a.completed(v))
-	case nil:
-		return manifests.From(a.completed(nil))
+	case map[string]any, nil:
+		// The arguments fill in what a definition leaves out.
+		fields, _ := v.(map[string]any)
+		if fields["metadata"] == nil {
+			delete(fields, "metadata")
+		}
+		return manifests.From(manifests.New(cmp.Or(a.APIVersion, "v1"), manifests.Ref{Kind: a.Kind, Name: a.Name}, fields))
 	}
 	return nil, fmt.Errorf("definition is %s, not a mapping, a list or text", value.TypeName(definition))
-}
-
-// completed fills in from the arguments what a definition leaves out.
-func (a definitionArgs) completed(definition map[string]any) map[string]any {
-	if definition["metadata"] == nil {
-		delete(definition, "metadata")
-	}
-	return manifests.New(cmp.Or(a.APIVersion, "v1"), manifests.Ref{Kind: a.Kind, Name: a.Name}, definition)
 }

@@ -89,7 +89,7 @@ func planScale(ctx context.Context, h runner.Reader, a scaleArgs, client *kubeap
 	var waits []runner.Change
 	var results []map[string]any
 	for _, o := range objects {
-		resource, err := catalog.Resource(o, "")
+		resource, err := catalog.Resource(o)
 		if err != nil {
 			return runner.Plan{}, err
 		}
