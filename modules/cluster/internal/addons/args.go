@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"example.com/runner/internal/args"
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/images"
@@ -30,10 +31,7 @@ type addonsArgs struct {
 }
 
 func (a addonsArgs) Validate() error {
-	if err := images.Mirrors(a.Mirrors).Validate(); err != nil {
-		return fmt.Errorf("registry_mirrors: %w", err)
-	}
-	return nil
+	return diag.About("registry_mirrors", images.Mirrors(a.Mirrors).Validate())
 }
 
 func (a addonsArgs) artifacts() artifact.Args { return artifact.Args{ArtifactSource: a.Source} }

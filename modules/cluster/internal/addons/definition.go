@@ -29,7 +29,7 @@ type definition struct {
 	Manifests     []manifestSource `yaml:"manifests"`
 	Patches       []patch          `yaml:"patches"`
 	Objects       []map[string]any `yaml:"objects"`
-	Images        []string         `yaml:"images"`
+	Images        []images.Image   `yaml:"images"`
 	Narrows       *narrowing       `yaml:"narrows"`
 }
 
@@ -46,25 +46,11 @@ func (d definition) Validate() error {
 	case d.Version == "" && d.downloads():
 		return errors.New("version is required, so that what is downloaded is pinned")
 	}
-	if _, err := d.images(); err != nil {
-		return fmt.Errorf("images: %w", err)
-	}
 	return checkArchitectures(d.Architectures)
 }
 
 func (d definition) downloads() bool {
 	return (d.Chart != nil && d.Chart.Repository != "") || slices.ContainsFunc(d.Manifests, func(m manifestSource) bool { return m.URL != "" })
-}
-
-func (d definition) images() (declared []images.Image, err error) {
-	for _, text := range d.Images {
-		image, err := images.Parse(text)
-		if err != nil {
-			return nil, err
-		}
-		declared = append(declared, image)
-	}
-	return declared, nil
 }
 
 // rule is a condition with the words for when it holds.

@@ -98,11 +98,9 @@ func (g graph) walk(visit func(name string) error) map[string]error {
 			return visit(name)
 		})
 	}
-	var running sync.WaitGroup
 	for _, outcome := range outcomes {
-		running.Go(func() { _ = outcome() }) // read below
+		go func() { _ = outcome() }() // awaited below
 	}
-	running.Wait()
 	ended := map[string]error{}
 	for name, outcome := range outcomes {
 		ended[name] = outcome()

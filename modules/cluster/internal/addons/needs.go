@@ -32,11 +32,7 @@ func (a *addon) gather(ctx context.Context, h runner.Reader, l *needs.List) erro
 		return err
 	}
 	if a.definition.Chart != nil {
-		install, err := a.install(l.Source)
-		if err != nil {
-			return err
-		}
-		rendered, err := install.Gather(ctx, h, l)
+		rendered, err := a.install(l.Source).Gather(ctx, h, l)
 		if err != nil {
 			return err
 		}

@@ -151,19 +151,11 @@ func (c catalog) imagesOf(name string) (found []string, err error) {
 	if a.definition, err = c.load(a.entry, facts{}); err != nil {
 		return nil, err
 	}
-	objects, err := a.definition.ownObjects()
+	objects, err := a.readLocal()
 	if err != nil {
 		return nil, err
 	}
-	for _, source := range a.definition.Manifests {
-		if source.File != "" {
-			read, err := a.readFile(source.File)
-			if err != nil {
-				return nil, err
-			}
-			objects = append(objects, read...)
-		}
-	}
+	objects = append(objects, a.own...)
 	policy := a.definition.imagePolicy(nil, nil)
 	for _, image := range policy.Declared {
 		if image.Digest == "" {

@@ -103,10 +103,8 @@ func (a *addon) define(c catalog, cluster facts, pins map[string]string, mirrors
 		return errors.New(refusal)
 	}
 	a.images, a.pinned = a.definition.imagePolicy(pins, mirrors), len(pins) > 0
-	if a.own, err = a.definition.ownObjects(); err != nil {
-		return err
-	}
-	return a.checkSources()
+	_, err = a.readLocal()
+	return err
 }
 
 func lacking(architectures []string, cluster facts) rule {

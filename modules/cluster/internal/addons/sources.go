@@ -41,8 +41,7 @@ func (d definition) ownObjects() ([]*manifests.Object, error) {
 }
 
 func (d definition) imagePolicy(pins map[string]string, mirrors images.Mirrors) images.Policy {
-	policy := images.Policy{Digests: map[string]string{}, Mirrors: mirrors}
-	policy.Declared, _ = d.images() // validated
+	policy := images.Policy{Declared: append([]images.Image(nil), d.Images...), Digests: map[string]string{}, Mirrors: mirrors}
 	for _, image := range policy.Declared {
 		if image.Digest != "" {
 			policy.Digests[image.Tagged()] = image.Digest
@@ -59,13 +58,15 @@ func (a *addon) path(name string) string {
 	return filepath.Join(a.dir, name)
 }
 
-// checkSources reads what is on the operator's machine, apart from kustomizations, which may download.
-func (a *addon) checkSources() error {
-	var findings []error
+// readLocal sets own, and returns the objects of the addon's files. It checks the rest of what is on the
+// operator's machine, but builds no kustomization, since that may download.
+func (a *addon) readLocal() (objects []*manifests.Object, err error) {
+	a.own, err = a.definition.ownObjects()
+	findings := []error{err}
 	for _, source := range a.definition.Manifests {
 		if source.File != "" {
-			_, err := a.readFile(source.File)
-			findings = append(findings, err)
+			read, err := a.readFile(source.File)
+			objects, findings = append(objects, read...), append(findings, err)
 		} else if source.Kustomization != "" {
 			_, err := os.Stat(a.path(source.Kustomization))
 			findings = append(findings, err)
@@ -77,7 +78,7 @@ func (a *addon) checkSources() error {
 	} else if chart != nil {
 		findings = append(findings, a.chartSource(artifact.Args{}).Validate())
 	}
-	return errors.Join(findings...)
+	return objects, errors.Join(findings...)
 }
 
 func (a *addon) readFile(name string) ([]*manifests.Object, error) {
@@ -126,8 +127,8 @@ func (a *addon) chartSource(from artifact.Args) helm.Source {
 }
 
 // install is the addon's Helm release. It has the addon's name.
-func (a *addon) install(from artifact.Args) (helm.Deployment, error) {
-	settings, err := json.Marshal(struct {
+func (a *addon) install(from artifact.Args) helm.Deployment {
+	settings, _ := json.Marshal(struct { // what JSON cannot hold fails when the patch is applied
 		Patches []patch
 		Images  images.Policy
 	}{a.definition.Patches, a.images})
@@ -137,5 +138,5 @@ func (a *addon) install(from artifact.Args) (helm.Deployment, error) {
 		return objects, err
 	}}
 	return helm.Deployment{Name: a.Name, Namespace: a.definition.Namespace, Source: a.chartSource(from),
-		Values: a.definition.Chart.Values, Adopt: a.Adopt, Rewrite: rewrite}, err
+		Values: a.definition.Chart.Values, Adopt: a.Adopt, Rewrite: rewrite}
 }

@@ -20,10 +20,10 @@ type task struct {
 	h       runner.Reader
 	client  *kubeapi.Client
 	records map[string]record
+	warned  sync.Map
 
 	mu       sync.Mutex
 	installs map[string]installation
-	warned   map[string]bool
 }
 
 func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan, error) {
@@ -42,7 +42,7 @@ func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan
 	if err != nil {
 		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
 	}
-	t := &task{addonsArgs: a, h: h, client: client, installs: map[string]installation{}, warned: map[string]bool{}}
+	t := &task{addonsArgs: a, h: h, client: client, installs: map[string]installation{}}
 	if t.selection, err = a.choose(local, kubeapi.Architectures(nodes)); err != nil {
 		return runner.Plan{}, err
 	}
@@ -59,10 +59,7 @@ func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan
 // warn says each thing once, though an addon may be planned again.
 func (t *task) warn(name, format string, args ...any) {
 	message := "addon " + name + ": " + fmt.Sprintf(format, args...)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if !t.warned[message] {
-		t.warned[message] = true
+	if _, said := t.warned.LoadOrStore(message, true); !said {
 		t.h.Warn("%s", message)
 	}
 }

@@ -56,7 +56,7 @@ type declarations struct {
 	list []declaration
 }
 
-func (c catalog) planNeeds(ctx context.Context, h runner.Reader, a needsArgs) (runner.Plan, error) {
+func (c catalog) planNeeds(_ context.Context, h runner.Reader, a needsArgs) (runner.Plan, error) {
 	ofModule, err := c.find(h, a.Module, a.Arguments)
 	if err != nil {
 		return runner.Plan{}, err

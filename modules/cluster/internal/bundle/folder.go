@@ -73,16 +73,12 @@ func (f *folder) begin(ctx context.Context, h runner.Reader, m *artifact.Manifes
 			return lock, nil
 		}
 		mark := artifact.Manifest{Format: m.Format, Unfinished: true, Architectures: m.Architectures, Defaults: m.Defaults, Channels: m.Channels, ImageLists: m.ImageLists}
-		if err := f.write(artifact.ManifestName, encode(&mark)); err != nil {
+		if err := atomicfile.Write(f.path(artifact.ManifestName), encode(&mark)); err != nil {
 			return nil, errors.Join(err, lock.Close())
 		}
 		return lock, nil
 	})
 	return err
-}
-
-func (f *folder) write(name string, content []byte) error {
-	return atomicfile.Write(f.path(name), content)
 }
 
 // place moves a verified file to where it belongs.
@@ -107,7 +103,7 @@ func (f *folder) finish(m *artifact.Manifest) error {
 	if f.says(m) {
 		return errors.Join(os.RemoveAll(f.partial("")), runner.ErrUnchanged)
 	}
-	if err := f.write(artifact.ManifestName, encode(m)); err != nil {
+	if err := atomicfile.Write(f.path(artifact.ManifestName), encode(m)); err != nil {
 		return err
 	}
 	if f.earlier != nil {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/atomicfile"
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/needs"
@@ -31,10 +33,7 @@ func (a saveArgs) Validate() error {
 	if a.Dest == "" || strings.Contains(a.Dest, "://") {
 		return runner.Hint(errors.New("a bundle is made in a folder on this machine"), "name one, as in: runner bundle ./bundle")
 	}
-	if err := images.Registries(a.Registries).Validate(); err != nil {
-		return fmt.Errorf("registries: %w", err)
-	}
-	return nil
+	return diag.About("registries", images.Registries(a.Registries).Validate())
 }
 
 type saveValues struct {
@@ -133,7 +132,7 @@ func (c *collection) planSmallFiles(l *needs.List) {
 		content := l.Small[name]
 		c.manifest.Files[name] = artifact.Entry{SHA256: hostfs.SHA256.Sum(string(content)), Size: int64(len(content))}
 		if have, err := os.ReadFile(c.path(name)); err != nil || !slices.Equal(have, content) {
-			c.add("collect "+name, func(context.Context, runner.Reader) error { return c.write(name, content) })
+			c.add("collect "+name, func(context.Context, runner.Reader) error { return atomicfile.Write(c.path(name), content) })
 		}
 	}
 }

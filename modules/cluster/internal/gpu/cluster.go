@@ -37,19 +37,12 @@ func (a nodesArgs) gpuNodes(h runner.Reader) ([]string, error) {
 	}
 	var names []string
 	for _, host := range hosts {
-		peer, err := h.Peer(host)
-		if err != nil {
-			return nil, err
-		}
-		var hasGPU bool
-		var given string
-		_, gpuErr := peer.Var("gpu", &hasGPU)
-		_, nameErr := peer.Var("node_name", &given)
-		name, err := cluster.NodeName(given, host)
-		if err := errors.Join(gpuErr, nameErr, err); err != nil {
+		spec, specErr := cluster.PeerSpec(h, host, "gpu", "node_name")
+		name, err := cluster.NodeName(spec.NodeName, host)
+		if err := errors.Join(specErr, err); err != nil {
 			return nil, fmt.Errorf("%s: %w", host, err)
 		}
-		if hasGPU {
+		if spec.GPU.Present {
 			names = append(names, name)
 		}
 	}

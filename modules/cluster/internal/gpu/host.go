@@ -8,25 +8,26 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
 
 // describeHost prints a line for each answer. A failing nvidia-smi prints its complaint as its result.
 const describeHost = `if [ -f /etc/os-release ]; then . /etc/os-release; fi
-echo "user=$(id -u)"
-echo "system=$ID"
-echo "like=$ID_LIKE"
-echo "release=$VERSION_ID"
-echo "machine=$(uname -m)"
-echo "kernel=$(uname -r)"
-echo "driver=$(modinfo -F version nvidia 2>/dev/null)"
-echo "license=$(modinfo -F license nvidia 2>/dev/null)"
+echo "user $(id -u)"
+echo "system $ID"
+echo "like $ID_LIKE"
+echo "release $VERSION_ID"
+echo "machine $(uname -m)"
+echo "kernel $(uname -r)"
+echo "driver $(modinfo -F version nvidia 2>/dev/null)"
+echo "license $(modinfo -F license nvidia 2>/dev/null)"
 if running=$(timeout 60 nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null); then
-	echo "running=$(printf '%s\n' "$running" | head -n 1)"
+	echo "running $(printf '%s\n' "$running" | head -n 1)"
 fi
-echo "runtime=$(command -v nvidia-container-runtime)"
-echo "sources=$(grep -rlsF -- /compute/cuda/repos/ /etc/apt/sources.list /etc/apt/sources.list.d /etc/yum.repos.d | tr '\n' ' ')"`
+echo "runtime $(command -v nvidia-container-runtime)"
+echo "sources $(grep -rlsF -- /compute/cuda/repos/ /etc/apt/sources.list /etc/apt/sources.list.d /etc/yum.repos.d | tr '\n' ' ')"`
 
 // host is all that the decisions go by.
 type host struct {
@@ -43,29 +44,24 @@ type host struct {
 }
 
 func readHost(ctx context.Context, h runner.Reader) (host, error) {
-	commands := []runner.Command{{Script: describeHost}, {Script: listDevices}, packages.List()}
-	results, err := h.ReadAll(ctx, commands...)
-	if err != nil {
-		return host{}, err
+	var have host
+	var reads batch.Reads
+	var devices string
+	says := batch.Answers{}
+	reads.Answers(says, runner.Command{Script: describeHost})
+	reads.Text(&devices, runner.Command{Script: listDevices})
+	batch.Ask(&reads, &have.packages, packages.List(), packages.Parse)
+	err := reads.Run(ctx, h)
+	if user := says.One("user"); user != "" && user != "0" {
+		return have, runner.Hint(errors.New("this module needs root"), "set become: true")
+	} else if err != nil {
+		return have, fmt.Errorf("look for GPUs: %w", err)
 	}
-	if err := errors.Join(runner.ExitError(commands[0], results[0]), runner.ExitError(commands[1], results[1])); err != nil {
-		return host{}, fmt.Errorf("look for GPUs: %w", err)
-	}
-	says := map[string]string{}
-	for line := range strings.Lines(results[0].Stdout) {
-		key, text, _ := strings.Cut(strings.TrimSpace(line), "=")
-		says[key] = text
-	}
-	if says["user"] != "0" {
-		return host{}, runner.Hint(errors.New("this module needs root"), "set become: true")
-	}
-	have := host{system: says["system"], like: says["like"], release: says["release"], machine: says["machine"], kernel: says["kernel"],
-		installed: cmp.Or(says["driver"], says["running"]), running: says["running"], openModules: strings.Contains(says["license"], "GPL"),
-		runtime: says["runtime"], sources: strings.Fields(says["sources"])}
-	var hardwareErr error
-	have.hardware, hardwareErr = parseDevices(results[1].Stdout)
-	have.packages, err = packages.Parse(results[2])
-	return have, errors.Join(hardwareErr, err)
+	have = host{system: says.One("system"), like: says.One("like"), release: says.One("release"), machine: says.One("machine"), kernel: says.One("kernel"),
+		installed: cmp.Or(says.One("driver"), says.One("running")), running: says.One("running"), openModules: strings.Contains(says.One("license"), "GPL"),
+		runtime: says.One("runtime"), sources: strings.Fields(says.One("sources")), packages: have.packages}
+	have.hardware, err = parseDevices(devices)
+	return have, err
 }
 
 // branchOf is 580 for 580.95.05.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
@@ -35,14 +37,8 @@ func readOffers(ctx context.Context, h runner.Reader, manager packages.Manager, 
 	if err != nil {
 		return nil, err
 	}
-	result, err := h.Read(ctx, command)
-	if err == nil {
-		err = runner.ExitError(command, result)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("ask which packages can be installed: %w", err)
-	}
-	return parseOffers(result.Stdout), nil
+	listing, err := batch.Output(ctx, h, command)
+	return parseOffers(listing), diag.About("ask which packages can be installed", err)
 }
 
 func parseOffers(listing string) offers {

@@ -35,14 +35,11 @@ func planRuntimePath(ctx context.Context, h runner.Reader, d cluster.Distributio
 
 // withPath keeps a PATH that the file sets already.
 func withPath(text string) string {
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
 	if !strings.Contains(text, pathNote) {
-		text += pathNote + "\n"
+		text = hostfs.AppendLine(text, pathNote)
 	}
 	if !setsPath.MatchString(text) {
-		text += servicePath + "\n"
+		text = hostfs.AppendLine(text, servicePath)
 	}
 	return text
 }

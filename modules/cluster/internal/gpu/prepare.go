@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
@@ -113,8 +114,6 @@ const loadScript = `if [ -d /sys/module/nouveau ]; then modprobe -r nouveau || e
 modprobe nvidia && timeout 120 nvidia-smi -L`
 
 var loadDriver = runner.Change{Summary: "load NVIDIA's driver", Apply: func(ctx context.Context, h runner.Writer) error {
-	if err := h.Do(ctx, runner.Command{Script: loadScript}); err != nil {
-		return runner.Hint(fmt.Errorf("load NVIDIA's driver: %w", err), "reboot the host, and run this again; with Secure Boot, first enroll DKMS's key with mokutil")
-	}
-	return nil
+	return runner.Hint(diag.About("load NVIDIA's driver", h.Do(ctx, runner.Command{Script: loadScript})),
+		"reboot the host, and run this again; with Secure Boot, first enroll DKMS's key with mokutil")
 }}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+
+	"example.com/runner/internal/value"
 )
 
 // Image is a reference in full, such as docker.io/library/traefik:v3. Tag and Digest may be empty.
@@ -28,6 +30,12 @@ func Parse(text string) (Image, error) {
 		image.Digest = digested.Digest().String()
 	}
 	return image, nil
+}
+
+// DecodeArg reads a reference in a playbook's value.
+func (i *Image) DecodeArg(v any) (err error) {
+	*i, err = Parse(value.Text(v))
+	return err
 }
 
 // Repository is the image without tag and digest.

@@ -59,7 +59,6 @@ const metadataLimit = 4 << 20
 
 // Builds reads an image's manifests, by architecture. One for which it is not published is left out.
 func (r Registries) Builds(ctx context.Context, name string, architectures []string) (map[string]Build, error) {
-
 	image, err := Parse(name)
 	if err != nil {
 		return nil, err
