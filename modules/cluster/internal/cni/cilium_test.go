@@ -1,6 +1,7 @@
 package cni
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,7 +85,10 @@ func TestUnknownKeysInUpstreamsChart(t *testing.T) {
 		resources.limits.cpu operator.nodeSelector.zone ipam.operator.clusterPoolIPv4MaskSize upgradeCompatibility envoy.xdsMode k8sServiceLookupNamespace`) {
 		values.Set(path, "x")
 	}
-	(&fixture{t: t}).Want("unknown keys", chart.UnknownKeys(values), "[{bpf.masqerade masquerade} {hubble.relay.enable enabled} {mtu MTU} {operator.replica replicas}]")
+	const want = "[{bpf.masqerade masquerade} {hubble.relay.enable enabled} {mtu MTU} {operator.replica replicas}]"
+	if got := fmt.Sprint(chart.UnknownKeys(values)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
 }
 
 func TestValuesAreCheckedAgainstTheChart(t *testing.T) {
