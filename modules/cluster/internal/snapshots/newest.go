@@ -1,11 +1,12 @@
 package snapshots
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/runner"
 )
@@ -16,9 +17,6 @@ const listFolderScript = `for file in "$1"/*; do if [ -s "$file" ]; then printf 
 // also works while the server is down. The path is empty if there is no snapshot.
 func Newest(ctx context.Context, server runner.Reader, folder string) (path string, made time.Time, err error) {
 	listing, err := batch.Output(ctx, server, runner.Command{Script: listFolderScript, Args: []string{folder}})
-	if err != nil {
-		return "", time.Time{}, fmt.Errorf("list the snapshots: %w", err)
-	}
-	path, made = newest(named(strings.Split(listing, "\x00"), "", ""))
-	return path, made, nil
+	newest := cmp.Or(named(strings.Split(listing, "\x00"), "", "")...)
+	return newest.path, newest.made, diag.About("list the snapshots", err)
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -49,27 +48,20 @@ type listValues struct {
 }
 
 // planPrune lists the snapshots that stay, which for state listed is all.
-func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
-	paths, err := s.List(ctx, server)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	all := named(paths, a.Name, s.NodeName())
+func (a snapshotArgs) planPrune(ctx context.Context, s server) (runner.Plan, error) {
+	all := named(s.paths, a.Name, s.store.NodeName())
 	var old []snapshot
 	if a.State == "pruned" {
-		now, err := clock(ctx, server)
-		if err != nil {
-			return runner.Plan{}, err
-		}
 		name := cmp.Or(a.Name, "on-demand")
-		all = named(paths, name, s.NodeName())
-		own, err := withoutOthers(ctx, server, s, name, all)
-		if err != nil {
+		all = named(s.paths, name, s.store.NodeName())
+		now, clockErr := clock(ctx, s.Reader)
+		own, err := withoutOthers(ctx, s, name, all)
+		if err := cmp.Or(clockErr, err); err != nil {
 			return runner.Plan{}, err
 		}
 		old = expired(own, *cmp.Or(a.Keep, new(1)), a.KeepFor, now)
 	}
-	values := &listValues{Host: server.Name()}
+	values := &listValues{Host: s.Name()}
 	plan := runner.Plan{Values: values}
 	for _, file := range all {
 		if !slices.Contains(old, file) {
@@ -77,7 +69,7 @@ func (a snapshotArgs) planPrune(ctx context.Context, server runner.Reader, s clu
 			continue
 		}
 		plan.Add(runner.Change{Summary: "delete " + file.path, Apply: func(ctx context.Context, h runner.Writer) error {
-			target, err := h.Peer(server.Name())
+			target, err := h.Peer(s.Name())
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -39,10 +38,10 @@ func noteSaved(ctx context.Context, server runner.Writer, name, file string, pre
 
 // withoutOthers leaves out what somebody else saved under a name that etcd_snapshot uses too. If it
 // never used the name, the task can only mean those of another program.
-func withoutOthers(ctx context.Context, server runner.Reader, s cluster.SnapshotStore, name string, all []snapshot) ([]snapshot, error) {
-	if !s.Shared() {
+func withoutOthers(ctx context.Context, s server, name string, all []snapshot) ([]snapshot, error) {
+	if !s.store.Shared() {
 		return all, nil
 	}
-	list, saved, err := readSaved(ctx, server, name)
+	list, saved, err := readSaved(ctx, s.Reader, name)
 	return slices.DeleteFunc(slices.Clone(all), func(found snapshot) bool { return list.Exists() && !slices.Contains(saved, found.path) }), err
 }

@@ -55,24 +55,19 @@ RandomizedDelaySec=10min
 WantedBy=timers.target
 `
 
-func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
+func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s server) (runner.Plan, error) {
 	calendar := fmt.Sprintf("00/%d:00", a.Every/time.Hour)
 	if a.Every == 24*time.Hour {
 		calendar = "daily"
 	}
 	name := cmp.Or(a.Name, "scheduled")
-	functions, err := s.Functions()
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	spareUntil, err := newestBeforeTimer(ctx, h, s, name)
-	if err != nil {
-		return runner.Plan{}, err
-	}
+	functions, functionsErr := s.store.Functions()
+	old, readErr := hostfs.Read(scheduleScript).Ask(ctx, h)
 	spec, err := cluster.SpecOf(h, "snapshot_keep_for")
-	if err != nil {
+	if err := cmp.Or(functionsErr, readErr, err); err != nil {
 		return runner.Plan{}, err
 	}
+	spareUntil := s.newestBeforeTimer(name, old.Content)
 	script := fmt.Sprintf("name=%s keep_for=%d spare_until=%s\n", name, max(1, cmp.Or(a.KeepFor, spec.Lifecycle.SnapshotKeepFor)/time.Second), spareUntil) +
 		functions + saveAndPrune
 	changes, err := hostfs.Ensure(ctx, h, hostfs.TextFile(scheduleScript, scheduleHeading+script, "0644"),
@@ -91,17 +86,12 @@ func (a snapshotArgs) planSchedule(ctx context.Context, h runner.Reader, s clust
 var scheduleSettings = regexp.MustCompile(`(?m)^name=(\S+) keep_for=\d+(?: spare_until=(\d+))?$`)
 
 // newestBeforeTimer is the Unix time of the last snapshot that had the name before the timer took it. Those are not the timer's.
-func newestBeforeTimer(ctx context.Context, h runner.Reader, s cluster.SnapshotStore, name string) (string, error) {
-	script, err := hostfs.Read(scheduleScript).Ask(ctx, h)
-	if err != nil {
-		return "", err
+func (s server) newestBeforeTimer(name, script string) string {
+	if settings := scheduleSettings.FindStringSubmatch(script); settings != nil && settings[1] == name {
+		return cmp.Or(settings[2], "0")
 	}
-	if settings := scheduleSettings.FindStringSubmatch(script.Content); settings != nil && settings[1] == name {
-		return cmp.Or(settings[2], "0"), nil
-	}
-	paths, err := s.List(ctx, h)
-	_, made := newest(named(paths, name, s.NodeName()))
-	return strconv.FormatInt(max(0, made.Unix()), 10), err
+	newest := cmp.Or(named(s.paths, name, s.store.NodeName())...)
+	return strconv.FormatInt(max(0, newest.made.Unix()), 10)
 }
 
 func planUnscheduled(ctx context.Context, h runner.Reader) (plan runner.Plan, err error) {

@@ -79,8 +79,15 @@ func (a snapshotArgs) openStore(ctx context.Context, server runner.Reader) (clus
 	return node.Snapshots(ctx, server, a.DataDir)
 }
 
+// server is one that can save a snapshot, with the paths of those that it has.
+type server struct {
+	runner.Reader
+	store cluster.SnapshotStore
+	paths []string
+}
+
 // pick finds the first server that can save. It waits only while one may be starting.
-func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.Reader, s cluster.SnapshotStore, err error) {
+func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (s server, err error) {
 	names := a.Servers
 	if len(names) == 0 {
 		names = []string{h.Name()}
@@ -89,11 +96,11 @@ func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.
 		var failures []string
 		starting := false
 		for _, name := range names {
-			if server, err = h.Peer(name); err != nil {
+			if s.Reader, err = h.Peer(name); err != nil {
 				return runner.Permanent(err)
 			}
-			if s, err = a.openStore(ctx, server); err == nil {
-				_, err = s.List(ctx, server)
+			if s.store, err = a.openStore(ctx, s.Reader); err == nil {
+				s.paths, err = s.store.List(ctx, s.Reader)
 				starting = starting || !errors.Is(err, cluster.ErrNoEtcd)
 			}
 			if err == nil {
@@ -107,46 +114,42 @@ func (a snapshotArgs) pick(ctx context.Context, h runner.Reader) (server runner.
 		}
 		return runner.Permanent(failure)
 	})
-	return server, s, runner.Hint(err, "start a server first; to upgrade without a snapshot, set upgrade_snapshot to false")
+	return s, runner.Hint(err, "start a server first; to upgrade without a snapshot, set upgrade_snapshot to false")
 }
 
 func planSnapshot(ctx context.Context, h runner.Reader, a snapshotArgs) (runner.Plan, error) {
 	if a.State == "unscheduled" {
 		return planUnscheduled(ctx, h)
 	}
-	server, s, err := a.pick(ctx, h)
+	s, err := a.pick(ctx, h)
 	switch {
 	case err != nil:
 		return runner.Plan{}, err
 	case a.State == "scheduled":
 		return a.planSchedule(ctx, h, s)
 	case a.State == "saved":
-		return a.planSave(ctx, server, s)
+		return a.planSave(ctx, s)
 	}
-	return a.planPrune(ctx, server, s)
+	return a.planPrune(ctx, s)
 }
 
-func (a snapshotArgs) planSave(ctx context.Context, server runner.Reader, s cluster.SnapshotStore) (runner.Plan, error) {
+func (a snapshotArgs) planSave(ctx context.Context, s server) (runner.Plan, error) {
 	a.Name = cmp.Or(a.Name, "on-demand")
-	values := &snapshotValues{Host: server.Name()}
+	values := &snapshotValues{Host: s.Name()}
 	if a.MaxAge > 0 {
-		paths, err := s.List(ctx, server)
-		if err != nil {
-			return runner.Plan{}, err
-		}
-		file, made := newest(named(paths, a.Name, s.NodeName()))
-		if now, err := clock(ctx, server); err != nil || now.Sub(made).Abs() < a.MaxAge {
-			values.Path = file
+		newest := cmp.Or(named(s.paths, a.Name, s.store.NodeName())...)
+		if now, err := clock(ctx, s.Reader); err != nil || now.Sub(newest.made).Abs() < a.MaxAge {
+			values.Path = newest.path
 			return runner.Plan{Values: values}, err
 		}
 	}
-	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, server.Name()),
+	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, s.Name()),
 		Apply: func(ctx context.Context, h runner.Writer) error {
 			ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 			defer cancel()
-			target, err := h.Peer(server.Name())
+			target, err := h.Peer(s.Name())
 			if err == nil {
-				values.Path, err = a.save(ctx, target, s)
+				values.Path, err = a.save(ctx, target, s.store)
 			}
 			return err
 		}}}}, nil
@@ -166,16 +169,16 @@ func (a snapshotArgs) save(ctx context.Context, server runner.Writer, s cluster.
 		return "", err
 	}
 	// By its time, since a server without a kubelet has no certificate that would tell its node's name.
-	file, made := newest(slices.DeleteFunc(named(paths, "", ""), func(found snapshot) bool {
+	saved := cmp.Or(slices.DeleteFunc(named(paths, "", ""), func(found snapshot) bool {
 		return !strings.HasPrefix(path.Base(found.path), a.Name+"-") || found.made.After(began.Add(a.Timeout))
-	}))
-	if made.Before(began) {
+	})...)
+	if saved.made.Before(began) {
 		return "", fmt.Errorf("%s does not list the snapshot that it has just saved", server.Name())
 	}
 	if !s.Shared() {
-		return file, nil
+		return saved.path, nil
 	}
-	return file, noteSaved(ctx, server, a.Name, file, paths)
+	return saved.path, noteSaved(ctx, server, a.Name, saved.path, paths)
 }
 
 // clock is the server's, which also names its snapshots.
@@ -186,11 +189,4 @@ func clock(ctx context.Context, server runner.Reader) (time.Time, error) {
 	}
 	seconds, err := strconv.ParseInt(text, 10, 64)
 	return time.Unix(seconds, 0), err
-}
-
-func newest(all []snapshot) (file string, made time.Time) {
-	if len(all) == 0 {
-		return "", time.Time{}
-	}
-	return all[0].path, all[0].made
 }
