@@ -65,23 +65,18 @@ type RestoreRequest struct {
 	Endpoint Endpoint
 	// SnapshotFile is where the first server gets the snapshot.
 	SnapshotFile string
-	// Install has the arguments that the installer will get beside the host's variables. With nil, neither is checked.
-	Install *runner.Dict
+	// ChecksInstall has the variables refused that the installer would refuse once the archive is loaded.
+	ChecksInstall bool
 }
 
 // Restorer does the part of a restore that differs between distributions, on one server.
-type Restorer interface {
-	Setup() RestoreSetup
-	// PlanTrial tries what Load needs, while the cluster still runs.
-	PlanTrial() []runner.Change
-	// PlanConfig writes what the server needs before it starts on the archive's data.
-	PlanConfig(ctx context.Context, h runner.Reader) ([]runner.Change, error)
+type Restorer struct {
+	// Trial tries what Load needs, while the cluster still runs.
+	Trial []runner.Change
+	// Config is what the server needs before it starts on the archive's data.
+	Config []hostfs.Want
 	// Load makes a new etcd of one member from the snapshot.
-	Load(ctx context.Context, h runner.Writer, self NodeIdentity) error
-}
-
-// RestoreSetup is how a server is restored.
-type RestoreSetup struct {
+	Load func(ctx context.Context, h runner.Writer, self NodeIdentity) error
 	// Token and Settings are what the installer needs for a blank server.
 	Token    string
 	Settings backup.Settings

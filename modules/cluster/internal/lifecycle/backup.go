@@ -47,10 +47,7 @@ type backupValues struct {
 }
 
 func planBackup(ctx context.Context, h runner.Reader, a backupArgs) (runner.Plan, error) {
-	recipients, err := a.recipients()
-	if err != nil {
-		return runner.Plan{}, err
-	}
+	recipients, _ := a.recipients() // Validate has checked them
 	n, err := findNode(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err

@@ -21,16 +21,11 @@ type losses struct {
 
 // clusterName prefers an address to a host's name, which the inventories of two clusters often share.
 func clusterName(h runner.Reader) (string, error) {
-	if servers := h.Group(cluster.Servers); len(servers) > 0 {
-		var err error
-		if h, err = h.Peer(servers[0]); err != nil {
-			return "", err
-		}
-	}
-	var name, address string
-	_, nameErr := h.Var("cluster_name", &name)
-	_, addressErr := h.Var("ansible_host", &address)
-	return cmp.Or(name, address, h.Name()), errors.Join(nameErr, addressErr)
+	first := firstServer(h)
+	var address string
+	spec, err := cluster.SpecOf(first, "cluster_name")
+	_, addressErr := first.Var("ansible_host", &address)
+	return cmp.Or(spec.Name, address, first.Name()), errors.Join(err, addressErr)
 }
 
 // confirmed refuses the name of another cluster. Without any, it defers the plan, so that check mode still shows it.
@@ -40,7 +35,8 @@ func (a confirmArgs) confirmed(h runner.Reader, plan runner.Plan, into *losses) 
 	case err != nil:
 		return runner.Plan{}, err
 	case a.Confirm != "" && a.Confirm != into.Cluster:
-		return runner.Plan{}, runner.Hint(fmt.Errorf("confirm names %s, but this inventory's cluster is %s", a.Confirm, into.Cluster), "check the inventory")
+		return runner.Plan{}, runner.Hint(fmt.Errorf("confirm names %s, but this inventory's cluster is %s", a.Confirm, into.Cluster),
+			"check the inventory; if it is the right one, run this with -e confirm=%s", into.Cluster)
 	case a.Confirm == "" && len(plan.Changes) > 0:
 		plan.Deferred = runner.Hint(errors.New("this destroys data, and is not confirmed"), "set confirm to %s", into.Cluster)
 	}

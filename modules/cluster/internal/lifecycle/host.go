@@ -3,8 +3,8 @@ package lifecycle
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -55,32 +55,30 @@ func findNodeOf(ctx context.Context, h runner.Reader, d cluster.DistributionName
 	return nodeOf(d.Observe(ctx, h, cluster.Server))
 }
 
-// vars are the inputs of scripts/pods.sh.
-func (n node) vars(h runner.Reader) (hostfs.Vars, error) {
-	vip, err := floatingAddress(h)
+// script is scripts/pods.sh with its inputs, followed by the parts.
+func (n node) script(h runner.Reader, parts ...cluster.Script) (cluster.Script, error) {
+	spec, err := cluster.SpecOf(h, "api_vip", "kube_vip")
 	t := n.Distribution.Traits()
 	services := slices.Compact(append([]string{t.ServerUnit, t.AgentUnit}, t.HelperUnits...))
-	return hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "socket": t.RuntimeSocket, "vip": vip}, err
-}
-
-// floatingAddress is the one that kube-vip may hold on a server, as ip prints it. It is empty if something else moves api_vip.
-func floatingAddress(h runner.Reader) (string, error) {
-	text, ours := "", true
-	_, vipErr := h.Var("api_vip", &text)
-	_, oursErr := h.Var("kube_vip", &ours)
-	address, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	if err != nil || !ours {
-		return "", errors.Join(vipErr, oursErr)
+	script := cluster.Script{Text: podFunctions,
+		Vars: hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "socket": t.RuntimeSocket, "vip": ""}}
+	// This is the address that kube-vip may hold, as ip prints it. Without kube-vip, something else moves api_vip.
+	if vip, err := netip.ParseAddr(strings.Trim(spec.APIVIP, "[]")); err == nil && spec.LoadBalancer.KubeVIP {
+		script.Vars["vip"] = netip.PrefixFrom(vip, vip.BitLen()).String()
 	}
-	return netip.PrefixFrom(address, address.BitLen()).String(), oursErr
+	for _, part := range parts {
+		script.Text += part.Text
+		maps.Copy(script.Vars, part.Vars)
+	}
+	return script, err
 }
 
-func (n node) stop(ctx context.Context, h runner.Writer) error {
-	vars, err := n.vars(h.Reader)
+func (n node) run(ctx context.Context, h runner.Writer, parts ...cluster.Script) error {
+	script, err := n.script(h.Reader, parts...)
 	if err != nil {
 		return err
 	}
-	return h.Do(ctx, hostfs.Script(podFunctions+"stop_node", vars))
+	return h.Do(ctx, hostfs.Script(script.Text, script.Vars))
 }
 
 func (n node) disruption(action runner.Action) runner.Disruption {
@@ -119,6 +117,9 @@ func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration)
 		return quorum.CheckServing(ctx, h, cluster.ServerRoleOf(h, h.Name()))
 	})
 }
+
+// firstServer speaks for the cluster. Without the group, that is the task's own host.
+func firstServer(h runner.Reader) runner.Reader { return append(servers(h), h)[0] }
 
 // servers lists the group servers without some hosts, as root.
 func servers(h runner.Reader, without ...string) []runner.Reader {

@@ -8,13 +8,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/joining"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 )
 
 // passwordSecrets finds the hash by which k3s and RKE2 turn away another host of the same name.
 func passwordSecrets(ctx context.Context, api *kubeapi.Client, node string) (found []string, err error) {
 	for _, d := range cluster.Distributions() {
-		name := node + d.Traits().PasswordSecretSuffix
+		name := joining.PasswordSecret(d, node)
 		if name == node {
 			continue
 		}

@@ -154,5 +154,5 @@ func (l *removal) stop(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	return diag.About(host.Name(), l.installed.stop(ctx, host.AsRoot()))
+	return diag.About(host.Name(), l.installed.run(ctx, host.AsRoot(), cluster.Script{Text: "stop_node"}))
 }

@@ -1,11 +1,9 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -24,7 +22,6 @@ type restoreArgs struct {
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	Step         string                   `yaml:"step" required:"true" choices:"send,set_aside,load,forget_servers,reconnect" doc:"In this order: send the snapshot to the first server; stop each server and set its data aside; load the snapshot on the first; forget the other servers, so that they can join; reconnect each agent."`
 	confirmArgs
-	Install *runner.Dict  `yaml:"install" doc:"The arguments that the distribution's install module will get beside the host's variables. Settings that the archive's cluster cannot run with are refused."`
 	Timeout time.Duration `yaml:"timeout" var:"node_start_timeout" doc:"How long a step may take."`
 }
 
@@ -47,7 +44,7 @@ type restorer struct {
 	staging string
 	values  *restoreValues
 	places  places
-	// distro is nil on an agent.
+	// distro is zero on an agent.
 	distro cluster.Restorer
 }
 
@@ -101,10 +98,7 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 		_, err = archive.readHolding(ctx, h, r.node)
 		return r, err
 	}
-	if a.Step == "set_aside" { // the last step at which a refusal leaves the cluster as it was
-		a.Install = cmp.Or(a.Install, &runner.Dict{})
-	}
-	return r, r.check(ctx, h, a.Install)
+	return r, r.check(ctx, h, a.Step == "set_aside") // the last step at which a refusal leaves the cluster as it was
 }
 
 func (r *restorer) snapshotFile() string { return r.staging + "/" + backup.StagedSnapshot }
@@ -115,7 +109,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	file.Content = hostfs.Content{SHA256: r.archive.SnapshotSHA256(), Open: func(context.Context, runner.Writer) (hostfs.Stream, error) {
 		return hostfs.Stream{Reader: io.NopCloser(r.archive.OpenSnapshot())}, nil
 	}}
-	record, err := backup.Staged{CADigest: r.archive.caDigest(), Settings: r.distro.Setup().Settings}.File(r.staging)
+	record, err := backup.Staged{CADigest: r.archive.caDigest(), Settings: r.distro.Settings}.File(r.staging)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +117,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Chan
 	if err != nil {
 		return nil, err
 	}
-	for _, trial := range r.distro.PlanTrial() {
+	for _, trial := range r.distro.Trial {
 		changes = append(changes, within(r.timeout, trial))
 	}
 	note := runner.Change{Summary: "note that a restore has begun", Apply: func(ctx context.Context, h runner.Writer) error {
@@ -145,39 +139,29 @@ set_aside`
 
 // planSetAside also leaves what every server needs before it starts on the archive's data.
 func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
-	changes := []runner.Change{within(r.timeout, r.setAside())}
+	files := r.distro.Config
 	if r.archive.EncryptionConfig != "" {
 		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[backup.EncryptionEntry])
 		file.Backup, file.Follow = hostfs.BackupPath(file.Path), true // the data that was set aside may need its keys
-		written, err := hostfs.Ensure(ctx, h, file)
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, written...)
+		files = append([]hostfs.Want{file}, files...)
 	}
-	config, err := r.distro.PlanConfig(ctx, h)
-	return append(changes, config...), err
+	written, err := hostfs.Ensure(ctx, h, files...)
+	return append([]runner.Change{within(r.timeout, r.setAside())}, written...), err
 }
 
 func (r *restorer) setAside() runner.Change {
-	setup := r.distro.Setup()
-	r.values.Aside = setup.AsidePrefix + time.Now().UTC().Format("20060102T150405Z")
+	r.values.Aside = r.distro.AsidePrefix + time.Now().UTC().Format("20060102T150405Z")
 	r.values.Destroys = []string{fmt.Sprintf("every change to the cluster since the backup of %s, made on %s", r.archive.Created.Format(time.RFC3339), r.archive.Server)}
 	if r.values.Installed {
-		r.values.Destroys = append(r.values.Destroys, "this server's running pods", "this server's etcd, whose data is kept in "+setup.AsidePrefix+"TIME")
+		r.values.Destroys = append(r.values.Destroys, "this server's running pods", "this server's etcd, whose data is kept in "+r.distro.AsidePrefix+"TIME")
 	}
 	if !r.isFirst {
 		r.values.Destroys = append(r.values.Destroys, "this server's Node, with the labels and taints that the inventory does not give it")
 	}
 	return runner.Change{Summary: "stop the server and move its data to " + r.values.Aside, Disrupts: r.disruption(runner.Stop),
 		Apply: func(ctx context.Context, h runner.Writer) error {
-			vars, err := r.vars(h.Reader)
-			if err != nil {
-				return err
-			}
-			maps.Copy(vars, setup.SetAside.Vars)
-			vars["staging"], vars["aside"], vars["is_first"] = r.staging, r.values.Aside, hostfs.Flag(r.isFirst)
-			return h.Do(ctx, hostfs.Script(podFunctions+setup.SetAside.Text+setAsideScript, vars))
+			own := hostfs.Vars{"staging": r.staging, "aside": r.values.Aside, "is_first": hostfs.Flag(r.isFirst)}
+			return r.run(ctx, h, r.distro.SetAside, cluster.Script{Text: setAsideScript, Vars: own})
 		}}
 }
 
@@ -186,7 +170,7 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	data := r.distro.Setup().EtcdDataDir + "/member"
+	data := r.distro.EtcdDataDir + "/member"
 	files, err := hostfs.Inspect(ctx, h.Reader, hostfs.Stat(data), hostfs.Hash(r.snapshotFile()))
 	switch {
 	case err != nil:
@@ -205,7 +189,7 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 func (r *restorer) loadAndStart(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
 	limited, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	if err := r.distro.Load(limited, h, self); err != nil || !r.distro.Setup().Startable {
+	if err := r.distro.Load(limited, h, self); err != nil || !r.distro.Startable {
 		return err
 	}
 	if err := steps.Apply(ctx, h, units.Enable(r.Unit.Name), units.Start(r.Unit.Name)); err != nil {

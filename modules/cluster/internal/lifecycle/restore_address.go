@@ -44,18 +44,11 @@ func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, e
 	if len(servers) == 0 {
 		return p, errors.New("the group servers has no hosts")
 	}
-	for _, variable := range []string{"api_endpoint", "api_vip", "cilium_k8s_service_host"} {
-		var text string
-		if _, err := servers[0].Var(variable, &text); err != nil {
-			return p, err
-		}
-		if endpoint, err := cluster.ParseEndpoint(text); err == nil { // the task that uses it refuses a malformed one
-			p.named = append(p.named, endpoint.Host)
-		}
-	}
-	p.endpoint, err = inventoryEndpoint(servers[0])
-	p.endpoint = cmp.Or(p.endpoint, cluster.Endpoint{Host: p.servers[0]})
-	return p, err
+	spec, err := cluster.SpecOf(servers[0], "api_endpoint", "api_vip", "cilium_k8s_service_host")
+	p.named = cluster.EndpointHosts(spec.APIEndpoint, spec.APIVIP, spec.Cilium.ServiceHost)
+	endpoint, endpointErr := cluster.APIEndpoint(spec.APIEndpoint, spec.APIVIP)
+	p.endpoint = cmp.Or(endpoint, cluster.Endpoint{Host: p.servers[0]})
+	return p, errors.Join(err, endpointErr)
 }
 
 func (p places) isCurrent(e cluster.Endpoint) bool {

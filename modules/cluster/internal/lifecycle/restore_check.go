@@ -22,7 +22,7 @@ func checkVersion(d cluster.DistributionName, archived, running versions.Version
 }
 
 // check refuses a server that the archive does not fit, and finds out whether it has a cluster's files.
-func (r *restorer) check(ctx context.Context, h runner.Reader, install *runner.Dict) error {
+func (r *restorer) check(ctx context.Context, h runner.Reader, checksInstall bool) error {
 	if r.Role == cluster.Agent {
 		return runner.Hint(errors.New("the host is in the group servers, but is an agent"), "check the inventory")
 	}
@@ -39,12 +39,9 @@ func (r *restorer) check(ctx context.Context, h runner.Reader, install *runner.D
 		return err
 	}
 	r.distro, err = r.observed.Restorer(ctx, h, cluster.RestoreRequest{Archive: r.archive.Archive, Traces: r.archive.traces, First: r.isFirst,
-		HasCA: holds == holdsArchived, Installed: r.values.Installed, Endpoint: r.places.endpoint, SnapshotFile: r.snapshotFile(), Install: install})
-	if err != nil {
-		return err
-	}
-	r.values.Token, r.values.Startable = r.distro.Setup().Token, r.distro.Setup().Startable
-	return nil
+		HasCA: holds == holdsArchived, Installed: r.values.Installed, Endpoint: r.places.endpoint, SnapshotFile: r.snapshotFile(), ChecksInstall: checksInstall})
+	r.values.Token, r.values.Startable = r.distro.Token, r.distro.Startable
+	return err
 }
 
 // chooseVersion keeps what is installed. A blank host gets the inventory's release, or else the archive's.

@@ -30,22 +30,10 @@ func readIdentity(ctx context.Context, h runner.Reader) (id backup.Identity, err
 		}
 		id.Servers = append(id.Servers, net.JoinHostPort(strings.ToLower(host), strconv.Itoa(port)))
 	}
-	_, nameErr := servers[0].Var("cluster_name", &id.Name)
-	_, contextErr := servers[0].Var("kubeconfig_context", &id.Context)
-	endpoint, err := inventoryEndpoint(servers[0])
-	id.Endpoint = endpoint.Host
-	return id, errors.Join(nameErr, contextErr, err)
-}
-
-// inventoryEndpoint is zero without api_endpoint and api_vip.
-func inventoryEndpoint(h runner.Reader) (cluster.Endpoint, error) {
-	var named, vip string
-	_, namedErr := h.Var("api_endpoint", &named)
-	_, vipErr := h.Var("api_vip", &vip)
-	if err := errors.Join(namedErr, vipErr); err != nil || named+vip == "" {
-		return cluster.Endpoint{}, err
-	}
-	return cluster.ParseEndpoint(cmp.Or(named, vip))
+	spec, err := cluster.SpecOf(servers[0], "cluster_name", "kubeconfig_context", "api_endpoint", "api_vip")
+	endpoint, endpointErr := cluster.APIEndpoint(spec.APIEndpoint, spec.APIVIP)
+	id.Name, id.Context, id.Endpoint = spec.Name, spec.Kubeconfig.Context, endpoint.Host
+	return id, errors.Join(err, endpointErr)
 }
 
 func certificateDigest(certificate string) string {
@@ -58,9 +46,8 @@ type holding int
 const (
 	holdsNothing holding = iota
 	holdsArchived
-	// holdsScratchKeys is a blank server on which a reset of k3s or RKE2 has made a CA, and was cut short before it loaded the snapshot's.
-	holdsScratchKeys
-	// awaitsArchived is a server without a CA on which a restore of the archive's cluster is unfinished.
+	// awaitsArchived is a server on which a restore of the archive's cluster is unfinished. It has no CA, or one
+	// that a reset of k3s or RKE2 made before it was cut short.
 	awaitsArchived
 )
 
@@ -73,13 +60,11 @@ func (v *verified) readHolding(ctx context.Context, h runner.Reader, n node) (ho
 	switch {
 	case err != nil:
 		return holdsNothing, err
-	case n.OwnerCA != "" && ours && n.Distribution.Traits().RestoreMakesKeys && n.Role != cluster.Agent:
-		return holdsScratchKeys, nil
+	case ours && (n.OwnerCA == "" || n.Distribution.Traits().RestoreMakesKeys && n.Role != cluster.Agent):
+		return awaitsArchived, nil
 	case n.OwnerCA != "":
 		return holdsNothing, runner.Hint(errors.New("the host holds another cluster than the archive: their CAs differ"),
 			"check the archive and the inventory; %s", backup.ResetFirst)
-	case ours:
-		return awaitsArchived, nil
 	case unfinished:
 		return holdsNothing, runner.Hint(errors.New("a restore of another archive is unfinished on the host"),
 			"finish it with that archive; %s", backup.ResetFirst)

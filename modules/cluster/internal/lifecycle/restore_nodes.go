@@ -38,7 +38,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 
 // checkEtcdFolder proves that the etcd which has been started is the restored one.
 func (r *restorer) checkEtcdFolder() error {
-	switch loaded := r.distro.Setup().EtcdDataDir; {
+	switch loaded := r.distro.EtcdDataDir; {
 	case !r.Etcd.Member:
 		return etcd.ErrNoMember
 	case r.Etcd.Unreadable == nil && r.Etcd.DataDir != loaded:

@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ var (
 	//go:embed scripts/uninstall.sh
 	uninstallFunctions string
 
-	uninstallScript = podFunctions + mountFunctions + networkFunctions + trustFunctions + uninstallFunctions
+	uninstallScript = mountFunctions + networkFunctions + trustFunctions + uninstallFunctions
 )
 
 type uninstallArgs struct {
@@ -51,19 +50,12 @@ func planUninstall(ctx context.Context, h runner.Reader, a uninstallArgs) (runne
 	if strings.HasPrefix(n.Binary, "/usr/bin/") {
 		return runner.Plan{}, runner.Hint(fmt.Errorf("%s comes from a package", n.Binary), "remove the package, and run this again for the rest")
 	}
-	vars, err := n.vars(h)
-	if err != nil {
+	stateDir, dirErr := hostfs.StateDir(h)
+	footprint, footprintErr := n.observed.Footprint(h)
+	script, err := n.script(h, cluster.Script{Text: uninstallScript, Vars: hostfs.Vars{"state_dir": stateDir}}, footprint.Script)
+	if err := errors.Join(dirErr, footprintErr, err); err != nil {
 		return runner.Plan{}, err
 	}
-	if vars["state_dir"], err = hostfs.StateDir(h); err != nil {
-		return runner.Plan{}, err
-	}
-	footprint, err := n.observed.Footprint(h)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	maps.Copy(vars, footprint.Script.Vars)
-	script := cluster.Script{Text: uninstallScript + footprint.Script.Text, Vars: vars}
 	found, err := survey(ctx, h, script)
 	if err != nil {
 		return runner.Plan{}, err

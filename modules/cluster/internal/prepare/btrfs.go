@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/fstab"
 	"example.com/runner/modules/internal/hostfs"
@@ -67,13 +66,6 @@ func (a btrfsArgs) volumes() []volume {
 	return volumes
 }
 
-// btrfsHost is what btrfs_storage reads.
-type btrfsHost struct {
-	says  batch.Answers
-	files files
-	units map[string]units.State
-}
-
 // Told to keep no cache, blkid neither writes one nor answers from a stale one.
 const btrfsScript = `export BLKID_FILE=/dev/null
 device=$1; shift
@@ -106,31 +98,29 @@ for where; do
 done
 exit 0`
 
-func (a btrfsArgs) read(ctx context.Context, h runner.Reader) (btrfsHost, error) {
-	host := btrfsHost{batch.Answers{}, files{}, map[string]units.State{}}
-	var s survey
-	s.requireRoot()
-	s.files(host.files, fstabFile)
-	args, names := []string{a.Device}, []string{}
-	for _, v := range a.volumes() {
-		args, names = append(args, v.where), append(names, v.unit())
-		s.files(host.files, v.unitFile())
-		s.inspect(host.files, hostfs.Query{Path: v.where})
-	}
-	s.answers(host.says, btrfsScript, args...)
-	s.Units(host.units, names...)
-	return host, s.Run(ctx, h)
+type btrfsValues struct {
+	Device string `yaml:"device"`
+	UUID   string `yaml:"uuid"`
 }
 
 func planBtrfs(ctx context.Context, h runner.Reader, a btrfsArgs) (runner.Plan, error) {
-	host, err := a.read(ctx, h)
-	if err != nil {
+	host := newHost()
+	host.readFiles(fstabFile)
+	args, names := []string{a.Device}, []string{}
+	for _, v := range a.volumes() {
+		args, names = append(args, v.where), append(names, v.unit())
+		host.readFiles(v.unitFile())
+		host.inspect(hostfs.Query{Path: v.where})
+	}
+	host.ask(btrfsScript, args...)
+	host.Units(host.units, names...)
+	if err := host.Run(ctx, h); err != nil {
 		return runner.Plan{}, err
 	}
-	return a.decide(host).plan(h, map[string]string{"device": host.says.One("device"), "uuid": host.says.One("uuid")})
+	return a.decide(*host).plan(h, btrfsValues{host.says.One("device"), host.says.One("uuid")})
 }
 
-func (a btrfsArgs) decide(host btrfsHost) *draft {
+func (a btrfsArgs) decide(host host) *draft {
 	d := &draft{files: host.files}
 	device, uuid := host.says.One("device"), host.says.One("uuid")
 	if host.says.One("type") != "btrfs" || uuid == "" {
@@ -138,23 +128,22 @@ func (a btrfsArgs) decide(host btrfsHost) *draft {
 		if what == "" {
 			what = "what holds /var/lib (" + device + ")"
 		}
-		d.refuse("set btrfs_device to a device that you have formatted with mkfs.btrfs, or turn btrfs_storage off", "%s is not a Btrfs file system", what)
+		d.Refuse("set btrfs_device to a device that you have formatted with mkfs.btrfs, or turn btrfs_storage off", "%s is not a Btrfs file system", what)
 		return d
 	}
 	if host.says.One("tools") == "" {
-		d.refuse("install the package btrfs-progs", "the host has no btrfs command")
+		d.Refuse("install the package btrfs-progs", "the host has no btrfs command")
 	}
 	reload, last := false, &draft{}
 	for _, v := range a.volumes() {
 		mounted, err := host.admits(v, uuid)
-		if err != nil {
-			d.take(nil, err)
+		if d.Failed(err) {
 			continue
 		}
 		if !mounted {
-			d.do("create the subvolume "+v.name+" unless it exists", runner.Command{Script: subvolumeScript,
+			d.Do("create the subvolume "+v.name+" unless it exists", runner.Command{Script: subvolumeScript,
 				Args: []string{device, v.name, hostfs.Flag(strings.Contains(a.Options, "zstd"))}})
-			last.do("mount "+v.name+" on "+v.where, runner.Command{Script: mountScript, Args: []string{v.where, v.unit()}})
+			last.Do("mount "+v.name+" on "+v.where, runner.Command{Script: mountScript, Args: []string{v.where, v.unit()}})
 		}
 		changed, unit := d.own(v.unitFile(), a.unitLines(v, uuid)...), host.units[v.unit()]
 		reload = reload || changed || unit.NeedsReload
@@ -162,18 +151,18 @@ func (a btrfsArgs) decide(host btrfsHost) *draft {
 			d.warn("%s keeps its mount options until the next boot", v.where)
 		}
 		if !unit.Enabled() || !host.files.at(v.unitFile()).Exists() {
-			last.add(units.Enable(v.unit())) // after the mount, so that one which fails cannot spoil the next boot
+			last.Add(units.Enable(v.unit())) // after the mount, so that one which fails cannot spoil the next boot
 		}
 	}
 	if reload {
-		d.add(units.DaemonReload())
+		d.Add(units.DaemonReload())
 	}
-	d.add(last.changes...)
+	d.Add(last.Changes...)
 	return d
 }
 
 // admits reports whether the volume is mounted already, or why it must not be.
-func (host btrfsHost) admits(v volume, uuid string) (mounted bool, err error) {
+func (host host) admits(v volume, uuid string) (mounted bool, err error) {
 	if _, listed := fstab.At(host.files.at(fstabFile).Content, v.where); listed {
 		return false, runner.Hint(fmt.Errorf("%s already has an entry for %s", fstabFile, v.where), "remove the entry, or leave this path out of btrfs_subvolumes")
 	}

@@ -23,9 +23,9 @@ set -f
 # shellcheck disable=SC2046 # a line for each word
 printf 'booted-with %s\n' $(cat /proc/cmdline)`
 
-func surveyCgroup(s *survey, h *host) {
-	s.answers(h.says, cgroupScript)
-	s.files(h.files, cmdlineFiles...)
+func surveyCgroup(h *host) {
+	h.ask(cgroupScript)
+	h.readFiles(cmdlineFiles...)
 }
 
 // planMemoryCgroup reports whether the host must reboot to get the controller.
@@ -35,13 +35,13 @@ func planMemoryCgroup(d *draft, h host) (rebootNeeded bool) {
 	}
 	live := slices.IndexFunc(cmdlineFiles, func(path string) bool { return isCommandLine(h.files.at(path).Content) })
 	if live < 0 {
-		d.refuse("add "+enableMemory+" to the kernel's command line in the boot loader, and reboot",
+		d.Refuse("add "+enableMemory+" to the kernel's command line in the boot loader, and reboot",
 			"the memory cgroup is off, and the host has no cmdline.txt to turn it on in")
 		return false
 	}
 	path := cmdlineFiles[live]
 	if edited := d.edit(path, withMemoryCgroup); !edited && slices.Contains(h.says["booted-with"], enableMemory) {
-		d.refuse("use a kernel that has the memory controller", "the memory cgroup is off although the host booted with %s", enableMemory)
+		d.Refuse("use a kernel that has the memory controller", "the memory cgroup is off although the host booted with %s", enableMemory)
 		return false
 	}
 	d.warn("the memory cgroup is off until the host reboots")

@@ -16,21 +16,19 @@ const timesyncd = "systemd-timesyncd"
 
 var timeDaemons = []string{"chrony", "chronyd", timesyncd, "ntp", "ntpd", "ntpsec", "openntpd"}
 
-func (a prepareArgs) surveyClock(s *survey, h *host) {
-	if a.TimeSync {
-		s.answers(h.says, `if systemd-detect-virt --quiet --container; then echo 'container yes'
+func surveyClock(h *host) {
+	h.ask(`if systemd-detect-virt --quiet --container; then echo 'container yes'
 else printf 'synchronized %s\n' "$(timedatectl show --property=NTPSynchronized --value 2>/dev/null)"; fi`)
-	}
 }
 
-// clockUnsynchronized is false in a container, whose clock is the machine's.
-func (a prepareArgs) clockUnsynchronized(h host) bool {
-	return a.TimeSync && h.says.One("synchronized") != "yes" && h.says.One("container") == ""
+// synchronized holds in a container too, whose clock is the machine's.
+func (h host) synchronized() bool {
+	return h.says.One("synchronized") == "yes" || h.says.One("container") != ""
 }
 
 // planClock leaves a daemon that runs alone, as it may only be waiting for its first answer.
-func (a prepareArgs) planClock(d *draft, h host) {
-	if !a.clockUnsynchronized(h) {
+func planClock(d *draft, h host) {
+	if h.synchronized() {
 		return
 	}
 	for _, name := range timeDaemons {
@@ -43,7 +41,7 @@ func (a prepareArgs) planClock(d *draft, h host) {
 	if h.packages.Manager == packages.Apt {
 		chrony = "chrony"
 	}
-	d.add(runner.Change{Summary: "start chrony, or else " + timesyncd, Apply: func(ctx context.Context, w runner.Writer) error {
+	d.Add(runner.Change{Summary: "start chrony, or else " + timesyncd, Apply: func(ctx context.Context, w runner.Writer) error {
 		installed := false
 		var failures []string
 		for _, daemon := range [][2]string{{"chrony", chrony}, {timesyncd, timesyncd}} {

@@ -7,23 +7,18 @@ const (
 	dockerSocketFile = "/etc/tmpfiles.d/runner-docker-socket.conf"
 )
 
-func (a prepareArgs) surveyDockerSocket(s *survey, h *host) {
-	if a.DockerSocket {
-		s.files(h.files, dockerSocketFile)
-		s.inspect(h.files, hostfs.Query{Path: dockerSocket})
-	}
+func surveyDockerSocket(h *host) {
+	h.readFiles(dockerSocketFile)
+	h.inspect(hostfs.Query{Path: dockerSocket})
 }
 
 func (a prepareArgs) planDockerSocket(d *draft, h host) {
-	if !a.DockerSocket {
-		return
-	}
 	target := a.Distribution.Traits().RuntimeSocket
 	now := h.files.at(dockerSocket)
 	if ours := now.Kind == hostfs.Symlink && (now.Target == target || h.files.at(dockerSocketFile).Exists()); now.Exists() && !ours {
-		d.refuse("remove Docker or Podman's socket, or set prepare_docker_socket: false", "%s belongs to another program", dockerSocket)
+		d.Refuse("remove Docker or Podman's socket, or set prepare_docker_socket: false", "%s belongs to another program", dockerSocket)
 		return
 	}
 	d.own(dockerSocketFile, "L "+dockerSocket+" - - - - "+target)
-	d.take(hostfs.Link{Path: dockerSocket, Target: target}.Changes(now))
+	d.Take(hostfs.Link{Path: dockerSocket, Target: target}.Changes(now))
 }

@@ -135,12 +135,10 @@ while [ "$pid" -gt 1 ]; do
 done 2>/dev/null
 exit 0`
 
-func (a prepareArgs) surveyFirewall(s *survey, h *host) {
-	if a.Firewall != noFirewall {
-		s.answers(h.says, sshPortScript)
-		surveyUFW(s, h)
-		surveyFirewalld(s, h)
-	}
+func surveyFirewall(h *host) {
+	h.ask(sshPortScript)
+	h.ask(ufwScript)
+	h.readFiles(inputPolicyFile, podsPolicyFile)
 }
 
 func (a prepareArgs) readPolicy(ctx context.Context, h runner.Reader, found host) (policy, error) {
@@ -197,7 +195,7 @@ func (a prepareArgs) planFirewall(d *draft, h host, p policy) {
 		}
 	}
 	if active != noFirewall && active != kind {
-		d.refuse(fmt.Sprintf("set firewall: %s, or turn %s off", active, active), "%s is active, and would fight with %s", active, kind)
+		d.Refuse(fmt.Sprintf("set firewall: %s, or turn %s off", active, active), "%s is active, and would fight with %s", active, kind)
 		return
 	}
 	plan := planUFW
@@ -206,7 +204,7 @@ func (a prepareArgs) planFirewall(d *draft, h host, p policy) {
 	}
 	// A change that an earlier run left unconfirmed looks complete, but is about to be undone.
 	if job := plan(d, h, p); !job.settled || h.units[guardUnit].Running() {
-		d.add(job.change(a.FirewallUndoAfter))
+		d.Add(job.change(a.FirewallUndoAfter))
 	}
 }
 

@@ -18,8 +18,6 @@ const (
 	podsPolicyFile  = "/etc/firewalld/policies/runner-pods.xml"
 )
 
-func surveyFirewalld(s *survey, h *host) { s.files(h.files, inputPolicyFile, podsPolicyFile) }
-
 func policyXML(egress string, rules []string) string {
 	return "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<!-- " + marker + " -->\n<policy target=\"CONTINUE\" priority=\"-10\">\n" +
 		"  <ingress-zone name=\"ANY\"/>\n  <egress-zone name=\"" + egress + "\"/>\n  " + strings.Join(rules, "\n  ") + "\n</policy>\n"
@@ -66,7 +64,7 @@ func planFirewalld(d *draft, h host, p policy) firewallJob {
 	for i := range install {
 		install[i] = installStopped(install[i])
 	}
-	d.take(install, err)
+	d.Take(install, err)
 	unit, wanted := h.units[string(firewalld)], firewalldFiles(p)
 	job := firewallJob{kind: firewalld, settled: unit.Active() && unit.Enabled(), folder: "/etc/firewalld",
 		apply: `systemctl unmask --runtime firewalld

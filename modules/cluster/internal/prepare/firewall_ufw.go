@@ -12,12 +12,10 @@ import (
 // ufwMark tells our rules from the operator's, in the form that "ufw show added" prints.
 const ufwMark = " comment 'runner'"
 
-func surveyUFW(s *survey, h *host) {
-	s.answers(h.says, `command -v ufw >/dev/null || exit 0
+const ufwScript = `command -v ufw >/dev/null || exit 0
 export LC_ALL=C
 ufw show added && status=$(ufw status) || exit
-case $status in 'Status: active'*) echo 'ufw-active yes' ;; esac`)
-}
+case $status in 'Status: active'*) echo 'ufw-active yes' ;; esac`
 
 // ufwRules spells each rule as "ufw show added" does, so that the two can be compared.
 func ufwRules(p policy) []string {
@@ -61,7 +59,7 @@ func portList(all []ports.Port, protocol string) string {
 }
 
 func planUFW(d *draft, h host, p policy) firewallJob {
-	d.take(h.packages.Install(string(ufw))) // it comes turned off
+	d.Take(h.packages.Install(string(ufw))) // it comes turned off
 	wanted, active := ufwRules(p), h.says.One("ufw-active") != ""
 	var have, ours, commands []string
 	for _, line := range h.says["ufw"] {

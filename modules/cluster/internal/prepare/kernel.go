@@ -51,17 +51,17 @@ const advertisedScript = `ip -6 route show default 2>/dev/null | while read -r r
 	printf 'accept_ra %s %s\n' "$link" "$(cat "/proc/sys/net/ipv6/conf/$link/accept_ra")"
 done`
 
-func (a prepareArgs) surveyKernel(s *survey, h *host) {
+func (a prepareArgs) surveyKernel(h *host) {
 	modules, parameters := a.kernelModules(), slices.Sorted(maps.Keys(a.kernelParameters()))
-	s.files(h.files, modulesFile, sysctlFile)
-	batch.Ask(&s.Reads, &h.modules, kernel.ReadModules(modules...), func(result runner.Result) (map[string]kernel.ModuleState, error) {
+	h.readFiles(modulesFile, sysctlFile)
+	batch.Ask(&h.Reads, &h.modules, kernel.ReadModules(modules...), func(result runner.Result) (map[string]kernel.ModuleState, error) {
 		return kernel.ParseModules(result, modules...)
 	})
-	batch.Ask(&s.Reads, &h.parameters, kernel.ReadParameters(parameters...), func(result runner.Result) (map[string]kernel.Value, error) {
+	batch.Ask(&h.Reads, &h.parameters, kernel.ReadParameters(parameters...), func(result runner.Result) (map[string]kernel.Value, error) {
 		return kernel.ParseParameters(result, parameters...)
 	})
 	if a.routesIPv6() {
-		s.answers(h.says, advertisedScript)
+		h.ask(advertisedScript)
 	}
 }
 
@@ -69,7 +69,7 @@ func (a prepareArgs) planKernel(d *draft, h host) {
 	modulesToCome := false
 	for _, name := range a.kernelModules() {
 		if state := h.modules[name]; !state.Present() {
-			modulesToCome = d.take([]runner.Change{kernel.Load(name)}, state.Obstacle(name))
+			modulesToCome = d.Take([]runner.Change{kernel.Load(name)}, state.Obstacle(name))
 		}
 	}
 	d.own(modulesFile, a.kernelModules()...)
@@ -77,7 +77,7 @@ func (a prepareArgs) planKernel(d *draft, h host) {
 	var lines []string
 	set := func(name string, from, to kernel.Value) {
 		if lines = append(lines, name+" = "+string(to)); from != to {
-			d.add(kernel.Set(name, from, to))
+			d.Add(kernel.Set(name, from, to))
 		}
 	}
 	// A kernel that forwards ignores router advertisements, and so loses its default route, unless this is 2.
@@ -90,7 +90,7 @@ func (a prepareArgs) planKernel(d *draft, h host) {
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		now, exists := h.parameters[name]
 		if !exists && !modulesToCome {
-			d.refuse("check its name, and add the module that provides it to prepare_modules", "the kernel has no parameter %s", name)
+			d.Refuse("check its name, and add the module that provides it to prepare_modules", "the kernel has no parameter %s", name)
 		}
 		set(name, now, wanted[name])
 	}

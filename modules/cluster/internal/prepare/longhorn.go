@@ -13,14 +13,11 @@ const (
 	multipathd    = "multipathd"
 )
 
-var longhornUnits = []string{iscsid, multipathd}
-
-func (a prepareArgs) surveyLonghorn(s *survey, h *host) {
-	if a.Longhorn {
-		s.files(h.files, multipathFile)
-		s.answers(h.says, `data=$1; [ -d "$data" ] || data=/var/lib
+func surveyLonghorn(h *host) {
+	h.Units(h.units, iscsid, multipathd)
+	h.readFiles(multipathFile)
+	h.ask(`data=$1; [ -d "$data" ] || data=/var/lib
 printf 'longhorn-on %s\n' "$(stat -f -c %T "$data")"`, longhornData)
-	}
 }
 
 // RHEL's package leaves the initiator without a name.
@@ -32,22 +29,19 @@ systemctl start iscsid || { journalctl --no-pager -q -o cat -n 5 -u iscsid >&2; 
 
 // planLonghorn comes after planKernel, because iscsid must find iscsi_tcp loaded.
 func (a prepareArgs) planLonghorn(d *draft, h host) {
-	if !a.Longhorn {
-		return
-	}
 	if a.Btrfs || h.says.One("longhorn-on") == "btrfs" {
 		d.warn("%s is on Btrfs, and Longhorn lists only ext4 and XFS as supported", longhornData)
 	}
 	if h.packages.Manager == packages.Apt {
-		d.take(h.packages.Install("open-iscsi", "nfs-common", "cryptsetup", "dmsetup"))
+		d.Take(h.packages.Install("open-iscsi", "nfs-common", "cryptsetup", "dmsetup"))
 	} else {
-		d.take(h.packages.Install("iscsi-initiator-utils", "nfs-utils", "cryptsetup", "device-mapper"))
+		d.Take(h.packages.Install("iscsi-initiator-utils", "nfs-utils", "cryptsetup", "device-mapper"))
 	}
 	if !h.units[iscsid].Active() {
-		d.do("start "+iscsid, runner.Command{Script: startISCSIScript})
+		d.Do("start "+iscsid, runner.Command{Script: startISCSIScript})
 	}
 	if !h.units[iscsid].Enabled() {
-		d.add(units.Enable(iscsid))
+		d.Add(units.Enable(iscsid))
 	}
 	// This names only Longhorn's own devices. Blacklisting every sd* device would hide real SAN disks.
 	if d.own(multipathFile, "blacklist {", "\tdevice {", "\t\tvendor \"IET\"", "\t\tproduct \"VIRTUAL-DISK\"", "\t}", "}") && h.units[multipathd].Active() {

@@ -31,22 +31,17 @@ func (a prepareArgs) checkNames() error {
 	return nil
 }
 
-func (a prepareArgs) surveyNames(s *survey, h *host) {
-	if a.Hostname != "" || a.Domain != "" {
-		s.files(h.files, hostnameFile, hostsFile, cloudInitFile)
-		s.answers(h.says, `printf 'hostname %s\n' "$(uname -n)"; if [ -d /etc/cloud/cloud.cfg.d ]; then echo 'cloud-init yes'; fi`)
-	}
+func surveyNames(h *host) {
+	h.readFiles(hostnameFile, hostsFile, cloudInitFile)
+	h.ask(`printf 'hostname %s\n' "$(uname -n)"; if [ -d /etc/cloud/cloud.cfg.d ]; then echo 'cloud-init yes'; fi`)
 }
 
 func (a prepareArgs) planNames(d *draft, h host) {
-	if a.Hostname == "" && a.Domain == "" {
-		return
-	}
 	running := h.says.One("hostname")
 	name := running
 	if a.Hostname != "" {
 		if name = a.Hostname; !answersTo(running, name) && h.member() {
-			d.refuse("remove the node from the cluster first, or leave prepare_hostname unset for this host",
+			d.Refuse("remove the node from the cluster first, or leave prepare_hostname unset for this host",
 				"will not rename %s to %s: it is a cluster member, and might register again as a new node", running, name)
 			return
 		}
@@ -65,7 +60,7 @@ func (a prepareArgs) planNames(d *draft, h host) {
 	// Before the rename: a run that stops in between must still know the old name.
 	d.edit(hostsFile, func(old string) string { return hostsWith(old, name, a.Domain, running) })
 	if a.Hostname != "" && !answersTo(running, a.Hostname) {
-		d.do("rename the host to "+name, hostname.Rename(name))
+		d.Do("rename the host to "+name, hostname.Rename(name))
 	}
 }
 

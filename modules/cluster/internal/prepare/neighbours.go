@@ -12,9 +12,9 @@ const (
 
 var neighbourUnits = []string{networkManager, networkd, cloudSetup}
 
-func surveyNeighbours(s *survey, h *host) {
-	s.files(h.files, networkManagerFile, networkdFile)
-	s.answers(h.says, `if [ -e /sys/fs/selinux/enforce ]; then printf 'selinux %s\n' "$(cat /sys/fs/selinux/enforce)"; fi
+func surveyNeighbours(h *host) {
+	h.readFiles(networkManagerFile, networkdFile)
+	h.ask(`if [ -e /sys/fs/selinux/enforce ]; then printf 'selinux %s\n' "$(cat /sys/fs/selinux/enforce)"; fi
 if grep -qsx ENABLED=yes /etc/ufw/ufw.conf && command -v ufw >/dev/null; then echo 'ufw-enabled yes'; fi`)
 }
 
@@ -30,11 +30,11 @@ func (a prepareArgs) planNeighbours(d *draft, h host) {
 	}
 	traits := a.Distribution.Traits()
 	if h.units[cloudSetup].Enabled() && traits.ConflictsWithCloudSetup && !h.member() {
-		d.refuse("run systemctl disable nm-cloud-setup.service nm-cloud-setup.timer, and reboot",
+		d.Refuse("run systemctl disable nm-cloud-setup.service nm-cloud-setup.timer, and reboot",
 			"%s is enabled, and its routing rules would cut pods off", cloudSetup)
 	}
 	if selinux := h.says.One("selinux"); selinux != "" && (h.packages.Manager == packages.Dnf || h.packages.Manager == packages.Yum) {
-		d.take(h.packages.Install("container-selinux"))
+		d.Take(h.packages.Install("container-selinux"))
 		if selinux == "1" && traits.WantsPermissiveSELinux {
 			d.warn("SELinux is enforcing, and %s's instructions ask for permissive; runner leaves it as it is", a.Distribution)
 		}

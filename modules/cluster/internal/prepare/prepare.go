@@ -8,10 +8,8 @@ import (
 
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/modules/internal/packages"
-	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -45,56 +43,59 @@ func (a prepareArgs) podRanges() ([]netip.Prefix, error) {
 	return cluster.ParseRanges("cluster_cidr", a.PodRange(a.Distribution))
 }
 
-// host is all that node_prepare reads.
-type host struct {
-	says       batch.Answers
-	files      files
-	units      map[string]units.State
-	packages   packages.Database
-	modules    map[string]kernel.ModuleState
-	parameters map[string]kernel.Value
-	kubernetes cluster.Installations
-}
-
 // member reports whether the host is a node of a cluster already.
 func (h host) member() bool {
 	_, isNode := h.kubernetes.Node()
 	return isNode
 }
 
+// step is one part of the preparation: what it reads, and what it makes of that.
+type step struct {
+	wanted bool
+	survey func(*host)
+	plan   func(*draft, host)
+}
+
+// steps are those that the arguments ask for, in the order of their changes.
+func (a prepareArgs) steps() []step {
+	return slices.DeleteFunc([]step{
+		{a.Hostname != "" || a.Domain != "", surveyNames, a.planNames},
+		{a.Timezone != "", a.surveyTimezone, a.planTimezone},
+		{a.Locale != "", surveyLocale, a.planLocale},
+		{a.TimeSync, surveyClock, planClock},
+		{a.SwapOff, surveySwap, planSwap},
+		{true, a.surveyKernel, a.planKernel},
+		{true, surveyNeighbours, a.planNeighbours},
+		{a.Longhorn, surveyLonghorn, a.planLonghorn},
+		{a.DockerSocket, surveyDockerSocket, a.planDockerSocket},
+	}, func(s step) bool { return !s.wanted })
+}
+
 func (a prepareArgs) read(ctx context.Context, h runner.Reader) (host, error) {
-	found := host{says: batch.Answers{}, files: files{}, units: map[string]units.State{}}
-	var s survey
-	s.requireRoot()
-	names := slices.Concat(neighbourUnits, firewallUnits)
-	if a.Longhorn {
-		names = append(names, longhornUnits...)
+	found := newHost()
+	found.Units(found.units, slices.Concat(neighbourUnits, firewallUnits)...)
+	batch.Ask(&found.Reads, &found.kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
+	batch.Ask(&found.Reads, &found.packages, packages.List(), packages.Parse)
+	for _, s := range a.steps() {
+		s.survey(found)
 	}
-	s.Units(found.units, names...)
-	batch.Ask(&s.Reads, &found.kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
-	batch.Ask(&s.Reads, &found.packages, packages.List(), packages.Parse)
-	for _, want := range []func(*survey, *host){
-		a.surveyNames, a.surveyRegion, a.surveyClock, a.surveySwap, a.surveyKernel, surveyCgroup,
-		surveyNeighbours, a.surveyLonghorn, a.surveyDockerSocket, a.surveyFirewall,
-	} {
-		want(&s, &found)
+	surveyCgroup(found)
+	if a.Firewall != noFirewall {
+		surveyFirewall(found)
 	}
-	if err := s.Run(ctx, h); err != nil || !a.clockUnsynchronized(found) && len(found.says["swap"]) == 0 {
-		return found, err
+	if err := found.Run(ctx, h); err != nil || (!a.TimeSync || found.synchronized()) && len(found.says["swap"]) == 0 {
+		return *found, err
 	}
 	// systemd searches its folders for each unit that it lacks, so these wait until they matter.
-	var further survey
+	var further batch.Reads
 	further.Units(found.units, slices.Concat(timeDaemons, swapUnits)...)
-	return found, further.Run(ctx, h)
+	return *found, further.Run(ctx, h)
 }
 
 func (a prepareArgs) decide(found host) (d *draft, rebootNeeded bool) {
 	d = &draft{files: found.files}
-	for _, step := range []func(*draft, host){
-		a.planNames, a.planTimezone, a.planLocale, a.planClock, a.planSwap, a.planKernel,
-		a.planNeighbours, a.planLonghorn, a.planDockerSocket,
-	} {
-		step(d, found)
+	for _, s := range a.steps() {
+		s.plan(d, found)
 	}
 	return d, planMemoryCgroup(d, found)
 }
@@ -111,16 +112,12 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	d, rebootNeeded := a.decide(host)
-	// A package's source may need the CAs.
-	settings, err := egress.Read(ctx, h)
-	if d.take(nil, err); len(settings.Authorities) > 0 {
-		trust, err := settings.PlanTrust(ctx, h)
-		d.changes = append(trust, d.changes...)
-		d.take(nil, err)
-	}
+	later := d.Changes
+	d.Changes = nil
+	d.PlanTrust(ctx, h, false) // a package's source may need the CAs
+	d.Add(later...)
 	if a.Firewall != noFirewall {
-		policy, err := a.readPolicy(ctx, h, host)
-		if d.take(nil, err); err == nil {
+		if policy, err := a.readPolicy(ctx, h, host); !d.Failed(err) {
 			a.planFirewall(d, host, policy)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	argdecode "example.com/runner/internal/args"
+	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
@@ -24,7 +26,7 @@ func fixture(manager packages.Manager) host {
 		modules: map[string]kernel.ModuleState{"overlay": kernel.BuiltIn, "br_netfilter": kernel.Loaded, "iscsi_tcp": kernel.Loadable},
 	}
 	d, _ := prepareArgs{}.decide(h)
-	for _, change := range d.changes {
+	for _, change := range d.Changes {
 		h.put(change.Path, change.After)
 	}
 	return h
@@ -40,13 +42,13 @@ func (h host) start(unit string) {
 
 func (d *draft) String() string {
 	var lines []string
-	for _, change := range d.changes {
+	for _, change := range d.Changes {
 		lines = append(lines, change.Summary)
 	}
 	for _, warning := range d.warnings {
 		lines = append(lines, "warn: "+warning[:min(len(warning), 25)])
 	}
-	if err := errors.Join(d.refusals...); err != nil {
+	if err := d.Err; err != nil {
 		return "refuse: " + err.Error()[:25]
 	}
 	return strings.Join(lines, "; ")
@@ -184,9 +186,12 @@ func TestBadArguments(t *testing.T) {
 	if err := errors.Join(firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"80/tcp", "5:9/udp"}}}).Validate(), btrfs(nil).Validate()); err != nil {
 		t.Fatal(err)
 	}
+	if err := argdecode.Into(value.NewDict("distribution", "k8s"), &prepareArgs{}); err == nil || !strings.Contains(err.Error(), "k8s") {
+		t.Errorf("an unknown distribution gave %v", err)
+	}
 	for _, a := range []interface{ Validate() error }{
 		prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "a b"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Hostname: "n1\n"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Domain: "-x"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Timezone: "../../etc/shadow"}},
-		prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8; id"}}, prepareArgs{Distribution: "k8s"}, prepareArgs{PrepareSpec: cluster.PrepareSpec{DockerSocket: true}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Modules: []string{"-r"}}},
+		prepareArgs{PrepareSpec: cluster.PrepareSpec{Locale: "de_DE.UTF-8; id"}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{DockerSocket: true}}, prepareArgs{PrepareSpec: cluster.PrepareSpec{Modules: []string{"-r"}}},
 		firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"80"}}}), firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallPorts: []string{"70000/tcp"}}}),
 		firewall(firewallArgs{FirewallSpec: cluster.FirewallSpec{FirewallNodeSources: []string{"lan"}}}),
 		btrfs(map[string]string{"../x": "/x"}), btrfs(map[string]string{"a": "x"}), btrfs(map[string]string{"a": "/x", "b": "/x/y"}),
@@ -235,7 +240,7 @@ func TestBtrfsRefusals(t *testing.T) {
 	} {
 		h := host{says: batch.Answers{"device": {"/dev/a"}, "type": {"btrfs"}, "uuid": {"U"}, "tools": {"yes"}}, files: files{}}
 		tweak(h)
-		if err := errors.Join(a.decide(btrfsHost{says: h.says, files: h.files}).refusals...); err == nil || !strings.Contains(err.Error(), want) {
+		if err := a.decide(h).Err; err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

@@ -41,28 +41,19 @@ func (a prepareArgs) checkRegion() error {
 	return errors.Join(findings...)
 }
 
-func (a prepareArgs) surveyRegion(s *survey, h *host) {
-	if a.Timezone != "" {
-		s.inspect(h.files, hostfs.Query{Path: localtimeLink})
-		s.inspect(h.files, hostfs.Stat(zoneFolder+a.Timezone))
-		s.files(h.files, timezoneFile)
-	}
-	if a.Locale != "" {
-		s.files(h.files, supportedLocales, localeGenFile, debianLocaleFile, localeConfFile)
-		s.answers(h.says, `locale -a 2>/dev/null | while read -r name; do printf 'locale %s\n' "$name"; done`)
-	}
+func (a prepareArgs) surveyTimezone(h *host) {
+	h.inspect(hostfs.Query{Path: localtimeLink})
+	h.inspect(hostfs.Stat(zoneFolder + a.Timezone))
+	h.readFiles(timezoneFile)
 }
 
 func (a prepareArgs) planTimezone(d *draft, h host) {
-	if a.Timezone == "" {
-		return
-	}
 	if h.files.at(zoneFolder+a.Timezone).Kind != hostfs.Regular {
-		d.refuse("pick one from timedatectl list-timezones, and see that the package tzdata is installed", "the host knows no time zone %s", a.Timezone)
+		d.Refuse("pick one from timedatectl list-timezones, and see that the package tzdata is installed", "the host knows no time zone %s", a.Timezone)
 		return
 	}
 	if link := h.files.at(localtimeLink); !strings.HasSuffix(link.Target, zoneFolder+a.Timezone) {
-		d.take(hostfs.Link{Path: localtimeLink, Target: zoneFolder + a.Timezone, Force: true}.Changes(link))
+		d.Take(hostfs.Link{Path: localtimeLink, Target: zoneFolder + a.Timezone, Force: true}.Changes(link))
 	}
 	if h.files.at(timezoneFile).Exists() {
 		d.write(timezoneFile, a.Timezone+"\n")
@@ -78,24 +69,26 @@ func localeKey(name string) string {
 	return parts[1] + parts[2] + "." + strings.ToLower(strings.ReplaceAll(parts[3], "-", "")) + parts[4]
 }
 
+func surveyLocale(h *host) {
+	h.readFiles(supportedLocales, localeGenFile, debianLocaleFile, localeConfFile)
+	h.ask(`locale -a 2>/dev/null | while read -r name; do printf 'locale %s\n' "$name"; done`)
+}
+
 func (a prepareArgs) planLocale(d *draft, h host) {
-	if a.Locale == "" {
-		return
-	}
 	language, settings := localeShape.FindStringSubmatch(a.Locale)[1], localeConfFile
 	available := slices.ContainsFunc(h.says["locale"], func(name string) bool { return localeKey(name) == localeKey(a.Locale) })
 	switch builtIn := language == "C" || language == "POSIX"; {
 	case builtIn && !available:
-		d.refuse("use C.UTF-8, or a language's locale", "the host has no locale %s", a.Locale)
+		d.Refuse("use C.UTF-8, or a language's locale", "the host has no locale %s", a.Locale)
 	case builtIn:
 	case h.packages.Manager == packages.Apt && h.files.at(supportedLocales).Exists():
 		generateLocale(d, a.Locale, available)
 	case h.packages.Manager == packages.Apt:
-		d.take(h.packages.Install("locales"))
-		d.add(generateLocaleLater(a.Locale))
+		d.Take(h.packages.Install("locales"))
+		d.Add(generateLocaleLater(a.Locale))
 	case !available:
-		d.take(h.packages.Install("glibc-langpack-" + language))
-		d.do("look for the locale "+a.Locale, runner.Command{Args: []string{a.Locale},
+		d.Take(h.packages.Install("glibc-langpack-" + language))
+		d.Do("look for the locale "+a.Locale, runner.Command{Args: []string{a.Locale},
 			Script: `[ -z "$(LC_ALL=$1 locale 2>&1 >/dev/null)" ] || { printf 'the host has no locale %s\n' "$1" >&2; exit 1; }`})
 	}
 	if h.packages.Manager == packages.Apt {
@@ -108,7 +101,7 @@ func (a prepareArgs) planLocale(d *draft, h host) {
 func generateLocale(d *draft, locale string, available bool) {
 	entry := supportedEntry(d.files.at(supportedLocales).Content, locale)
 	if entry == "" {
-		d.refuse("pick one from "+supportedLocales, "the host knows no locale %s", locale)
+		d.Refuse("pick one from "+supportedLocales, "the host knows no locale %s", locale)
 		return
 	}
 	if d.edit(localeGenFile, func(old string) string { return withLocale(old, entry) }) || !available {
@@ -119,14 +112,14 @@ func generateLocale(d *draft, locale string, available bool) {
 // generateLocaleLater is for a host that gets the list of locales only with the package.
 func generateLocaleLater(locale string) runner.Change {
 	return steps.Later("generate the locale "+locale, func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
-		var s survey
-		d := &draft{files: files{}}
-		s.files(d.files, supportedLocales, localeGenFile)
-		if err := s.Run(ctx, h); err != nil {
+		found := newHost()
+		found.readFiles(supportedLocales, localeGenFile)
+		if err := found.Run(ctx, h); err != nil {
 			return nil, err
 		}
+		d := &draft{files: found.files}
 		generateLocale(d, locale, false)
-		return d.changes, errors.Join(d.refusals...)
+		return d.Changes, d.Err
 	})
 }
 

@@ -22,16 +22,13 @@ type residueValues struct {
 }
 
 func planResidueCheck(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
-	var s survey
-	var kubernetes cluster.Installations
-	traces := batch.Answers{}
-	s.requireRoot()
-	s.answers(traces, residueScript)
-	batch.Ask(&s.Reads, &kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
-	if err := s.Run(ctx, h); err != nil {
+	host := newHost()
+	host.ask(residueScript)
+	batch.Ask(&host.Reads, &host.kubernetes, cluster.DetectCommand(), cluster.ParseDetected)
+	if err := host.Run(ctx, h); err != nil {
 		return runner.Plan{}, err
 	}
-	return runner.Plan{Values: residueValues{traces["found"]}}, judgeResidue(traces["found"], kubernetes)
+	return runner.Plan{Values: residueValues{host.says["found"]}}, judgeResidue(host.says["found"], host.kubernetes)
 }
 
 func judgeResidue(found []string, kubernetes cluster.Installations) error {

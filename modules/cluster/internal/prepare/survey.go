@@ -5,39 +5,54 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/batch"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/kernel"
+	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
-// survey gathers reads, so that they share one round trip.
-type survey struct{ batch.Reads }
+// host is what a module has read of it. Its methods gather reads, which then share one round trip.
+type host struct {
+	batch.Reads
+	says       batch.Answers
+	files      files
+	units      map[string]units.State
+	packages   packages.Database
+	modules    map[string]kernel.ModuleState
+	parameters map[string]kernel.Value
+	kubernetes cluster.Installations
+}
 
-// requireRoot comes first, because without root much that exists looks absent.
-func (s *survey) requireRoot() {
-	s.Add(runner.Command{Args: []string{"id", "-u"}}, func(result runner.Result) error {
+// newHost asks for root first, because without root much that exists looks absent.
+func newHost() *host {
+	h := &host{says: batch.Answers{}, files: files{}, units: map[string]units.State{}}
+	h.Add(runner.Command{Args: []string{"id", "-u"}}, func(result runner.Result) error {
 		if strings.TrimSpace(result.Stdout) != "0" {
 			return runner.Hint(errors.New("this module needs root"), "set become: true")
 		}
 		return nil
 	})
+	return h
 }
 
-// answers runs a script that prints lines of a key, a space and a value.
-func (s *survey) answers(into batch.Answers, script string, args ...string) {
-	s.Answers(into, runner.Command{Script: script, Args: args})
+// ask runs a script that prints lines of a key, a space and a value.
+func (h *host) ask(script string, args ...string) {
+	h.Answers(h.says, runner.Command{Script: script, Args: args})
 }
 
-func (s *survey) inspect(into files, query hostfs.Query) {
-	s.Add(query.Command(), func(result runner.Result) (err error) {
-		into[query.Path], err = query.Parse(result)
+func (h *host) inspect(query hostfs.Query) {
+	h.Add(query.Command(), func(result runner.Result) (err error) {
+		h.files[query.Path], err = query.Parse(result)
 		return err
 	})
 }
 
-// files reads the files, following links.
-func (s *survey) files(into files, paths ...string) {
+// readFiles follows links.
+func (h *host) readFiles(paths ...string) {
 	for _, path := range paths {
-		s.inspect(into, hostfs.ReadToEdit(path))
+		h.inspect(hostfs.ReadToEdit(path))
 	}
 }
 

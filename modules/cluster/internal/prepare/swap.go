@@ -23,18 +23,13 @@ while read -r key amount _; do
 	if [ "$key" = MemAvailable: ]; then echo "memory-available $amount"; break; fi
 done </proc/meminfo`
 
-func (a prepareArgs) surveySwap(s *survey, h *host) {
-	if a.SwapOff {
-		s.files(h.files, fstabFile)
-		s.answers(h.says, swapScript)
-	}
+func surveySwap(h *host) {
+	h.readFiles(fstabFile)
+	h.ask(swapScript)
 }
 
 // planSwap turns swap off last: while it is on, a run that was cut short still sees what to do.
-func (a prepareArgs) planSwap(d *draft, h host) {
-	if !a.SwapOff {
-		return
-	}
+func planSwap(d *draft, h host) {
 	if h.files.at(fstabFile).Exists() {
 		d.edit(fstabFile, withoutSwap)
 	}
@@ -42,7 +37,7 @@ func (a prepareArgs) planSwap(d *draft, h host) {
 		return
 	}
 	if used, available := sumKiB(h.says["swap-used"]), sumKiB(h.says["memory-available"]); used > available {
-		d.refuse("free some memory, or set prepare_swap_off: false",
+		d.Refuse("free some memory, or set prepare_swap_off: false",
 			"%d MiB are in swap and only %d MiB of memory are available, so turning swap off would kill processes", used/1024, available/1024)
 	}
 	for _, name := range swapUnits[1:] {
@@ -54,7 +49,7 @@ func (a prepareArgs) planSwap(d *draft, h host) {
 	if !h.units[swapTarget].Masked() {
 		d.run("mask "+swapTarget, "systemctl", "mask", swapTarget)
 	}
-	d.do("turn swap off", runner.Command{Script: `swapoff -a || exit
+	d.Do("turn swap off", runner.Command{Script: `swapoff -a || exit
 if left=$(grep -v '^Filename' /proc/swaps); then printf 'swap is still on: %s\n' "$left" >&2; exit 1; fi`})
 }
 

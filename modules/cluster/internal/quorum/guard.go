@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
@@ -19,9 +20,8 @@ const (
 	// defaultPatience outlasts an election, which k3s and RKE2 start after 5 to 10 seconds.
 	defaultPatience = 20 * time.Second
 	// startPatiences is how many times as long a member gets whose unit is starting.
-	startPatiences  = 9
-	defaultRecovery = 10 * time.Minute
-	overrideHint    = "--allow-quorum-loss goes on regardless"
+	startPatiences = 9
+	overrideHint   = "--allow-quorum-loss goes on regardless"
 )
 
 // Guard lets one server of a cluster be disrupted at a time, and only if etcd can spare it.
@@ -180,7 +180,6 @@ func (g Guard) blind(h runner.Reader, err error) error {
 }
 
 func recoveryTime(h runner.Reader) (time.Duration, error) {
-	timeout := defaultRecovery
-	_, err := h.Var("server_recovery_timeout", &timeout)
-	return timeout, err
+	spec, err := cluster.SpecOf(h, "server_recovery_timeout")
+	return spec.Rollout.RecoveryTimeout, err
 }

@@ -2,6 +2,7 @@
 package filedump
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/internal/hostcmd"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -24,11 +26,8 @@ const Functions = hostcmd.NeedRoot + `dump() {
 exists() { if [ -e "$2" ]; then printf '%s\0%s\0\0' "$1" "$2"; fi; }
 `
 
-// File is one that a script printed. Kind is the script's label for it.
-type File struct{ Kind, Path, Content string }
-
-// Files are in the script's order.
-type Files []File
+// Files are what a script printed, in its order, by its label for them.
+type Files map[string][]units.File
 
 // Read runs a script that begins with Functions.
 func Read(ctx context.Context, h runner.Reader, script string, args ...string) (Files, error) {
@@ -40,37 +39,25 @@ func Read(ctx context.Context, h runner.Reader, script string, args ...string) (
 }
 
 // Parse is Read for a script that ran in a batch.
-func Parse(result runner.Result) (files Files, err error) {
-	if err := runner.ExitError(runner.Command{Script: Functions}, result); err != nil {
-		return nil, err
-	}
+func Parse(result runner.Result) (Files, error) {
+	files := Files{}
 	for fields := range slices.Chunk(strings.Split(result.Stdout, "\x00"), 3) {
 		if len(fields) == 3 {
-			files = append(files, File{fields[0], fields[1], fields[2]})
+			files[fields[0]] = append(files[fields[0]], units.File{Path: fields[1], Content: fields[2]})
 		}
 	}
-	return files, nil
-}
-
-// Of lists the files of one kind.
-func (all Files) Of(kind string) Files {
-	return slices.DeleteFunc(slices.Clone(all), func(f File) bool { return f.Kind != kind })
+	return files, runner.ExitError(runner.Command{Script: Functions}, result)
 }
 
 // Has reports whether there is a file of the kind.
-func (all Files) Has(kind string) bool { return len(all.Of(kind)) > 0 }
+func (all Files) Has(kind string) bool { return len(all[kind]) > 0 }
 
 // Text is the content of the first file of the kind, or "".
-func (all Files) Text(kind string) string {
-	if found := all.Of(kind); len(found) > 0 {
-		return found[0].Content
-	}
-	return ""
-}
+func (all Files) Text(kind string) string { return cmp.Or(all[kind]...).Content }
 
 // CheckText refuses files that a crash has filled with NULs.
-func (all Files) CheckText() error {
-	for _, f := range all {
+func CheckText(files []units.File) error {
+	for _, f := range files {
 		if strings.Contains(f.Content, "\x01") {
 			return runner.Hint(fmt.Errorf("%s should be text, and holds a NUL byte", f.Path), "restore or remove that file")
 		}

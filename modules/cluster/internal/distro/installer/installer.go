@@ -14,25 +14,47 @@ import (
 	"example.com/runner/runner"
 )
 
-// Changes are a plan in the making.
-type Changes []runner.Change
+// Draft is a plan in the making. It keeps the planners' errors, so that all refusals are reported together.
+type Draft struct {
+	Changes []runner.Change
+	Err     error
+}
 
 // Add appends changes.
-func (c *Changes) Add(changes ...runner.Change) { *c = append(*c, changes...) }
+func (d *Draft) Add(changes ...runner.Change) { d.Changes = append(d.Changes, changes...) }
 
-// Take appends what a planner returned, and passes its error on.
-func (c *Changes) Take(changes []runner.Change, err error) error {
-	c.Add(changes...)
-	return err
+// Do adds a change that is one command.
+func (d *Draft) Do(summary string, command runner.Command) {
+	d.Add(runner.Change{Summary: summary, Apply: func(ctx context.Context, h runner.Writer) error { return h.Do(ctx, command) }})
+}
+
+// Take adds what a planner returned, and reports whether that was any change.
+func (d *Draft) Take(changes []runner.Change, err error) bool {
+	d.Add(changes...)
+	d.Failed(err)
+	return len(changes) > 0
+}
+
+// Failed keeps an error, and reports whether there was one. Those that follow a lost connection add nothing.
+func (d *Draft) Failed(err error) bool {
+	if err != nil && !errors.Is(d.Err, runner.ErrUnreachable) {
+		d.Err = errors.Join(d.Err, err)
+	}
+	return err != nil
+}
+
+// Refuse keeps a refusal with its remedy.
+func (d *Draft) Refuse(remedy, format string, args ...any) {
+	d.Failed(runner.Hint(fmt.Errorf(format, args...), "%s", remedy))
 }
 
 // PlanTrust reads the proxy settings, and plans their CAs. It asks the host only if that has, or has had, any of ours.
-func (c *Changes) PlanTrust(ctx context.Context, h runner.Reader, had bool) (egress.Settings, error) {
+func (d *Draft) PlanTrust(ctx context.Context, h runner.Reader, had bool) egress.Settings {
 	settings, err := egress.Read(ctx, h)
-	if err != nil || len(settings.Authorities) == 0 && !had {
-		return settings, err
+	if !d.Failed(err) && (len(settings.Authorities) > 0 || had) {
+		d.Take(settings.PlanTrust(ctx, h))
 	}
-	return settings, c.Take(settings.PlanTrust(ctx, h))
+	return settings
 }
 
 // FeatureGates is the value of the flag feature-gates.

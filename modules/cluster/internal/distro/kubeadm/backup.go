@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"strings"
 	"time"
 
 	"example.com/runner/modules/cluster/internal/backup"
@@ -56,20 +55,12 @@ func (m observed) DescribeBackup(manifest *backup.Manifest) ([]cluster.BackupFil
 
 // CheckBackup implements cluster.Node.
 func (observed) CheckBackup(ctx context.Context, h runner.Writer, archive backup.Archive, snapshot string) error {
-	archived, err := parseRecord(archive.Files[recordEntry])
-	if err != nil {
-		return err
-	}
-	if _, err := archived.nextEtcdFolders(h.Reader); err != nil {
+	if _, err := readRestorer(h.Reader, cluster.RestoreRequest{Archive: archive}); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	tool, err := findEtcdTool(ctx, h, archive.EtcdImage)
-	if err != nil || strings.HasSuffix(snapshot, ".zip") {
-		return err
-	}
-	return tool.checkSnapshot(ctx, h, snapshot)
+	return checkSnapshot(ctx, h, archive.EtcdImage, snapshot)
 }
 
 // CheckArchive implements cluster.Distribution.

@@ -22,7 +22,11 @@ trap 'exit 1' HUP INT TERM PIPE
 umask 022
 "$@" --config "$config"`
 
-func (n *node) runKubeadm(ctx context.Context, h runner.Writer, config string, args ...string) error {
+func (n *node) runKubeadm(ctx context.Context, h runner.Writer, documents []object, args ...string) error {
+	config, err := render(documents...)
+	if err != nil {
+		return err
+	}
 	return runScript(ctx, h, kubeadmScript, config, n.args.Timeout, args)
 }
 

@@ -3,13 +3,13 @@ package kubeadm
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -58,18 +58,18 @@ func (n *node) planContainerdConfig(ctx context.Context, h runner.Reader, keepsB
 	if err != nil {
 		return nil, err
 	}
-	major := n.componentVersion("containerd").Major
+	version := n.componentVersion("containerd")
 	if keepsBinary {
 		printed, err := h.Output(ctx, binDir+"/containerd", "--version")
 		if err == nil {
-			major, err = containerdMajor(printed)
+			version, err = versions.Find(printed)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	schema := 2
-	if n.args.ContainerdSource != fromPackage && major >= 2 {
+	if n.args.ContainerdSource != fromPackage && version.Major >= 2 {
 		schema = 3
 	}
 	text, err := containerdConfig(schema, pauseImage, n.args.NVIDIARuntime, n.args.ContainerdConfig)
@@ -103,16 +103,6 @@ func hideCredentials(table object) {
 			hideCredentials(inner)
 		}
 	}
-}
-
-// containerdMajor reads "containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7".
-func containerdMajor(printed string) (major int, err error) {
-	if words := strings.Fields(printed); len(words) > 2 {
-		if _, err := fmt.Sscanf(strings.TrimPrefix(words[2], "v"), "%d.", &major); err == nil {
-			return major, nil
-		}
-	}
-	return 0, fmt.Errorf("containerd --version printed %q", printed)
 }
 
 // containerd runs on when its CRI plugin rejects the configuration, so that is asked for too.

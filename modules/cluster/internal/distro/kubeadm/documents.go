@@ -77,8 +77,8 @@ func componentDocument(apiVersion, kind string, gates map[string]bool, overrides
 }
 
 // kubeletDocument is this node's own drop-in, which the kubelet lays over the cluster's configuration.
-func (n *node) kubeletDocument() (string, error) {
-	return render(componentDocument("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.args.FeatureGates, plain(n.args.KubeletConfig)))
+func (n *node) kubeletDocument() object {
+	return componentDocument("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.args.FeatureGates, plain(n.args.KubeletConfig))
 }
 
 func (n *node) isServer() bool { return n.args.Role == cluster.Server }
@@ -129,24 +129,25 @@ func (n *node) clusterOverrides() object {
 }
 
 // initDocuments has a token only if one is given; kubeadm would otherwise make one that lasts a day.
-func (n *node) initDocuments(token *joinToken) (string, error) {
+func (n *node) initDocuments(token *joinToken) []object {
 	init := merge(n.nodeDocument("InitConfiguration"), n.localAPIEndpoint())
 	if token != nil {
 		init["bootstrapTokens"] = []any{object{"token": token.String(), "description": token.description, "ttl": token.life.String()}}
 	}
 	s := n.want.Cluster
-	return render(init, n.clusterDocument(),
-		componentDocument("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", s.FeatureGates, merge(s.KubeProxyConfig, n.proxyOverrides())))
+	fields, _ := proxyFields(n.args.KubeProxyArgs) // Validate has checked them
+	return []object{init, n.clusterDocument(),
+		componentDocument("kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration", s.FeatureGates, withFields(s.KubeProxyConfig, fields))}
 }
 
-func (n *node) joinDocument(token *joinToken, caHash string) (string, error) {
+func (n *node) joinDocument(token *joinToken, caHash string) object {
 	join := n.nodeDocument("JoinConfiguration")
 	join["discovery"] = object{"bootstrapToken": object{
 		"apiServerEndpoint": n.want.Cluster.Endpoint, "token": token.String(), "caCertHashes": []string{caHash}}}
 	if n.isServer() {
 		join["controlPlane"] = n.localAPIEndpoint()
 	}
-	return render(join)
+	return join
 }
 
 var pauseImagePattern = regexp.MustCompile(`(?m)^\S+/pause:\S+$`)
@@ -154,17 +155,13 @@ var pauseImagePattern = regexp.MustCompile(`(?m)^\S+/pause:\S+$`)
 // askKubeadm has kubeadm judge the settings, and name the pause image. Unlike init and the
 // kubelet, its validate does not pass over an unknown field.
 func (n *node) askKubeadm(ctx context.Context, h runner.Reader) (pauseImage string, err error) {
-	documents, err := n.initDocuments(nil)
-	if err != nil {
-		return "", err
-	}
-	dropIn, err := n.kubeletDocument()
+	documents, err := render(append(n.initDocuments(nil), n.kubeletDocument())...)
 	if err != nil {
 		return "", err
 	}
 	command := func(args ...string) runner.Command {
 		return runner.Command{Script: `cat | "$@" --config /dev/stdin`, Args: append([]string{binDir + "/kubeadm", "config"}, args...),
-			Stdin: strings.NewReader(documents + "---\n" + dropIn)}
+			Stdin: strings.NewReader(documents)}
 	}
 	results, err := h.ReadAll(ctx, command("validate"), command("images", "list"))
 	if err != nil {

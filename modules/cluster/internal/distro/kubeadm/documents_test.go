@@ -54,12 +54,10 @@ func TestKubeadmAcceptsTheDocuments(t *testing.T) {
 			n.version, _ = versions.Parse(release)
 			wantError(t, n.chooseSettings(), "")
 			token := &joinToken{id: "abcdef", secret: "0123456789abcdef", life: time.Minute}
-			init, err := n.initDocuments(token)
-			wantError(t, err, "")
-			join, err := n.joinDocument(token, "sha256:"+strings.Repeat("0", 64))
+			config, err := render(append(n.initDocuments(token), n.joinDocument(token, "sha256:"+strings.Repeat("0", 64)))...)
 			wantError(t, err, "")
 			file := filepath.Join(t.TempDir(), "config.yaml")
-			wantError(t, os.WriteFile(file, []byte(init+"---\n"+join), 0o600), "")
+			wantError(t, os.WriteFile(file, []byte(config), 0o600), "")
 			read, err := exec.Command(kubeadm, "config", "migrate", "--old-config", file).CombinedOutput()
 			if err != nil {
 				t.Fatalf("%v: %s", err, read)
@@ -112,8 +110,8 @@ func TestContainerdConfig(t *testing.T) {
 		"containerd github.com/containerd/containerd/v2 v2.1.4 75cb2b7":          2,
 		"containerd github.com/containerd/containerd 1.6.20~ds1 1.6.20~ds1-1+b1": 1,
 	} {
-		if got, err := containerdMajor(printed); got != want {
-			t.Errorf("%s: got %d, %v", printed, got, err)
+		if got, err := versions.Find(printed); got.Major != want {
+			t.Errorf("%s: got %s, %v", printed, got, err)
 		}
 	}
 }

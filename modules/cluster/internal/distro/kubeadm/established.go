@@ -16,12 +16,8 @@ import (
 )
 
 // planEstablished plans a node that has joined. Only services that are down are started unasked.
-func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, values *installValues) (runner.Plan, error) {
-	plan := runner.Plan{Changes: s.changes}
-	archives, err := n.args.archives(ctx, h)
-	if err != nil {
-		return plan, err
-	}
+func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, archives []archive, values *installValues) (runner.Plan, error) {
+	plan := runner.Plan{Changes: s.Changes}
 	reconfiguration, due, err := n.planReconfiguration(ctx, h)
 	if err != nil {
 		return plan, err
@@ -77,7 +73,7 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 		plan.Add(reconfiguration...)
 	default:
 		// For the same reason it comes before any restart, which waits for the API.
-		plan.Changes = slices.Insert(plan.Changes, len(s.changes), reconfiguration...)
+		plan.Changes = slices.Insert(plan.Changes, len(s.Changes), reconfiguration...)
 	}
 	changes, err := n.planInCluster(ctx, h, someDown)
 	plan.Add(changes...)

@@ -113,12 +113,9 @@ func (s settings) etcdFolders(etcdArgs controlplane.Flags) etcdFolders {
 
 // nextEtcdFolders are where kubeadm would start etcd: it writes the static pod anew, from the record and etcd_args.
 func (r record) nextEtcdFolders(h runner.Reader) (etcdFolders, error) {
-	var flags controlplane.Flags
-	if _, err := h.Var("etcd_args", &flags); err != nil {
-		return etcdFolders{}, err
-	}
-	folders := r.Cluster.etcdFolders(flags)
-	return folders, folders.check()
+	spec, err := cluster.SpecOf(h, "etcd_args")
+	folders := r.Cluster.etcdFolders(spec.ControlPlane.EtcdArgs)
+	return folders, cmp.Or(err, folders.check())
 }
 
 func (f etcdFolders) check() error {

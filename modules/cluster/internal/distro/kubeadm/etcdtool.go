@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/egress"
@@ -62,9 +63,13 @@ func findEtcdTool(ctx context.Context, h runner.Writer, image string) (etcdTool,
 	return tool, nil
 }
 
-// checkSnapshot has the tool read every key of a snapshot on the host.
-func (t etcdTool) checkSnapshot(ctx context.Context, h runner.Writer, file string) error {
-	return h.Do(ctx, t.command([]string{path.Dir(file)}, "snapshot", "status", file))
+// checkSnapshot finds the tool, and has it read every key of a snapshot on the host, unless that is zipped.
+func checkSnapshot(ctx context.Context, h runner.Writer, image, file string) error {
+	tool, err := findEtcdTool(ctx, h, image)
+	if err != nil || strings.HasSuffix(file, ".zip") {
+		return err
+	}
+	return h.Do(ctx, tool.command([]string{path.Dir(file)}, "snapshot", "status", file))
 }
 
 func toolOfImage(ctx context.Context, h runner.Writer, image string) (etcdTool, error) {
@@ -110,23 +115,17 @@ func haveImage(ctx context.Context, h runner.Writer, image string) (string, erro
 
 // toolOfRelease keeps etcdutl on the server, so that only the first backup downloads it.
 func toolOfRelease(ctx context.Context, h runner.Writer, image string) (etcdTool, error) {
-	source := artifact.Args{ArtifactDownload: "controller"}
-	_, sourceErr := h.Var("artifact_source", &source.ArtifactSource)
-	_, downloadErr := h.Var("artifact_download", &source.ArtifactDownload)
+	spec, specErr := cluster.SpecOf(h.Reader, "artifact_source", "artifact_download")
 	folder, folderErr := backup.StagingDir(h.Reader)
-	machine, err := h.Output(ctx, "uname", "-m")
-	if err := errors.Join(sourceErr, downloadErr, folderErr, err); err != nil {
-		return etcdTool{}, err
-	}
-	architecture, err := artifact.Architecture(machine)
-	if err != nil {
+	architecture, err := artifact.HostArchitecture(ctx, h.Reader)
+	if err := errors.Join(specErr, folderErr, err); err != nil {
 		return etcdTool{}, err
 	}
 	release, known := etcd.ReleaseOf(image, architecture)
 	if !known {
 		return etcdTool{}, errors.New("its tag names no release of etcd")
 	}
-	changes, err := source.Tarball(ctx, h.Reader, release.File, artifact.Unpack{Into: folder, From: release.Folder, Only: []string{"etcdutl"}})
+	changes, err := spec.Artifacts.Tarball(ctx, h.Reader, release.File, artifact.Unpack{Into: folder, From: release.Folder, Only: []string{"etcdutl"}})
 	if err == nil {
 		err = steps.Apply(ctx, h, changes...)
 	}

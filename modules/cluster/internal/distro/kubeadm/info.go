@@ -10,7 +10,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -38,7 +38,7 @@ func (m observed) Info() cluster.Info {
 		info.FixedEndpoint, _ = cluster.ParseEndpoint(m.record.Cluster.Endpoint) // it was checked before it was recorded
 	}
 	// The kubelet's own file comes last, and wins.
-	for _, file := range m.files.Of("kubeconfig") {
+	for _, file := range m.files["kubeconfig"] {
 		info.Defect = cmp.Or(info.Defect, m.addKubeconfig(&info, file))
 	}
 	return info
@@ -48,7 +48,7 @@ func credentials(ca, client string) cluster.Credentials {
 	return cluster.Credentials{CA: pkiDir + "/" + ca, Certificate: pkiDir + "/" + client + ".crt", Key: pkiDir + "/" + client + ".key"}
 }
 
-func (m observed) addKubeconfig(info *cluster.Info, file filedump.File) error {
+func (m observed) addKubeconfig(info *cluster.Info, file units.File) error {
 	if strings.TrimSpace(file.Content) == "" {
 		return nil
 	}

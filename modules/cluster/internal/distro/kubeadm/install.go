@@ -55,8 +55,11 @@ type node struct {
 }
 
 func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
-	if a.Only == "images" {
-		return planImagesAlone(ctx, h, a)
+	archives, err := a.archives(ctx, h)
+	if err != nil {
+		return runner.Plan{}, err
+	} else if a.Only == "images" {
+		return planImagesAlone(ctx, h, archives)
 	}
 	n, err := examine(ctx, h, a)
 	if err != nil {
@@ -70,9 +73,9 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 	var plan runner.Plan
 	if n.have.established() {
 		values.PreviousVersion = cmp.Or(n.have.version, n.version).String()
-		plan, err = n.planEstablished(ctx, h, software, values)
+		plan, err = n.planEstablished(ctx, h, software, archives, values)
 	} else {
-		plan, err = n.planNewcomer(ctx, h, software)
+		plan, err = n.planNewcomer(ctx, h, software, archives)
 	}
 	if err != nil {
 		return runner.Plan{}, err
@@ -118,7 +121,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 		n.schedulable = *a.Schedulable
 	}
 	n.schedulable = n.schedulable && !slices.ContainsFunc(a.NodeTaints, keepsPodsOff)
-	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h), n.chooseOptions(ctx, h))
+	return n, errors.Join(n.chooseSettings(), n.chooseVersion(ctx, h, servers), n.checkNetwork(ctx, h), n.chooseOptions(h))
 }
 
 func (n *node) bootstraps() bool { return n.origin.first == n.have.host }

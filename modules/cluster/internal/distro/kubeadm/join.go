@@ -72,11 +72,8 @@ func (n *node) join(ctx context.Context, h runner.Writer) error {
 		turn.Lock()
 		defer turn.Unlock()
 	}
-	api, err := n.awaitAPI(ctx, h.Reader)
+	api, err := n.publishOptions(ctx, h.Reader)
 	if err != nil {
-		return err
-	}
-	if err := n.publishOptions(ctx, api); err != nil {
 		return err
 	}
 	token := n.newToken(h.Reader)
@@ -94,20 +91,9 @@ func (n *node) joinWith(ctx context.Context, h runner.Writer, token *joinToken) 
 	if ca == nil {
 		return fmt.Errorf("%s: %s/ca.crt holds no certificate", n.origin.source.host, pkiDir)
 	}
-	config, err := n.joinDocument(token, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))
-	if err != nil {
-		return err
-	}
+	config := []object{n.joinDocument(token, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))}
 	failed := func(err error) error { return fmt.Errorf("join the cluster at %s: %w", n.want.Cluster.Endpoint, err) }
-	err = n.begin(ctx, h, func() error {
-		if n.isServer() {
-			if err := n.copySharedKeys(ctx, h); err != nil {
-				return err
-			}
-		}
-		return n.preflight(ctx, h, config, "join")
-	})
-	if err != nil {
+	if err := n.begin(ctx, h, "join", config); err != nil {
 		return failed(err)
 	}
 	skipped, err := n.resumeKubelet(ctx, h)

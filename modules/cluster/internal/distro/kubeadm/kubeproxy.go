@@ -88,11 +88,6 @@ func withFields(document, fields object) object {
 	return document
 }
 
-func (n *node) proxyOverrides() object {
-	fields, _ := proxyFields(n.args.KubeProxyArgs) // Validate has checked them
-	return withFields(nil, fields)
-}
-
 // proxyRecord is a ConfigMap that lists the fields which flags have set, to put them back when a
 // flag goes. kubeadm's upgrade would drop such a note from kube-proxy's own ConfigMap.
 const (

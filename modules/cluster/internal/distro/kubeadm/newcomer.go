@@ -15,12 +15,7 @@ import (
 )
 
 // planNewcomer plans a host that is not yet a node, or whose init or join was interrupted.
-func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (runner.Plan, error) {
-	var plan runner.Plan
-	archives, err := n.args.archives(ctx, h)
-	if err != nil {
-		return plan, err
-	}
+func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software, archives []archive) (plan runner.Plan, err error) {
 	enter := runner.Change{Summary: "bootstrap the cluster at " + n.want.Cluster.Endpoint, Apply: n.bootstrap}
 	switch {
 	case n.bootstraps():
@@ -42,7 +37,7 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software) (
 	if n.have.interrupted() {
 		enter.Summary = "finish the interrupted attempt to " + enter.Summary
 	}
-	plan.Add(s.changes...)
+	plan.Add(s.Changes...)
 	plan.Add(runner.Change{Summary: "start containerd", Apply: n.startContainerd})
 	if len(archives) > 0 {
 		plan.Add(loadImagesLater(archives))
@@ -82,7 +77,7 @@ func discardAttempt(ctx context.Context, h runner.Writer) error {
 
 // begin runs kubeadm's checks, unless they have passed before, and records the attempt. Later they
 // would fail on the attempt's own files and ports.
-func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) error {
+func (n *node) begin(ctx context.Context, h runner.Writer, command string, config []object) error {
 	if n.have.interrupted() {
 		return nil
 	}
@@ -95,19 +90,20 @@ func (n *node) begin(ctx context.Context, h runner.Writer, check func() error) e
 	if err := hostfs.Put(ctx, h, hostfs.Absent{Path: bridgeConfigFile}); err != nil {
 		return err
 	}
-	if err := check(); err != nil {
-		return err
+	if command == "join" && n.isServer() {
+		if err := n.copySharedKeys(ctx, h); err != nil {
+			return err
+		}
+	}
+	if err := n.runKubeadm(ctx, h, config, command, "phase", "preflight"); err != nil {
+		return runner.Hint(err, "fix what kubeadm names; kubeadm_ignore_preflight_errors turns one of its checks into a warning")
 	}
 	return n.want.write(ctx, h)
 }
 
 func (n *node) bootstrap(ctx context.Context, h runner.Writer) error {
-	config, err := n.initDocuments(n.newToken(h.Reader))
-	if err != nil {
-		return err
-	}
-	err = n.begin(ctx, h, func() error { return n.preflight(ctx, h, config, "init") })
-	if err != nil {
+	config := n.initDocuments(n.newToken(h.Reader))
+	if err := n.begin(ctx, h, "init", config); err != nil {
 		return err
 	}
 	if err := n.runKubeadm(ctx, h, config, "init", "--skip-token-print", "--skip-phases", "preflight,show-join-command"); err != nil {
@@ -122,11 +118,6 @@ func (n *node) bootstrap(ctx context.Context, h runner.Writer) error {
 		return err
 	}
 	return n.finish(ctx, h, api)
-}
-
-func (n *node) preflight(ctx context.Context, h runner.Writer, config, command string) error {
-	return runner.Hint(n.runKubeadm(ctx, h, config, command, "phase", "preflight"),
-		"fix what kubeadm names; kubeadm_ignore_preflight_errors turns one of its checks into a warning")
 }
 
 func (n *node) finish(ctx context.Context, h runner.Writer, api *kubeapi.Client) error {

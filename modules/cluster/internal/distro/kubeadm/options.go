@@ -1,7 +1,6 @@
 package kubeadm
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
-	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -75,7 +73,7 @@ func (a installArgs) checkOptions() error {
 }
 
 // chooseOptions refuses servers that differ: kubeadm keeps one configuration for all of them.
-func (n *node) chooseOptions(_ context.Context, h runner.Reader) (err error) {
+func (n *node) chooseOptions(h runner.Reader) (err error) {
 	if !n.isServer() {
 		return nil
 	}
@@ -107,13 +105,6 @@ func (a installArgs) clusterWideOptions() map[string]string {
 		}
 	}
 	return options
-}
-
-func (n *node) policyFiles() (files []hostfs.Want) {
-	for _, file := range slices.Sorted(maps.Keys(n.policies)) {
-		files = append(files, hostfs.TextFile(file, n.policies[file], "0600"))
-	}
-	return files
 }
 
 // clusterDocument is the ClusterConfiguration with today's options.

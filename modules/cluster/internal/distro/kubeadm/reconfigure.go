@@ -26,9 +26,6 @@ const (
 	unfinishedHeading = "format 1\n"
 )
 
-// stamps is each static pod's value of stampVariable, which is empty without options.
-type stamps map[controlplane.Component]string
-
 func podStamp(pod corev1.Pod) string {
 	for _, container := range pod.Spec.Containers {
 		if i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == stampVariable }); i >= 0 {
@@ -38,12 +35,13 @@ func podStamp(pod corev1.Pod) string {
 	return ""
 }
 
-func (s stamps) checkRead(pods []corev1.Pod) error {
-	for c, stamp := range s {
+// checkRead fails until the kubelet's pods have the stamps that the outdated ones are to get.
+func checkRead(outdated []outdatedPod, pods []corev1.Pod) error {
+	for _, o := range outdated {
 		if !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
-			return pod.Annotations["kubernetes.io/config.source"] == "file" && pod.Labels["component"] == string(c) && podStamp(pod) == stamp
+			return pod.Annotations["kubernetes.io/config.source"] == "file" && pod.Labels["component"] == string(o.Component) && podStamp(pod) == o.stamp
 		}) {
-			return fmt.Errorf("the kubelet has not read the new manifest of %s", c)
+			return fmt.Errorf("the kubelet has not read the new manifest of %s", o.Component)
 		}
 	}
 	return nil
@@ -52,6 +50,7 @@ func (s stamps) checkRead(pods []corev1.Pod) error {
 // outdatedPod is a static pod that was not made from today's options.
 type outdatedPod struct {
 	staticPod
+	// stamp is its new value of stampVariable, which is empty without options.
 	stamp string
 	// flags are those in its manifest.
 	flags controlplane.Flags
@@ -152,28 +151,18 @@ func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 	} else if len(outdated) == 0 {
 		return runner.ErrUnchanged // an upgrade has done it
 	}
-	config, err := n.initDocuments(nil)
-	if err != nil {
-		return err
-	}
 	if err := hostfs.Put(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+strings.Join(namesOf(outdated), "\n")+"\n")); err != nil {
 		return err
 	}
-	wanted := stamps{}
 	for _, pod := range outdated {
-		if err := n.runKubeadm(ctx, h, config, append([]string{"init", "phase"}, pod.phase...)...); err != nil {
+		if err := n.runKubeadm(ctx, h, n.initDocuments(nil), append([]string{"init", "phase"}, pod.phase...)...); err != nil {
 			return err
 		}
-		wanted[pod.Component] = pod.stamp
 	}
-	if err := n.awaitPods(ctx, h.Reader, wanted); err != nil {
+	if err := n.awaitPods(ctx, h.Reader, outdated); err != nil {
 		return runner.Hint(err, "correct the variable, and run this again with --limit %s before the other servers", h.Name())
 	}
-	api, err := n.awaitAPI(ctx, h.Reader)
-	if err == nil {
-		err = n.publishOptions(ctx, api)
-	}
-	if err != nil {
+	if _, err := n.publishOptions(ctx, h.Reader); err != nil {
 		return err
 	}
 	return hostfs.Put(ctx, h, hostfs.Absent{Path: unfinishedFile})
@@ -185,14 +174,15 @@ const logScript = `log=$(ls -t /var/log/pods/kube-system_"$1"_*/*/*.log 2>/dev/n
 
 var unknownFlag = regexp.MustCompile(`(?:unknown flag: --|flag provided but not defined: -)([\w-]+)`)
 
-func (n *node) awaitPods(ctx context.Context, h runner.Reader, wanted stamps) error {
+func (n *node) awaitPods(ctx context.Context, h runner.Reader, wanted []outdatedPod) error {
 	logs := map[controlplane.Component]string{}
 	err := runner.Until(ctx, n.args.Timeout, "the control plane's new pods", func(ctx context.Context) error {
 		err := n.controlPlaneReady(ctx, h, wanted)
 		if err == nil {
 			return nil
 		}
-		for c := range wanted {
+		for _, pod := range wanted {
+			c := pod.Component
 			if result, err := h.Read(ctx, runner.Command{Script: logScript, Args: []string{string(c) + "-" + n.self.Name}}); err == nil {
 				logs[c] = strings.TrimSpace(result.Stdout)
 			}
@@ -211,15 +201,16 @@ func (n *node) awaitPods(ctx context.Context, h runner.Reader, wanted stamps) er
 	return err
 }
 
-// publishOptions puts them in the cluster's own configuration, from which kubeadm makes the
+// publishOptions waits for the API. On a server, it puts them in the cluster's own configuration, from which kubeadm makes the
 // manifests of a server that joins or upgrades.
-func (n *node) publishOptions(ctx context.Context, api *kubeapi.Client) error {
-	if !n.isServer() {
-		return nil
+func (n *node) publishOptions(ctx context.Context, h runner.Reader) (*kubeapi.Client, error) {
+	api, err := n.awaitAPI(ctx, h)
+	if err != nil || !n.isServer() {
+		return api, err
 	}
 	const key = "ClusterConfiguration"
 	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	return kubeapi.Explain(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	return api, kubeapi.Explain(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		stored, err := configMaps.Get(ctx, "kubeadm-config", metav1.GetOptions{})
 		if err != nil {
 			return err

@@ -16,33 +16,46 @@ import (
 //go:embed scripts/set_aside.sh
 var setAsideScript string
 
-// restorer implements cluster.Restorer.
+// restorer is a server that is to take a backup's data.
 type restorer struct {
 	cluster.RestoreRequest
 	archived *record
 	etcd     etcdFolders
 }
 
-// Restorer implements cluster.Node.
-func (observed) Restorer(ctx context.Context, h runner.Reader, request cluster.RestoreRequest) (_ cluster.Restorer, err error) {
-	r := restorer{RestoreRequest: request}
-	if r.archived, err = parseRecord(r.Files[recordEntry]); err != nil {
-		return nil, err
+// readRestorer takes the archive's record, and refuses one whose etcd could not be placed.
+func readRestorer(h runner.Reader, request cluster.RestoreRequest) (r restorer, err error) {
+	r.RestoreRequest = request
+	if r.archived, err = parseRecord(r.Files[recordEntry]); err == nil {
+		r.etcd, err = r.archived.nextEtcdFolders(h)
 	}
-	if r.etcd, err = r.archived.nextEtcdFolders(h); err != nil {
-		return nil, err
+	return r, err
+}
+
+// Restorer implements cluster.Node.
+func (observed) Restorer(ctx context.Context, h runner.Reader, request cluster.RestoreRequest) (setup cluster.Restorer, err error) {
+	r, err := readRestorer(h, request)
+	if err != nil {
+		return setup, err
 	}
 	data, err := hostfs.Stat(r.etcd.Data+"/member").Ask(ctx, h)
 	if err != nil {
-		return nil, err
+		return setup, err
 	} else if data.Exists() && !r.HasCA {
-		return nil, runner.Hint(fmt.Errorf("the host has data in %s, and no CA to tell whose it is", r.etcd.Data),
+		return setup, runner.Hint(fmt.Errorf("the host has data in %s, and no CA to tell whose it is", r.etcd.Data),
 			"stop what uses it, and move it away")
 	}
-	if err := r.checkEndpoint(); err != nil || r.Install == nil {
-		return r, err
+	setup = cluster.Restorer{Load: r.load, EtcdDataDir: r.etcd.Data,
+		AsidePrefix: "/var/lib/etcd-before-restore-", SetAside: cluster.Script{Text: setAsideScript, Vars: r.etcd.vars()}}
+	if r.Installed {
+		setup.Trial = []runner.Change{{Summary: "try the tool that restores the snapshot", Apply: func(ctx context.Context, h runner.Writer) error {
+			return checkSnapshot(ctx, h, r.EtcdImage, r.SnapshotFile)
+		}}}
 	}
-	return r, r.checkInstall(h)
+	if err := r.checkEndpoint(); err != nil || !r.ChecksInstall {
+		return setup, err
+	}
+	return setup, r.checkInstall(h)
 }
 
 // checkEndpoint refuses a first server that the other nodes would not look for the API at.
@@ -61,13 +74,10 @@ func (r restorer) checkEndpoint() error {
 // checkInstall refuses arguments that kubeadm_install would refuse once the archive's record is in place.
 func (r restorer) checkInstall(h runner.Reader) error {
 	var a installArgs
-	if err := cluster.Variables.Arguments(h, r.Install, &a); err != nil {
+	if err := cluster.Variables.Arguments(h, nil, &a); err != nil {
 		return err
 	}
-	wanted, err := a.settings()
-	if err != nil {
-		return err
-	}
+	wanted, _ := a.settings() // Validate has checked them
 	found := wanted.completedBy(r.archived.Cluster).differences(r.archived.Cluster)
 	if r.First {
 		found = append(found, differing(difference{"containerd_source", r.archived.ContainerdSource, a.ContainerdSource})...)
@@ -75,31 +85,12 @@ func (r restorer) checkInstall(h runner.Reader) error {
 	return refuse(found, "the archive's cluster", "a restore cannot change it")
 }
 
-func (r restorer) Setup() cluster.RestoreSetup {
-	return cluster.RestoreSetup{EtcdDataDir: r.etcd.Data, AsidePrefix: "/var/lib/etcd-before-restore-", SetAside: cluster.Script{Text: setAsideScript, Vars: r.etcd.vars()}}
-}
-
-func (r restorer) PlanTrial() []runner.Change {
-	if !r.Installed {
-		return nil
-	}
-	return []runner.Change{{Summary: "try the tool that restores the snapshot", Apply: func(ctx context.Context, h runner.Writer) error {
-		tool, err := findEtcdTool(ctx, h, r.EtcdImage)
-		if err != nil {
-			return err
-		}
-		return tool.checkSnapshot(ctx, h, r.SnapshotFile)
-	}}}
-}
-
-func (restorer) PlanConfig(context.Context, runner.Reader) ([]runner.Change, error) { return nil, nil }
-
 const placeMemberScript = `cd "$etcd_dir" || exit
 [ -z "$wal_dir" ] || { mkdir -p -m 700 "$wal_dir" && mv restoring/member/wal/*.wal "$wal_dir/" && rm -r restoring/member/wal; } || exit
 mv restoring/member . && rm -rf restoring`
 
-// Load leaves data, keys and record as an interrupted "kubeadm init" would, for kubeadm_install to finish.
-func (r restorer) Load(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
+// load leaves data, keys and record as an interrupted "kubeadm init" would, for kubeadm_install to finish.
+func (r restorer) load(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
 	if err := r.unpack(ctx, h, self); err != nil {
 		return err
 	}

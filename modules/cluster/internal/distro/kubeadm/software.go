@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ const (
 
 // software is the changes that put binaries and their files on a host, and start nothing.
 type software struct {
-	changes installer.Changes
+	installer.Draft
 	// touched lists the services that must restart to see them.
 	touched map[string]bool
 	// hasKubeadm means that the right kubeadm is there before any change.
@@ -36,9 +37,9 @@ type software struct {
 	newBinary bool
 }
 
-// addFor is for changes that a service must restart to see.
-func (s *software) addFor(service string, changes ...runner.Change) {
-	if s.changes.Add(changes...); len(changes) > 0 && service != "" {
+// touch notes that a service must restart, if its files have changed.
+func (s *software) touch(service string, changed bool) {
+	if changed {
 		s.touched[service] = true
 	}
 }
@@ -80,29 +81,24 @@ func (n *node) planSoftware(ctx context.Context, h runner.Reader) (*software, er
 	}
 
 	s := &software{touched: map[string]bool{}}
-	if n.egress, err = s.changes.PlanTrust(ctx, h, slices.Contains(present, egressFile)); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(n.planPackages(ctx, h, s, present), n.planReleases(ctx, h, s, host, present, strings.Fields(foreign))); err != nil {
-		return nil, err
-	}
-	if err := n.planServiceFiles(ctx, h, s, present); err != nil {
-		return nil, err
-	}
+	n.egress = s.PlanTrust(ctx, h, slices.Contains(present, egressFile))
+	n.planPackages(ctx, h, s, present)
+	n.planReleases(ctx, h, s, host, present, strings.Fields(foreign))
+	n.planServiceFiles(ctx, h, s, present)
 	if len(s.touched) > 0 || states[containerd].NeedsReload || states[kubelet].NeedsReload {
-		s.changes.Add(units.DaemonReload())
+		s.Add(units.DaemonReload())
 	}
 	for _, state := range []units.State{states[containerd], states[kubelet]} {
 		if state.Masked() {
-			return nil, runner.Hint(fmt.Errorf("%s is masked", state.Name), "run systemctl unmask %s on the host", state.Name)
+			s.Refuse("run systemctl unmask "+state.Name+" on the host", "%s is masked", state.Name)
 		} else if !state.Enabled() {
-			s.changes.Add(units.Enable(state.Name))
+			s.Add(units.Enable(state.Name))
 		}
 	}
-	return s, nil
+	return s, s.Err
 }
 
-func (n *node) planPackages(ctx context.Context, h runner.Reader, s *software, present []string) error {
+func (n *node) planPackages(ctx context.Context, h runner.Reader, s *software, present []string) {
 	var apt, rpm []string
 	need := func(needed bool, binary, aptName, rpmName string) {
 		if needed && !slices.Contains(present, binary) {
@@ -115,19 +111,18 @@ func (n *node) planPackages(ctx context.Context, h runner.Reader, s *software, p
 	need(n.version.Minor < 32, "conntrack", "conntrack", "conntrack-tools") // later releases neither run it nor check for it
 	need(n.args.ContainerdSource == fromPackage, packagedContainerd, "containerd", "containerd")
 	if apt == nil {
-		return nil
+		return
 	}
-	db, err := packages.Read(ctx, h)
-	if err != nil {
-		return err
-	} else if db.Manager == packages.Apt {
-		return s.changes.Take(db.Install(apt...))
+	switch db, err := packages.Read(ctx, h); {
+	case s.Failed(err):
+	case db.Manager == packages.Apt:
+		s.Take(db.Install(apt...))
+	default:
+		s.Take(db.Install(rpm...))
 	}
-	return s.changes.Take(db.Install(rpm...))
 }
 
-func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, host platform, present, foreign []string) error {
-	var findings []error
+func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, host platform, present, foreign []string) {
 	for _, r := range n.releases(host) {
 		if n.leavesForeign(r, foreign) || slices.Contains(componentNames, r.name) && n.keeps(r.name, present) {
 			continue
@@ -139,20 +134,14 @@ func (n *node) planReleases(ctx context.Context, h runner.Reader, s *software, h
 		} else {
 			changes, err = n.args.Tarball(ctx, h, r.file, *r.unpack)
 		}
-		findings = append(findings, err)
 		isService := r.name == containerd || r.name == kubelet
 		s.newBinary = s.newBinary || isService && len(changes) > 0
 		s.hasKubeadm = s.hasKubeadm || r.name == "kubeadm" && err == nil && len(changes) == 0
-		switch {
-		case r.name == kubelet && n.upgrading():
-			s.newKubelet = changes
-		case isService:
-			s.addFor(r.name, changes...)
-		default:
-			s.changes.Add(changes...)
+		if r.name == kubelet && n.upgrading() {
+			s.newKubelet, changes = changes, nil
 		}
+		s.touch(r.name, s.Take(changes, err) && isService)
 	}
-	return errors.Join(findings...)
 }
 
 // releases are all that a new node gets, in the order of their installation.
@@ -190,37 +179,27 @@ func (n *node) componentVersion(component string) versions.Version {
 	return v
 }
 
-func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string) error {
+func (n *node) planServiceFiles(ctx context.Context, h runner.Reader, s *software, present []string) {
 	configure := func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
 		return n.planContainerdConfig(ctx, h, n.keeps("containerd", present))
 	}
 	// Only kubeadm can say whether the settings are valid, and which pause image goes with it.
 	if s.hasKubeadm {
-		changes, err := configure(ctx, h)
-		if err != nil {
-			return err
-		}
-		s.addFor(containerd, changes...)
+		s.touch(containerd, s.Take(configure(ctx, h)))
 	} else {
-		s.addFor(containerd, steps.Later("write "+containerdConfigFile, configure))
+		s.Add(steps.Later("write "+containerdConfigFile, configure))
+		s.touch(containerd, true)
 	}
-	dropIn, err := n.kubeletDocument()
-	if err != nil {
-		return err
+	s.touch(containerd, s.Take(hostfs.Ensure(ctx, h, n.containerdUnitFiles()...)))
+	if dropIn, err := render(n.kubeletDocument()); !s.Failed(err) {
+		s.touch(kubelet, s.Take(hostfs.Ensure(ctx, h, kubeletFiles(dropIn, n.args.KubeletArgs)...)))
 	}
-	var tools []hostfs.Want
+	var others []hostfs.Want
 	if n.args.Crictl && !slices.Contains(present, crictlConfigFile) {
-		tools = append(tools, hostfs.TextFile(crictlConfigFile, "runtime-endpoint: "+criSocket+"\n", "0644"))
+		others = append(others, hostfs.TextFile(crictlConfigFile, "runtime-endpoint: "+criSocket+"\n", "0644"))
 	}
-	for _, files := range []struct {
-		service string
-		wants   []hostfs.Want
-	}{{containerd, n.containerdUnitFiles()}, {kubelet, kubeletFiles(dropIn, n.args.KubeletArgs)}, {"", append(tools, n.policyFiles()...)}} {
-		changes, err := hostfs.Ensure(ctx, h, files.wants...)
-		if err != nil {
-			return err
-		}
-		s.addFor(files.service, changes...)
+	for _, file := range slices.Sorted(maps.Keys(n.policies)) {
+		others = append(others, hostfs.TextFile(file, n.policies[file], "0600"))
 	}
-	return nil
+	s.Take(hostfs.Ensure(ctx, h, others...))
 }

@@ -15,14 +15,14 @@ import (
 	"example.com/runner/runner"
 )
 
-// controlPlaneReady asks this server's own API. The kubelet must have read the manifests with the wanted stamps.
-func (n *node) controlPlaneReady(ctx context.Context, h runner.Reader, wanted stamps) error {
+// controlPlaneReady asks this server's own API. The kubelet must have read the manifests that replace the outdated ones.
+func (n *node) controlPlaneReady(ctx context.Context, h runner.Reader, outdated []outdatedPod) error {
 	own, err := kubeapi.Through(ctx, h)
 	if err != nil {
 		return err
 	}
 	defer own.Close()
-	if err := checkStaticPods(ctx, own, n.self.Name, wanted); err != nil {
+	if err := checkStaticPods(ctx, own, n.self.Name, outdated); err != nil {
 		return err
 	}
 	return own.CheckReady(ctx, h.Name())
@@ -30,7 +30,7 @@ func (n *node) controlPlaneReady(ctx context.Context, h runner.Reader, wanted st
 
 // checkStaticPods asks the kubelet itself whether the control plane has settled. A new release gives
 // static pods new ids, and replaces etcd and the API server only some time after it has started.
-func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string, expected stamps) error {
+func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string, outdated []outdatedPod) error {
 	list := func(path string) (pods corev1.PodList, err error) {
 		text, err := api.CoreV1().RESTClient().Get().AbsPath("/api/v1/nodes/" + node + "/proxy/" + path).DoRaw(ctx)
 		if err == nil {
@@ -46,7 +46,7 @@ func checkStaticPods(ctx context.Context, api *kubeapi.Client, node string, expe
 	if err != nil && !apierrors.IsMethodNotSupported(err) { // as with enableDebuggingHandlers: false
 		return kubeapi.Explain(err, "ask the kubelet what runs")
 	}
-	return cmp.Or(expected.checkRead(wanted.Items), controlPlaneSettled(wanted.Items, running.Items))
+	return cmp.Or(checkRead(outdated, wanted.Items), controlPlaneSettled(wanted.Items, running.Items))
 }
 
 func controlPlaneSettled(wanted, running []corev1.Pod) error {

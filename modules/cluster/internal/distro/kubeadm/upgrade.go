@@ -43,11 +43,8 @@ func (n *node) upgradeStep() runner.Change {
 		args = append(args, "--ignore-preflight-errors="+strings.Join(ignored, ","))
 	}
 	change.Apply = func(ctx context.Context, h runner.Writer) error {
-		api, err := n.awaitAPI(ctx, h.Reader)
+		api, err := n.publishOptions(ctx, h.Reader)
 		if err != nil {
-			return err
-		}
-		if err := n.publishOptions(ctx, api); err != nil {
 			return err
 		}
 		// It restarts four binaries, one after the other.
@@ -97,11 +94,7 @@ func (n *node) awaitAddons(ctx context.Context, h runner.Reader, api *kubeapi.Cl
 }
 
 // planImagesAlone leaves a host whose containerd is down to the install.
-func planImagesAlone(ctx context.Context, h runner.Reader, a installArgs) (runner.Plan, error) {
-	archives, err := a.archives(ctx, h)
-	if err != nil {
-		return runner.Plan{}, err
-	}
+func planImagesAlone(ctx context.Context, h runner.Reader, archives []archive) (runner.Plan, error) {
 	runtime, err := units.Read(ctx, h, containerd)
 	if err != nil || !runtime.Active() {
 		return runner.Plan{}, err

@@ -51,7 +51,7 @@ func adoptedNode(t *testing.T, files map[string]string) *node {
 		if strings.HasSuffix(path, "registries.yaml") {
 			kind = "registries"
 		}
-		n.machine.inputs[path] = units.Input{Kind: kind, Digest: digest(content), ChangedAt: 100}
+		n.machine.inputs[path] = units.Input{Kind: kind, Digest: hostfs.SHA256.Sum(content), ChangedAt: 100}
 	}
 	n.inputs, n.infos = maps.Clone(n.machine.inputs), map[string]hostfs.Info{n.dropInPath(): {Kind: hostfs.Missing}}
 	return n

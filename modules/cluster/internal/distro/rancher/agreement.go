@@ -42,7 +42,7 @@ type desired struct {
 func (n *node) desiredOf(servers ...string) map[string]desired {
 	all := map[string]desired{}
 	for name, a := range cluster.ServerArguments[args](n.h, servers) {
-		a.Role = string(cluster.Server)
+		a.Role = cluster.Server
 		all[name] = desired{a.askedFor(n.product).settings(n.product), token(a.ClusterToken)}
 	}
 	return all

@@ -22,7 +22,7 @@ import (
 type versionArgs = versions.Args
 
 type args struct {
-	Role string `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
+	Role cluster.Role `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
 	cluster.InstallSpec
 	versionArgs
 	cluster.RancherSpec
@@ -42,9 +42,7 @@ type args struct {
 	Wait    time.Duration `yaml:"wait" var:"node_start_timeout"`
 }
 
-func (a args) role() cluster.Role { return cluster.Role(a.Role) }
-
-func (a args) isServer() bool { return a.role() == cluster.Server }
+func (a args) isServer() bool { return a.Role == cluster.Server }
 
 // extraConfig is the user's own keys for this node's role.
 func (a args) extraConfig() *runner.Dict {
@@ -54,18 +52,13 @@ func (a args) extraConfig() *runner.Dict {
 	return a.AgentConfig
 }
 
-// endpoint is the zero Endpoint when nodes join through a server's own address.
-func (a args) endpoint() (cluster.Endpoint, error) {
-	return cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
-}
-
 var gateShape = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 
 func (a args) validate(p product) error {
 	_, versionErr := versions.ParseRequest(p.Name(), a.Version)
-	_, endpointErr := a.endpoint()
+	_, endpointErr := cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
 	_, _, rangesErr := a.Prefixes(p.Name())
-	findings := []error{versionErr, endpointErr, rangesErr, checkToken(a.role(), a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
+	findings := []error{versionErr, endpointErr, rangesErr, checkToken(a.Role, a.ClusterToken), checkRegistries(a.Registries), a.validateServerRole(), a.validateOptions(p)}
 	refuse := func(wrong bool, remedy, format string, details ...any) {
 		if wrong {
 			findings = append(findings, runner.Hint(fmt.Errorf(format, details...), "%s", remedy))
@@ -80,9 +73,10 @@ func (a args) validate(p product) error {
 	}
 	for rawKey, v := range a.extraConfig().All() {
 		key := value.Text(rawKey)
-		findings = append(findings, p.checkKey(a.role(), key))
+		findings = append(findings, p.checkKey(a.Role, key))
 		_, isNumber := v.(int)
-		refuse(!isFlagValue(v), "give text, a number, true, false or a list of those", "%s_config has a value for %s that is no setting", a.Role, key)
+		_, isSetting := flagValues(v)
+		refuse(!isSetting, "give text, a number, true, false or a list of those", "%s_config has a value for %s that is no setting", a.Role, key)
 		refuse(key == "write-kubeconfig-mode" && isNumber, `quote it: "0600"`, "write-kubeconfig-mode was read as the number %v", v)
 		refuse(key == p.cniKey && a.CNI != "builtin" && value.Text(v) != "none", "set cni: builtin to choose among the distribution's own networks",
 			"server_config sets %s, but cni is %s", key, a.CNI)
@@ -95,18 +89,4 @@ func (a args) mayReplaceKubeProxy(p product) bool {
 	chosen := merge(nil, source{entries: a.askedInConfig()}).items(p.cniKey)
 	return a.CNI == "cilium" || a.CNI == "none" || a.CNI == "builtin" &&
 		slices.ContainsFunc(chosen, func(name string) bool { return name == "none" || name == "cilium" || name == "calico" })
-}
-
-func isFlagValue(v any) bool {
-	items, isList := v.([]any)
-	if !isList {
-		items = []any{v}
-	}
-	return !slices.ContainsFunc(items, func(item any) bool {
-		switch item.(type) {
-		case string, bool, int, float64:
-			return false
-		}
-		return true
-	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner/playtest"
 )
 
@@ -43,7 +44,7 @@ func TestBadArgumentsAreRefusedBeforeAnyHostIsContacted(t *testing.T) {
 
 func TestTokenShapes(t *testing.T) {
 	const bootstrap = "abc123.0123456789abcdef"
-	pinned := "K10" + digest("ca") + "::"
+	pinned := "K10" + hostfs.SHA256.Sum("ca") + "::"
 	for _, c := range []struct {
 		role        cluster.Role
 		token, want string
@@ -80,7 +81,7 @@ func TestJoinURL(t *testing.T) {
 		{"api.example.com:8443", "https://api.example.com:8443", "https://api.example.com:9345", "api.example.com"},
 	} {
 		a := args{Role: "server", InstallSpec: cluster.InstallSpec{CNI: "builtin", APIEndpoint: c.endpoint}}
-		endpoint, err := a.endpoint()
+		endpoint, err := cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
 		asked := a.askedFor(k3s)
 		if err != nil {
 			t.Fatal(err)

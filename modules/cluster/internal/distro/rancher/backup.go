@@ -9,6 +9,7 @@ import (
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -68,7 +69,7 @@ func (*host) CheckBackup(_ context.Context, _ runner.Writer, archive backup.Arch
 
 // checkTokenOpens refuses a token from before or after a rotation, which servers take up one by one.
 func checkTokenOpens(t token, traces backup.Traces) error {
-	if len(traces.BootstrapKeys) == 0 || slices.Contains(traces.BootstrapKeys, digest(t.password())[:12]) {
+	if len(traces.BootstrapKeys) == 0 || slices.Contains(traces.BootstrapKeys, hostfs.SHA256.Sum(t.password())[:12]) {
 		return nil
 	}
 	return runner.Hint(errors.New("the server's token is not the one that the snapshot's keys are encrypted with"),

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/runner/modules/cluster/internal/controlplane"
 )
 
 // meaning is one spelling for all that the binary reads alike.
@@ -36,10 +38,7 @@ func holds(key string, items []string, text string) bool {
 	return slices.ContainsFunc(items, func(item string) bool { return meaning(key, item) == meaning(key, text) })
 }
 
-func argName(text string) string {
-	name, _, _ := strings.Cut(strings.TrimLeft(text, "-"), "=")
-	return name
-}
+func argName(text string) string { return controlplane.ParseFlag(text).Name }
 
 // lastArg is the one of a component's flags of this name that counts, or "".
 func lastArg(items []string, name string) string {

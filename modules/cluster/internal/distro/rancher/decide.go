@@ -18,13 +18,10 @@ import (
 // decide settles membership, version and settings, and returns our configuration file. It
 // reports every refusal that does not follow from another.
 func (n *node) decide(ctx context.Context) (own source, err error) {
-	if err := checkHost(n.product, n.role(), n.host, n.machine, n.dataDir); err != nil {
+	if err := checkHost(n.product, n.Role, n.host, n.machine, n.dataDir); err != nil {
 		return own, err
 	}
-	endpoint, err := n.endpoint()
-	if err != nil {
-		return own, err
-	}
+	endpoint, _ := cluster.APIEndpoint(n.APIEndpoint, n.APIVIP) // Validate has checked it
 	if n.self, err = n.Resolve(ctx, n.h); err != nil {
 		return own, err
 	}
@@ -116,7 +113,7 @@ func (n *node) decideSettings() (source, error) {
 	for _, warning := range config.warnings {
 		n.h.Warn("%s", warning)
 	}
-	return config.own, checkResult(n.product, n.role(), n.joinPlan, n.next)
+	return config.own, checkResult(n.product, n.Role, n.joinPlan, n.next)
 }
 
 // checkPlace refuses to rename an established node or to move its data.

@@ -57,7 +57,8 @@ func (a args) askedFor(p product) (w desiredSettings) {
 
 func (a args) askedInConfig() (w desiredSettings) {
 	for key, v := range a.extraConfig().All() {
-		w.set(value.Text(key), flagValues(v)...)
+		values, _ := flagValues(v) // Validate has checked them
+		w.set(value.Text(key), values...)
 	}
 	return w
 }
@@ -88,17 +89,23 @@ func (a args) askForServer(p product, w *desiredSettings) {
 	}
 }
 
-func flagValues(v any) (values []string) {
-	switch v := v.(type) {
-	case []any:
-		for _, item := range v {
-			values = append(values, flagValues(item)...)
-		}
-		return values
-	case bool:
-		return []string{strconv.FormatBool(v)}
+// flagValues reads a key's value, or its list of values.
+func flagValues(v any) (values []string, ok bool) {
+	items, isList := v.([]any)
+	if !isList {
+		items = []any{v}
 	}
-	return []string{value.Text(v)}
+	for _, item := range items {
+		switch item := item.(type) {
+		case bool:
+			values = append(values, strconv.FormatBool(item))
+		case string, int, float64:
+			values = append(values, value.Text(item))
+		default:
+			return nil, false
+		}
+	}
+	return values, true
 }
 
 // identity is the settings that tie a node to its place in a cluster. An established node keeps

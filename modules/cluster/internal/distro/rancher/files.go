@@ -12,48 +12,34 @@ import (
 	"example.com/runner/modules/internal/units"
 )
 
-// plannedFile is a file to write, with the texts that its diff shows if it is secret.
-type plannedFile struct {
-	hostfs.File
-	before, after string
-}
-
-func secretFile(path, content, before, after string) plannedFile {
-	return plannedFile{hostfs.SecretFile(path, content), before, after}
-}
-
-func publicFile(path, content string) plannedFile {
-	return plannedFile{File: hostfs.TextFile(path, content, "0644")}
-}
-
 // write plans a file. kind is the input that it is to the service, or "".
-func (n *node) write(kind string, file plannedFile, info hostfs.Info) error {
-	changes, err := file.Changes(info)
-	if err != nil {
-		return err
-	}
-	if !file.Holds(info) {
+func (n *node) write(kind, path, text string, mode hostfs.Mode) {
+	n.writeFile(kind, hostfs.TextFile(path, text, mode), "", "")
+}
+
+// writeFile is write for any file. The diff of a secret one shows before and after.
+func (n *node) writeFile(kind string, file hostfs.File, before, after string) {
+	changes, err := file.Changes(n.infos[file.Path])
+	if err == nil && !file.Holds(n.infos[file.Path]) {
 		if file.Secret {
-			changes[0].Before, changes[0].After = file.before, file.after
+			changes[0].Before, changes[0].After = before, after
 		}
 		n.unitChanged = n.unitChanged || kind == "unit"
 	}
 	if kind != "" {
 		n.inputs[file.Path] = units.Input{Kind: kind, Digest: file.Content.SHA256}
 	}
-	n.changes.Add(changes...)
-	return nil
+	n.draft.Take(changes, err)
 }
 
 // remove plans the removal of an input. shown is what its diff shows.
-func (n *node) remove(info hostfs.Info, shown string) error {
+func (n *node) remove(info hostfs.Info, shown string) {
 	changes, err := hostfs.Absent{Path: info.Path}.Changes(info)
 	for i := range changes {
 		changes[i].Before, changes[i].After = shown, ""
 	}
 	delete(n.inputs, info.Path)
-	n.changes.Add(changes...)
-	return err
+	n.draft.Take(changes, err)
 }
 
 func (n *node) unitPath() string { return "/etc/systemd/system/" + n.host.unit.Name + ".service" }
@@ -68,36 +54,33 @@ func (n *node) ownPaths() []string {
 		n.egressPath(), n.egressDropInPath())
 }
 
-func (n *node) planConfig(own source) error {
-	info, old := n.infos[own.name], n.host.ownConfig()
+func (n *node) planConfig(own source) {
 	content, shown, err := configText(own.entries)
-	_, oldShown, oldErr := configText(old.entries)
-	if err := errors.Join(err, oldErr); err != nil || len(own.entries) == 0 && !info.Exists() {
-		return err
+	_, oldShown, oldErr := configText(n.host.ownConfig().entries)
+	if n.draft.Failed(errors.Join(err, oldErr)) || len(own.entries) == 0 && !n.infos[own.name].Exists() {
+		return
 	}
 	kind := "drop-in"
 	if own.name == n.host.configFile {
 		kind = "config"
 	}
-	return n.write(kind, secretFile(own.name, content, oldShown, shown), info)
+	n.writeFile(kind, hostfs.SecretFile(own.name, content), oldShown, shown)
 }
 
 // planRecorder has systemd note what the service starts with. A drop-in does that for any unit, ours or not.
-func (n *node) planRecorder() error {
+func (n *node) planRecorder() {
 	script := recorderScript(n.host.unit.Name, n.host.configFile, n.next.text("private-registry"), n.dataDir, n.recordedPolicies())
-	dropIn := marker + "[Service]\nExecStartPre=-/bin/sh " + n.recorderPath() + "\n"
 	// First of all changes: if the run is cut short, the drop-in shows that a restart is due.
-	later := n.changes
-	n.changes = nil
-	err := errors.Join(n.write("", publicFile(n.recorderPath(), script), n.infos[n.recorderPath()]),
-		n.write("unit", publicFile(n.dropInPath(), dropIn), n.infos[n.dropInPath()]))
-	n.changes.Add(later...)
-	return err
+	later := n.draft.Changes
+	n.draft.Changes = nil
+	n.write("", n.recorderPath(), script, "0644")
+	n.write("unit", n.dropInPath(), marker+"[Service]\nExecStartPre=-/bin/sh "+n.recorderPath()+"\n", "0644")
+	n.draft.Add(later...)
 }
 
 func (n *node) planReload() {
 	if n.unitChanged || n.host.unit.NeedsReload || !n.host.unit.Exists() {
-		n.changes.Add(units.DaemonReload())
+		n.draft.Add(units.DaemonReload())
 	}
 }
 
@@ -112,17 +95,14 @@ func isStubTemplate(content string) bool {
 	return imports && keys["version"] == int64(2) && len(keys) == 2
 }
 
-func (n *node) planTemplates() error {
+func (n *node) planTemplates() {
 	for _, template := range n.machine.templates {
 		if !isStubTemplate(template.Content) {
 			continue
 		}
 		n.h.Warn("%s holds only imports and version = 2, which hides all of the containerd settings of %s; it is removed from %s, and kept there as %[1]s.before-runner",
 			path.Base(template.Path), n.product.name(), path.Dir(template.Path))
-		n.changes.Add(hostcmd.Change("keep a copy of "+template.Path, "cp", "-p", "--", template.Path, template.Path+".before-runner"))
-		if err := n.remove(hostfs.Info{Path: template.Path, Kind: hostfs.Regular}, template.Content); err != nil {
-			return err
-		}
+		n.draft.Add(hostcmd.Change("keep a copy of "+template.Path, "cp", "-p", "--", template.Path, template.Path+".before-runner"))
+		n.remove(hostfs.Info{Path: template.Path, Kind: hostfs.Regular}, template.Content)
 	}
-	return nil
 }

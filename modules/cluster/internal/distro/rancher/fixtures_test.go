@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/diag"
-	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 )
 
@@ -21,9 +21,9 @@ const (
 func hostWith(t *testing.T, name string, files map[string]string) *host {
 	t.Helper()
 	o := &host{product: k3s, name: name, files: map[string]string{}, configFile: configFile, dataDir: "/var/lib/rancher/k3s"}
-	var unitFiles, environments, configs filedump.Files
+	var unitFiles, environments, configs []units.File
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		switch file := (filedump.File{Path: path, Content: files[path]}); {
+		switch file := (units.File{Path: path, Content: files[path]}); {
 		case strings.HasPrefix(path, configFile):
 			configs = append(configs, file)
 		case strings.HasSuffix(path, ".service") || strings.HasSuffix(path, ".conf"):
@@ -32,7 +32,7 @@ func hostWith(t *testing.T, name string, files map[string]string) *host {
 			environments = append(environments, file)
 		}
 	}
-	o.launch, o.unit.Name = parseLaunch(unitFiles, environments), "k3s"
+	o.launch, o.unit.Name = launch{units.ParseLaunch(unitFiles, environments)}, "k3s"
 	if o.takeConfigs(configs); o.unreadable != nil {
 		t.Fatal(o.unreadable)
 	}
@@ -40,7 +40,7 @@ func hostWith(t *testing.T, name string, files map[string]string) *host {
 }
 
 func secure(ca, user, password string) token {
-	return token("K10" + digest(ca) + "::" + user + ":" + password)
+	return token("K10" + hostfs.SHA256.Sum(ca) + "::" + user + ":" + password)
 }
 
 // holding makes o a running server of the cluster that has this CA.

@@ -1,6 +1,7 @@
 package rancher
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,23 +23,20 @@ for file in runner-*; do [ ! -f "$file" ] || stat -c '%s %n' -- "$file" || exit;
 
 // planImages puts a bundle's archives where the service imports them at each start, and has a
 // running one import them now. An archive's name holds its digest, so no run need read it again.
-func (n *node) planImages(ctx context.Context) error {
+func (n *node) planImages(ctx context.Context) {
 	bundle, err := n.Bundle(ctx, n.h)
-	if bundle == nil || err != nil || n.next.text("disable-agent") == "true" {
-		return err
+	if n.draft.Failed(err) || bundle == nil || n.next.text("disable-agent") == "true" {
+		return
 	}
 	if n.next.text("container-runtime-endpoint") != "" || n.next.text("docker") == "true" {
 		n.h.Warn("%s loads no images into a container runtime other than its own; load the bundle's archives there yourself", n.product.name())
-		return nil
-	}
-	archives, err := bundle.ArchivesFor(ctx, n.h, n.isServer())
-	if err != nil {
-		return err
+		return
 	}
 	folder := n.dataDir + "/agent/images/"
-	sizes, err := listArchives(ctx, n.h, folder)
-	if err != nil {
-		return err
+	archives, err := bundle.ArchivesFor(ctx, n.h, n.isServer())
+	sizes, listErr := listArchives(ctx, n.h, folder)
+	if n.draft.Failed(cmp.Or(err, listErr)) {
+		return
 	}
 	named := map[string]artifact.Archive{}
 	for _, archive := range archives {
@@ -48,24 +46,24 @@ func (n *node) planImages(ctx context.Context) error {
 			named[folder+name] = archive
 		}
 		if sizes[name] != strconv.FormatInt(entry.Size, 10) {
-			if err := n.sendArchive(ctx, archive, folder+name); err != nil {
-				return err
+			content, err := n.Content(ctx, n.h, archive.File())
+			if n.draft.Failed(err) {
+				return
 			}
+			file := hostfs.File{Path: folder + name, Content: content, Attrs: hostfs.Attrs{Mode: "0600"}}
+			n.draft.Take(file.Changes(hostfs.Info{Path: file.Path, Kind: hostfs.Missing}))
 		}
 		delete(sizes, name)
 	}
 	if n.host.unit.Active() && len(named) > 0 {
-		if err := n.planImports(ctx, named); err != nil {
-			return err
-		}
+		n.draft.Failed(n.planImports(ctx, named))
 	}
 	// Ahead of an upgrade, the node still runs what the old archives hold.
 	if n.Only != "images" {
 		for _, name := range slices.Sorted(maps.Keys(sizes)) {
-			n.changes.Add(hostcmd.Change("remove "+folder+name, "rm", "-f", "--", folder+name))
+			n.draft.Add(hostcmd.Change("remove "+folder+name, "rm", "-f", "--", folder+name))
 		}
 	}
-	return nil
 }
 
 var ownArchive = regexp.MustCompile(`^runner-[0-9a-f]{12}-`)
@@ -81,14 +79,6 @@ func listArchives(ctx context.Context, h runner.Reader, folder string) (map[stri
 		}
 	}
 	return sizes, err
-}
-
-func (n *node) sendArchive(ctx context.Context, archive artifact.Archive, dest string) error {
-	content, err := n.Content(ctx, n.h, archive.File())
-	if err != nil {
-		return err
-	}
-	return n.changes.Take(hostfs.File{Path: dest, Content: content, Attrs: hostfs.Attrs{Mode: "0600"}}.Changes(hostfs.Info{Path: dest, Kind: hostfs.Missing}))
 }
 
 func (n *node) ctrImages(args ...string) runner.Command {
@@ -114,7 +104,7 @@ func (n *node) planImports(ctx context.Context, byFile map[string]artifact.Archi
 	digests := installer.ImageDigests(result.Stdout)
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		if archive := byFile[file]; digests[archive.Image] != archive.Digest {
-			n.changes.Add(runner.Change{Summary: "load the image " + archive.Image, Apply: func(ctx context.Context, h runner.Writer) error {
+			n.draft.Add(runner.Change{Summary: "load the image " + archive.Image, Apply: func(ctx context.Context, h runner.Writer) error {
 				runner.Progress(ctx, "loading %s", archive.Image)
 				return h.Do(ctx, n.ctrImages("import", file))
 			}})
@@ -124,12 +114,9 @@ func (n *node) planImports(ctx context.Context, byFile map[string]artifact.Archi
 }
 
 // planImagesAlone leaves a new node to the install.
-func (n *node) planImagesAlone(ctx context.Context) error {
-	if n.version = n.host.onDisk; !n.host.established() {
-		return nil
+func (n *node) planImagesAlone(ctx context.Context) {
+	if n.version = n.host.onDisk; n.host.established() {
+		n.draft.PlanTrust(ctx, n.h, false)
+		n.planImages(ctx)
 	}
-	if _, err := n.changes.PlanTrust(ctx, n.h, false); err != nil {
-		return err
-	}
-	return n.planImages(ctx)
 }

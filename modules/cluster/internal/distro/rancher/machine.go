@@ -32,7 +32,7 @@ type machine struct {
 	osFamily              []string
 	osMajor               int
 	commands              []string // those of kubectl, crictl and ctr that exist
-	templates             filedump.Files
+	templates             []units.File
 	// inputs is what the service would start with now, and startedAt when it did start, if that is known.
 	inputs    units.Inputs
 	startedAt int64
@@ -79,7 +79,7 @@ var listNow = "# shellcheck disable=SC2046 # it splits lists of files\n" + hostf
 
 func parseMachine(facts filedump.Files) machine {
 	text := func(kind string) string { return strings.TrimSpace(facts.Text(kind)) }
-	m := machine{templates: facts.Of("template"), commands: strings.Fields(text("commands"))}
+	m := machine{templates: facts["template"], commands: strings.Fields(text("commands"))}
 	m.architecture, m.hostname = text("architecture"), strings.ToLower(text("hostname"))
 	m.localUnusable, m.cloudSetup, m.fapolicyd, m.rpmInstalled = facts.Has("local-unusable"), facts.Has("cloud-setup"), facts.Has("fapolicyd"), facts.Has("rpm")
 	m.selinux = map[string]string{"0": "permissive", "1": "enforcing"}[text("selinux")]

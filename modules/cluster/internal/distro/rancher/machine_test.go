@@ -12,9 +12,9 @@ import (
 )
 
 func facts(pairs ...string) machine {
-	var all filedump.Files
+	all := filedump.Files{}
 	for pair := range slices.Chunk(pairs, 2) {
-		all = append(all, filedump.File{Kind: pair[0], Content: pair[1]})
+		all[pair[0]] = append(all[pair[0]], units.File{Content: pair[1]})
 	}
 	return parseMachine(all)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -120,7 +121,7 @@ func readHost(ctx context.Context, h runner.Reader, p product, role cluster.Role
 			return nil, err
 		}
 	}
-	o.takeConfigs(configs)
+	o.takeConfigs(configs["config"])
 	err = o.readData(ctx, h, o.configuredDataDir())
 	if err == nil && !o.established() && otherDataDir != "" && otherDataDir != o.dataDir {
 		err = o.readData(ctx, h, otherDataDir)
@@ -136,14 +137,14 @@ func (o *host) takeUnit(wanted cluster.Role, server, agent units.State, files fi
 	if cmp.Or(o.role, wanted) == cluster.Agent && (agent.Exists() || o.role == "") {
 		o.unit = agent
 	}
-	dropIns := files.Of(o.unit.Name + " drop-in")
-	slices.SortStableFunc(dropIns, func(a, b filedump.File) int { return strings.Compare(path.Base(a.Path), path.Base(b.Path)) })
-	unitFiles, environments := append(files.Of(o.unit.Name+" unit"), dropIns...), files.Of(o.unit.Name+" environment")
+	dropIns := files[o.unit.Name+" drop-in"]
+	slices.SortStableFunc(dropIns, func(a, b units.File) int { return strings.Compare(path.Base(a.Path), path.Base(b.Path)) })
+	unitFiles, environments := append(files[o.unit.Name+" unit"], dropIns...), files[o.unit.Name+" environment"]
 	for _, file := range slices.Concat(unitFiles, environments) {
 		o.files[file.Path] = file.Content
 	}
-	o.launch = parseLaunch(unitFiles, environments)
-	o.unreadable = slices.Concat(unitFiles, environments).CheckText()
+	o.launch = launch{units.ParseLaunch(unitFiles, environments)}
+	o.unreadable = filedump.CheckText(slices.Concat(unitFiles, environments))
 	switch command := o.launch.Command; {
 	case len(command) == 0:
 	case path.Base(command[0]) == o.product.name() && path.IsAbs(command[0]):
@@ -156,7 +157,7 @@ func (o *host) takeUnit(wanted cluster.Role, server, agent units.State, files fi
 		merge(nil, o.launch.flags()).text("config"), o.product.defaultConfigFile())
 }
 
-func (o *host) takeConfigs(files filedump.Files) {
+func (o *host) takeConfigs(files []units.File) {
 	for _, file := range files {
 		if extension := strings.ToLower(path.Ext(file.Path)); file.Path != o.configFile && extension != ".yaml" && extension != ".yml" {
 			continue
@@ -188,7 +189,7 @@ func (o *host) readData(ctx context.Context, h runner.Reader, dataDir string) er
 		return err
 	}
 	text, has := files.Text, files.Has
-	o.defect = cmp.Or(o.defect, files.CheckText())
+	o.defect = cmp.Or(o.defect, filedump.CheckText(slices.Concat(slices.Collect(maps.Values(files))...)))
 	o.dataDir, o.data = path.Clean(dataDir), nodeData{
 		etcd: has("etcd"), sqlite: has("sqlite"), joined: has("joined"), hasPassword: has("password"),
 		hasAdminKey: has("admin-key"), password: strings.TrimSpace(text("password")), localKubeconfig: text("kubeconfig"),

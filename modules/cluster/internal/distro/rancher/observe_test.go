@@ -37,12 +37,12 @@ func TestTheGuardAndTheInstallerReadAHostAlike(t *testing.T) {
 	} {
 		o := &host{product: k3s, files: map[string]string{}, data: nodeData{hasAdminKey: true}}
 		o.takeUnit(cluster.Server, units.State{Name: "k3s"}, units.State{}, filedump.Files{
-			{Kind: "k3s unit", Path: unitFile, Content: "[Service]\nEnvironment=" + c.environment + "\nExecStart=/usr/local/bin/k3s server " + c.arguments},
-			{Kind: "k3s environment", Path: "/etc/default/k3s", Content: c.environmentFile},
+			"k3s unit":        {{Path: unitFile, Content: "[Service]\nEnvironment=" + c.environment + "\nExecStart=/usr/local/bin/k3s server " + c.arguments}},
+			"k3s environment": {{Path: "/etc/default/k3s", Content: c.environmentFile}},
 		})
-		configs := filedump.Files{{Path: configFile, Content: c.config}}
+		configs := []units.File{{Path: configFile, Content: c.config}}
 		for name, text := range c.dropIns {
-			configs = append(configs, filedump.File{Path: dropIn + name, Content: text})
+			configs = append(configs, units.File{Path: dropIn + name, Content: text})
 		}
 		o.takeConfigs(configs)
 		o.dataDir = o.configuredDataDir()

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/controlplane"
-	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -82,25 +81,23 @@ func (n *node) askForOptions(w *desiredSettings) {
 
 // planWithPolicies puts the API server's files around the configuration: at no moment does that
 // name a file which is missing.
-func (n *node) planWithPolicies(own source) error {
+func (n *node) planWithPolicies(own source) {
 	at := n.product.places(n.dataDir)
 	files, err := n.Files(at)
-	if !n.runs(controlplane.APIServer) {
+	if n.draft.Failed(err) || !n.runs(controlplane.APIServer) {
 		files = nil
 	}
-	findings := []error{err}
 	for _, file := range at.Paths() {
 		if text, wanted := files[file]; wanted {
-			findings = append(findings, n.write(policyKind, plannedFile{File: hostfs.TextFile(file, text, "0600")}, n.infos[file]))
+			n.write(policyKind, file, text, "0600")
 		}
 	}
-	findings = append(findings, n.planConfig(own))
+	n.planConfig(own)
 	for _, file := range at.Paths() {
 		if _, wanted := files[file]; !wanted && n.infos[file].Exists() {
-			findings = append(findings, n.remove(n.infos[file], n.infos[file].Content))
+			n.remove(n.infos[file], n.infos[file].Content)
 		}
 	}
-	return errors.Join(findings...)
 }
 
 // recordedPolicies is empty for a node without such files.

@@ -33,7 +33,7 @@ func TestANodeGetsOnlyTheFlagsOfWhatItRuns(t *testing.T) {
 		{k3s, cluster.Server, cluster.ControlPlaneOnly, api + everywhere},
 		{rke2, cluster.Server, cluster.ControlPlaneOnly, strings.Replace(api, " ", " audit-policy-file ", 1) + everywhere},
 	} {
-		n := &node{product: c.product, host: hostWith(t, "s1", nil), args: args{Role: string(c.role), ServerRole: c.part, Options: everyOption()}}
+		n := &node{product: c.product, host: hostWith(t, "s1", nil), args: args{Role: c.role, ServerRole: c.part, Options: everyOption()}}
 		var asked desiredSettings
 		n.askForOptions(&asked)
 		var keys []string

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -48,7 +47,7 @@ type node struct {
 	// restored is set on the first server while a restore has yet to load its snapshot.
 	restored backup.Settings
 
-	changes installer.Changes
+	draft installer.Draft
 	// inputs is what the service would start with after the changes.
 	inputs      units.Inputs
 	unitChanged bool
@@ -73,31 +72,30 @@ func plan(ctx context.Context, h runner.Reader, p product, a args) (runner.Plan,
 	if err := n.look(ctx); err != nil {
 		return runner.Plan{}, err
 	}
-	planPart := n.planNode
 	switch a.Only {
 	case "registries":
-		planPart = n.planRegistriesAlone
+		n.planRegistriesAlone(ctx)
 	case "images":
-		planPart = n.planImagesAlone
+		n.planImagesAlone(ctx)
+	default:
+		n.planNode(ctx)
 	}
-	if err := planPart(ctx); err != nil {
-		return runner.Plan{}, err
+	if n.draft.Err != nil {
+		return runner.Plan{}, n.draft.Err
 	}
 	n.result.JoinURL, n.result.Binary, n.result.Unit = n.next.text("server"), n.binary, n.host.unit.Name
-	if !n.version.IsZero() {
-		n.result.Version = n.version.String()
-	}
+	n.result.Version = n.version.Text()
 	if previous := cmp.Or(n.running, n.host.onDisk); n.host.established() && !previous.IsZero() {
 		n.result.PreviousVersion, n.result.DrainNeeded = previous.String(), n.host.serving() && previous != n.version
 	}
 	if a.Only != "images" {
-		install := cluster.Install{Role: n.role(), Restarts: n.host.serving() && len(n.result.RestartReasons) > 0,
+		install := cluster.Install{Role: n.Role, Restarts: n.host.serving() && len(n.result.RestartReasons) > 0,
 			Upgrades: a.Only == "" && n.result.PreviousVersion != "" && n.result.PreviousVersion != n.result.Version}
 		if err := install.RequireSafeguards(h); err != nil {
 			return runner.Plan{}, err
 		}
 	}
-	return runner.Plan{Changes: redact.Changes(n.changes), Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
+	return runner.Plan{Changes: redact.Changes(n.draft.Changes), Values: n.result, Facts: n.identityFacts(), BareFacts: true, Deferred: n.deferred}, nil
 }
 
 // look reads this host and the servers.
@@ -116,7 +114,7 @@ func (n *node) look(ctx context.Context) (err error) {
 	for _, key := range secretKeys {
 		n.h.Secret(n.asked.settings(n.product).text(key))
 	}
-	if n.host, err = observe(ctx, n.h, n.product, n.role(), n.DataDir); err != nil {
+	if n.host, err = observe(ctx, n.h, n.product, n.Role, n.DataDir); err != nil {
 		return err
 	}
 	if n.dataDir = n.host.dataDir; !n.host.established() && n.DataDir == "" && n.host.settings["data-dir"].source == n.host.ownConfig().name {
@@ -146,43 +144,39 @@ func (n *node) registeredName() string {
 	return name
 }
 
-func (n *node) planNode(ctx context.Context) error {
+func (n *node) planNode(ctx context.Context) {
 	own, err := n.decide(ctx)
-	if err != nil {
-		return err
+	if n.draft.Failed(err) || n.draft.Failed(n.readOwnFiles(ctx)) {
+		return
 	}
-	if err := n.readOwnFiles(ctx); err != nil {
-		return err
-	}
-	if err := errors.Join(n.planEgress(ctx), n.planBinary(ctx), n.planSecurity(ctx), n.planWithPolicies(own), n.planRegistries(), n.planTemplates(), n.planImages(ctx), n.planService()); err != nil {
-		return err
-	}
+	n.planEgress(ctx)
+	n.planBinary(ctx)
+	n.planSecurity(ctx)
+	n.planWithPolicies(own)
+	n.planRegistries()
+	n.planTemplates()
+	n.planImages(ctx)
+	n.planService()
 	if url := n.next.text("server"); n.joinPlan.joins && !n.host.serving() || !n.isServer() && url != n.host.settings.text("server") {
 		ca := ""
 		if through := n.joinPlan.through; through != nil {
 			ca = through.host.data.serverCA
 		}
-		n.changes = slices.Insert(n.changes, 0, joining.Reach(url, ca, n.Wait))
+		n.draft.Changes = slices.Insert(n.draft.Changes, 0, joining.Reach(url, ca, n.Wait))
 	}
-	return nil
 }
 
-func (n *node) planRegistriesAlone(ctx context.Context) error {
+func (n *node) planRegistriesAlone(ctx context.Context) {
 	if !n.host.established() || n.host.onDisk.IsZero() {
 		n.h.Warn("%s is not installed here, so its registries are left alone", n.product.name())
-		return nil
+		return
 	}
-	n.version = n.host.onDisk
-	if err := n.readOwnFiles(ctx); err != nil {
-		return err
+	if n.version = n.host.onDisk; n.host.unit.Running() && !n.running.IsZero() && n.running != n.version {
+		n.draft.Refuse("run the whole playbook", "a restart would also move this node from %s to the %s on its disk", n.running, n.version)
+	} else if !n.draft.Failed(n.readOwnFiles(ctx)) {
+		n.planRegistries()
+		n.planService()
 	}
-	if err := n.planRegistries(); err != nil {
-		return err
-	}
-	if n.host.unit.Running() && !n.running.IsZero() && n.running != n.version {
-		return runner.Hint(fmt.Errorf("a restart would also move this node from %s to the %s on its disk", n.running, n.version), "run the whole playbook")
-	}
-	return n.planService()
 }
 
 func (n *node) readOwnFiles(ctx context.Context) error {

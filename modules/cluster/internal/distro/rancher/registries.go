@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -125,7 +126,7 @@ func plainMeaning(document map[string]map[string]map[string]any) string {
 }
 
 // planRegistries leaves another author's file alone unless the arguments ask for something else.
-func (n *node) planRegistries() error {
+func (n *node) planRegistries() {
 	path := n.next.text("private-registry")
 	info := n.infos[path]
 	old, oldShown, oldSecrets := registriesView(info.Content)
@@ -133,23 +134,21 @@ func (n *node) planRegistries() error {
 	wanted := n.wantedRegistries()
 	if wanted == nil {
 		if isOurs(info.Content) {
-			return n.remove(info, oldShown)
+			n.remove(info, oldShown)
 		}
-		return nil
+		return
 	}
 	text, err := marshal(yamlNode(wanted))
-	if err != nil {
-		return err
-	}
+	n.draft.Failed(err)
 	plain, shown, secrets := registriesView(text)
 	mask(n.h, secrets...)
-	file := secretFile(path, marker+text, oldShown, shown)
+	file := hostfs.SecretFile(path, marker+text)
 	if info.Exists() && !isOurs(info.Content) {
 		if old == plain || n.Registries.Len() == 0 {
-			return nil
+			return
 		}
 		file.Backup = path + ".before-runner"
 		n.h.Warn("%s was written by other means and is replaced; the old one is kept as %s", path, file.Backup)
 	}
-	return n.write("registries", file, info)
+	n.writeFile("registries", file, oldShown, shown)
 }

@@ -22,29 +22,32 @@ var (
 	setAsideScript string
 )
 
-// restorer implements cluster.Restorer.
+// restorer is a server that is to take a backup's data, and with it the settings of the backup's cluster.
 type restorer struct {
-	*restoration
-	request cluster.RestoreRequest
+	cluster.RestoreRequest
+	host *host
 }
 
 // Restorer implements cluster.Node.
 func (o *host) Restorer(_ context.Context, h runner.Reader, request cluster.RestoreRequest) (cluster.Restorer, error) {
-	if err := o.checkReadable(); err != nil {
-		return nil, err
-	}
-	r := restorer{o.restoration(request.Manifest, request.Traces, request.Installed), request}
-	var install *args
-	if request.Install != nil {
+	r, install := o.restorer(request), (*args)(nil)
+	err := o.checkReadable()
+	if err == nil && r.ChecksInstall {
 		install = &args{}
-		if err := cluster.Variables.Arguments(h, request.Install, install); err != nil {
-			return nil, err
-		}
+		err = cluster.Variables.Arguments(h, nil, install)
 	}
-	return r, errors.Join(r.checkToken(h), r.checkUnit(h), r.Check(install))
+	if err != nil {
+		return cluster.Restorer{}, err
+	}
+	config, err := r.configFiles()
+	vars := hostfs.Vars{"data_dir": o.dataDir, "keeps_keys": hostfs.Flag(r.First && r.HasCA)}
+	return cluster.Restorer{
+		Config: config, Load: r.load, Token: r.password(), Settings: r.Settings, EtcdDataDir: o.serverFile("db/etcd"), Startable: true,
+		AsidePrefix: o.serverFile("before-restore-"), SetAside: cluster.Script{Text: setAsideScript, Vars: vars},
+	}, errors.Join(r.checkToken(h), r.checkUnit(h), r.checkSettings(install), err)
 }
 
-func (r restorer) password() string { return archivedToken(r.request.Archive).password() }
+func (r restorer) password() string { return archivedToken(r.Archive).password() }
 
 func (r restorer) checkToken(h runner.Reader) error {
 	var given string
@@ -57,12 +60,12 @@ func (r restorer) checkToken(h runner.Reader) error {
 	case held != "" && held.password() != r.password():
 		return runner.Hint(errors.New("the cluster's token has changed since the backup"), "use a later backup; %s", backup.ResetFirst)
 	}
-	return checkTokenOpens(archivedToken(r.request.Archive), r.request.Traces)
+	return checkTokenOpens(archivedToken(r.Archive), r.Traces)
 }
 
 // checkUnit refuses what the reset command would not see, since that gets none of the unit's flags, and a server that would start without an API.
 func (r restorer) checkUnit(h runner.Reader) error {
-	if !r.request.First || !r.installed {
+	if !r.First || !r.Installed {
 		return nil
 	}
 	o := r.host
@@ -77,18 +80,8 @@ func (r restorer) checkUnit(h runner.Reader) error {
 	return nil
 }
 
-func (r restorer) Setup() cluster.RestoreSetup {
-	vars := hostfs.Vars{"data_dir": r.host.dataDir, "keeps_keys": hostfs.Flag(r.request.First && r.request.HasCA)}
-	return cluster.RestoreSetup{
-		Token: r.password(), Settings: r.Settings, EtcdDataDir: r.host.serverFile("db/etcd"), Startable: true,
-		AsidePrefix: r.host.serverFile("before-restore-"), SetAside: cluster.Script{Text: setAsideScript, Vars: vars},
-	}
-}
-
-func (restorer) PlanTrial() []runner.Change { return nil }
-
-// Load has the server's own binary reset the cluster.
-func (r restorer) Load(ctx context.Context, h runner.Writer, _ cluster.NodeIdentity) error {
+// load has the server's own binary reset the cluster.
+func (r restorer) load(ctx context.Context, h runner.Writer, _ cluster.NodeIdentity) error {
 	if err := r.placeSecretKeys(ctx, h); err != nil {
 		return err
 	}
@@ -105,7 +98,7 @@ func (r restorer) Load(ctx context.Context, h runner.Writer, _ cluster.NodeIdent
 
 // placeSecretKeys keeps a blank server from making keys of its own. The reset replaces these with the snapshot's, if that has any.
 func (r restorer) placeSecretKeys(ctx context.Context, h runner.Writer) error {
-	keys := r.request.Files[secretKeysEntry]
+	keys := r.Files[secretKeysEntry]
 	file := hostfs.SecretFile(r.host.serverFile(secretKeysEntry), keys)
 	held, err := file.Query().Ask(ctx, h.Reader)
 	if err != nil || held.Exists() || keys == "" {
@@ -124,10 +117,16 @@ exec "$@"`
 func (r restorer) resetCluster(ctx context.Context, h runner.Writer) error {
 	o := r.host
 	// The reset refuses a configured server, and would take the path for the name of an object in S3.
-	reset := []string{o.binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.request.SnapshotFile,
+	reset := []string{o.binary, "server", "--cluster-reset", "--cluster-reset-restore-path=" + r.SnapshotFile,
 		"--data-dir=" + o.dataDir, "--server=", "--etcd-s3=false"}
-	flags, environment := r.resetOptions()
-	reset, environment[o.product.variable("TOKEN")] = append(reset, flags...), r.password()
+	// It gets none of the unit's flags, and without this one would not restore the encryption keys.
+	if o.product.choosesStore && valueText(encryptionKey, r.Settings[encryptionKey]) == "true" {
+		reset = append(reset, "--"+encryptionKey)
+	}
+	environment := map[string]string{o.product.variable("TOKEN"): r.password()}
+	if text := o.settings.text("agent-token"); text != "" {
+		environment[o.product.variable("AGENT_TOKEN")] = text
+	}
 	result, err := h.Exec(ctx, runner.Command{Env: environment,
 		Args: append([]string{"sh", "-c", environmentFunction + resetScript, o.unit.Name}, reset...)})
 	// Upstream documents the message, and no exit status.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -48,31 +49,21 @@ func archivedSource(archived backup.Settings) source {
 	return s
 }
 
-// restoration is a server that is to take a backup's data, and with it the settings of the backup's cluster.
-type restoration struct {
-	host *host
-	// Settings are the archive's, as far as it tells them.
-	Settings backup.Settings
-	adopted  backup.Settings
-	// installed means that the server has the cluster's CA and keeps its configuration.
-	installed bool
-}
-
 // An archive of format 1 has no settings: an installed server's own stand in for them,
 // and otherwise the snapshot shows whether Secrets are encrypted.
-func (o *host) restoration(m backup.Manifest, traces backup.Traces, installed bool) *restoration {
-	if m.Settings == nil && installed {
-		o.describe(&m)
-	} else if m.Settings == nil && o.product.choosesStore {
-		m.Settings = backup.Settings{encryptionKey: {fmt.Sprint(traces.EncryptsSecrets)}}
+func (o *host) restorer(r cluster.RestoreRequest) restorer {
+	if r.Settings == nil && r.Installed {
+		o.describe(&r.Manifest)
+	} else if r.Settings == nil && o.product.choosesStore {
+		r.Settings = backup.Settings{encryptionKey: {fmt.Sprint(r.Traces.EncryptsSecrets)}}
 	}
-	return &restoration{host: o, Settings: m.Settings, adopted: m.AdoptedSettings, installed: installed}
+	return restorer{r, o}
 }
 
 // missing are the adopted settings that neither the inventory nor the host will give.
-func (r *restoration) missing() source {
-	missing := archivedSource(r.adopted)
-	if r.installed {
+func (r restorer) missing() source {
+	missing := archivedSource(r.AdoptedSettings)
+	if r.Installed {
 		return source{}
 	}
 	missing.entries = slices.DeleteFunc(missing.entries, func(e entry) bool {
@@ -87,17 +78,17 @@ func (r *restoration) missing() source {
 	return missing
 }
 
-// Check refuses a server, or arguments of k3s_install or rke2_install, that would run the data with other settings than it was made with.
+// checkSettings refuses a server, or arguments of k3s_install or rke2_install, that would run the data with other settings than it was made with.
 // Without arguments it judges the server alone.
-func (r *restoration) Check(a *args) error {
+func (r restorer) checkSettings(a *args) error {
 	o, archived := r.host, merge(nil, archivedSource(r.Settings))
 	has := o.settings
-	if !r.installed {
+	if !r.Installed {
 		has = o.settingsWith(o.foreignConfigs())
 	}
 	var findings []error
 	for _, key := range o.product.fixedKeys() {
-		if _, known := archived[key]; known && (r.installed || has[key].source != "") && !o.product.agree(key, has, archived) {
+		if _, known := archived[key]; known && (r.Installed || has[key].source != "") && !o.product.agree(key, has, archived) {
 			err := fmt.Errorf("%s is %s %s, and %s in the archive", key, has.shown(key), has.origin(key), archived.shown(key))
 			findings = append(findings, runner.Hint(err, "use a backup from after that change, or give the server the archive's value"))
 		}
@@ -129,8 +120,8 @@ func checkRestored(p product, a args, asked, next settings, archived backup.Sett
 	return checkFixed(was, a, asked, next)
 }
 
-// PlanConfig gives a blank server the settings that its cluster had from outside the inventory.
-func (r *restoration) PlanConfig(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+// configFiles gives a blank server the settings that its cluster had from outside the inventory.
+func (r restorer) configFiles() ([]hostfs.Want, error) {
 	missing, file := r.missing(), r.host.configFile
 	content, exists := r.host.files[file]
 	// A server that runner set up alone had none of them.
@@ -140,24 +131,7 @@ func (r *restoration) PlanConfig(ctx context.Context, h runner.Reader) ([]runner
 		file += ".d/40-restored.yaml"
 	}
 	text, err := renderConfig(missing.entries)
-	if err != nil {
-		return nil, err
-	}
-	return hostfs.Ensure(ctx, h, hostfs.SecretFile(file, restoredHeading+text))
-}
-
-// resetOptions are what --cluster-reset must know and would miss, since it gets none of the unit's flags.
-// Without the first it would not restore the encryption keys.
-func (r *restoration) resetOptions() (flags []string, environment map[string]string) {
-	p := r.host.product
-	if p.choosesStore && valueText(encryptionKey, r.Settings[encryptionKey]) == "true" {
-		flags = append(flags, "--"+encryptionKey)
-	}
-	environment = map[string]string{}
-	if text := r.host.settings.text("agent-token"); text != "" {
-		environment[p.variable("AGENT_TOKEN")] = text
-	}
-	return flags, environment
+	return []hostfs.Want{hostfs.SecretFile(file, restoredHeading+text)}, err
 }
 
 // readRestored notes the settings of the cluster that an unfinished restore is about to load on this host.

@@ -7,6 +7,7 @@ import (
 	argdecode "example.com/runner/internal/args"
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/cluster/internal/cluster"
 )
 
 func manifestOf(t *testing.T, files map[string]string) (m backup.Manifest) {
@@ -39,8 +40,9 @@ func TestARestoreKeepsWhatTheDataDependsOn(t *testing.T) {
 		"format 1, on its own server": {files: map[string]string{configFile: "secrets-encryption: true"}, installed: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := hostWith(t, "s1", c.files).restoration(c.archive, backup.Traces{EncryptsSecrets: c.encrypted}, c.installed)
-			wantRefusal(t, r.Check(decoded(t, value.NewDict(append([]any{"role", "server"}, c.arguments...)...))), c.refusal)
+			r := hostWith(t, "s1", c.files).restorer(cluster.RestoreRequest{
+				Archive: backup.Archive{Manifest: c.archive}, Traces: backup.Traces{EncryptsSecrets: c.encrypted}, Installed: c.installed})
+			wantRefusal(t, r.checkSettings(decoded(t, value.NewDict(append([]any{"role", "server"}, c.arguments...)...))), c.refusal)
 		})
 	}
 }
@@ -63,7 +65,8 @@ func TestABlankServerGetsTheClustersSettingsAndNotTheOldHosts(t *testing.T) {
 		text, _ := renderConfig(config)
 		files := map[string]string{unitFile: unit, configFile: text}
 		old, m := hostWith(t, "s1", files), manifestOf(t, files)
-		written, _ := renderConfig(hostWith(t, "s1", nil).restoration(m, backup.Traces{}, false).missing().entries)
+		request := cluster.RestoreRequest{Archive: backup.Archive{Manifest: m}}
+		written, _ := renderConfig(hostWith(t, "s1", nil).restorer(request).missing().entries)
 		restored := hostWith(t, "s1", map[string]string{configFile: restoredHeading + written})
 		for _, choice := range choices {
 			key, want := choice[0], old.settings.text(choice[0])
@@ -74,7 +77,7 @@ func TestABlankServerGetsTheClustersSettingsAndNotTheOldHosts(t *testing.T) {
 				t.Fatalf("%s is %q after a restore of %v, want %q", key, got, files, want)
 			}
 		}
-		if again := restored.restoration(m, backup.Traces{}, false).missing().entries; len(again) > 0 {
+		if again := restored.restorer(request).missing().entries; len(again) > 0 {
 			t.Fatalf("a second run would write %v", again)
 		}
 	}

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/hostcmd"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/packages"
+	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
 
@@ -16,7 +17,7 @@ const runtimeLabel = "container_runtime_exec_t"
 
 // security is what SELinux and fapolicyd need before the service can start.
 type security struct {
-	files   filedump.Files
+	files   []units.File
 	policy  string // the package to install
 	relabel bool
 	warning string
@@ -30,7 +31,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 		for _, dir := range []string{"/var/lib/rancher/", "/opt/cni/", "/run/k3s/", "/var/lib/kubelet/"} {
 			rules += "allow perm=any all : dir=" + dir + "\n"
 		}
-		s.files = append(s.files, filedump.File{Path: "/etc/fapolicyd/rules.d/80-rke2.rules", Content: rules})
+		s.files = append(s.files, units.File{Path: "/etc/fapolicyd/rules.d/80-rke2.rules", Content: rules})
 	}
 	if m.selinux == "" {
 		return s, nil
@@ -42,7 +43,7 @@ func decideSecurity(p product, m machine, newBinary, upstream bool) (security, e
 	case redHat:
 		s.policy = policy
 		if upstream {
-			s.files = append(s.files, filedump.File{Path: "/etc/yum.repos.d/rancher-" + p.name() + "-common.repo", Content: policyRepository(p, m.osMajor)})
+			s.files = append(s.files, units.File{Path: "/etc/yum.repos.d/rancher-" + p.name() + "-common.repo", Content: policyRepository(p, m.osMajor)})
 		}
 	case m.selinux == "enforcing":
 		return s, runner.Hint(fmt.Errorf("SELinux is enforcing, and the policy %s is missing", policy), "install it from https://rpm.rancher.io/%s first", p.name())
@@ -68,45 +69,32 @@ gpgkey=https://rpm.rancher.io/public.key
 `, p.name(), major)
 }
 
-func (n *node) planSecurity(ctx context.Context) error {
+func (n *node) planSecurity(ctx context.Context) {
 	if n.InstallMethod == "script" && n.ArtifactSource == "" {
-		return nil // the vendor's installer does all this
+		return // the vendor's installer does all this
 	}
 	s, err := decideSecurity(n.product, n.machine, n.needsRelease(), n.ArtifactSource == "")
-	if err != nil {
-		return err
-	}
-	if s.warning != "" {
+	if n.draft.Failed(err); s.warning != "" {
 		n.h.Warn("%s", s.warning)
 	}
 	for _, wanted := range s.files {
-		file := publicFile(wanted.Path, wanted.Content)
+		file := hostfs.TextFile(wanted.Path, wanted.Content, "0644")
 		info, err := file.Query().Ask(ctx, n.h)
-		if err != nil {
-			return err
-		}
 		// The vendor's installer writes files of the same names, and those serve as well.
-		if info.Exists() && !isOurs(info.Content) || file.Holds(info) {
+		if n.draft.Failed(err) || info.Exists() && !isOurs(info.Content) || file.Holds(info) {
 			continue
 		}
-		if err := n.write("", file, info); err != nil {
-			return err
-		}
+		n.draft.Take(file.Changes(info))
 		if strings.HasPrefix(file.Path, "/etc/fapolicyd/") {
-			n.changes.Add(hostcmd.Change("load fapolicyd's rules", "fagenrules", "--load"))
+			n.draft.Add(hostcmd.Change("load fapolicyd's rules", "fagenrules", "--load"))
 		}
 	}
 	if s.policy != "" {
-		installed, err := packages.Read(ctx, n.h)
-		if err != nil {
-			return err
-		}
-		if err := n.changes.Take(installed.Install(s.policy)); err != nil {
-			return err
+		if installed, err := packages.Read(ctx, n.h); !n.draft.Failed(err) {
+			n.draft.Take(installed.Install(s.policy))
 		}
 	}
 	if s.relabel {
-		n.changes.Add(hostcmd.Change("label "+n.binary+" for SELinux", "chcon", "-u", "system_u", "-r", "object_r", "-t", runtimeLabel, "--", n.binary))
+		n.draft.Add(hostcmd.Change("label "+n.binary+" for SELinux", "chcon", "-u", "system_u", "-r", "object_r", "-t", runtimeLabel, "--", n.binary))
 	}
-	return nil
 }

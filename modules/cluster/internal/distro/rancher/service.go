@@ -48,14 +48,12 @@ func (n *node) reasons() []string {
 }
 
 // planService enables the service, and starts or restarts it as needed.
-func (n *node) planService() error {
+func (n *node) planService() {
 	name, state := n.host.unit.Name, n.host.unit
 	reasons := n.reasons()
 	// A node that was installed by other means, and is as wanted, is left untouched.
 	if len(reasons) > 0 || !state.Running() || n.infos[n.dropInPath()].Exists() {
-		if err := n.planRecorder(); err != nil {
-			return err
-		}
+		n.planRecorder()
 		if len(reasons) == 0 {
 			reasons = n.reasons()
 		}
@@ -63,23 +61,22 @@ func (n *node) planService() error {
 	reasons = n.explain(reasons)
 	n.planReload()
 	if !state.Enabled() && n.Only == "" {
-		n.changes.Add(units.Enable(name))
+		n.draft.Add(units.Enable(name))
 	}
 	n.result.RestartReasons = reasons
 	switch {
 	case !state.Running() && n.Only == "":
-		n.changes.Add(n.thenWait(units.Start(name)))
+		n.draft.Add(n.thenWait(units.Start(name)))
 	case len(reasons) == 0 && state.Running() && !state.Active():
-		n.changes.Add(steps.Passive("wait for "+name, n.awaitHealth))
+		n.draft.Add(steps.Passive("wait for "+name, n.awaitHealth))
 	case len(reasons) == 0:
 	case n.host.serving() && !n.Restart:
 		n.result.RestartNeeded = true
 	default:
 		restart := n.thenWait(units.Restart(name))
 		restart.Summary += ": " + strings.Join(reasons, "; ")
-		n.changes.Add(restart)
+		n.draft.Add(restart)
 	}
-	return nil
 }
 
 func (n *node) thenWait(change runner.Change) runner.Change {

@@ -107,7 +107,7 @@ embedded-registry: true
 kubelet-arg:` + gates + "kube-proxy-arg:" + gates + "kube-apiserver-arg:" + gates + "kube-controller-manager-arg:" + gates + "kube-scheduler-arg:" + gates +
 			"etcd-snapshot-retention: \"9\"\n"},
 	} {
-		a.Role = c.role
+		a.Role = cluster.Role(c.role)
 		asked := a.askedFor(c.product)
 		if got, err := renderConfig(asked); err != nil || got != c.want {
 			t.Errorf("%s: %v, got:\n%s", c.role, err, got)

@@ -2,7 +2,6 @@ package rancher
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -53,8 +52,6 @@ func (t token) expiring() bool { return bootstrapShape.MatchString(t.password())
 func (t token) matches(other token) bool {
 	return t != "" && t.password() == other.password() && (t.pin() == "" || other.pin() == "" || t.pin() == other.pin())
 }
-
-func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 func checkToken(role cluster.Role, text string) error {
 	switch t := token(text); {

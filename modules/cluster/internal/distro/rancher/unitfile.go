@@ -7,22 +7,11 @@ import (
 	"strings"
 
 	"example.com/runner/internal/cmdline"
-	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/units"
 )
 
 // launch is how a unit starts k3s or RKE2.
 type launch struct{ units.Launch }
-
-func parseLaunch(unitFiles, environmentFiles filedump.Files) launch {
-	plain := func(files filedump.Files) (converted []units.File) {
-		for _, file := range files {
-			converted = append(converted, units.File{Path: file.Path, Content: file.Content})
-		}
-		return converted
-	}
-	return launch{units.ParseLaunch(plain(unitFiles), plain(environmentFiles))}
-}
 
 var flagAliases = map[string]string{"c": "config", "t": "token", "s": "server", "d": "data-dir", "i": "node-ip", "o": "write-kubeconfig",
 	"l": "log", "kube-controller-arg": "kube-controller-manager-arg", "kube-cloud-controller-arg": "kube-cloud-controller-manager-arg"}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/internal/units"
 )
 
 // Generated units and environment files are started by a lab host's systemd, and must mean the same to us.
@@ -32,7 +32,7 @@ func TestUnitsAreReadAsSystemdReadsThem(t *testing.T) {
 		environment := "# A=no\n B = " + some(inFile...) + "\n\nC=" + some(inFile...) + some("\n", "\r\n") + "D=--one 'two words' three\\\\ four\n"
 		h.Write(t, name+".service", unit)
 		h.Write(t, name+".env", environment)
-		cases, texts = append(cases, parseLaunch(filedump.Files{{Content: unit}}, filedump.Files{{Content: environment}})), append(texts, unit+environment)
+		cases, texts = append(cases, launch{units.ParseLaunch([]units.File{{Content: unit}}, []units.File{{Content: environment}})}), append(texts, unit+environment)
 	}
 	h.Write(t, dir+"parsed-show", `printf '%s\0' "$A" "$B" "$C" "$@" >"$1"`)
 	t.Cleanup(func() { h.Run(t, `rm "$1"parsed-*; systemctl daemon-reload`, dir) })
