@@ -5,9 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -104,21 +101,12 @@ func (in *installation) addNamespace(ctx context.Context, planner *manifests.Pla
 	if live, err := ref.Get(ctx, planner.Client.Catalog()); live != nil || err != nil {
 		return kubeapi.Explain(err, "read %s", ref)
 	}
+	// Another addon may make it first, and a merge leaves its labels alone.
 	namespace := ref.Object("v1")
+	planned, err := (&manifests.Planner{Client: planner.Client, Method: manifests.Merge}).Plan(ctx, []*manifests.Object{namespace})
 	planner.Expect(namespace)
-	in.coming = append(in.coming, namespace)
-	in.changes = append(in.changes, createNamespace(planner.Client, ref))
-	return nil
-}
-
-func createNamespace(client *kubeapi.Client, ref manifests.Ref) runner.Change {
-	return runner.Change{Summary: "create " + ref.String(), Apply: func(ctx context.Context, _ runner.Writer) error {
-		_, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ref.Name}}, metav1.CreateOptions{})
-		if apierrors.IsAlreadyExists(err) {
-			return runner.ErrUnchanged
-		}
-		return kubeapi.Explain(err, "create %s", ref)
-	}}
+	in.coming, in.changes = append(in.coming, namespace), append(in.changes, planned.Changes...)
+	return err
 }
 
 // addObjects adds nothing if one of them lacks its kind or its namespace.

@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -49,65 +50,51 @@ type narrowing struct {
 	Roles    []string `yaml:"roles" required:"true" doc:"the roles that other installs bind them to"`
 }
 
-// binding is a RoleBinding or a ClusterRoleBinding.
-type binding struct {
-	ref, role manifests.Ref
-	subjects  []rbacv1.Subject
+// readBindings gives each ClusterRoleBinding as a RoleBinding without a namespace.
+func readBindings(ctx context.Context, client *kubeapi.Client) (bindings []rbacv1.RoleBinding, err error) {
+	rbac, all := client.RbacV1(), metav1.ListOptions{}
+	clusterWide := kubeapi.Each(ctx, rbac.ClusterRoleBindings().List, all, func(b *rbacv1.ClusterRoleBinding) { bindings = append(bindings, rbacv1.RoleBinding(*b)) })
+	namespaced := kubeapi.Each(ctx, rbac.RoleBindings("").List, all, func(b *rbacv1.RoleBinding) { bindings = append(bindings, *b) })
+	return bindings, cmp.Or(kubeapi.Explain(clusterWide, "list the ClusterRoleBindings"), kubeapi.Explain(namespaced, "list the RoleBindings"))
 }
 
-func newBinding(kind string, meta metav1.ObjectMeta, role rbacv1.RoleRef, subjects []rbacv1.Subject) binding {
-	b := binding{manifests.Ref{Group: rbacv1.GroupName, Kind: kind, Namespace: meta.Namespace, Name: meta.Name},
-		manifests.Ref{Group: rbacv1.GroupName, Kind: role.Kind, Name: role.Name}, subjects}
-	if role.Kind == "Role" {
-		b.role.Namespace = meta.Namespace
+// rbacRef names a Role or a RoleBinding, or without a namespace the cluster-wide kind.
+func rbacRef(kind, namespace, name string) manifests.Ref {
+	if namespace == "" {
+		kind = "Cluster" + kind
 	}
-	return b
-}
-
-func readBindings(ctx context.Context, client *kubeapi.Client) ([]binding, error) {
-	clusterWide, err := client.RbacV1().ClusterRoleBindings().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, kubeapi.Explain(err, "list the ClusterRoleBindings")
-	}
-	namespaced, err := client.RbacV1().RoleBindings("").List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil, kubeapi.Explain(err, "list the RoleBindings")
-	}
-	var bindings []binding
-	for _, b := range clusterWide.Items {
-		bindings = append(bindings, newBinding("ClusterRoleBinding", b.ObjectMeta, b.RoleRef, b.Subjects))
-	}
-	for _, b := range namespaced.Items {
-		bindings = append(bindings, newBinding("RoleBinding", b.ObjectMeta, b.RoleRef, b.Subjects))
-	}
-	return bindings, nil
+	return manifests.Ref{Group: rbacv1.GroupName, Kind: kind, Namespace: namespace, Name: name}
 }
 
 // broadGrants sorts what other installs left: removable serves nobody but the addon's accounts, and
 // shared also serves others. Whatever is claimed belongs to an addon.
-func (n narrowing) broadGrants(namespace string, bindings []binding, claimed func(manifests.Ref) bool) (removable, shared []manifests.Ref) {
+func (n narrowing) broadGrants(namespace string, bindings []rbacv1.RoleBinding, claimed func(manifests.Ref) bool) (removable, shared []manifests.Ref) {
 	inUse := map[manifests.Ref]bool{}
 	for _, b := range bindings {
+		ref, role := rbacRef("RoleBinding", b.Namespace, b.Name), rbacRef("Role", b.Namespace, b.RoleRef.Name)
+		if b.RoleRef.Kind != "Role" {
+			role = rbacRef("Role", "", role.Name)
+		}
 		namesakes, ours := 0, 0
-		for _, subject := range b.subjects {
+		for _, subject := range b.Subjects {
 			if subject.Kind == rbacv1.ServiceAccountKind && slices.Contains(n.Accounts, subject.Name) {
-				if namesakes++; subject.Namespace == namespace || subject.Namespace == "" && b.ref.Namespace == namespace {
+				if namesakes++; subject.Namespace == namespace || subject.Namespace == "" && b.Namespace == namespace {
 					ours++
 				}
 			}
 		}
-		broad := namesakes > 0 && slices.Contains(n.Roles, b.role.Name) && !claimed(b.ref)
-		if broad && ours == len(b.subjects) {
-			removable = append(removable, b.ref)
+		broad := namesakes > 0 && slices.Contains(n.Roles, role.Name) && !claimed(ref)
+		if broad && ours == len(b.Subjects) {
+			removable = append(removable, ref)
 			continue
 		}
-		if inUse[b.role] = true; broad {
-			shared = append(shared, b.ref)
+		if inUse[role] = true; broad {
+			shared = append(shared, ref)
 		}
 	}
 	for _, name := range n.Roles {
-		for _, role := range []manifests.Ref{{Kind: "ClusterRole", Name: name}, {Kind: "Role", Namespace: namespace, Name: name}} {
-			if role.Group = rbacv1.GroupName; !inUse[role] && !claimed(role) && !isKubernetesRole(name) {
+		for _, role := range []manifests.Ref{rbacRef("Role", "", name), rbacRef("Role", namespace, name)} {
+			if !inUse[role] && !claimed(role) && !isKubernetesRole(name) {
 				removable = append(removable, role)
 			}
 		}

@@ -58,11 +58,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 		if err != nil {
 			return nil, err
 		}
-		crds, err := planned.Chart.CRDs(install.Values)
-		if err != nil {
-			return nil, err
-		}
-		in.changes, in.coming = slices.Concat(in.changes, keep, planned.Changes), slices.Concat(in.coming, crds, planned.Objects)
+		in.changes, in.coming = slices.Concat(in.changes, keep, planned.Changes), slices.Concat(in.coming, planned.CRDs, planned.Objects)
 	}
 	in.objects, in.refs = append(in.objects, planned.Objects...), append(in.refs, refs...)
 	in.ready = append(in.ready, helm.Lasting(refs)...)

@@ -41,8 +41,8 @@ func LoadLocalChart(path string) (*Chart, error) {
 	return &Chart{Metadata: loaded.Metadata, loaded: loaded, path: path}, nil
 }
 
-// CRDs are those in the crds folders of the chart and of the subcharts that values enable.
-func (c *Chart) CRDs(values Values) ([]*manifests.Object, error) {
+// crds are those in the crds folders of the chart and of the subcharts that values enable.
+func (c *Chart) crds(values Values) ([]*manifests.Object, error) {
 	fresh, err := c.reload()
 	if err != nil {
 		return nil, err

@@ -46,7 +46,9 @@ type Planned struct {
 	Changes []runner.Change
 	// Objects are the release's, as rendered. There are none if it cannot be rendered before its CRDs exist.
 	Objects []*manifests.Object
-	Chart   *Chart
+	// CRDs are those of the chart's crds folder, if a revision is planned.
+	CRDs  []*manifests.Object
+	Chart *Chart
 	// Deferred names a namespace or a kind that nothing provides: see runner.Plan.
 	Deferred error
 	// Late means that the last change renders the chart itself, after the others have made its CRDs.
@@ -139,11 +141,11 @@ func (d Deployment) planRevision(ctx context.Context, planner *manifests.Planner
 
 // planPrerequisites also upgrades the CRDs in a chart's crds folder, which Helm would only create.
 func (d Deployment) planPrerequisites(ctx context.Context, planner *manifests.Planner) (Planned, error) {
-	objects, err := d.Chart.CRDs(d.Values)
+	objects, err := d.Chart.crds(d.Values)
 	if err != nil {
 		return Planned{}, err
 	}
-	planned, namespace := Planned{Chart: d.Chart}, manifests.Ref{Kind: "Namespace", Name: d.Namespace}
+	planned, namespace := Planned{Chart: d.Chart, CRDs: objects}, manifests.Ref{Kind: "Namespace", Name: d.Namespace}
 	live, err := namespace.Get(ctx, planner.Client.Catalog())
 	switch {
 	case kubeapi.Refused(err): // an account may be confined to the namespace

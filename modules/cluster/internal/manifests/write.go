@@ -82,7 +82,7 @@ func (p *Planner) change(catalog kubeapi.Catalog, f forecast) (runner.Change, er
 			case meta.IsNoMatchError(err):
 				meta.MaybeResetRESTMapper(catalog.Mapper)
 				return err
-			case webhookDown(err), apierrors.IsConflict(err), apierrors.IsServiceUnavailable(err), ctx.Err() != nil,
+			case webhookDown(err), apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsServiceUnavailable(err), ctx.Err() != nil,
 				newSchema && time.Since(started) < schemaLag:
 				return err
 			default:
