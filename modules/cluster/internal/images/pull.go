@@ -15,6 +15,10 @@ import (
 	"oras.land/oras-go/v2"
 	"oras.land/oras-go/v2/content"
 	"oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"example.com/runner/modules/internal/httpclient"
 )
 
 // Registries are Mirrors to pull from. One that starts with http:// is reached without TLS.
@@ -33,11 +37,37 @@ func (r Registries) mirrors() Mirrors {
 // Validate refuses what could never match, or never be pulled.
 func (r Registries) Validate() error { return r.mirrors().Validate() }
 
+// connect uses the credentials of "docker login".
 func (r Registries) connect(image Image) (*remote.Repository, error) {
 	image = r.mirrors().Of(image)
-	return connect(image, slices.ContainsFunc(slices.Collect(maps.Values(r)), func(mirror string) bool {
+	repository, err := remote.NewRepository(image.Repository())
+	if err != nil {
+		return nil, err
+	}
+	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("read Docker's credentials: %w", err)
+	}
+	repository.PlainHTTP = slices.ContainsFunc(slices.Collect(maps.Values(r)), func(mirror string) bool {
 		return strings.HasPrefix(mirror+"/", plainScheme+image.Registry+"/")
-	}))
+	})
+	repository.Client = &auth.Client{Client: httpclient.Retrying(httpclient.Local(httpclient.Stall)), Credential: credentials.Credential(store), Cache: auth.NewCache()}
+	return repository, nil
+}
+
+// Resolve asks the image's registry which digest its tag has now: that of the index, if there is
+// one, so that it holds for every architecture.
+func Resolve(ctx context.Context, image Image, plainHTTP bool) (string, error) {
+	repository, err := Registries{}.connect(image)
+	if err != nil {
+		return "", err
+	}
+	repository.PlainHTTP = plainHTTP
+	found, err := repository.Resolve(ctx, cmp.Or(image.Tag, "latest"))
+	if err != nil {
+		return "", fmt.Errorf("look up %s: %w", image, httpclient.Cause(err))
+	}
+	return found.Digest.String(), nil
 }
 
 // Build is an image for one architecture, as its registry describes it.

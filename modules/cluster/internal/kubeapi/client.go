@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
@@ -80,6 +81,16 @@ func Through(ctx context.Context, server runner.Reader) (*Client, error) {
 		return nil, err
 	}
 	return newClient(tunnelHost, route)
+}
+
+// Local returns a client for a server's own API, with the credentials that were observed there. It keeps no connection open.
+func Local(ctx context.Context, server runner.Reader, api cluster.API) (*Client, error) {
+	config, err := api.Client.TLS(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	config.ServerName = CertificateName
+	return newClient(api.URL, &http.Transport{DialContext: server.Dial, TLSClientConfig: config, DisableKeepAlives: true})
 }
 
 func fromFile(h runner.Reader, file, contextName string) (*Client, error) {

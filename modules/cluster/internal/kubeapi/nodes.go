@@ -91,6 +91,11 @@ func HasLabel(node *corev1.Node, label string) bool {
 	return node != nil && metav1.HasLabel(node.ObjectMeta, label)
 }
 
+// IsServer reports whether a Node has a part of the control plane.
+func IsServer(node *corev1.Node) bool {
+	return HasLabel(node, ControlPlaneLabel) || HasLabel(node, EtcdLabel)
+}
+
 // ReadyCondition has the status Unknown once the kubelet has fallen silent, and none before its first report.
 func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 	for _, condition := range node.Status.Conditions {

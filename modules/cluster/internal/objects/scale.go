@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -63,8 +62,7 @@ func (w workload) replicas(ctx context.Context) (wanted, running int64, err erro
 func (w workload) reread(ctx context.Context) error {
 	now, err := w.resource.Get(ctx, w.GetName(), metav1.GetOptions{})
 	if err == nil {
-		clear(w.Object.Object)
-		maps.Copy(w.Object.Object, now.Object)
+		*w.Object = *now
 	}
 	return err
 }
@@ -107,7 +105,7 @@ func planScale(ctx context.Context, h runner.Reader, a scaleArgs, client *kubeap
 		default:
 			plan.Add(a.scale(w, now))
 		}
-		results = append(results, map[string]any{"result": o.Object})
+		results = append(results, map[string]any{"result": &o.Object})
 		if field, _ := w.size(); a.Wait && field == "replicas" {
 			waits = append(waits, a.awaitPods(w))
 		}
