@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/pod-security-admission/admission/api/load"
+	"k8s.io/pod-security-admission/admission/api/validation"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
@@ -91,46 +91,13 @@ func oneOf(what, field, given string, choices ...string) error {
 	return runner.Hint(fmt.Errorf("%s: %s is %q", what, field, given), "write %s", strings.Join(choices, " or "))
 }
 
-var securityVersion = regexp.MustCompile(`^(latest|v1\.(0|[1-9][0-9]*))$`)
-
+// checkPodSecurity applies the API server's own rules.
 func checkPodSecurity(what string, data []byte) error {
-	var config struct {
-		metav1.TypeMeta `json:",inline"`
-		Defaults        map[string]string `json:"defaults"`
-		Exemptions      struct {
-			Usernames      []string `json:"usernames"`
-			Namespaces     []string `json:"namespaces"`
-			RuntimeClasses []string `json:"runtimeClasses"`
-		} `json:"exemptions"`
+	config, err := load.LoadFromData(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
 	}
-	if err := decodeStrictly(what, data, &config); err != nil {
-		return err
-	}
-	const group = "pod-security.admission.config.k8s.io/"
-	findings := []error{oneOf(what, "apiVersion", config.APIVersion, group+"v1", group+"v1beta1", group+"v1alpha1"), oneOf(what, "kind", config.Kind, "PodSecurityConfiguration")}
-	for _, field := range slices.Sorted(maps.Keys(config.Defaults)) {
-		mode, isVersion := strings.CutSuffix(field, "-version")
-		switch given := config.Defaults[field]; {
-		case !slices.Contains([]string{"enforce", "audit", "warn"}, mode):
-			findings = append(findings, fmt.Errorf("%s: unknown field %q", what, "defaults."+field))
-		case given == "":
-		case !isVersion:
-			findings = append(findings, oneOf(what, "defaults."+field, given, "privileged", "baseline", "restricted"))
-		case !securityVersion.MatchString(given):
-			findings = append(findings, runner.Hint(fmt.Errorf("%s: defaults.%s is %q", what, field, given), "write latest, or a version like v1.34"))
-		}
-	}
-	exempt := func(field string, names []string, faults validation.ValidateNameFunc) {
-		for i, name := range names {
-			if name == "" || slices.Contains(names[:i], name) || faults != nil && len(faults(name, false)) > 0 {
-				findings = append(findings, fmt.Errorf("%s: exemptions.%s has %q, which is malformed or repeated", what, field, name))
-			}
-		}
-	}
-	exempt("usernames", config.Exemptions.Usernames, nil)
-	exempt("namespaces", config.Exemptions.Namespaces, validation.ValidateNamespaceName)
-	exempt("runtimeClasses", config.Exemptions.RuntimeClasses, validation.NameIsDNSSubdomain)
-	return errors.Join(findings...)
+	return about(what, validation.ValidatePodSecurityConfiguration(config))
 }
 
 func checkEventRateLimit(what string, data []byte) error {

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"errors"
-	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/apis/audit"
@@ -32,9 +31,5 @@ func checkAuditPolicy(fields *runner.Dict) error {
 	if len(policy.Rules) == 0 {
 		return runner.Hint(errors.New("audit_policy has no rules"), "give at least one, such as {level: Metadata}")
 	}
-	var findings []error
-	for _, finding := range validation.ValidatePolicy(&policy) {
-		findings = append(findings, fmt.Errorf("audit_policy: %w", finding))
-	}
-	return errors.Join(findings...)
+	return about("audit_policy", validation.ValidatePolicy(&policy))
 }

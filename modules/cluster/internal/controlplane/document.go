@@ -56,8 +56,13 @@ func decodeStrictly(what string, data []byte, into any) error {
 	if err != nil {
 		findings = append(findings, err)
 	}
-	for i, finding := range findings {
-		findings[i] = fmt.Errorf("%s: %w", what, finding)
+	return about(what, findings)
+}
+
+// about names the variable in each finding.
+func about[E error](what string, findings []E) (all error) {
+	for _, finding := range findings {
+		all = errors.Join(all, fmt.Errorf("%s: %w", what, finding))
 	}
-	return errors.Join(findings...)
+	return all
 }
