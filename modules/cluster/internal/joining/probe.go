@@ -84,6 +84,8 @@ func Reach(joinURL, ca string, timeout time.Duration) runner.Change {
 			switch p.Try(ctx, h.Dial); {
 			case p.forbidden:
 				h.Warn("whether %s reaches %s is unchecked, since its sshd forbids forwarding", h.Name(), joinURL)
+			case p.Verdict != ports.Open && ctx.Err() != nil: // shown only if this first try took the whole wait
+				return errors.New(ports.TimedOut)
 			case p.Verdict != ports.Open:
 				return errors.New(p.Reason)
 			case p.Foreign:

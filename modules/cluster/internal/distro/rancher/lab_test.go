@@ -74,7 +74,9 @@ func running(t *testing.T) pair {
 	alter(t, p.server, "for d in /tmp /var/tmp; do mount -t tmpfs -o noexec tmpfs $d; done", "umount -l /tmp /var/tmp")
 	p.agent.Write(t, "/usr/local/sbin/uname", "#!/bin/sh\nif [ \"$1\" = -m ]; then echo aarch64; else exec /bin/uname \"$@\"; fi\n")
 	alter(t, p.agent, "chmod +x /usr/local/sbin/uname", "rm -f /usr/local/sbin/uname")
-	p.project(t).Converge(p.install("server", "version: "+standin.K3s) + p.install("agent", ""))
+	project := p.project(t)
+	project.Write("host_vars/"+p.server.Name+".yaml", "version: "+standin.K3s)
+	project.Converge(p.install("server", "") + p.install("agent", ""))
 	if left := p.server.Run(t, "find /tmp /var/tmp -mindepth 1; findmnt -no OPTIONS /tmp | grep -o noexec"); left != "noexec" {
 		t.Errorf("/tmp was used or mounted again: %s", left)
 	}
@@ -269,7 +271,7 @@ func TestAHostInstalledByOtherMeans(t *testing.T) {
 		INSTALL_K3S_SKIP_DOWNLOAD=true INSTALL_K3S_BIN_DIR=/opt/bin K3S_TOKEN=their-secret sh /opt/bin/install.sh server \
 			--cluster-init --cluster-cidr 10.50.0.0/16 --disable traefik --node-name legacy`)
 	project, files := p.project(t), p.server.Fingerprint(t, standin.Restless...)
-	same := "cluster_cidr: 10.50.0.0/16, disable: [traefik], cluster_token: their-secret, version: "
+	same := "cni: builtin, cluster_cidr: 10.50.0.0/16, disable: [traefik], cluster_token: their-secret, version: "
 	if binary := project.Run(p.install("server", same+standin.K3s)).WantUnchanged("keeps the name legacy").Value("binary"); binary != "/opt/bin/k3s" {
 		t.Errorf("the binary is %v", binary)
 	}
