@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
 	"example.com/runner/internal/transport"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -26,13 +25,9 @@ exec systemd-run --quiet --collect --unit="$1" /bin/sh "/run/$1.sh"`
 // runJob uninstalls as a unit of its own, since removing a network may cut the connection.
 // It returns the job's complaints, ready to end an error with.
 func runJob(ctx context.Context, h runner.Writer, job cluster.Script, timeout time.Duration) (complaints string, err error) {
-	var script strings.Builder
-	fmt.Fprintf(&script, "exec >>/run/%s.log 2>&1\n", jobUnit)
-	for _, name := range slices.Sorted(maps.Keys(job.Vars)) {
-		fmt.Fprintf(&script, "%s=%s\n", name, transport.Quote(job.Vars[name]))
-	}
-	script.WriteString(job.Text + "uninstall\n")
-	if err := h.Do(ctx, runner.Command{Script: startJobScript, Args: []string{jobUnit}, Stdin: strings.NewReader(script.String())}); err != nil {
+	uninstall := hostfs.Script(job.Text+"uninstall\n", job.Vars)
+	script := fmt.Sprintf("exec >>/run/%s.log 2>&1\nset -- %s\n%s", jobUnit, transport.Quote(uninstall.Args...), uninstall.Script)
+	if err := h.Do(ctx, runner.Command{Script: startJobScript, Args: []string{jobUnit}, Stdin: strings.NewReader(script)}); err != nil {
 		return "", err
 	}
 	var step string

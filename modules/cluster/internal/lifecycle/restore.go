@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/backup"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/steps"
@@ -37,6 +38,7 @@ type restoreValues struct {
 
 type restorer struct {
 	node
+	installer.Draft
 	archive *verified
 	timeout time.Duration
 	isFirst bool
@@ -44,8 +46,9 @@ type restorer struct {
 	staging string
 	values  *restoreValues
 	places  places
-	// distro is zero on an agent.
+	// distro and self are zero on an agent.
 	distro cluster.Restorer
+	self   cluster.NodeIdentity
 }
 
 func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Plan, error) {
@@ -53,23 +56,22 @@ func planRestore(ctx context.Context, h runner.Reader, a restoreArgs) (runner.Pl
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	plan := runner.Plan{Values: r.values, Unguarded: true}
 	switch a.Step {
 	case "send":
-		plan.Changes, err = r.planSend(ctx, h)
+		r.planSend(ctx, h)
 	case "set_aside":
-		plan.Changes, err = r.planSetAside(ctx, h)
+		r.planSetAside(ctx, h)
 	case "load":
-		plan.Add(runner.Change{Summary: "load the snapshot into a new etcd", Apply: r.load})
+		r.Add(runner.Change{Summary: "load the snapshot into a new etcd", Apply: r.load})
 	case "forget_servers":
-		plan.Add(runner.Change{Summary: "delete the Nodes of the other servers, and point Cilium at this cluster", Apply: r.forgetServers})
+		r.Add(runner.Change{Summary: "delete the Nodes of the other servers, and point Cilium at this cluster", Apply: r.forgetServers})
 	case "reconnect":
-		plan.Add(r.reconnect())
+		r.Add(r.reconnect())
 	}
-	if err != nil {
-		return runner.Plan{}, err
+	if r.Err != nil {
+		return runner.Plan{}, r.Err
 	}
-	return a.confirmed(h, plan, &r.values.losses)
+	return a.confirmed(h, runner.Plan{Changes: r.Changes, Values: r.values, Unguarded: true}, &r.values.losses)
 }
 
 func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer, error) {
@@ -98,32 +100,27 @@ func newRestorer(ctx context.Context, h runner.Reader, a restoreArgs) (*restorer
 		_, err = archive.readHolding(ctx, h, r.node)
 		return r, err
 	}
+	if r.self, err = cluster.PeerNode(ctx, h, h.Name()); err != nil {
+		return nil, err
+	}
 	return r, r.check(ctx, h, a.Step == "set_aside") // the last step at which a refusal leaves the cluster as it was
 }
 
 func (r *restorer) snapshotFile() string { return r.staging + "/" + backup.StagedSnapshot }
 
 // planSend does what could fail for want of space or of an image, while the cluster still runs.
-func (r *restorer) planSend(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+func (r *restorer) planSend(ctx context.Context, h runner.Reader) {
 	file := hostfs.SecretFile(r.snapshotFile(), "")
 	file.Content = hostfs.Content{SHA256: r.archive.SnapshotSHA256(), Open: func(context.Context, runner.Writer) (hostfs.Stream, error) {
 		return hostfs.Stream{Reader: io.NopCloser(r.archive.OpenSnapshot())}, nil
 	}}
 	record, err := backup.Staged{CADigest: r.archive.caDigest(), Settings: r.distro.Settings}.File(r.staging)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := hostfs.Ensure(ctx, h, hostfs.Folder(r.staging, "0700"), record, file)
-	if err != nil {
-		return nil, err
-	}
+	r.Failed(err)
+	r.Take(hostfs.Ensure(ctx, h, hostfs.Folder(r.staging, "0700"), record, file))
 	for _, trial := range r.distro.Trial {
-		changes = append(changes, within(r.timeout, trial))
+		r.Add(within(r.timeout, trial))
 	}
-	note := runner.Change{Summary: "note that a restore has begun", Apply: func(ctx context.Context, h runner.Writer) error {
-		return h.Do(ctx, runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
-	}}
-	return append(changes, note), nil
+	r.Do("note that a restore has begun", runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
 }
 
 const setAsideScript = `stop_node || exit
@@ -138,15 +135,14 @@ move() {
 set_aside`
 
 // planSetAside also leaves what every server needs before it starts on the archive's data.
-func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
-	files := r.distro.Config
+func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) {
+	r.Add(within(r.timeout, r.setAside()))
 	if r.archive.EncryptionConfig != "" {
 		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[backup.EncryptionEntry])
 		file.Backup, file.Follow = hostfs.BackupPath(file.Path), true // the data that was set aside may need its keys
-		files = append([]hostfs.Want{file}, files...)
+		r.Take(hostfs.Ensure(ctx, h, file))
 	}
-	written, err := hostfs.Ensure(ctx, h, files...)
-	return append([]runner.Change{within(r.timeout, r.setAside())}, written...), err
+	r.Take(hostfs.Ensure(ctx, h, r.distro.Config...))
 }
 
 func (r *restorer) setAside() runner.Change {
@@ -166,10 +162,6 @@ func (r *restorer) setAside() runner.Change {
 }
 
 func (r *restorer) load(ctx context.Context, h runner.Writer) error {
-	self, err := cluster.PeerNode(ctx, h.Reader, h.Name())
-	if err != nil {
-		return err
-	}
 	data := r.distro.EtcdDataDir + "/member"
 	files, err := hostfs.Inspect(ctx, h.Reader, hostfs.Stat(data), hostfs.Hash(r.snapshotFile()))
 	switch {
@@ -180,23 +172,23 @@ func (r *restorer) load(ctx context.Context, h runner.Writer) error {
 	case files[1].Digest != r.archive.SnapshotSHA256():
 		return fmt.Errorf("%s is not the archive's snapshot, so the step send has not run", r.snapshotFile())
 	}
-	if err := r.loadAndStart(ctx, h, self); err != nil {
+	if err := r.loadAndStart(ctx, h); err != nil {
 		return runner.Hint(err, "the servers stay stopped and their old data is kept; fix the cause, and run restore.yaml again")
 	}
 	return h.Run(ctx, "rm", "-rf", "--", r.staging)
 }
 
-func (r *restorer) loadAndStart(ctx context.Context, h runner.Writer, self cluster.NodeIdentity) error {
+func (r *restorer) loadAndStart(ctx context.Context, h runner.Writer) error {
 	limited, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	if err := r.distro.Load(limited, h, self); err != nil || !r.distro.Startable {
+	if err := r.distro.Load(limited, h, r.self); err != nil || !r.distro.Startable {
 		return err
 	}
 	if err := steps.Apply(ctx, h, units.Enable(r.Unit.Name), units.Start(r.Unit.Name)); err != nil {
 		return err
 	}
 	// A rebuilt host has a new node password, and cannot register while the cluster knows the old one.
-	err := withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetPassword(ctx, api, self.Name) })
+	err := withAPI(ctx, h.Reader, r.timeout, func(ctx context.Context, api *kubeapi.Client) error { return forgetPassword(ctx, api, r.self.Name) })
 	if err != nil {
 		return units.WithJournal(ctx, h.Reader, r.Unit.Name, err)
 	}

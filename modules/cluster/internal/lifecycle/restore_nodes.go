@@ -16,10 +16,6 @@ import (
 
 // forgetServers clears the way for the others: a new member is refused while its old Node exists.
 func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
-	self, err := cluster.PeerNode(ctx, h.Reader, h.Name())
-	if err != nil {
-		return err
-	}
 	if err := r.checkEtcdFolder(); err != nil {
 		return err
 	}
@@ -27,7 +23,7 @@ func (r *restorer) forgetServers(ctx context.Context, h runner.Writer) error {
 		nodes, err := api.Nodes(ctx)
 		for name, object := range nodes {
 			// k3s and RKE2 would drop the one member with its Node, under whichever name that is registered.
-			isSelf := name == self.Name || slices.Contains(kubeapi.InternalIPs(object), self.Address().String())
+			isSelf := name == r.self.Name || slices.Contains(kubeapi.InternalIPs(object), r.self.Address().String())
 			if kubeapi.IsServer(object) && !isSelf {
 				err = errors.Join(err, forgetNode(ctx, api, name))
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/internal/units"
@@ -153,7 +154,9 @@ func TestWhichUnitsAreStarting(t *testing.T) {
 		"Uptime=1000.5 ActiveState=active ActiveEnterTimestampMonotonic=9000000":   false,
 		"ActiveState=inactive": false, "": false,
 	} {
-		if got := starting(printed); got != want {
+		unit := batch.Answers{}
+		unit.Read(strings.NewReplacer(" ", "\n", "=", " ").Replace(printed))
+		if got := starting(unit); got != want {
 			t.Errorf("%s: got %v", printed, got)
 		}
 	}

@@ -2,15 +2,15 @@ package quorum
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
 )
 
-const unitStateScript = `read -r uptime _ </proc/uptime; echo "Uptime=$uptime System=$(systemctl is-system-running)"
-systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1"`
+const unitStateScript = `read -r uptime _ </proc/uptime; echo "Uptime $uptime"; echo "System $(systemctl is-system-running)"
+systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1" | tr = ' '`
 
 // withUnitState adds what systemd is doing to another member, as after a run that was killed in a
 // restart or reboot. Where that cannot be read, etcd's answer stands.
@@ -22,41 +22,27 @@ func (s *server) withUnitState(ctx context.Context, host string, member memberSt
 	ctx, cancel := context.WithTimeout(ctx, etcd.ProbeTimeout)
 	defer cancel()
 	result, err := peer.Read(ctx, runner.Command{Script: unitStateScript, Args: []string{s.unit.Name}})
-	switch {
+	unit := batch.Answers{}
+	switch unit.Read(result.Stdout); {
 	case err != nil:
-	case leaving(result.Stdout):
+	case unit.One("ActiveState") == "deactivating" || unit.One("System") == "stopping": // a member votes until the last moment
 		member.health, member.why, member.starting = etcd.Down, "is shutting down", true
 	case member.health != etcd.Voting:
-		member.starting = starting(result.Stdout)
+		member.starting = starting(unit)
 	}
 	return member
 }
 
-// leaving reads unitStateScript's output. A member votes until the last moment.
-func leaving(printed string) bool {
-	return assigned(printed, "ActiveState") == "deactivating" || assigned(printed, "System") == "stopping"
-}
-
 // starting reads unitStateScript's output. A unit that only starts a static pod is active well before its etcd.
-func starting(printed string) bool {
+func starting(unit batch.Answers) bool {
 	const young = 3 * time.Minute
-	switch assigned(printed, "ActiveState") {
+	switch unit.One("ActiveState") {
 	case "activating":
-		return assigned(printed, "SubState") != "auto-restart" && assigned(printed, "NRestarts") == "0"
+		return unit.One("SubState") != "auto-restart" && unit.One("NRestarts") == "0"
 	case "active":
-		uptime, uptimeErr := time.ParseDuration(assigned(printed, "Uptime") + "s")
-		since, sinceErr := time.ParseDuration(assigned(printed, "ActiveEnterTimestampMonotonic") + "us")
+		uptime, uptimeErr := time.ParseDuration(unit.One("Uptime") + "s")
+		since, sinceErr := time.ParseDuration(unit.One("ActiveEnterTimestampMonotonic") + "us")
 		return uptimeErr == nil && sinceErr == nil && uptime-since < young
 	}
 	return false
-}
-
-// assigned is the last value that words such as NAME=value give the name.
-func assigned(text, name string) (value string) {
-	for word := range strings.FieldsSeq(text) {
-		if rest, found := strings.CutPrefix(word, name+"="); found {
-			value = rest
-		}
-	}
-	return value
 }

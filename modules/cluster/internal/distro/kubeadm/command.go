@@ -1,10 +1,12 @@
 package kubeadm
 
 import (
+	"bufio"
 	"context"
 	"fmt"
+	"io"
+	"math"
 	"strings"
-	"sync"
 	"time"
 
 	"example.com/runner/runner"
@@ -34,10 +36,13 @@ func (n *node) runKubeadm(ctx context.Context, h runner.Writer, documents []obje
 func runScript(ctx context.Context, h runner.Writer, script, config string, timeout time.Duration, args []string) error {
 	running, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	output := &tail{report: func(line string) { runner.Progress(ctx, "kubeadm %s", line) }}
+	printed, stdout := io.Pipe()
+	followed := make(chan string)
+	go func() { followed <- follow(printed, func(line string) { runner.Progress(ctx, "kubeadm %s", line) }) }()
 	result, err := h.Exec(running, runner.Command{Script: script, Args: append([]string{binDir + "/kubeadm"}, args...),
-		Stdin: strings.NewReader(config), Stdout: output})
-	switch {
+		Stdin: strings.NewReader(config), Stdout: stdout})
+	stdout.Close()
+	switch output := <-followed; {
 	case err != nil && running.Err() != nil && ctx.Err() == nil:
 		return fmt.Errorf("kubeadm %s did not finish in %s:\n%s", args[0], timeout, output)
 	case err == nil && result.Exit != 0:
@@ -48,35 +53,19 @@ func runScript(ctx context.Context, h runner.Writer, script, config string, time
 
 const tailLines = 15
 
-// tail keeps the end of an output, and reports each line that starts one of kubeadm's phases.
-type tail struct {
-	report  func(string)
-	mutex   sync.Mutex
-	lines   []string
-	partial string
-	phase   string
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	lines := strings.Split(t.partial+string(data), "\n")
-	t.partial = lines[len(lines)-1]
-	for _, line := range lines[:len(lines)-1] {
-		if strings.TrimSpace(line) == "" {
-			continue
+// follow reports each line that starts one of kubeadm's phases, and returns the end of the output.
+func follow(output io.Reader, report func(string)) string {
+	var last []string
+	current, lines := "", bufio.NewScanner(output)
+	for lines.Buffer(nil, math.MaxInt); lines.Scan(); {
+		line := lines.Text()
+		if withoutTraceAdvice(line) != "" {
+			last = append(last[max(0, len(last)-tailLines+1):], line)
 		}
-		t.lines = append(t.lines[max(0, len(t.lines)-tailLines+1):], line)
-		if phase, _, closed := strings.Cut(line, "]"); closed && line[0] == '[' && phase != t.phase {
-			t.phase = phase
-			t.report(line)
+		if phase, _, closed := strings.Cut(line, "]"); closed && line[0] == '[' && phase != current {
+			current = phase
+			report(line)
 		}
 	}
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return "  " + strings.ReplaceAll(withoutTraceAdvice(strings.Join(t.lines, "\n")+"\n"+t.partial), "\n", "\n  ")
+	return "  " + strings.Join(last, "\n  ")
 }

@@ -1,8 +1,10 @@
 package kubeadm
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/netip"
 	"os"
@@ -191,11 +193,12 @@ func TestTailDoesNotDependOnHowOutputIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 100 {
 		var reported []string
-		end := &tail{report: func(line string) { reported = append(reported, line) }}
+		var chunks []io.Reader
 		for chunk := range slices.Chunk([]byte(output), 1+random.IntN(40)) {
-			fmt.Fprint(end, string(chunk))
+			chunks = append(chunks, bytes.NewReader(chunk))
 		}
-		if want := strings.Repeat("  noise\n", tailLines-1) + "  error: cause"; end.String() != want || !reflect.DeepEqual(reported, []string{"[certs] one", "[etcd] three"}) {
+		end := follow(io.MultiReader(chunks...), func(line string) { reported = append(reported, line) })
+		if want := strings.Repeat("  noise\n", tailLines-1) + "  error: cause"; end != want || !reflect.DeepEqual(reported, []string{"[certs] one", "[etcd] three"}) {
 			t.Fatalf("reported %q, and kept:\n%s", reported, end)
 		}
 	}

@@ -16,51 +16,43 @@ import (
 )
 
 // planEstablished plans a node that has joined. Only services that are down are started unasked.
-func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, archives []archive, values *installValues) (runner.Plan, error) {
-	plan := runner.Plan{Changes: s.Changes}
+func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software, archives []archive, values *installValues) {
 	reconfiguration, due, err := n.planReconfiguration(ctx, h)
-	if err != nil {
-		return plan, err
-	}
-	someDown := false
+	s.Failed(err)
+	installed, someDown := len(s.Changes), false
 	for _, name := range []string{containerd, kubelet} {
 		service, err := readService(ctx, h, name)
-		if err != nil {
-			return plan, err
+		if s.Failed(err) {
+			return
 		}
 		if !service.Active() {
 			someDown = true
-			plan.Add(runner.Change{Summary: "start " + name, Apply: n.restart(name)})
+			s.Add(runner.Change{Summary: "start " + name, Apply: n.restart(name)})
 		}
 		values.DrainNeeded = values.DrainNeeded || s.newBinary || replacesBinary(service.stale)
 		// An upgrade restarts containerd too: only the new kubeadm could say whether its pause image changes.
 		switch stale := n.upgrading() || service.Active() && (s.touched[name] || len(service.stale) > 0); {
 		case stale && n.args.Restart:
 			if name == kubelet && n.upgrading() {
-				plan.Add(n.upgradeStep())
-				plan.Add(s.newKubelet...)
+				s.Add(n.upgradeStep())
+				s.Add(s.newKubelet...)
 			}
 			summary := "restart " + name
 			if len(service.stale) > 0 {
 				summary += " to pick up " + strings.Join(service.stale, ", ")
 			}
-			plan.Add(runner.Change{Summary: summary, Disrupts: runner.Disruption{Action: runner.Restart, Unit: name}, Apply: n.restart(name)})
+			s.Add(runner.Change{Summary: summary, Disrupts: runner.Disruption{Action: runner.Restart, Unit: name}, Apply: n.restart(name)})
 		case stale:
 			values.RestartNeeded = true
 		}
 		// The kubelet may need the images to start its pods.
-		if name != containerd || len(archives) == 0 {
-			continue
+		switch {
+		case name != containerd || len(archives) == 0:
+		case service.Active():
+			s.Take(planImages(ctx, h, archives))
+		default:
+			s.Add(loadImagesLater(archives))
 		}
-		if !service.Active() {
-			plan.Add(loadImagesLater(archives))
-			continue
-		}
-		changes, err := planImages(ctx, h, archives)
-		if err != nil {
-			return plan, err
-		}
-		plan.Add(changes...)
 	}
 	// Without a kubelet, evicted pods never end.
 	values.DrainNeeded = values.DrainNeeded && !someDown
@@ -68,16 +60,14 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 	case due && !n.args.Restart:
 		// The API may be down for the very flag that is being corrected, so nothing waits for it before then.
 		values.RestartNeeded = true
-		return plan, nil
+		return
 	case someDown || n.upgrading():
-		plan.Add(reconfiguration...)
+		s.Add(reconfiguration...)
 	default:
 		// For the same reason it comes before any restart, which waits for the API.
-		plan.Changes = slices.Insert(plan.Changes, len(s.Changes), reconfiguration...)
+		s.Changes = slices.Insert(s.Changes, installed, reconfiguration...)
 	}
-	changes, err := n.planInCluster(ctx, h, someDown)
-	plan.Add(changes...)
-	return plan, err
+	s.Take(n.planInCluster(ctx, h, someDown))
 }
 
 // planInCluster puts off what needs the API while that is down, since the changes before may be what fixes it.

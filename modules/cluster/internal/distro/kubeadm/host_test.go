@@ -20,6 +20,7 @@ func TestOnABlankHost(t *testing.T) {
 	host, source, vars := l.Hosts[0], t.TempDir(), lab.KubeadmVars(t, lab.OlderKubernetes)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+vars), Modules()...)
+	p.Write("host_vars/"+host.Name+".yaml", "{kubeadm_crictl: true, kubeadm_nerdctl: true, kubeadm_images: [], kubeadm_ignore_preflight_errors: []}")
 	install := func(more string) string {
 		return playtest.Tasks(`- kubeadm_install: {role: server, version: "{{ version }}", containerd_version: "{{ containerd_version }}",
     runc_version: "{{ kubeadm_runc_version }}", cni_plugins_version: 1.3.0, artifact_source: ` + source + `, ` + more + `}`)

@@ -70,19 +70,15 @@ func planInstall(ctx context.Context, h runner.Reader, a installArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	values := &installValues{Version: n.version.String(), NodeName: n.self.Name, NodeIP: n.self.NodeIP()}
-	var plan runner.Plan
 	if n.have.established() {
 		values.PreviousVersion = cmp.Or(n.have.version, n.version).String()
-		plan, err = n.planEstablished(ctx, h, software, archives, values)
+		n.planEstablished(ctx, h, software, archives, values)
 	} else {
-		plan, err = n.planNewcomer(ctx, h, software, archives)
+		n.planNewcomer(ctx, h, software, archives)
 	}
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	plan.Changes, plan.Values, plan.Deferred = redact.Changes(plan.Changes), values, cmp.Or(n.deferred, plan.Deferred)
+	plan := runner.Plan{Changes: redact.Changes(software.Changes), Values: values, Deferred: n.deferred}
 	restarts := values.RestartNeeded || slices.ContainsFunc(plan.Changes, func(c runner.Change) bool { return c.Disrupts.Action != "" })
-	return plan, cluster.Install{Role: a.Role, Restarts: restarts, Upgrades: n.upgrading()}.RequireSafeguards(h)
+	return plan, cmp.Or(software.Err, cluster.Install{Role: a.Role, Restarts: restarts, Upgrades: n.upgrading()}.RequireSafeguards(h))
 }
 
 // examine reads the host and the servers, and refuses whatever is wrong with them.
@@ -127,10 +123,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 func (n *node) bootstraps() bool { return n.origin.first == n.have.host }
 
 func (n *node) chooseSettings() error {
-	wanted, err := n.args.settings()
-	if err != nil {
-		return err
-	}
+	wanted, _ := n.args.settings() // Validate has checked them
 	n.want = record{Format: recordFormat, Bootstraps: n.bootstraps(), Role: n.args.Role, NodeName: n.self.Name,
 		NodeIP: n.self.NodeIP(), ContainerdSource: n.args.ContainerdSource}
 	var have *settings

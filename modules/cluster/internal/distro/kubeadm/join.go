@@ -22,16 +22,12 @@ import (
 
 // checkJoin refuses a join that would collide with what the cluster already has.
 func (n *node) checkJoin(ctx context.Context, h runner.Reader) error {
-	if n.have.interrupted() {
-		_, err := kubeapi.Connect(ctx, h)
-		return err
-	}
-	if endpoint := n.want.Cluster.Endpoint; endpoint == n.self.Endpoint().HostPort(cluster.APIPort) {
+	if endpoint := n.want.Cluster.Endpoint; !n.have.interrupted() && endpoint == n.self.Endpoint().HostPort(cluster.APIPort) {
 		return runner.Hint(fmt.Errorf("the cluster's endpoint %s is this host, which no longer has its API", endpoint),
 			"restore the host from a backup; only a cluster bootstrapped with api_vip or api_endpoint outlives its first server")
 	}
 	api, err := kubeapi.Connect(ctx, h)
-	if err != nil {
+	if err != nil || n.have.interrupted() {
 		return err
 	}
 	if n.isServer() {
@@ -80,8 +76,8 @@ func (n *node) join(ctx context.Context, h runner.Writer) error {
 	if err = token.create(ctx, api); err == nil {
 		err = n.joinWith(ctx, h, token)
 	}
-	if err := errors.Join(err, n.removeTokens(ctx, api)); err != nil {
-		return err
+	if err != nil {
+		return errors.Join(err, n.removeTokens(ctx, api))
 	}
 	return n.finish(ctx, h, api)
 }

@@ -83,7 +83,7 @@ func (n *node) imageSettings() object {
 	if dns := pick(given["dns"], "imageRepository", "imageTag", "disabled"); len(dns) > 0 {
 		settings["dns"] = dns
 	}
-	if etcd := pick(pick(given["etcd"], "local")["local"], "imageRepository", "imageTag"); len(etcd) > 0 {
+	if etcd := pick(dig(given, "etcd", "local"), "imageRepository", "imageTag"); len(etcd) > 0 {
 		settings["etcd"] = object{"local": etcd}
 	}
 	if !n.args.KubeProxy {

@@ -1,9 +1,11 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/joining"
@@ -15,7 +17,7 @@ import (
 )
 
 // planNewcomer plans a host that is not yet a node, or whose init or join was interrupted.
-func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software, archives []archive) (plan runner.Plan, err error) {
+func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software, archives []archive) {
 	enter := runner.Change{Summary: "bootstrap the cluster at " + n.want.Cluster.Endpoint, Apply: n.bootstrap}
 	switch {
 	case n.bootstraps():
@@ -24,28 +26,26 @@ func (n *node) planNewcomer(ctx context.Context, h runner.Reader, s *software, a
 		}
 	case n.origin.source == nil:
 		enter = runner.Change{Summary: "join the cluster"}
-		plan.Deferred = runner.Hint(fmt.Errorf("%s has not bootstrapped the cluster yet", n.origin.first), "install %s first", n.origin.first)
+		n.deferred = cmp.Or(n.deferred, runner.Hint(fmt.Errorf("%s has not bootstrapped the cluster yet", n.origin.first), "install %s first", n.origin.first))
 	default:
 		enter = runner.Change{Summary: "join the cluster at " + n.want.Cluster.Endpoint, Apply: n.join}
 		if err := n.checkJoin(ctx, h); kubeapi.Awaited(err) {
-			plan.Deferred = err
-		} else if err != nil {
-			return plan, err
+			n.deferred = cmp.Or(n.deferred, err)
+		} else {
+			s.Failed(err)
 		}
-		plan.Add(joining.Reach("https://"+n.want.Cluster.Endpoint, n.origin.source.ca, n.args.Timeout))
+		s.Changes = slices.Insert(s.Changes, 0, joining.Reach("https://"+n.want.Cluster.Endpoint, n.origin.source.ca, n.args.Timeout))
 	}
 	if n.have.interrupted() {
 		enter.Summary = "finish the interrupted attempt to " + enter.Summary
 	}
-	plan.Add(s.Changes...)
-	plan.Add(runner.Change{Summary: "start containerd", Apply: n.startContainerd})
+	s.Add(runner.Change{Summary: "start containerd", Apply: n.startContainerd})
 	if len(archives) > 0 {
-		plan.Add(loadImagesLater(archives))
+		s.Add(loadImagesLater(archives))
 	}
 	if n.args.Only == "" {
-		plan.Add(enter)
+		s.Add(enter)
 	}
-	return plan, nil
 }
 
 // The package starts containerd with its own configuration, so this may be a restart.
@@ -114,13 +114,13 @@ func (n *node) bootstrap(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := n.removeTokens(ctx, api); err != nil {
-		return err
-	}
 	return n.finish(ctx, h, api)
 }
 
 func (n *node) finish(ctx context.Context, h runner.Writer, api *kubeapi.Client) error {
+	if err := n.removeTokens(ctx, api); err != nil {
+		return err
+	}
 	if err := n.settle(ctx, h, api); err != nil && !errors.Is(err, runner.ErrUnchanged) {
 		return err
 	}

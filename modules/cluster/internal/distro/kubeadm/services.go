@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/batch"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -57,11 +59,22 @@ func recorder(service string, environmentFiles ...string) hostfs.File {
 	return hostfs.TextFile(unitDir+"/"+service+".service.d/90-runner.conf", generatedHeading+text, "0644")
 }
 
-func (n *node) containerdUnitFiles() []hostfs.Want {
-	if n.args.ContainerdSource == fromPackage {
-		return n.containerdEgressFiles()
+// egressFile is containerd's environment. Only a node with node_proxy or node_ca_files has it.
+const egressFile = "/etc/containerd/runner-egress.env"
+
+// containerdUnitFiles are its unit, its environment, and the recorder that names that.
+func (n *node) containerdUnitFiles() (files []hostfs.Want) {
+	if n.args.ContainerdSource != fromPackage {
+		files = append(files, embeddedFile("containerd.service", unitDir+"/containerd.service"))
 	}
-	return append([]hostfs.Want{embeddedFile("containerd.service", unitDir+"/containerd.service")}, n.containerdEgressFiles()...)
+	if !n.egress.Any() {
+		return append(files, recorder(containerd), hostfs.Absent{Path: egressFile})
+	}
+	s := n.want.Cluster
+	domain, _ := dig(n.clusterOverrides(), "networking")["dnsDomain"].(string)
+	text := n.egress.RuntimeFile("", egress.Cluster{Ranges: cluster.WithCommas(s.Pods) + "," + cluster.WithCommas(s.Services), Domain: domain,
+		APIHosts: cluster.EndpointHosts(n.args.APIVIP, n.args.APIEndpoint)})
+	return append(files, hostfs.SecretFile(egressFile, generatedHeading+text), recorder(containerd, egressFile))
 }
 
 // unitQuoting keeps a word from systemd's own expansions.

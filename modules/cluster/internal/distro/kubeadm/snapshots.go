@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,12 +19,19 @@ import (
 type snapshotStore struct {
 	hostname string
 	etcd     cluster.Etcd
+	member   etcd.Endpoint
 }
 
 // Snapshots implements cluster.Node.
 func (m observed) Snapshots(ctx context.Context, h runner.Reader, _ string) (cluster.SnapshotStore, error) {
-	hostname, err := h.Output(ctx, "uname", "-n")
-	return snapshotStore{hostname, m.Info().Etcd}, err
+	s := snapshotStore{etcd: m.Info().Etcd}
+	var err error
+	if s.member, err = etcd.Connect(ctx, h, s.etcd); errors.Is(err, etcd.ErrNoMember) {
+		return nil, cluster.ErrNoEtcd
+	} else if err == nil {
+		s.hostname, err = h.Output(ctx, "uname", "-n")
+	}
+	return s, err
 }
 
 func (s snapshotStore) NodeName() string { return s.hostname }
@@ -34,13 +42,7 @@ func (snapshotStore) Shared() bool { return false }
 const snapshotDir = "/var/lib/etcd-snapshots"
 
 func (s snapshotStore) List(ctx context.Context, h runner.Reader) ([]string, error) {
-	member, err := etcd.Connect(ctx, h, s.etcd)
-	if errors.Is(err, etcd.ErrNoMember) {
-		return nil, cluster.ErrNoEtcd
-	} else if err != nil {
-		return nil, err
-	}
-	if err := member.Probe(ctx).Err(); err != nil {
+	if err := s.member.Probe(ctx).Err(); err != nil {
 		return nil, err
 	}
 	files, err := h.Output(ctx, "sh", "-c", `[ ! -d "$0" ] || find "$0/" -maxdepth 1 -name '*.db'`, snapshotDir)
@@ -77,22 +79,15 @@ sync .partial && mv .partial "$3-$(uname -n)-$(date +%s).db"`
 )
 
 func (s snapshotStore) Save(ctx context.Context, h runner.Writer, name string) error {
-	member, err := etcd.Connect(ctx, h.Reader, s.etcd)
-	if err != nil {
-		return err
-	}
 	content, sender := io.Pipe()
 	digest, sent := sha256.New(), make(chan error, 1)
 	go func() {
-		sent <- member.Snapshot(ctx, io.MultiWriter(digest, sender))
+		sent <- s.member.Snapshot(ctx, io.MultiWriter(digest, sender))
 		sender.Close()
 	}()
-	err = h.Do(ctx, runner.Command{Script: receiveScript, Args: []string{snapshotDir}, Stdin: content})
+	err := h.Do(ctx, runner.Command{Script: receiveScript, Args: []string{snapshotDir}, Stdin: content})
 	content.Close()
-	if sendErr := <-sent; err == nil {
-		err = sendErr
-	}
-	if err != nil {
+	if err := cmp.Or(err, <-sent); err != nil {
 		return err
 	}
 	return h.Do(ctx, runner.Command{Script: keepScript, Args: []string{snapshotDir, hex.EncodeToString(digest.Sum(nil)), name}})

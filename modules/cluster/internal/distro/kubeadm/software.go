@@ -24,7 +24,7 @@ const (
 	crictlConfigFile = "/etc/crictl.yaml"
 )
 
-// software is the changes that put binaries and their files on a host, and start nothing.
+// software is a node's plan. It begins with the changes that put binaries and their files on the host, and start nothing.
 type software struct {
 	installer.Draft
 	// touched lists the services that must restart to see them.
