@@ -44,9 +44,10 @@ func TestCheckOnlyReportsNothingButRefusals(t *testing.T) {
 		Then string `yaml:"then"`
 	}) (plan runner.Plan, err error) {
 		plan.Add(runner.Change{Summary: "work", Apply: func(context.Context, runner.Writer) error { return fmt.Errorf("it was applied") }})
-		if a.Then == "defer" {
+		switch a.Then {
+		case "defer":
 			plan.Deferred = fmt.Errorf("too early")
-		} else if a.Then == "refuse" {
+		case "refuse":
 			err = fmt.Errorf("it is refused")
 		}
 		return plan, err
