@@ -28,10 +28,12 @@ func NewJSON(w io.Writer) *JSON { return &JSON{out: output{w: w}} }
 
 // Event writes e.
 func (j *JSON) Event(e event.Event) {
-	j.write(struct {
+	values := e.Values
+	e.Values, e.Errors = nil, shownProblems(e.Errors)
+	j.writeWith(struct {
 		Format int `json:"format"`
 		event.Event
-	}{formatVersion, e})
+	}{formatVersion, e}, values)
 }
 
 // Error writes why the run could not start or go on.
@@ -50,17 +52,28 @@ func (j *JSON) Outline(plays []Play) {
 	}
 }
 
-func (j *JSON) write(object any) {
+func (j *JSON) write(object any) { j.writeWith(object, nil) }
+
+// writeWith adds the values, if there are any, a piece at a time: a command's output can be a gigabyte in JSON.
+func (j *JSON) writeWith(object any, values *value.Dict) {
 	data, err := json.Marshal(object)
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if err == nil && values != nil {
+		data, err = value.AppendJSON(append(data[:len(data)-1], `,"values":`...), values, j.drain)
+		data = append(data, '}')
+	}
 	if err != nil {
 		j.out.err = cmp.Or(j.out.err, err)
 		return
 	}
-	j.out.held.WriteString(printableJSON(data))
-	j.out.held.WriteByte('\n')
+	j.drain(append(data, '\n'))
+}
+
+func (j *JSON) drain(data []byte) []byte {
+	json.HTMLEscape(&j.out.held, []byte(printableJSON(data)))
 	j.out.flush()
+	return data[:0]
 }
 
 // printableJSON escapes DEL, the C1 controls and direction marks, which JSON lets through and a

@@ -63,6 +63,7 @@ func NewPlan(w io.Writer, color, asJSON bool) *Plan {
 
 // Event takes note of e.
 func (p *Plan) Event(e event.Event) {
+	e = forPeople(e)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch e.Kind {

@@ -63,7 +63,7 @@ func NewRecord() *Record {
 
 // Event keeps what the reports show of e.
 func (r *Record) Event(e event.Event) {
-	r.check = r.check || e.Check
+	e, r.check = forPeople(e), r.check || e.Check
 	e.Values = shownValues(e)
 	switch e.Kind {
 	case event.PlayStart:

@@ -71,6 +71,7 @@ func (t *Text) live() bool { return t.options.Size != nil }
 
 // Event shows e.
 func (t *Text) Event(e event.Event) {
+	e = forPeople(e)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch p := t.palette; e.Kind {

@@ -9,6 +9,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"example.com/runner/internal/diag"
 )
@@ -16,46 +17,81 @@ import (
 // MarshalJSON writes the entries in order.
 func (d *Dict) MarshalJSON() ([]byte, error) { return appendJSON(nil, d) }
 
-func appendJSON(out []byte, v any) ([]byte, error) {
+func appendJSON(out []byte, v any) ([]byte, error) { return AppendJSON(out, v, nil) }
+
+// jsonPiece is about how much AppendJSON encodes between two calls of drain.
+const jsonPiece = 64 << 10
+
+// AppendJSON adds v to out. Since escapes can make a text six times as long, drain may take what
+// there is so far, which ends with a whole character, and return what to go on with.
+func AppendJSON(out []byte, v any, drain func([]byte) []byte) ([]byte, error) {
+	if drain != nil && len(out) > jsonPiece {
+		out = drain(out)
+	}
 	var err error
 	switch v := v.(type) {
 	case *Dict:
 		out = append(out, '{')
+		comma := ""
 		for key, item := range v.All() {
-			out, _ = appendJSON(out, Text(key)) // a string cannot fail
-			if out, err = appendJSON(append(out, ':'), item); err != nil {
+			out = appendJSONText(append(out, comma...), Text(key), drain)
+			if out, err = AppendJSON(append(out, ':'), item, drain); err != nil {
 				return nil, err
 			}
-			out = append(out, ',')
+			comma = ","
 		}
-		return append(bytes.TrimSuffix(out, []byte(",")), '}'), nil
+		return append(out, '}'), nil
 	case []any:
 		out = append(out, '[')
-		for _, item := range v {
-			if out, err = appendJSON(out, item); err != nil {
+		for i, item := range v {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			if out, err = AppendJSON(out, item, drain); err != nil {
 				return nil, err
 			}
-			out = append(out, ',')
 		}
-		return append(bytes.TrimSuffix(out, []byte(",")), ']'), nil
+		return append(out, ']'), nil
 	case *Template:
-		return appendJSON(out, v.Source)
+		return appendJSONText(out, v.Source, drain), nil
 	case string:
-		if !strings.ContainsFunc(v, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
-			return append(append(append(out, '"'), v...), '"'), nil
-		}
+		return appendJSONText(out, v, drain), nil
 	case int:
 		return strconv.AppendInt(out, int64(v), 10), nil
 	case float64:
 		if math.IsInf(v, 0) || math.IsNaN(v) {
-			return appendJSON(out, Text(v))
+			return appendJSONText(out, Text(v), drain), nil
 		}
 		return append(out, Text(v)...), nil
 	}
-	buffer := bytes.NewBuffer(out)
-	encoder := json.NewEncoder(buffer)
+	encoded, err := encodeJSON(v)
+	return append(out, encoded...), err
+}
+
+func appendJSONText(out []byte, text string, drain func([]byte) []byte) []byte {
+	for out = append(out, '"'); text != ""; {
+		end := min(len(text), jsonPiece)
+		for end < len(text) && end < jsonPiece+utf8.UTFMax && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		if piece := text[:end]; strings.ContainsFunc(piece, func(c rune) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' }) {
+			quoted, _ := encodeJSON(piece) // a string cannot fail
+			out = append(out, quoted[1:len(quoted)-1]...)
+		} else {
+			out = append(out, piece...)
+		}
+		if text = text[end:]; text != "" && drain != nil {
+			out = drain(out)
+		}
+	}
+	return append(out, '"')
+}
+
+func encodeJSON(v any) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
-	err = encoder.Encode(v)
+	err := encoder.Encode(v)
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
 }
 

@@ -55,7 +55,7 @@ var manyRoles = map[string]string{
 
 // peersFor has some of 1,000 hosts each render a line for all.
 func peersFor(hosts int, name string) feature {
-	return feature{name: name, size: 1000, hosts: everyHost, args: fmt.Sprintf("play site.yaml --limit all[:%d]", hosts-1),
+	return feature{name: name, size: 1000, hosts: everyHost, args: fmt.Sprintf("play site.yaml --limit all[0:%d]", hosts-1),
 		tasks: `- set_fact: {size: "{{ lookup('template', 't.j2') | length }}"}`, files: map[string]string{"t.j2": peersTemplate},
 		python: "hostvars = {r['name']: {'ip': '10.0.0.%d' % r['number'], 'note': r['text']} for r in rows}\n" +
 			fmt.Sprintf("for _ in range(%d): template.render(groups={'all': list(hostvars)}, hostvars=hostvars)", hosts)}

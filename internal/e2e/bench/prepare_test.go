@@ -11,6 +11,8 @@ import (
 // moduleCalls is what node-prep.yaml makes on a host, with the gathering of facts.
 const moduleCalls = 31
 
+const loginPlay = "- {hosts: all, become: true, gather_facts: false, tasks: [ping: ]}"
+
 var playPrepare = []string{"play", "node-prep.yaml", "-i", "inventory.yaml"}
 
 // prepared is a project whose hosts have had node-prep.yaml once.
@@ -47,7 +49,7 @@ func BenchmarkLatency(b *testing.B) {
 	}
 	near, far := behind(0), behind(roundTrip)
 	login := func(name string, p *lab.Project) contender {
-		p.Write(b, "login.yaml", "- {hosts: all, become: true, gather_facts: false, tasks: [ping: ]}")
+		p.Write(b, "login.yaml", loginPlay)
 		return contender{name: name, run: func() { p.Run(b, "play", "login.yaml", "-i", "inventory.yaml").WantUnchanged() }}
 	}
 	m := race("node-prep.yaml on one host, near and 50 ms away", 5,

@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,11 +74,37 @@ func TestInputPastALimitIsRefusedQuickly(t *testing.T) {
 	})
 }
 
+func TestBinaryOutputInsideTheLimitIsReported(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is measured as Linux counts it")
+	}
+	p := &lab.Project{Dir: t.TempDir(), Home: t.TempDir()}
+	p.Write(t, "site.yaml", "- {hosts: localhost, gather_facts: false, tasks: [shell: 'for to in 1 2; do head -c 67000000 /dev/zero >&$to; done; exit 3']}")
+	for flags, least := range map[string]int64{"--report run.html": 1e6, "-v --report run.xml": 1e6, "--output json": 4 * 6 * 67e6} {
+		command := capped(p.Command(t, append([]string{"play", "site.yaml"}, strings.Fields(flags)...)...))
+		var complaints strings.Builder
+		command.Stderr = &complaints
+		output, err := command.StdoutPipe()
+		if err = errors.Join(err, command.Start()); err != nil {
+			t.Fatal(err)
+		}
+		printed, _ := io.Copy(io.Discard, output) // a failure shows in the count
+		if err := command.Wait(); command.ProcessState.ExitCode() != failed || complaints.Len() > 0 || printed < least {
+			t.Errorf("%s: %v after %d bytes:\n%.300s", flags, err, printed, &complaints)
+		}
+	}
+}
+
+// capped gives the command 2 GiB of memory.
+func capped(command *exec.Cmd) *exec.Cmd {
+	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 2097152 && exec "$@"`, "sh"}, command.Args...)
+	return command
+}
+
 // wantQuickRefusal judges by processor time, which a busy machine does not stretch.
 func wantQuickRefusal(t *testing.T, command *exec.Cmd, want string) {
 	t.Helper()
-	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 2097152 && exec "$@"`, "sh"}, command.Args...)
-	output, _ := command.CombinedOutput() // the status is looked at below
+	output, _ := capped(command).CombinedOutput() // the status is looked at below
 	state := command.ProcessState
 	if status := state.ExitCode(); status != failed && status != unreached || !strings.Contains(string(output), want) || strings.Contains(string(output), "goroutine ") {
 		t.Errorf("want a refusal with %q, got exit status %d:\n%.1500s", want, status, output)

@@ -23,6 +23,8 @@ type Link struct {
 	fuse  int
 	// trips is the longest chain of asking and answering that has reached each end.
 	trips struct{ client, server int }
+	// counts tells what was still on its way when the count began anew.
+	counts int
 }
 
 // Link opens a way to the host that adds roundTrip to its round trips.
@@ -128,6 +130,7 @@ func (l *Link) RoundTrips() int {
 	defer l.mutex.Unlock()
 	trips := l.trips.client
 	l.trips.client, l.trips.server = 0, 0
+	l.counts++
 	return trips
 }
 
@@ -140,9 +143,9 @@ func (l *Link) works() bool {
 // carry goes on reading while earlier data is on its way, as a long wire does.
 func (l *Link) carry(to, from net.Conn, trip func() int, reached *int, count func(bytes int)) {
 	type packet struct {
-		data []byte
-		due  time.Time
-		trip int
+		data        []byte
+		due         time.Time
+		trip, count int
 	}
 	wire := make(chan packet, 256)
 	go func() {
@@ -154,7 +157,7 @@ func (l *Link) carry(to, from net.Conn, trip func() int, reached *int, count fun
 				return
 			}
 			l.mutex.Lock()
-			p := packet{data[:n], time.Now().Add(l.delay), trip()}
+			p := packet{data[:n], time.Now().Add(l.delay), trip(), l.counts}
 			l.mutex.Unlock()
 			wire <- p
 		}
@@ -165,7 +168,9 @@ func (l *Link) carry(to, from net.Conn, trip func() int, reached *int, count fun
 			continue
 		}
 		l.mutex.Lock()
-		*reached = max(*reached, p.trip)
+		if p.count == l.counts {
+			*reached = max(*reached, p.trip)
+		}
 		l.mutex.Unlock()
 		if _, err := to.Write(p.data); err != nil {
 			from.Close()
