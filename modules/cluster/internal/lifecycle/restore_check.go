@@ -46,12 +46,9 @@ func (r *restorer) check(ctx context.Context, h runner.Reader, checksInstall boo
 
 // chooseVersion keeps what is installed. A blank host gets the inventory's release, or else the archive's.
 func (r *restorer) chooseVersion(h runner.Reader) error {
-	var asked string
-	if _, err := h.Var("version", &asked); err != nil {
-		return err
-	}
-	wanted, err := versions.ParseRequest(r.Distribution, asked)
-	if err != nil {
+	spec, specErr := cluster.SpecOf(h, "version")
+	wanted, err := versions.ParseRequest(r.Distribution, spec.Version)
+	if err := cmp.Or(specErr, err); err != nil {
 		return err
 	}
 	chosen := cmp.Or(wanted, r.archive.version)

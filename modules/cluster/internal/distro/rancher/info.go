@@ -74,7 +74,3 @@ func (o *host) installation() cluster.Installation {
 	}
 	return in
 }
-
-func (t token) parts() cluster.Token {
-	return cluster.Token{Secret: t.password(), Pin: t.pin(), Bootstrap: t.expiring()}
-}

@@ -50,11 +50,10 @@ func (o *host) Restorer(_ context.Context, h runner.Reader, request cluster.Rest
 func (r restorer) password() string { return archivedToken(r.Archive).password() }
 
 func (r restorer) checkToken(h runner.Reader) error {
-	var given string
-	if _, err := h.Var("cluster_token", &given); err != nil {
+	spec, err := cluster.SpecOf(h, "cluster_token")
+	switch given, held := spec.Rancher.ClusterToken, r.host.data.token; {
+	case err != nil:
 		return err
-	}
-	switch held := r.host.data.token; {
 	case given != "" && token(strings.TrimSpace(given)).password() != r.password():
 		return runner.Hint(errors.New("cluster_token is not the token in the archive"), "leave it out for the restore")
 	case held != "" && held.password() != r.password():

@@ -25,28 +25,23 @@ func newToken() token {
 	return token(fmt.Sprintf("%x", secret))
 }
 
-// password is what two forms of one token have in common.
-func (t token) password() string {
-	parts := secureShape.FindStringSubmatch(string(t))
-	if parts == nil {
-		return string(t)
+// parts has the password, which two forms of one token have in common, and the hash of the CA that it was made for, if any.
+func (t token) parts() cluster.Token {
+	parts := cluster.Token{Secret: string(t)}
+	if secure := secureShape.FindStringSubmatch(parts.Secret); secure != nil {
+		// A user's name may come before the password.
+		parts.Pin, parts.Secret = secure[1], secure[2][strings.IndexByte(secure[2], ':')+1:]
 	}
-	if _, password, hasUser := strings.Cut(parts[2], ":"); hasUser {
-		return password
-	}
-	return parts[2]
+	parts.Bootstrap = bootstrapShape.MatchString(parts.Secret)
+	return parts
 }
 
-// pin is the hash of the CA that the token was made for, or "".
-func (t token) pin() string {
-	if parts := secureShape.FindStringSubmatch(string(t)); parts != nil {
-		return parts[1]
-	}
-	return ""
-}
+func (t token) password() string { return t.parts().Secret }
+
+func (t token) pin() string { return t.parts().Pin }
 
 // expiring reports the shape that "token create" prints, which only the API server can judge.
-func (t token) expiring() bool { return bootstrapShape.MatchString(t.password()) }
+func (t token) expiring() bool { return t.parts().Bootstrap }
 
 // matches reports whether both are forms of one token.
 func (t token) matches(other token) bool {
