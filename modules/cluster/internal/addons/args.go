@@ -26,15 +26,13 @@ type addonsArgs struct {
 	Prune        bool                     `yaml:"prune" var:"addons_prune"`
 	Wait         bool                     `yaml:"wait" var:"addons_wait" derive:"has_network"`
 	Timeout      time.Duration            `yaml:"timeout" var:"addons_timeout"`
-	Source       string                   `var:"artifact_source"`
+	Artifacts    artifact.Args            `yaml:",inline"`
 	kubeapi.Args
 }
 
 func (a addonsArgs) Validate() error {
 	return diag.About("registry_mirrors", images.Mirrors(a.Mirrors).Validate())
 }
-
-func (a addonsArgs) artifacts() artifact.Args { return artifact.Args{ArtifactSource: a.Source} }
 
 // entry is one item of a list of addons.
 type entry struct{ entryFields }
@@ -45,7 +43,7 @@ type entryFields struct {
 	DependsOn     []string       `yaml:"dependsOn" aliases:"depends_on" doc:"Addons that must be ready first."`
 	Version       string         `yaml:"version" doc:"Replaces the pinned version of the chart or manifest."`
 	Enabled       bool           `yaml:"enabled" default:"true" doc:"With false, the addon and its dependents are left as they are."`
-	Architectures []string       `yaml:"architectures" doc:"Skip the addon unless a node has one of these."`
+	Architectures []string       `yaml:"architectures" choices:"amd64,arm64,arm,ppc64le,riscv64,s390x" doc:"Skip the addon unless a node has one of these."`
 	Wait          *bool          `yaml:"wait" doc:"Replaces the task's wait."`
 	Timeout       time.Duration  `yaml:"timeout" doc:"Replaces the task's timeout."`
 	Prune         *bool          `yaml:"prune" doc:"Replaces the task's prune."`
@@ -62,12 +60,7 @@ func (e *entry) DecodeArg(v any) error {
 	return args.Into(v, &e.entryFields)
 }
 
-func (e entryFields) Validate() error {
-	if err := checkName(e.Name); err != nil {
-		return err
-	}
-	return checkArchitectures(e.Architectures)
-}
+func (e entryFields) Validate() error { return checkName(e.Name) }
 
 func (e entry) absent() bool { return e.State == "absent" }
 
@@ -77,17 +70,6 @@ const longestName = 53
 func checkName(name string) error {
 	if len(validation.IsDNS1123Label(name)) > 0 || len(name) > longestName {
 		return fmt.Errorf("%q cannot name an addon: use up to %d lower-case letters, digits and dashes", name, longestName)
-	}
-	return nil
-}
-
-// checkArchitectures keeps a spelling such as x86_64 from skipping an addon everywhere.
-func checkArchitectures(names []string) error {
-	for _, name := range names {
-		known, err := artifact.Architecture(name)
-		if err != nil || known != name {
-			return fmt.Errorf("architectures: %q is not one of amd64, arm64, arm, ppc64le, riscv64 and s390x", name)
-		}
 	}
 	return nil
 }

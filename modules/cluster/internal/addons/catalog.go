@@ -2,7 +2,6 @@ package addons
 
 import (
 	"errors"
-	"example.com/runner/modules/cluster/internal/cluster"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -16,6 +15,7 @@ import (
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	builtin "example.com/runner/playbooks/addons"
 )

@@ -22,7 +22,7 @@ type definition struct {
 	Namespace     string           `yaml:"namespace" default:"default"`
 	DependsOn     []string         `yaml:"dependsOn" aliases:"depends_on"`
 	Values        map[string]any   `yaml:"values"`
-	Architectures []string         `yaml:"architectures"`
+	Architectures []string         `yaml:"architectures" choices:"amd64,arm64,arm,ppc64le,riscv64,s390x"`
 	Skip          []rule           `yaml:"skip"`
 	Refuse        []rule           `yaml:"refuse"`
 	Chart         *chartSource     `yaml:"chart"`
@@ -46,7 +46,7 @@ func (d definition) Validate() error {
 	case d.Version == "" && d.downloads():
 		return errors.New("version is required, so that what is downloaded is pinned")
 	}
-	return checkArchitectures(d.Architectures)
+	return nil
 }
 
 func (d definition) downloads() bool {

@@ -28,7 +28,7 @@ type installation struct {
 
 // planInstallation plans as if the expected objects were there.
 func (t *task) planInstallation(ctx context.Context, a *addon, have record, expected []*manifests.Object) (installation, error) {
-	objects, err := a.plainObjects(ctx, t.h, t.artifacts())
+	objects, err := a.plainObjects(ctx, t.h, t.Artifacts)
 	if err != nil {
 		return installation{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
@@ -35,10 +36,6 @@ type record struct {
 }
 
 func (r record) exists() bool { return r.Format != 0 }
-
-func (r record) equal(other record) bool {
-	return r.Format == other.Format && r.Listed == other.Listed && r.ReleaseNamespace == other.ReleaseNamespace && slices.Equal(r.Objects, other.Objects)
-}
 
 // having is the record with exactly these objects.
 func (r record) having(lists ...[]manifests.Ref) record {
@@ -69,13 +66,13 @@ func readRecords(ctx context.Context, client *kubeapi.Client) (map[string]record
 
 // writeRecord is no change if the record is as wanted. The zero record is deleted.
 func writeRecord(client *kubeapi.Client, name string, have, want record) []runner.Change {
-	if have.equal(want) {
+	if equality.Semantic.DeepEqual(have, want) {
 		return nil
 	}
-	maps := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	stored := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
 	if !want.exists() {
 		return []runner.Change{{Summary: "delete its record", Apply: func(ctx context.Context, _ runner.Writer) error {
-			if err := maps.Delete(ctx, recordPrefix+name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+			if err := stored.Delete(ctx, recordPrefix+name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 				return kubeapi.Explain(err, "delete its record")
 			}
 			return nil
@@ -84,7 +81,7 @@ func writeRecord(client *kubeapi.Client, name string, have, want record) []runne
 	return []runner.Change{{Summary: fmt.Sprintf("record its objects (%d)", len(want.Objects)), Apply: func(ctx context.Context, _ runner.Writer) error {
 		text, err := json.Marshal(want)
 		if err == nil {
-			_, err = maps.Apply(ctx, coreapply.ConfigMap(recordPrefix+name, metav1.NamespaceSystem).WithLabels(map[string]string{recordLabel: name}).
+			_, err = stored.Apply(ctx, coreapply.ConfigMap(recordPrefix+name, metav1.NamespaceSystem).WithLabels(map[string]string{recordLabel: name}).
 				WithData(map[string]string{recordKey: string(text)}), metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true})
 		}
 		return kubeapi.Explain(err, "write its record")

@@ -26,7 +26,7 @@ func (t *task) addRelease(ctx context.Context, in *installation, planner *manife
 	if err := a.mayReplace(release, have); err != nil || in.unknown != nil {
 		return nil, err
 	}
-	install := a.install(t.artifacts())
+	install := a.install(t.Artifacts)
 	planned, err := install.Plan(ctx, t.h, planner, release)
 	if err != nil && strings.Contains(err.Error(), "invalid ownership metadata") { // Helm keeps only the text
 		return nil, runner.Hint(err, "remove the earlier install, or take it over with adopt: true")

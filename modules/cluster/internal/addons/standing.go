@@ -2,7 +2,6 @@ package addons
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -46,10 +45,7 @@ func ReadStandings(ctx context.Context, client *kubeapi.Client, wanted map[strin
 // Wanted gives each addon that h's variables ask for, on nodes of these architectures, the version of its chart.
 func Wanted(h runner.Reader, architectures []string) (map[string]string, error) {
 	var a addonsArgs
-	_, listErr := h.Var("addons", &a.Addons)
-	_, distributionErr := h.Var("distribution", &a.Distribution)
-	_, disableErr := h.Var("disable", &a.Disable)
-	if err := errors.Join(listErr, distributionErr, disableErr); err != nil {
+	if err := h.Vars(&a, "addons", "distribution", "disable"); err != nil {
 		return nil, err
 	}
 	chosen, err := a.choose(catalog(h.PlaybookPath("addons")), architectures)

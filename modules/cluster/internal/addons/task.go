@@ -34,13 +34,9 @@ func planAddons(ctx context.Context, h runner.Reader, a addonsArgs) (runner.Plan
 	if _, err := a.choose(local, nil); err != nil {
 		return runner.Plan{}, err
 	}
-	client, err := a.Connect(ctx, h)
+	client, nodes, err := a.ListNodes(ctx, h)
 	if err != nil {
 		return kubeapi.Defer(err)
-	}
-	nodes, err := client.Nodes(ctx)
-	if err != nil {
-		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
 	}
 	t := &task{addonsArgs: a, h: h, client: client, installs: map[string]installation{}}
 	if t.selection, err = a.choose(local, kubeapi.Architectures(nodes)); err != nil {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -43,15 +43,9 @@ type runningCalico struct {
 	version      versions.Version
 	// current means that we applied this version, and its kinds are still served.
 	current bool
-	nodes   map[string]*corev1.Node
 }
 
-func readCalico(ctx context.Context, client *kubeapi.Client) (runningCalico, error) {
-	var r runningCalico
-	var err error
-	if r.nodes, err = client.Nodes(ctx); err != nil {
-		return r, kubeapi.Explain(err, "list the nodes")
-	}
+func readCalico(ctx context.Context, client *kubeapi.Client) (r runningCalico, err error) {
 	if r.installation, err = tigeraRef(installationKind).Get(ctx, client.Catalog()); err != nil {
 		return r, kubeapi.Explain(err, "read Calico's Installation")
 	}
@@ -88,12 +82,12 @@ func (a calicoArgs) chooseVersion(table versions.Table, r runningCalico) (versio
 }
 
 func planCalico(ctx context.Context, h runner.Reader, a calicoArgs) (runner.Plan, error) {
-	table, err := a.Table(ctx, h)
+	table, err := a.Versions.Table(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	var running runningCalico
-	client, unbuilt := a.Connect(ctx, h)
+	client, nodes, unbuilt := a.ListNodes(ctx, h)
 	if unbuilt == nil {
 		if running, err = readCalico(ctx, client); err != nil {
 			return runner.Plan{}, err
@@ -102,14 +96,14 @@ func planCalico(ctx context.Context, h runner.Reader, a calicoArgs) (runner.Plan
 		return kubeapi.Defer(unbuilt)
 	}
 	version, versionErr := a.chooseVersion(table, running)
-	decided := installation{args: a, running: running.installation, nodes: surveyNodes(ctx, h, running.nodes)}
+	decided := installation{args: a, running: running.installation, nodes: surveyNodes(ctx, h, nodes)}
 	spec, specErr := decided.spec()
-	warn(h, slices.Concat(decided.warnings, table.Faults("calico", version)))
+	cluster.Warn(h, slices.Concat(decided.warnings, table.Faults("calico", version)))
 	if err := errors.Join(versionErr, specErr); err != nil {
 		return runner.Plan{}, err
 	}
 	// The operator rewrites its CRDs at each start, so applying them again would never settle.
-	objects, err := fetchCalico(ctx, h, a.artifactArgs, version, !running.current || version != running.version)
+	objects, err := fetchCalico(ctx, h, a.Artifacts, version, !running.current || version != running.version)
 	if err != nil || unbuilt != nil {
 		return runner.Plan{Deferred: unbuilt}, err
 	}
@@ -155,8 +149,5 @@ func fetchCalico(ctx context.Context, h runner.Reader, source artifact.Args, ver
 	if at < 0 {
 		return nil, fmt.Errorf("the manifests of Calico %s lack %s", version, operatorRef)
 	}
-	annotations := map[string]string{calicoVersionAnnotation: version.String()}
-	maps.Copy(annotations, all[at].GetAnnotations())
-	all[at].SetAnnotations(annotations)
-	return all, nil
+	return all, unstructured.SetNestedField(all[at].Object, version.String(), "metadata", "annotations", calicoVersionAnnotation)
 }

@@ -8,13 +8,13 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
 
 type calicoArgs struct {
-	apiArgs
-	artifactArgs
-	tableArgs
+	needs.Sources
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	cluster.CalicoSpec
 	cluster.Ranges
@@ -22,7 +22,7 @@ type calicoArgs struct {
 
 func (a calicoArgs) Validate() error {
 	_, _, rangesErr := a.Prefixes("")
-	findings := []error{checkVersion("Calico", a.Version), rangesErr, checkMTURange(a.MTU)}
+	findings := []error{versions.Check("Calico", a.Version), rangesErr, checkMTURange(a.MTU)}
 	if _, err := regexp.Compile(a.Interface); err != nil {
 		findings = append(findings, fmt.Errorf("interface is not a regular expression: %w", err))
 	}

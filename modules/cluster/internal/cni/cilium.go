@@ -79,7 +79,7 @@ func (o observed) checkRelease(state string) error {
 }
 
 func planCilium(ctx context.Context, h runner.Reader, a ciliumArgs) (runner.Plan, error) {
-	table, err := a.Table(ctx, h)
+	table, err := a.Versions.Table(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -134,7 +134,7 @@ func (a ciliumArgs) situation(ctx context.Context, h runner.Reader, table versio
 	if kubernetes, err := versions.Find(o.apiVersion); err == nil {
 		warnings = append(warnings, table.CiliumUntested(s.to, kubernetes)...)
 	}
-	warn(h, warnings)
+	cluster.Warn(h, warnings)
 	return s, nil
 }
 
@@ -153,7 +153,7 @@ func firstServer(ctx context.Context, h runner.Reader) (cluster.Endpoint, error)
 // checkedValues returns the values with every finding about them and about the nodes.
 func (s situation) checkedValues(ctx context.Context, h runner.Reader, table versions.Table, o observed) (helm.Values, error) {
 	values, warnings, valuesErr := s.values()
-	warn(h, warnings)
+	cluster.Warn(h, warnings)
 	w := nodeNeeds{network: "Cilium"}
 	var rangesErr error
 	w.added, w.inUse, rangesErr = s.checkPodRanges(values)
@@ -161,7 +161,7 @@ func (s situation) checkedValues(ctx context.Context, h runner.Reader, table ver
 	findings := []error{valuesErr, rangesErr, s.checkKubeProxy(values, o)}
 	for _, n := range surveyNodes(ctx, h, o.nodes) {
 		warnings, err := w.check(n)
-		warn(h, append(warnings, smallerLinks(n, w.mtu)...))
+		cluster.Warn(h, append(warnings, smallerLinks(n, w.mtu)...))
 		if n.kernel != "" {
 			findings = append(findings, diag.About(n.name, table.CheckKernel(s.to, n.kernel)))
 		}
@@ -204,17 +204,11 @@ func ciliumWorkloads(objects []*kubeapi.Object) (workloads []manifests.Ref) {
 }
 
 func (s situation) chartSource() helm.Source {
-	return helm.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.artifactArgs}
+	return helm.Source{Ref: "cilium", Repository: ciliumRepository, Version: s.to.Bare(), Artifacts: s.args.Artifacts}
 }
 
 func (s situation) warnAboutKeys(h runner.Reader, chart *helm.Chart) {
 	for _, key := range chart.UnknownKeys(s.given()) {
 		h.Warn("chart cilium %s does not know the helm_values key %s, and ignores it%s", chart.Version, key.Path, key.Suggestion())
-	}
-}
-
-func warn(h runner.Reader, warnings []string) {
-	for _, warning := range warnings {
-		h.Warn("%s", warning)
 	}
 }

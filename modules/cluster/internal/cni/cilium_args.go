@@ -1,28 +1,17 @@
 package cni
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
 
-// Each of these is called Args in its own package, and a struct can embed a name only once.
-type (
-	apiArgs      = kubeapi.Args
-	artifactArgs = artifact.Args
-	tableArgs    = versions.Args
-)
-
 type ciliumArgs struct {
-	apiArgs
-	artifactArgs
-	tableArgs
+	needs.Sources
 	Distribution cluster.DistributionName `var:"distribution" doc:"Whose defaults to use. Default: what the cluster's version says, which needs a cluster."`
 	cluster.CiliumSpec
 	cluster.Ranges
@@ -33,13 +22,9 @@ type ciliumArgs struct {
 
 func (a ciliumArgs) Validate() error {
 	_, _, rangesErr := a.Prefixes("")
-	findings := []error{checkVersion("Cilium", a.Version), checkVersion("Gateway API", a.GatewayAPIVersion), rangesErr, checkMTURange(a.MTU)}
-	for _, endpoint := range []string{a.ServiceHost, cmp.Or(a.APIEndpoint, a.APIVIP)} {
-		if endpoint != "" {
-			_, err := cluster.ParseEndpoint(endpoint)
-			findings = append(findings, err)
-		}
-	}
+	_, hostErr := cluster.APIEndpoint(a.ServiceHost, "")
+	_, endpointErr := cluster.APIEndpoint(a.APIEndpoint, a.APIVIP)
+	findings := []error{versions.Check("Cilium", a.Version), versions.Check("Gateway API", a.GatewayAPIVersion), rangesErr, checkMTURange(a.MTU), hostErr, endpointErr}
 	if a.OperatorReplicas < 0 {
 		findings = append(findings, fmt.Errorf("operator_replicas %d is negative", a.OperatorReplicas))
 	}
@@ -54,10 +39,4 @@ func checkMTURange(mtu int) error {
 		return fmt.Errorf("mtu %d is not between 576 and 65535", mtu)
 	}
 	return nil
-}
-
-// checkVersion passes an empty one, which versions.Parse gives as zero.
-func checkVersion(component, text string) error {
-	_, err := versions.Table{}.Keep(component, text, versions.Version{})
-	return err
 }

@@ -174,14 +174,10 @@ func (s situation) defaultServiceHost(values helm.Values) (helm.Values, error) {
 	} else if byReference || !isTrue(values, "kubeProxyReplacement") {
 		return nil, nil
 	}
-	var endpoint cluster.Endpoint
-	var err error
-	switch given := cmp.Or(s.args.APIEndpoint, s.args.APIVIP); {
-	case s.distribution.Traits().APIOnLoopback:
-		endpoint.Host = "127.0.0.1"
-	case given != "":
-		endpoint, err = cluster.ParseEndpoint(given)
-	default:
+	endpoint, err := cluster.APIEndpoint(s.args.APIEndpoint, s.args.APIVIP)
+	if s.distribution.Traits().APIOnLoopback {
+		endpoint = cluster.Endpoint{Host: "127.0.0.1"}
+	} else if err == nil && endpoint.Host == "" {
 		endpoint, err = s.firstServer()
 	}
 	return serviceHostValues(endpoint), err

@@ -6,22 +6,22 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
 
 type gatewayArgs struct {
-	apiArgs
-	artifactArgs
-	tableArgs
+	needs.Sources
 	Version string `yaml:"version" var:"cilium_gateway_api_version" doc:"The exact version. Default: the cluster's, if the running Cilium can use it; else the one that it, or the default Cilium, needs."`
 	Channel string `yaml:"channel" var:"cilium_gateway_api_channel"`
 }
 
-func (a gatewayArgs) Validate() error { return checkVersion("Gateway API", a.Version) }
+func (a gatewayArgs) Validate() error { return versions.Check("Gateway API", a.Version) }
 
 // bundle is one release of the Gateway API's CRDs.
 type bundle struct {
@@ -47,7 +47,7 @@ type gatewayPlan struct {
 }
 
 func planGatewayCRDs(ctx context.Context, h runner.Reader, a gatewayArgs, client *kubeapi.Client) (runner.Plan, error) {
-	table, err := a.Table(ctx, h)
+	table, err := a.Versions.Table(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -56,7 +56,7 @@ func planGatewayCRDs(ctx context.Context, h runner.Reader, a gatewayArgs, client
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	plan, err := gatewayRequest{bundle{version, a.Channel}, table, cilium.version}.plan(ctx, h, a.artifactArgs, client, cilium)
+	plan, err := gatewayRequest{bundle{version, a.Channel}, table, cilium.version}.plan(ctx, h, a.Artifacts, client, cilium)
 	if err != nil {
 		return runner.Plan{}, err
 	}
@@ -73,7 +73,7 @@ func (s situation) planGateway(ctx context.Context, h runner.Reader, table versi
 	}
 	if s.args.GatewayAPI {
 		version, _ := versions.Parse(s.args.GatewayAPIVersion) // Validate has checked it
-		return gatewayRequest{bundle{version, s.args.GatewayAPIChannel}, table, s.to}.plan(ctx, h, s.args.artifactArgs, o.client, o.running)
+		return gatewayRequest{bundle{version, s.args.GatewayAPIChannel}, table, s.to}.plan(ctx, h, s.args.Artifacts, o.client, o.running)
 	}
 	have, err := readInstalledBundle(ctx, o.client)
 	if err != nil || !have.version.IsZero() {
@@ -93,7 +93,7 @@ func (r gatewayRequest) plan(ctx context.Context, h runner.Reader, source artifa
 	if err != nil {
 		return gatewayPlan{}, err
 	}
-	warn(h, warnings)
+	cluster.Warn(h, warnings)
 	plan := gatewayPlan{bundle: want, firstInstall: have.version.IsZero()}
 	changing := want != have.bundle || have.incomplete
 	if changing {

@@ -18,15 +18,11 @@ import (
 
 // Needs lists what this family takes from outside.
 func Needs() []needs.Part {
-	return []needs.Part{needs.Of("cilium_install", ciliumArgs.gather), needs.Of("calico_install", calicoArgs.gather)}
+	return []needs.Part{needs.OfComponent("cilium_install", ciliumArgs.gather), needs.OfComponent("calico_install", calicoArgs.gather)}
 }
 
-func (a ciliumArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
-	table, err := l.Table(ctx, h, a.tableArgs)
-	if err != nil {
-		return err
-	}
-	a.artifactArgs = l.Source
+func (a ciliumArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
+	a.Artifacts = l.Source
 	s, err := a.situation(ctx, h, table, observed{})
 	if err != nil {
 		return err
@@ -45,14 +41,10 @@ func (a ciliumArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) 
 
 // refuseUnbundled sees what the inventory cannot tell: a version that is kept, and values that were inherited.
 func (s situation) refuseUnbundled(ctx context.Context, h runner.Reader, objects []*kubeapi.Object) error {
-	return images.RefuseUnbundled(ctx, h, s.args.artifactArgs, images.Policy{}.Used(objects)...)
+	return images.RefuseUnbundled(ctx, h, s.args.Artifacts, images.Policy{}.Used(objects)...)
 }
 
-func (a calicoArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
-	table, err := l.Table(ctx, h, a.tableArgs)
-	if err != nil {
-		return err
-	}
+func (a calicoArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
 	version, err := a.chooseVersion(table, runningCalico{})
 	if err != nil {
 		return err

@@ -64,9 +64,7 @@ func (f *findings) add(grave bool, cause, remedy string) {
 func (f *findings) refuse(cause, remedy string) { f.add(true, cause, remedy) }
 
 func (f findings) report(h runner.Reader) error {
-	for _, warning := range f.warnings {
-		h.Warn("%s", warning)
-	}
+	cluster.Warn(h, f.warnings)
 	return errors.Join(f.refusals...)
 }
 

@@ -6,7 +6,6 @@ import (
 	"net/url"
 
 	outside "example.com/runner/modules/cluster/internal/needs"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
 
@@ -27,11 +26,7 @@ func (a prepareArgs) refuseUpstream(ctx context.Context, h runner.Reader) error 
 	if address, err := url.Parse(a.Repository); err != nil || address.Host != "developer.download.nvidia.com" {
 		return err
 	}
-	source, err := artifact.FromInventory(h)
-	if err != nil {
-		return err
-	}
-	if bundle, err := source.Bundle(ctx, h); bundle == nil || err != nil {
+	if bundle, err := a.Bundle(ctx, h); bundle == nil || err != nil {
 		return err
 	}
 	return runner.Hint(errors.New("the host needs NVIDIA's packages, which a bundle does not hold"),

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
@@ -59,7 +58,7 @@ func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.
 	if err != nil || len(names) == 0 {
 		return runner.Plan{}, err
 	}
-	client, err := a.Connect(ctx, h)
+	client, nodes, err := a.ListNodes(ctx, h, names...)
 	if err != nil {
 		return kubeapi.Defer(err)
 	}
@@ -67,17 +66,12 @@ func planRegister(ctx context.Context, h runner.Reader, a registerArgs) (runner.
 	if plan.Changes, err = a.planRuntimeClass(ctx, client); err != nil {
 		return plan, err
 	}
-	nodes, err := client.Nodes(ctx, names...)
-	if err != nil {
-		return plan, kubeapi.Explain(err, "list the nodes")
-	}
 	for _, name := range names {
 		if nodes[name] == nil {
 			plan.Deferred = errors.Join(plan.Deferred, fmt.Errorf("the node %s is not registered", name))
 		} else if nodes[name].Labels[presentLabel] != "true" {
 			plan.Add(runner.Change{Summary: "label " + name + " with " + presentLabel, Apply: func(ctx context.Context, _ runner.Writer) error {
-				_, err := client.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, []byte(`{"metadata": {"labels": {"`+presentLabel+`": "true"}}}`),
-					metav1.PatchOptions{FieldManager: kubeapi.FieldManager})
+				err := client.PatchNode(ctx, nodes[name], func(node *corev1.Node) { metav1.SetMetaDataLabel(&node.ObjectMeta, presentLabel, "true") })
 				return kubeapi.Explain(err, "label the node %s", name)
 			}})
 		}
@@ -97,11 +91,7 @@ func (a registerArgs) planRuntimeClass(ctx context.Context, client *kubeapi.Clie
 		fields["metadata"] = manifests.Fields{"labels": map[string]string{"app.kubernetes.io/managed-by": "Helm"},
 			"annotations": map[string]string{helm.OwnerAnnotation: release, "meta.helm.sh/release-namespace": metav1.NamespaceSystem}}
 	}
-	objects, err := manifests.From(manifests.New(ref.Group+"/v1", ref, fields))
-	if err != nil {
-		return nil, err
-	}
-	planned, err := (&manifests.Planner{Client: client}).Plan(ctx, objects)
+	planned, err := (&manifests.Planner{Client: client}).PlanFields(ctx, manifests.New(ref.Group+"/v1", ref, fields))
 	return planned.Changes, err
 }
 
@@ -123,7 +113,7 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	return runner.Plan{Changes: []runner.Change{steps.Passive("wait for "+what, func(ctx context.Context) error {
 		var apiErr error
 		err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error {
-			nodes, err := a.list(ctx, h, names)
+			_, nodes, err := a.ListNodes(ctx, h, names...)
 			switch {
 			case kubeapi.Refused(err):
 				return runner.Permanent(err)
@@ -142,15 +132,6 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 		}
 		return runner.Hint(err, "run nvidia-smi on the node, and read the log of the device plugin's pod there")
 	})}}, nil
-}
-
-func (a waitArgs) list(ctx context.Context, h runner.Reader, names []string) (map[string]*corev1.Node, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return nil, err
-	}
-	nodes, err := client.Nodes(ctx, names...)
-	return nodes, kubeapi.Explain(err, "list the nodes")
 }
 
 // withoutGPUs goes by what is allocatable, since capacity also counts the GPUs that are unhealthy.

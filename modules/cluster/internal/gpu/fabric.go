@@ -6,6 +6,7 @@ import (
 
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kernel"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -35,13 +36,9 @@ func planFabric(ctx context.Context, h runner.Reader, have host, n needs) (chang
 		changes = append(changes, units.Enable(fabricManager))
 	}
 	if !unit.Active() {
-		start := units.Start(fabricManager)
-		changes = append(changes, runner.Change{Summary: start.Summary, Apply: func(ctx context.Context, h runner.Writer) error {
-			if err := start.Apply(ctx, h); err != nil {
-				return err
-			}
-			return units.Wait(ctx, h.Reader, fabricManager, fabricTimeout, func(context.Context) error { return nil })
-		}})
+		changes = append(changes, units.Start(fabricManager), steps.Passive("wait for "+fabricManager, func(ctx context.Context) error {
+			return units.Wait(ctx, h, fabricManager, fabricTimeout, func(context.Context) error { return nil })
+		}))
 	}
 	return changes, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/modules/internal/steps"
@@ -19,6 +20,7 @@ type prepareArgs struct {
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	Role         cluster.Role             `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
 	cluster.DriverSpec
+	artifact.Args
 }
 
 func (a prepareArgs) Validate() error {
@@ -34,9 +36,7 @@ func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Pl
 		return runner.Plan{}, err
 	}
 	n, warnings, err := a.decide(have)
-	for _, warning := range warnings {
-		h.Warn("%s", warning)
-	}
+	cluster.Warn(h, warnings)
 	if err != nil {
 		return runner.Plan{}, err
 	}

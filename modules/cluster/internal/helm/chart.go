@@ -108,17 +108,10 @@ func unknownKeys(prefix string, values, defaults map[string]any, read, passed ma
 		innerDefaults, _ := standard.(map[string]any)
 		switch path := prefix + key; {
 		case !known && !read[path]:
-			unknown = append(unknown, UnknownKey{path, nearestKey(key, slices.Sorted(maps.Keys(defaults)))})
+			unknown = append(unknown, UnknownKey{path, diag.Nearest(key, slices.Collect(maps.Keys(defaults)))})
 		case len(innerDefaults) > 0 && !passed[path]:
 			unknown = append(unknown, unknownKeys(path+".", inner, innerDefaults, read, passed)...)
 		}
 	}
 	return unknown
-}
-
-func nearestKey(key string, known []string) string {
-	if i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, key) }); i >= 0 {
-		return known[i]
-	}
-	return diag.Nearest(key, known)
 }

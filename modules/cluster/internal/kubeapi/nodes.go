@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -14,9 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/retry"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/runner"
 )
 
 // Nodes lists the nodes by name in one paged call. Names, if given, are the ones of interest:
@@ -26,8 +27,31 @@ func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1
 	return nodes, Each(ctx, c.CoreV1().Nodes().List, metav1.ListOptions{FieldSelector: selectName(names)}, func(node *corev1.Node) { nodes[node.Name] = node })
 }
 
-// PatchNode writes what edit changes in a copy of the node. It fails with a conflict if the node has changed since it was read.
+// ListNodes connects, and lists the nodes as Nodes does. Its error is for Defer.
+func (a Args) ListNodes(ctx context.Context, h runner.Reader, names ...string) (*Client, map[string]*corev1.Node, error) {
+	client, err := a.Connect(ctx, h)
+	if err != nil {
+		return nil, nil, err
+	}
+	nodes, err := client.Nodes(ctx, names...)
+	return client, nodes, Explain(err, "list the nodes")
+}
+
+// PatchNode writes what edit changes in a copy of the node. If the node has changed since it was read, it edits the new one.
 func (c *Client) PatchNode(ctx context.Context, node *corev1.Node, edit func(*corev1.Node)) error {
+	stale := false
+	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		if stale {
+			if node, err = c.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{}); err != nil {
+				return err
+			}
+		}
+		stale = true
+		return c.patchNode(ctx, node, edit)
+	})
+}
+
+func (c *Client) patchNode(ctx context.Context, node *corev1.Node, edit func(*corev1.Node)) error {
 	before, after := node.DeepCopy(), node.DeepCopy()
 	if edit(after); equality.Semantic.DeepEqual(before, after) {
 		return nil
@@ -129,10 +153,9 @@ func InternalIPs(node *corev1.Node) (addresses []string) {
 
 // Architectures lists those that the nodes report, sorted.
 func Architectures(nodes map[string]*corev1.Node) []string {
-	found := map[string]bool{}
+	found := sets.New[string]()
 	for _, node := range nodes {
-		found[node.Status.NodeInfo.Architecture] = true
+		found.Insert(node.Status.NodeInfo.Architecture)
 	}
-	delete(found, "")
-	return slices.Sorted(maps.Keys(found))
+	return sets.List(found.Delete(""))
 }

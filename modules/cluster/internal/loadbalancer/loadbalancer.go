@@ -3,17 +3,7 @@ package loadbalancer
 
 import (
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/versions"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
-)
-
-// Each of these is called Args in its own package, and a struct can embed a name only once.
-type (
-	apiArgs      = kubeapi.Args
-	artifactArgs = artifact.Args
-	tableArgs    = versions.Args
 )
 
 // Objects with this label are ours to change and to delete.

@@ -16,6 +16,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -29,9 +30,7 @@ var (
 )
 
 type metalArgs struct {
-	apiArgs
-	artifactArgs
-	tableArgs
+	needs.Sources
 	Pools        []pool                   `yaml:"pools" var:"metallb_pools" required:"true"`
 	Version      string                   `yaml:"version" var:"metallb_version"`
 	APIVIP       string                   `var:"api_vip"`
@@ -43,8 +42,7 @@ type metalArgs struct {
 func (a metalArgs) Validate() error {
 	pools, poolsErr := claims(a.Pools)
 	reserved, reservedErr := a.reserved()
-	_, versionErr := versions.Table{}.Keep("MetalLB", a.Version, versions.Version{})
-	return errors.Join(poolsErr, reservedErr, versionErr, checkFree(pools, reserved))
+	return errors.Join(poolsErr, reservedErr, versions.Check("MetalLB", a.Version), checkFree(pools, reserved))
 }
 
 // reserved is what the arguments alone keep out of the pools.
@@ -114,39 +112,35 @@ func (a metalArgs) refuseServiceLB(h runner.Reader) error {
 }
 
 func planMetalLB(ctx context.Context, h runner.Reader, a metalArgs) (runner.Plan, error) {
-	table, err := a.Table(ctx, h)
+	table, err := a.Versions.Table(ctx, h)
 	if err := errors.Join(err, a.refuseServiceLB(h)); err != nil {
 		return runner.Plan{}, err
 	}
 	var have metalCluster
-	client, unbuilt := a.Connect(ctx, h)
+	client, nodes, unbuilt := a.ListNodes(ctx, h)
 	if unbuilt == nil {
-		if have, err = readMetalCluster(ctx, client); err != nil {
+		if have, err = readMetalCluster(ctx, client, nodes); err != nil {
 			return runner.Plan{}, err
 		}
 	} else if !errors.Is(unbuilt, kubeapi.ErrNoCluster) { // for blank hosts, all that needs no cluster is checked now
 		return kubeapi.Defer(unbuilt)
 	}
 	version, versionErr := table.Keep("metallb", a.Version, have.version)
-	warn(h, table.Faults("metallb", version))
+	cluster.Warn(h, table.Faults("metallb", version))
 	if err := errors.Join(versionErr, versions.RefuseDowngrade("MetalLB", have.version, version), a.checkPools(ctx, h, client, have)); err != nil {
 		return runner.Plan{}, err
 	}
-	objects, err := fetchMetalLB(ctx, h, a.artifactArgs, version, have.allExcluded())
+	objects, err := fetchMetalLB(ctx, h, a.Artifacts, version, have.allExcluded())
 	if err != nil || unbuilt != nil {
 		return runner.Plan{Deferred: unbuilt}, err
-	}
-	pools, err := poolObjects(a.Pools)
-	if err != nil {
-		return runner.Plan{}, err
 	}
 	planner := &manifests.Planner{Client: client, Timeout: a.Wait}
 	installation, err := planner.Plan(ctx, objects)
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	configuration, configurationErr := planner.Plan(ctx, pools)
-	wanted := manifests.Refs(pools...)
+	configuration, configurationErr := planner.PlanFields(ctx, poolObjects(a.Pools)...)
+	wanted := manifests.Refs(configuration.Objects...)
 	removals, removalErr := manifests.Delete(ctx, client, slices.DeleteFunc(manifests.Refs(have.ours...), func(r manifests.Ref) bool { return slices.Contains(wanted, r) }))
 	wait := func(workload manifests.Ref) []runner.Change {
 		return []runner.Change{manifests.Wait(client, a.Wait, "MetalLB's "+workload.Name+" to be ready", manifests.RolledOut, workload)}

@@ -28,8 +28,8 @@ type metalCluster struct {
 	ours, others []*manifests.Object
 }
 
-func readMetalCluster(ctx context.Context, client *kubeapi.Client) (metalCluster, error) {
-	var c metalCluster
+func readMetalCluster(ctx context.Context, client *kubeapi.Client, nodes map[string]*corev1.Node) (metalCluster, error) {
+	c := metalCluster{nodes: nodes}
 	deployments, err := client.AppsV1().Deployments(metalNamespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return c, kubeapi.Explain(err, "list the Deployments of %s", metalNamespace)
@@ -41,9 +41,6 @@ func readMetalCluster(ctx context.Context, client *kubeapi.Client) (metalCluster
 		if deployment.Name == controller.Name {
 			c.version, _ = versions.Find(manifests.ImageTag(deployment.Spec.Template.Spec.Containers[0].Image)) // a private tag leaves it zero
 		}
-	}
-	if c.nodes, err = client.Nodes(ctx); err != nil {
-		return c, kubeapi.Explain(err, "list the nodes")
 	}
 	for _, resource := range []string{"ipaddresspools", "l2advertisements"} {
 		kind := schema.GroupVersionResource{Group: metalGroup, Version: "v1beta1", Resource: resource}

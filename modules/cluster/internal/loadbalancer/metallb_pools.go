@@ -112,8 +112,7 @@ func checkFree(pools, taken []claim) error {
 }
 
 // poolObjects gives each pool an advertisement of its own name.
-func poolObjects(pools []pool) ([]*manifests.Object, error) {
-	var documents []any
+func poolObjects(pools []pool) (documents []manifests.Fields) {
 	add := func(kind, name string, spec manifests.Fields) {
 		documents = append(documents, manifests.New(metalGroup+"/v1beta1", manifests.Ref{Kind: kind, Namespace: metalNamespace, Name: name},
 			manifests.Fields{"metadata": manifests.Fields{"labels": manifests.Fields{managedByLabel: kubeapi.FieldManager}}, "spec": spec}))
@@ -131,5 +130,5 @@ func poolObjects(pools []pool) ([]*manifests.Object, error) {
 		}
 		add(advertisementKind, p.Name, advertisement)
 	}
-	return manifests.From(documents...)
+	return documents
 }

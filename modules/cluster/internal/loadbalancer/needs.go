@@ -6,20 +6,15 @@ import (
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
 
 // Needs lists what this family takes from outside.
 func Needs() []needs.Part {
-	return []needs.Part{needs.Of("kube_vip", vipArgs.gather), needs.Of("metallb_install", metalArgs.gather)}
+	return []needs.Part{needs.OfComponent("kube_vip", vipArgs.gather), needs.OfComponent("metallb_install", metalArgs.gather)}
 }
 
-func (a vipArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
-	table, err := l.Table(ctx, h, a.tableArgs)
-	if err != nil {
-		return err
-	}
+func (a vipArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
 	s, err := vipTask{vipArgs: a, h: h, table: table}.settings(ctx, nil)
 	if err == nil {
 		l.AddImage(s.image, l.Own, true)
@@ -27,20 +22,7 @@ func (a vipArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) err
 	return err
 }
 
-// refuseUnbundled is for a running image that is kept, which the inventory cannot tell.
-func refuseUnbundled(ctx context.Context, h runner.Reader, image string) error {
-	source, err := artifact.FromInventory(h)
-	if err != nil {
-		return err
-	}
-	return images.RefuseUnbundled(ctx, h, source, image)
-}
-
-func (a metalArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
-	table, err := l.Table(ctx, h, a.tableArgs)
-	if err != nil {
-		return err
-	}
+func (a metalArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
 	version, err := table.Keep("metallb", a.Version, versions.Version{})
 	if err != nil {
 		return err

@@ -12,7 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
@@ -26,8 +28,7 @@ const (
 var oldestVIP = versions.Version{Minor: 9}
 
 type vipArgs struct {
-	apiArgs
-	tableArgs
+	needs.Sources
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	APIVIP       string                   `var:"api_vip" required:"true"`
 	cluster.VIPSpec
@@ -83,7 +84,7 @@ func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, erro
 	t.self = t.servers[at]
 	t.address, _ = parseVIP(a.APIVIP) // Validate has checked it
 	var err error
-	if t.table, err = a.Table(ctx, h); err != nil || t.self.Unread != nil {
+	if t.table, err = a.Versions.Table(ctx, h); err != nil || t.self.Unread != nil {
 		return runner.Plan{}, cmp.Or(err, t.self.Unread)
 	}
 	if static {
@@ -101,7 +102,7 @@ func (t vipTask) settings(ctx context.Context, running *corev1.PodSpec) (vipSett
 		}
 		if t.Image+t.Version == "" {
 			s.image = running.Containers[0].Image
-			if err := refuseUnbundled(ctx, t.h, s.image); err != nil {
+			if err := images.RefuseUnbundled(ctx, t.h, t.Artifacts, s.image); err != nil {
 				return s, err
 			}
 		}
@@ -114,13 +115,7 @@ func (t vipTask) settings(ctx context.Context, running *corev1.PodSpec) (vipSett
 		s.image = vipRepository + ":" + version.String()
 	}
 	if version, err := versions.Parse(manifests.ImageTag(s.image)); err == nil {
-		warn(t.h, t.table.Faults("kube-vip", version))
+		cluster.Warn(t.h, t.table.Faults("kube-vip", version))
 	}
 	return s, nil
-}
-
-func warn(h runner.Reader, warnings []string) {
-	for _, warning := range warnings {
-		h.Warn("%s", warning)
-	}
 }

@@ -49,15 +49,11 @@ func (t vipTask) planDaemonSet(ctx context.Context) (runner.Plan, error) {
 		return runner.Plan{Deferred: unbuilt}, err
 	}
 	pod := settings.pod()
-	objects, err := daemonSetObjects(pod)
-	if err != nil {
-		return runner.Plan{}, err
-	}
-	planned, err := (&manifests.Planner{Client: client}).Plan(ctx, objects)
+	planned, err := (&manifests.Planner{Client: client}).PlanFields(ctx, daemonSetObjects(pod)...)
 	return runner.Plan{Changes: append(planned.Changes, t.waits(pod)...), Deferred: planned.Deferred}, err
 }
 
-func daemonSetObjects(pod corev1.PodTemplateSpec) ([]*manifests.Object, error) {
+func daemonSetObjects(pod corev1.PodTemplateSpec) []manifests.Fields {
 	const rbac, namespace, name = "rbac.authorization.k8s.io/v1", metav1.NamespaceSystem, "runner:" + vipName
 	allow := func(group, resource string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
@@ -66,7 +62,7 @@ func daemonSetObjects(pod corev1.PodTemplateSpec) ([]*manifests.Object, error) {
 		return manifests.Fields{"roleRef": rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: name},
 			"subjects": []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: vipName}}}
 	}
-	return manifests.From(
+	return []manifests.Fields{
 		manifests.New("v1", manifests.Ref{Kind: "ServiceAccount", Namespace: namespace, Name: vipName}, nil),
 		manifests.New(rbac, manifests.Ref{Kind: "Role", Namespace: namespace, Name: name}, manifests.Fields{"rules": []rbacv1.PolicyRule{
 			allow("coordination.k8s.io", "leases", "get", "list", "watch", "create", "update")}}),
@@ -79,5 +75,5 @@ func daemonSetObjects(pod corev1.PodTemplateSpec) ([]*manifests.Object, error) {
 		manifests.New(rbac, manifests.Ref{Kind: "ClusterRoleBinding", Name: name}, binding("ClusterRole")),
 		manifests.New("apps/v1", manifests.Ref{Kind: "DaemonSet", Namespace: namespace, Name: vipDaemonSet}, manifests.Fields{"spec": manifests.Fields{
 			"selector": metav1.LabelSelector{MatchLabels: map[string]string{nameLabel: vipName}}, "template": pod}}),
-	)
+	}
 }

@@ -96,6 +96,15 @@ func (p *Planner) Plan(ctx context.Context, objects []*Object) (Planned, error) 
 	return planned, errors.Join(findings...)
 }
 
+// PlanFields is Plan for objects that New has made.
+func (p *Planner) PlanFields(ctx context.Context, fields ...Fields) (Planned, error) {
+	objects, err := From(fields...)
+	if err != nil {
+		return Planned{}, err
+	}
+	return p.Plan(ctx, objects)
+}
+
 // Expect tells the planner of objects that something else makes before its changes are applied.
 func (p *Planner) Expect(objects ...*Object) {
 	if p.coming == nil {

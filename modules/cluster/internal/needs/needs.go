@@ -12,6 +12,7 @@ import (
 	"github.com/distribution/reference"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
@@ -33,6 +34,26 @@ func Of[A any](module string, gather func(A, context.Context, runner.Reader, *Li
 		err := cluster.Variables.Arguments(h, arguments, &a)
 		return func(ctx context.Context, h runner.Reader, l *List) error { return gather(a, ctx, h, l) }, err
 	}}
+}
+
+// Sources are the arguments of a module that installs a component: the cluster, and where its files and versions come from.
+type Sources struct {
+	kubeapi.Args
+	Artifacts artifact.Args `yaml:",inline"`
+	Versions  versions.Args `yaml:",inline"`
+}
+
+func (s Sources) versions() versions.Args { return s.Versions }
+
+// OfComponent is Of for a module that has Sources, and so chooses its version from a table.
+func OfComponent[A interface{ versions() versions.Args }](module string, gather func(A, context.Context, runner.Reader, *List, versions.Table) error) Part {
+	return Of(module, func(a A, ctx context.Context, h runner.Reader, l *List) error {
+		table, err := l.Table(ctx, h, a.versions())
+		if err != nil {
+			return err
+		}
+		return gather(a, ctx, h, l, table)
+	})
 }
 
 // File is a file of a release, with a published checksum.

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -74,13 +72,9 @@ func planSetting[S any](ctx context.Context, h runner.Reader, a nodeArgs, noun s
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	client, err := a.Connect(ctx, h)
+	client, nodes, err := a.ListNodes(ctx, h, names...)
 	if err != nil {
 		return kubeapi.Defer(err)
-	}
-	nodes, err := client.Nodes(ctx, names...)
-	if err != nil {
-		return runner.Plan{}, kubeapi.Explain(err, "list the nodes")
 	}
 	var plan runner.Plan
 	var missing []string
@@ -95,7 +89,7 @@ func planSetting[S any](ctx context.Context, h runner.Reader, a nodeArgs, noun s
 			plan.Add(runner.Change{Summary: fmt.Sprintf("set the %s of node %s", noun, name), Path: "node " + name,
 				Before: lines(done.before), After: lines(done.after),
 				Apply: func(ctx context.Context, _ runner.Writer) error {
-					return kubeapi.Explain(patchNode(ctx, client, node, apply), "set the %s of node %s", noun, name)
+					return kubeapi.Explain(client.PatchNode(ctx, node, func(node *corev1.Node) { apply(node) }), "set the %s of node %s", noun, name)
 				}})
 		}
 	}
@@ -113,19 +107,6 @@ func (edit editor[S]) apply(node *corev1.Node, noun string, setting S) nodeEdit 
 	kubeapi.Annotate(node, annotation, strings.Join(done.managed, " "))
 	done.differs = !slices.Equal(done.before, done.after) || node.Annotations[annotation] != recorded
 	return done
-}
-
-func patchNode(ctx context.Context, client *kubeapi.Client, node *corev1.Node, apply func(*corev1.Node) nodeEdit) error {
-	stale := false
-	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		if stale {
-			if node, err = client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{}); err != nil {
-				return err
-			}
-		}
-		stale = true
-		return client.PatchNode(ctx, node, func(node *corev1.Node) { apply(node) })
-	})
 }
 
 func lines(items []string) string {

@@ -26,13 +26,7 @@ type waitArgs struct {
 	Timeout time.Duration `yaml:"timeout" var:"node_ready_timeout"`
 }
 
-func (a waitArgs) Validate() error {
-	if a.Version == "" {
-		return nil
-	}
-	_, err := versions.Parse(a.Version)
-	return err
-}
+func (a waitArgs) Validate() error { return versions.Check("the kubelet", a.Version) }
 
 func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, error) {
 	names, hosts, err := a.targets(h)
@@ -53,13 +47,9 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 }
 
 func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, live map[string]*liveness) error {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return err
-	}
 	var beats map[string]time.Time
-	nodes, err := client.Nodes(ctx, names...)
-	if err = kubeapi.Explain(err, "list the nodes"); err == nil && a.State == "ready" {
+	client, nodes, err := a.ListNodes(ctx, h, names...)
+	if err == nil && a.State == "ready" {
 		beats, err = client.Heartbeats(ctx, names...)
 	}
 	// This wait follows restarts, so it outlasts a lost connection, though not a refusal.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/installer"
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
@@ -49,8 +50,6 @@ func (d *draft) run(summary string, args ...string) { d.Add(hostcmd.Change(summa
 
 // plan reports the warnings, and gives all refusals together.
 func (d *draft) plan(h runner.Reader, values any) (runner.Plan, error) {
-	for _, warning := range d.warnings {
-		h.Warn("%s", warning)
-	}
+	cluster.Warn(h, d.warnings)
 	return runner.Plan{Changes: d.Changes, Values: values}, d.Err
 }

@@ -10,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/kubectl/pkg/util/podutils"
 )
 
 // obstacles says which of the pods the API server would not let go now, without asking it to.
@@ -46,7 +47,7 @@ func obstacle(pod corev1.Pod, budgets []policyv1.PodDisruptionBudget) string {
 	switch status := budget.Status; {
 	case len(names) > 1:
 		return fmt.Sprintf("pod %s has several budgets (%s), and Kubernetes evicts no such pod", podName(pod), strings.Join(names, ", "))
-	case len(names) == 0, status.DisruptionsAllowed > 0, !podIsReady(pod) && letsUnreadyPodsGo(budget):
+	case len(names) == 0, status.DisruptionsAllowed > 0, !podutils.IsPodReady(&pod) && letsUnreadyPodsGo(budget):
 		return ""
 	default:
 		return fmt.Sprintf("pod %s is held by the budget %s, which needs %d healthy pods and has %d", podName(pod), budget.Name, status.DesiredHealthy, status.CurrentHealthy)
@@ -56,10 +57,4 @@ func obstacle(pod corev1.Pod, budgets []policyv1.PodDisruptionBudget) string {
 func letsUnreadyPodsGo(budget policyv1.PodDisruptionBudget) bool {
 	policy, status := budget.Spec.UnhealthyPodEvictionPolicy, budget.Status
 	return policy != nil && *policy == policyv1.AlwaysAllow || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
-}
-
-func podIsReady(pod corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }

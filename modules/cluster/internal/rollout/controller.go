@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -69,14 +70,9 @@ type observed struct {
 	plans map[string]*controllerPlan
 }
 
-func planController(ctx context.Context, h runner.Reader, a controllerArgs) (plan runner.Plan, err error) {
-	o := controllerUpgrade{controllerArgs: a}
-	if o.target, err = versions.ParseRequest(a.Distribution, a.Version); err != nil {
-		return plan, err
-	}
-	if o.client, err = a.Connect(ctx, h); err != nil {
-		return kubeapi.Defer(err)
-	}
+func planController(ctx context.Context, h runner.Reader, a controllerArgs, client *kubeapi.Client) (plan runner.Plan, err error) {
+	o := controllerUpgrade{controllerArgs: a, client: client}
+	o.target, _ = versions.ParseRequest(a.Distribution, a.Version) // Validate has checked it
 	now, err := o.observe(ctx)
 	if err != nil {
 		return kubeapi.Defer(err)
@@ -107,7 +103,7 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs) (pla
 		if values.Unfinished = a.Wait <= 0; values.Unfinished {
 			return plan, nil
 		}
-		plan.Add(runner.Change{Summary: "follow the upgrade", Passive: true, Apply: o.follow})
+		plan.Add(steps.Passive("follow the upgrade", o.follow))
 	}
 	// A Plan that stayed would drain every node that joins later, and hold it to this version.
 	plan.Add(runner.Change{Summary: "remove the finished Plans", Apply: o.removePlans})
@@ -131,23 +127,16 @@ func (o controllerUpgrade) observe(ctx context.Context) (observed, error) {
 	return now, explainOutage(err, "list the nodes")
 }
 
-func (o controllerUpgrade) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) (changes []runner.Change, err error) {
+func (o controllerUpgrade) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) ([]runner.Change, error) {
 	if err := o.checkInstalled(ctx); err != nil {
 		return nil, err
-	}
-	for _, name := range planNames {
-		change, err := o.writePlan(ctx, now.plans[name], o.wantedPlan(name, now))
-		if err != nil {
-			return nil, err
-		}
-		changes = append(changes, change...)
 	}
 	for _, node := range behind {
 		if o.Drain && node.Spec.Unschedulable && !now.plans[planOf(node)].isFor(o.target) {
 			h.Warn("node %s is cordoned, and the controller will uncordon it; the label %s=disabled leaves it out", node.Name, planLabel(node))
 		}
 	}
-	return changes, nil
+	return o.writePlans(ctx, now)
 }
 
 func (o controllerUpgrade) checkInstalled(ctx context.Context) error {

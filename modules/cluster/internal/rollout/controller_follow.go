@@ -15,7 +15,7 @@ import (
 	"example.com/runner/runner"
 )
 
-func (o controllerUpgrade) follow(ctx context.Context, _ runner.Writer) error {
+func (o controllerUpgrade) follow(ctx context.Context) error {
 	err := runner.Until(ctx, o.Wait, "the controller to upgrade the nodes to "+o.target.String(), func(ctx context.Context) error {
 		now, err := o.observe(ctx)
 		if errors.Is(err, kubeapi.ErrDown) {
@@ -25,10 +25,7 @@ func (o controllerUpgrade) follow(ctx context.Context, _ runner.Writer) error {
 		}
 		return now.progress(o.target)
 	})
-	if err != nil {
-		return runner.Hint(err, "look at the Jobs in the namespace %s; the controller goes on until the Plans are deleted", o.Namespace)
-	}
-	return runner.ErrUnchanged
+	return runner.Hint(err, "look at the Jobs in the namespace %s; the controller goes on until the Plans are deleted", o.Namespace)
 }
 
 // inHand reports whether the controller has work left for this version. A node reports it before its Job has ended.

@@ -3,7 +3,9 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,10 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/dynamic"
-	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -32,10 +35,8 @@ var planResource = schema.GroupVersionResource{Group: "upgrade.cattle.io", Versi
 
 // controllerPlan is what we use of system-upgrade-controller's kind Plan.
 type controllerPlan struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              planSpec `json:"spec"`
-	Status            struct {
+	Spec   planSpec `json:"spec"`
+	Status struct {
 		LatestVersion string             `json:"latestVersion"`
 		LatestHash    string             `json:"latestHash"`
 		Applying      []string           `json:"applying"`
@@ -123,8 +124,7 @@ func (o controllerUpgrade) wantedPlan(name string, now observed) *controllerPlan
 	if o.Drain && (name == agentPlan || members > 1) {
 		spec.Drain = o.drainStep()
 	}
-	return &controllerPlan{TypeMeta: metav1.TypeMeta{APIVersion: planResource.GroupVersion().String(), Kind: "Plan"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: o.Namespace}, Spec: spec}
+	return &controllerPlan{Spec: spec}
 }
 
 func (o controllerUpgrade) drainStep() *planDrainStep {
@@ -152,44 +152,26 @@ func (o controllerUpgrade) readPlan(ctx context.Context, name string) (*controll
 	return plan, kubeapi.Explain(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, plan), "read Plan %s", name)
 }
 
-// writePlan has the API server judge the Plan before anything is written.
-func (o controllerUpgrade) writePlan(ctx context.Context, before, wanted *controllerPlan) ([]runner.Change, error) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(wanted)
-	if err != nil {
-		return nil, err
+// writePlans has the API server judge the Plans before anything is written.
+func (o controllerUpgrade) writePlans(ctx context.Context, now observed) ([]runner.Change, error) {
+	var plans []manifests.Fields
+	for _, name := range planNames {
+		plans = append(plans, manifests.New(planResource.GroupVersion().String(), manifests.Ref{Kind: "Plan", Name: name}, manifests.Fields{"spec": o.wantedPlan(name, now).Spec}))
 	}
-	delete(fields, "status")
-	apply := func(ctx context.Context, dryRun ...string) error {
-		_, err := o.resource().Apply(ctx, wanted.Name, &kubeapi.Object{Object: fields}, metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true, DryRun: dryRun})
-		return err
+	planned, err := (&manifests.Planner{Client: o.client, Namespace: o.Namespace}).PlanFields(ctx, plans...)
+	if planned.Deferred != nil {
+		return nil, runner.Hint(errors.New("write the Plans: the cluster does not know that kind"), "install system-upgrade-controller's CRD")
 	}
-	if err := apply(ctx, metav1.DryRunAll); apierrors.IsNotFound(err) {
-		return nil, runner.Hint(fmt.Errorf("write Plan %s: the cluster does not know that kind", wanted.Name), "install system-upgrade-controller's CRD")
-	} else if err != nil {
-		return nil, kubeapi.Explain(err, "write Plan %s", wanted.Name)
-	}
-	change := runner.Change{Summary: fmt.Sprintf("write Plan %s for %s", wanted.Name, o.target), Path: "Plan " + o.Namespace + "/" + wanted.Name,
-		Apply: func(ctx context.Context, _ runner.Writer) error {
-			// The first Plan may already have taken a lone server down.
+	for i, change := range planned.Changes {
+		planned.Changes[i].Summary = fmt.Sprintf("write Plan %s for %s", path.Base(change.Path), o.target)
+		// The first Plan may already have taken a lone server down.
+		planned.Changes[i].Apply = func(ctx context.Context, h runner.Writer) error {
 			return runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) error {
-				return retryOutage(apply(ctx), "write Plan %s", wanted.Name)
+				return retryOutage(steps.Apply(ctx, h, change), "write the Plans")
 			})
-		}}
-	if change.Before, err = specText(before); err != nil {
-		return nil, err
+		}
 	}
-	if change.After, err = specText(wanted); err != nil || change.Before == change.After {
-		return nil, err
-	}
-	return []runner.Change{change}, nil
-}
-
-func specText(plan *controllerPlan) (string, error) {
-	if plan == nil {
-		return "", nil
-	}
-	text, err := yaml.Marshal(plan.Spec)
-	return string(text), err
+	return planned.Changes, err
 }
 
 func (o controllerUpgrade) removePlans(ctx context.Context, _ runner.Writer) error {

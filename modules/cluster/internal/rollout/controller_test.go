@@ -101,7 +101,7 @@ func TestAHandoverIsRefusedBeforeAnyPlanIsWritten(t *testing.T) {
 	} {
 		f.Run(f.handOver(c[0], c[1])).WantFailed(c[2])
 	}
-	f.Check(f.handOver(newerK3s, "")).WantChanged("write Plan runner-servers for "+newerK3s, "+version: "+newerK3s)
+	f.Check(f.handOver(newerK3s, "")).WantChanged("write Plan runner-servers for "+newerK3s, "+  version: "+newerK3s)
 	audit.WantNoWrites(t)
 }
 

@@ -89,17 +89,12 @@ func (d drainer) podsToEvict(ctx context.Context) ([]corev1.Pod, error) {
 		problems[i] = fmt.Errorf("drain node %s: %s", d.name, kubectlFlags.Replace(problem.Error()))
 		for flag, argument := range map[string]string{"--force": "force", "--delete-emptydir-data": "delete_emptydir_data"} {
 			if strings.Contains(problem.Error(), "(use "+flag+" ") {
-				problems[i] = refusal{runner.Hint(problems[i], "move those pods yourself, or set %s (drain_%[1]s in the inventory)", argument)}
+				problems[i] = runner.Permanent(runner.Hint(problems[i], "move those pods yourself, or set %s (drain_%[1]s in the inventory)", argument))
 			}
 		}
 	}
 	return list.Pods(), errors.Join(problems...)
 }
-
-// refusal is about pods that the arguments do not allow to evict.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
 
 // drain has a loop of its own, since kubectl's says nothing of budgets and ends at a lost connection.
 func (d drainer) drain(ctx context.Context, h runner.Writer) error {
@@ -124,7 +119,7 @@ func (d drainer) drain(ctx context.Context, h runner.Writer) error {
 // evictAll is one round of a drain. It fails while there is a pod to wait for.
 func (d drainer) evictAll(ctx context.Context) (stranded []string, err error) {
 	pods, err := d.podsToEvict(ctx)
-	if _, refused := errors.AsType[refusal](err); refused || kubeapi.Refused(err) {
+	if kubeapi.Refused(err) {
 		return nil, runner.Permanent(err)
 	} else if err != nil || len(pods) == 0 {
 		return nil, err

@@ -35,10 +35,15 @@ func markedWait(node *corev1.Node) string {
 	return ""
 }
 
-func unfinishedNodes(ctx context.Context, client *kubeapi.Client) (map[string]*corev1.Node, error) {
+// unfinishedBesides names the nodes with an unfinished turn, other than those of these hosts.
+func unfinishedBesides(ctx context.Context, h runner.Reader, client *kubeapi.Client, hosts []string) (string, error) {
 	nodes, err := client.Nodes(ctx)
 	maps.DeleteFunc(nodes, func(_ string, node *corev1.Node) bool { return !hasUnfinishedTurn(node) })
-	return nodes, explainOutage(err, "list the nodes")
+	for _, peer := range cluster.Peers(h, hosts) {
+		name, _ := cluster.NodeNameOf(peer) // the host's own task refuses a bad one
+		delete(nodes, name)
+	}
+	return strings.Join(slices.Sorted(maps.Keys(nodes)), ", "), explainOutage(err, "list the nodes")
 }
 
 // setMark gives the node a note, or takes it away if note is empty.
@@ -94,34 +99,16 @@ func planBegin(ctx context.Context, h runner.Reader, a beginArgs) (runner.Plan, 
 
 // refuseAheadOfUnfinished is for a playbook without a survey, which cannot put the unfinished turns first.
 func refuseAheadOfUnfinished(ctx context.Context, h runner.Reader, client *kubeapi.Client) error {
-	others, err := unfinishedNodes(ctx, client)
-	if len(others) == 0 || err != nil {
-		return err
-	}
 	var batch []string
 	if _, err := h.Var("ansible_play_batch", &batch); err != nil {
 		return err
 	}
-	for _, host := range batch {
-		name, err := peerNodeName(h, host)
-		if err != nil {
-			return err
-		}
-		delete(others, name)
+	others, err := unfinishedBesides(ctx, h, client, batch)
+	if others == "" || err != nil {
+		return err
 	}
-	if len(others) == 0 {
-		return nil
-	}
-	return runner.Hint(fmt.Errorf("these nodes have an unfinished turn: %s", strings.Join(slices.Sorted(maps.Keys(others)), ", ")),
+	return runner.Hint(fmt.Errorf("these nodes have an unfinished turn: %s", others),
 		"finish those first, by running this playbook with --limit on their hosts, or by running site.yaml")
-}
-
-func peerNodeName(h runner.Reader, host string) (string, error) {
-	peer, err := h.Peer(host)
-	if err != nil {
-		return "", err
-	}
-	return cluster.NodeNameOf(peer)
 }
 
 func planEnd(ctx context.Context, h runner.Reader, a nodeArgs) (plan runner.Plan, err error) {

@@ -54,24 +54,29 @@ type infoValues struct {
 }
 
 func planInfo(ctx context.Context, h runner.Reader, a nodeArgs) (runner.Plan, error) {
-	f, err := a.find(ctx, h)
+	f, node, err := a.state(ctx, h)
 	if err != nil {
 		return kubeapi.Defer(err)
 	} else if f.node == nil {
 		return runner.Plan{Values: infoValues{}}, nil
 	}
-	lone, err := f.loneControlPlane(ctx)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
-	return runner.Plan{Values: infoValues{Registered: true, Ready: kubeapi.NodeReady(f.node), Version: f.node.Status.NodeInfo.KubeletVersion,
-		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node), LoneControlPlane: lone}}, nil
+	return runner.Plan{Values: infoValues{Registered: true, Ready: node.ready, Version: f.node.Status.NodeInfo.KubeletVersion,
+		Cordoned: f.node.Spec.Unschedulable, OwnCordon: ownCordon(f.node), LoneControlPlane: node.lone}}, nil
 }
 
-func (f found) loneControlPlane(ctx context.Context) (bool, error) {
-	if !isControlPlane(f.node) {
-		return false, nil
+// state is zero with an error.
+func (a nodeArgs) state(ctx context.Context, h runner.Reader) (found, nodeState, error) {
+	f, err := a.find(ctx, h)
+	if f.node == nil {
+		return f, nodeState{seen: err == nil}, err
 	}
-	all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: kubeapi.ControlPlaneLabel})
-	return err == nil && len(all.Items) == 1, explainOutage(err, "list the control plane's nodes")
+	node := nodeState{seen: true, registered: true, ready: kubeapi.NodeReady(f.node), unfinished: hasUnfinishedTurn(f.node), markedWait: markedWait(f.node)}
+	if isControlPlane(f.node) {
+		all, err := f.client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: kubeapi.ControlPlaneLabel})
+		if err != nil {
+			return f, nodeState{}, explainOutage(err, "list the control plane's nodes")
+		}
+		node.lone = len(all.Items) == 1
+	}
+	return f, node, nil
 }

@@ -3,6 +3,7 @@ package rollout
 
 import (
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
@@ -17,7 +18,7 @@ func Modules() []runner.Module {
 		runner.NewModule("turn_order", "Put the surveyed nodes in order, for later plays with \"order: survey\". Use it with run_once. The role turn calls it.", planOrder).Returning(orderValues{}),
 		runner.NewModule("turn_begin", "Mark a node's turn on its Node, and describe the turn in the variable node_turn. The role turn calls it.", planBegin).Returning(turn{}),
 		runner.NewModule("turn_end", "Remove the mark of a node's turn. The role turn calls it.", planEnd).Returning(turn{}),
-		runner.NewModule("upgrade_plan", "Have system-upgrade-controller upgrade a k3s or RKE2 cluster, and follow it.", planController).Returning(controllerValues{}),
-		runner.NewModule("upgrade_route", "Refuse a version that is several minors ahead, naming each Kubernetes and Cilium hop on the way.", planRoute),
+		runner.NewModule("upgrade_plan", "Have system-upgrade-controller upgrade a k3s or RKE2 cluster, and follow it.", kubeapi.Connected(planController)).Returning(controllerValues{}),
+		runner.NewModule("upgrade_route", "Refuse a version that is several minors ahead, naming each Kubernetes and Cilium hop on the way.", kubeapi.Connected(planRoute)),
 	)
 }

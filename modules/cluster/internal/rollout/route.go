@@ -4,23 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
 
-type versionsArgs = versions.Args
-
 // ciliumArgs complete a route.
 type ciliumArgs struct {
-	CiliumVersion string `yaml:"cilium_version" derive:"cilium_version" doc:"The release of Cilium to end at. Default: the variable of that name if cni is cilium, else the first release that is tested on the last Kubernetes."`
-	versionsArgs
+	CiliumVersion string        `yaml:"cilium_version" derive:"cilium_version" doc:"The release of Cilium to end at. Default: the variable of that name if cni is cilium, else the first release that is tested on the last Kubernetes."`
+	Versions      versions.Args `yaml:",inline"`
 }
 
 type routeArgs struct {
@@ -40,11 +38,7 @@ func (m move) minors() int {
 }
 
 // planRoute leaves a cluster that does not answer to the installers, which refuse a skipped minor too.
-func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, error) {
-	client, err := a.Connect(ctx, h)
-	if err != nil {
-		return kubeapi.Defer(err)
-	}
+func planRoute(ctx context.Context, h runner.Reader, a routeArgs, client *kubeapi.Client) (runner.Plan, error) {
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
 		return kubeapi.Defer(explainOutage(err, "list the nodes"))
@@ -54,12 +48,14 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 	}
 	var longest move
 	for _, host := range a.Hosts {
-		name, wanted, err := wantedVersion(h, host)
-		if err != nil {
+		spec, specErr := cluster.PeerSpec(h, host, "version", "hold_running", "node_name")
+		name, err := cluster.NodeName(spec.NodeName, host)
+		if err := cmp.Or(specErr, err); err != nil {
 			return runner.Plan{}, err
-		} else if nodes[name] == nil {
+		} else if nodes[name] == nil || spec.HoldRunning {
 			continue
 		}
+		wanted, _ := versions.Parse(spec.Version) // a channel moves no established node
 		if own := (move{kubeapi.KubeletVersion(nodes[name]), wanted}); longest.from.IsZero() || own.minors() > longest.minors() {
 			longest = own
 		}
@@ -67,18 +63,8 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs) (runner.Plan, 
 	return runner.Plan{}, a.checkRoute(ctx, h, client, longest)
 }
 
-// wantedVersion gives a zero version for a host that keeps the one it has.
-func wantedVersion(h runner.Reader, host string) (node string, wanted versions.Version, err error) {
-	spec, specErr := cluster.PeerSpec(h, host, "version", "hold_running", "node_name")
-	if !spec.HoldRunning {
-		wanted, _ = versions.Parse(spec.Version) // a channel moves no established node
-	}
-	node, err = cluster.NodeName(spec.NodeName, host)
-	return node, wanted, cmp.Or(specErr, err)
-}
-
 func (a ciliumArgs) checkRoute(ctx context.Context, h runner.Reader, client *kubeapi.Client, kubernetes move) error {
-	table, err := a.Table(ctx, h)
+	table, err := a.Versions.Table(ctx, h)
 	if err != nil {
 		return err
 	}
@@ -113,8 +99,7 @@ func runningCilium(ctx context.Context, client *kubeapi.Client) (versions.Versio
 	if agent == nil {
 		return versions.Version{}, kubeapi.Explain(err, "read DaemonSet cilium")
 	}
-	tagged, _, _ := strings.Cut(agent.Spec.Template.Spec.Containers[0].Image, "@")
-	running, _ := versions.Find(tagged[strings.LastIndex(tagged, ":")+1:])
+	running, _ := versions.Find(manifests.ImageTag(agent.Spec.Template.Spec.Containers[0].Image))
 	return running, nil
 }
 

@@ -26,12 +26,11 @@ func serverReady(ctx context.Context, h runner.Reader) error {
 	if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
 		return quorum.CheckVotes(ctx, h)
 	}
-	own, err := kubeapi.Through(ctx, h)
+	own, err := kubeapi.ThroughReady(ctx, h)
 	if errors.Is(err, kubeapi.ErrNoCluster) {
 		return runner.Permanent(fmt.Errorf("%s is no Kubernetes server", h.Name()))
 	} else if err != nil {
 		return err
 	}
-	defer own.Close()
-	return own.CheckReady(ctx, h.Name())
+	return own.Close()
 }

@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -70,9 +68,7 @@ func (a nodeArgs) examine(ctx context.Context, h runner.Reader, r request) (f fo
 		return f, node, t, err
 	}
 	if !r.New {
-		if f, err = a.find(ctx, h); err == nil {
-			node, err = f.state(ctx)
-		}
+		f, node, err = a.state(ctx, h)
 		if err != nil && !kubeapi.Awaited(err) && !r.worksWithoutNode() {
 			return f, node, t, err
 		}
@@ -81,19 +77,7 @@ func (a nodeArgs) examine(ctx context.Context, h runner.Reader, r request) (f fo
 		node.lone = slices.Equal(h.Group(cluster.Servers), []string{h.Name()})
 	}
 	t = decide(r, node, policy{spec.Rollout.DrainWhen, spec.CNI != "none", r.Install && !spec.Distribution.Traits().KubeletKeepsBuild})
-	t.Node = f.name
 	return f, node, t, nil
-}
-
-func (f found) state(ctx context.Context) (nodeState, error) {
-	if f.node == nil {
-		return nodeState{seen: true}, nil
-	}
-	lone, err := f.loneControlPlane(ctx)
-	if err != nil {
-		return nodeState{}, err
-	}
-	return nodeState{seen: true, registered: true, ready: kubeapi.NodeReady(f.node), unfinished: hasUnfinishedTurn(f.node), markedWait: markedWait(f.node), lone: lone}, nil
 }
 
 type orderArgs struct {
@@ -152,12 +136,9 @@ func (a orderArgs) warnOfOthers(ctx context.Context, h runner.Reader, members []
 	if err != nil {
 		return err
 	}
-	others, err := unfinishedNodes(ctx, client)
-	for _, m := range members {
-		delete(others, m.Node)
-	}
-	if len(others) > 0 {
-		h.Warn("these nodes have an unfinished turn, and are not in this run: %s", strings.Join(slices.Sorted(maps.Keys(others)), ", "))
+	others, err := unfinishedBesides(ctx, h, client, a.Hosts)
+	if others != "" {
+		h.Warn("these nodes have an unfinished turn, and are not in this run: %s", others)
 	}
 	return err
 }

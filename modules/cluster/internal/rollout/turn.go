@@ -51,7 +51,6 @@ type policy struct {
 // turn is what a node needs.
 type turn struct {
 	request    `yaml:",inline"`
-	Node       string `yaml:"node" doc:"The node's name in Kubernetes."`
 	Surveyed   bool   `yaml:"surveyed" doc:"A survey has decided this."`
 	Seen       bool   `yaml:"seen" doc:"The API answered, so an unfinished turn would have been found."`
 	Unfinished bool   `yaml:"unfinished" doc:"An earlier run began a turn of the node and did not end it."`

@@ -147,9 +147,7 @@ func (t Table) ChooseBeside(h runner.Reader, s Situation, servers []string, runn
 	if err != nil {
 		return Version{}, nil, err
 	}
-	for _, warning := range append(decision.Warnings, t.Faults(string(s.Distribution), decision.Version)...) {
-		h.Warn("%s", warning)
-	}
+	cluster.Warn(h, append(decision.Warnings, t.Faults(string(s.Distribution), decision.Version)...))
 	return decision.Version, deferred, nil
 }
 

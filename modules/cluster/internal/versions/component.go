@@ -20,6 +20,12 @@ func (t Table) Keep(component, requested string, running Version) (Version, erro
 	return v, nil
 }
 
+// Check refuses a version of a component that is neither exact nor empty, which Parse gives as zero.
+func Check(component, text string) error {
+	_, err := Table{}.Keep(component, text, Version{})
+	return err
+}
+
 // RefuseDowngrade is for components with CRDs. A lower patch of the same minor has the same ones.
 func RefuseDowngrade(component string, from, to Version) error {
 	if to.minorsAhead(from) < 0 {

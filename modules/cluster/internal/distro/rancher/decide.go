@@ -110,9 +110,7 @@ func (n *node) decideSettings() (source, error) {
 			return config.own, err
 		}
 	}
-	for _, warning := range config.warnings {
-		n.h.Warn("%s", warning)
-	}
+	cluster.Warn(n.h, config.warnings)
 	return config.own, checkResult(n.product, n.Role, n.joinPlan, n.next)
 }
 
