@@ -109,3 +109,20 @@ func TestWholeNumbersInText(t *testing.T) {
 		}
 	}
 }
+
+func TestEachItemOfAListMustBeAChoice(t *testing.T) {
+	type listed struct {
+		States []string `yaml:"states" choices:"deployed,failed"`
+	}
+	schema := For(reflect.TypeFor[listed]())
+	for _, given := range []any{"deployed, failed", []any{"deployed", "failed"}} {
+		if got, err := schema.Decode(value.NewDict("states", given)); err != nil || !reflect.DeepEqual(got.Interface(), listed{[]string{"deployed", "failed"}}) {
+			t.Errorf("%v gives %v, %v", given, got, err)
+		}
+	}
+	for _, given := range []any{"faild", "deployed,faild", []any{"deployed", "faild"}} {
+		if _, err := schema.Decode(value.NewDict("states", given)); err == nil || !strings.Contains(err.Error(), "faild") {
+			t.Errorf("%v gives %v", given, err)
+		}
+	}
+}

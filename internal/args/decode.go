@@ -117,20 +117,25 @@ func (f *Field) read(v any, out reflect.Value) error {
 	return decode(v, out)
 }
 
-// choose also undoes YAML's reading of a choice such as "yes" or "off" as a boolean.
+// choose splits the text of a list once: an item that is no choice would be split for ever.
 func (f *Field) choose(v any) (any, error) {
+	if text, ok := v.(string); ok && len(f.Choices) > 0 && f.Type.Kind() == reflect.Slice {
+		v = value.From(commaList(text))
+	}
+	return f.chooseItem(v)
+}
+
+// chooseItem also undoes YAML's reading of a choice such as "yes" or "off" as a boolean.
+func (f *Field) chooseItem(v any) (any, error) {
 	if len(f.Choices) == 0 || slices.Contains(f.Choices, value.Text(v)) {
 		return v, nil
 	}
-	if text, ok := v.(string); ok && f.Type.Kind() == reflect.Slice {
-		v = value.From(commaList(text))
-	}
 	switch v := v.(type) {
 	case *value.Numeral:
-		return f.choose(v.Number)
+		return f.chooseItem(v.Number)
 	case []any:
 		for _, item := range v {
-			if _, err := f.choose(item); err != nil {
+			if _, err := f.chooseItem(item); err != nil {
 				return nil, err
 			}
 		}
