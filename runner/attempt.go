@@ -8,6 +8,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/sleep"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/pending"
 	"example.com/runner/runner/internal/playbook"
@@ -100,7 +101,7 @@ func (a *attempt) retry(ctx context.Context, work action) *outcome {
 			return o
 		}
 		a.reportRetry(o, unmet, retries-attempts+1)
-		if err := sleep(ctx, delay); err != nil {
+		if err := sleep.For(ctx, delay); err != nil {
 			o.fail(err)
 			return o
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/internal/sleep"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
@@ -155,7 +156,7 @@ func planPause(ctx context.Context, h Reader, a pauseArgs) (Plan, error) {
 	if a.Wait != nil {
 		return Plan{Values: values, Changes: []Change{{
 			Summary: strings.TrimSpace(fmt.Sprintf("pause for %s %s", *a.Wait, a.Prompt)), Passive: true,
-			Apply: func(ctx context.Context, _ Writer) error { return sleep(ctx, *a.Wait) },
+			Apply: func(ctx context.Context, _ Writer) error { return sleep.For(ctx, *a.Wait) },
 		}}}, nil
 	}
 	ask := h.call.vars.run.asker()

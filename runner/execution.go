@@ -124,15 +124,3 @@ func (e *execution) hidden(s *scope) bool {
 	var hidden bool
 	return evalSetting(s.env(), e.task.NoLog, &hidden) != nil || hidden
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d <= 0 {
-		return ctx.Err()
-	}
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

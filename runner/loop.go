@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/event"
+	"example.com/runner/internal/sleep"
 	"example.com/runner/internal/template"
 	"example.com/runner/internal/value"
 	"example.com/runner/runner/internal/playbook"
@@ -42,7 +43,7 @@ func (e *execution) runLoop(ctx context.Context, s *scope, work action) *outcome
 	}
 	var outcomes []*outcome
 	for i := range items {
-		if i > 0 && !ahead.nextIsDone() && sleep(ctx, pause) != nil {
+		if i > 0 && !ahead.nextIsDone() && sleep.For(ctx, pause) != nil {
 			outcomes = append(outcomes, interrupted())
 			break
 		}

@@ -84,8 +84,12 @@ func (h Reader) Render(path string, options TemplateOptions) (string, error) {
 // Warn tells the operator something without failing the task.
 func (h Reader) Warn(format string, args ...any) { h.call.warn(fmt.Sprintf(format, args...)) }
 
-// Secret masks text in all later output of the run. Variables keep it.
-func (h Reader) Secret(text string) { h.call.vars.run.secrets.Add(text) }
+// Secret masks texts in all later output of the run. Variables keep them.
+func (h Reader) Secret(texts ...string) {
+	for _, text := range texts {
+		h.call.vars.run.secrets.Add(text)
+	}
+}
 
 // RunID identifies this run.
 func (h Reader) RunID() string { return h.call.vars.run.id }

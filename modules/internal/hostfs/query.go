@@ -255,3 +255,12 @@ func withRemedy(err error) error {
 	}
 	return err
 }
+
+// ReadAll is Inspect with Read for each path.
+func ReadAll(ctx context.Context, h runner.Reader, paths ...string) ([]Info, error) {
+	queries := make([]Query, len(paths))
+	for i, path := range paths {
+		queries[i] = Read(path)
+	}
+	return Inspect(ctx, h, queries...)
+}

@@ -146,3 +146,11 @@ func (b *guardedBody) Close() error {
 	defer b.cancel(nil)
 	return b.body.Close()
 }
+
+// Password is the one in an address, or "".
+func Password(address string) (password string) {
+	if parsed, err := url.Parse(address); err == nil {
+		password, _ = parsed.User.Password()
+	}
+	return password
+}

@@ -54,3 +54,14 @@ func Passive(summary string, wait func(context.Context) error) runner.Change {
 func Until(timeout time.Duration, what string, probe func(context.Context) error) runner.Change {
 	return Passive("wait for "+what, func(ctx context.Context) error { return runner.Until(ctx, timeout, what, probe) })
 }
+
+// Within gives a change a time limit.
+func Within(timeout time.Duration, change runner.Change) runner.Change {
+	apply := change.Apply
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		return apply(ctx, h)
+	}
+	return change
+}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/sleep"
 	"example.com/runner/internal/transport"
 )
 
@@ -95,7 +96,7 @@ func (l *Lease) Take(ctx context.Context, waiting Waiting) (since time.Time, err
 		if other.Process != 0 {
 			_, err = l.outwait(ctx, waiting)
 		} else {
-			err = sleep(ctx, 100*time.Millisecond+rand.N(300*time.Millisecond))
+			err = sleep.For(ctx, 100*time.Millisecond+rand.N(300*time.Millisecond))
 		}
 		if err != nil {
 			break
@@ -143,7 +144,7 @@ func (l *Lease) outwait(ctx context.Context, waiting Waiting) (waited bool, err 
 		if err := waiting(other); err != nil {
 			return waited, fmt.Errorf("%w: %w", other, err)
 		}
-		if err := sleep(ctx, pollEvery); err != nil {
+		if err := sleep.For(ctx, pollEvery); err != nil {
 			return waited, fmt.Errorf("%w: %w", other, err)
 		}
 	}
@@ -158,15 +159,6 @@ func (l *Lease) lives(other *HeldError) bool {
 
 func refusal(other *HeldError) error {
 	return diag.Hint(other, "wait for that run to end; its lock lapses when it dies or has been silent for %s", silentAfter)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 // Doubt makes the next Take ask the host, as is needed after a reboot or a new login.

@@ -36,7 +36,7 @@ func TestFaultsAreRefusedWithoutACluster(t *testing.T) {
 		"addons: [null]":                                                                   {"is empty"},
 		"addons: [../velero]":                                                              {"cannot name an addon"},
 		"addons: [{name: velero, value: {}}]":                                              {`did you mean "values"?`},
-		"addons: [{name: velero, architectures: [x86_64]}]":                                {`"x86_64" is not one of`},
+		"addons: [{name: velero, architectures: [x86_64]}]":                                {`'x86_64' is not one of`},
 		"addons: [{name: heartbeat, version: v1}]":                                         {"no version to replace"},
 		"addons: [heartbeat]":                                                              {"the value image must", "the value url must"},
 		"addons: [{name: nvidia-device-plugin, values: {nodeSelectr: {}}}]":                {`did you mean "nodeSelector"?`},

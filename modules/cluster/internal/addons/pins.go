@@ -14,6 +14,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/runner/internal/atomicfile"
+	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/images"
 	"example.com/runner/runner"
 )
@@ -106,14 +107,11 @@ func (p Pinning) Pin(ctx context.Context) (pinned []string, err error) {
 	if len(pinned) == 0 {
 		return nil, nil
 	}
-	var text bytes.Buffer
-	text.WriteString("# Written by \"runner assets pin\".\n")
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(pins{pinsFormat, all}); err != nil {
+	text, err := yamlfile.Marshal(pins{pinsFormat, all})
+	if err != nil {
 		return nil, err
 	}
-	return pinned, atomicfile.Write(filepath.Join(p.Folder, pinsFile), text.Bytes())
+	return pinned, atomicfile.Write(filepath.Join(p.Folder, pinsFile), []byte("# Written by \"runner assets pin\".\n"+text))
 }
 
 func (p Pinning) resolve(ctx context.Context, local catalog, name string, have map[string]string) (digests map[string]string, fresh []string, err error) {

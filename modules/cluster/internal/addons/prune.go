@@ -3,13 +3,13 @@ package addons
 import (
 	"context"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -96,11 +96,7 @@ func (t *task) broadGrants(ctx context.Context, a *addon) ([]manifests.Ref, erro
 }
 
 func (t *task) warnOf(name string, refs []manifests.Ref, format string) {
-	var names []string
-	for _, ref := range refs {
-		names = append(names, ref.String())
-	}
-	if len(names) > 0 {
-		t.warn(name, format, strings.Join(names, ", "))
+	if len(refs) > 0 {
+		t.warn(name, format, lists.Join(refs, ", "))
 	}
 }

@@ -62,13 +62,18 @@ func (b *Reads) Run(ctx context.Context, h runner.Reader) error {
 	return err
 }
 
-// Output is Text for a single command.
-func Output(ctx context.Context, h runner.Reader, command runner.Command) (string, error) {
+// One is Ask for a single command.
+func One[T any](ctx context.Context, h runner.Reader, command runner.Command, parse func(runner.Result) (T, error)) (parsed T, err error) {
 	result, err := h.Read(ctx, command)
 	if err != nil {
-		return "", err
+		return parsed, err
 	}
-	return result.Stdout, runner.ExitError(command, result)
+	return parse(result)
+}
+
+// Output is Text for a single command.
+func Output(ctx context.Context, h runner.Reader, command runner.Command) (string, error) {
+	return One(ctx, h, command, func(result runner.Result) (string, error) { return result.Stdout, runner.ExitError(command, result) })
 }
 
 // Answers has the values that a script printed for each key, in lines of a key, a space and a value.

@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/artifact"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
@@ -138,12 +139,5 @@ func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures a
 }
 
 func distinct(faults []error) error {
-	seen := map[string]bool{}
-	return errors.Join(slices.DeleteFunc(faults, func(err error) bool {
-		if err == nil || seen[err.Error()] {
-			return true
-		}
-		seen[err.Error()] = true
-		return false
-	})...)
+	return errors.Join(lists.DistinctBy(faults, func(err error) string { return fmt.Sprint(err) })...)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -58,11 +59,7 @@ func (all Installations) Node(except ...DistributionName) (Installation, bool) {
 
 // Detect finds the Kubernetes on a host in one round trip.
 func Detect(ctx context.Context, h runner.Reader) (Installations, error) {
-	result, err := h.Read(ctx, DetectCommand())
-	if err != nil {
-		return nil, err
-	}
-	return ParseDetected(result)
+	return batch.One(ctx, h, DetectCommand(), ParseDetected)
 }
 
 // The fixed folders matter because sudo's PATH may lack them.

@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/backup"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -60,12 +61,7 @@ func Distributions() (names []DistributionName) {
 }
 
 // Choices are the values that an argument of this type takes.
-func (DistributionName) Choices() (names []string) {
-	for _, d := range registry {
-		names = append(names, string(d.Name()))
-	}
-	return names
-}
+func (DistributionName) Choices() []string { return lists.Strings(Distributions()) }
 
 // Find refuses an unknown name, with the nearest known one.
 func (name DistributionName) Find() (Distribution, error) {

@@ -97,7 +97,7 @@ var ErrNoCertificate = errors.New("is missing")
 
 // TLS reads the files, which takes root.
 func (c Credentials) TLS(ctx context.Context, h runner.Reader) (*tls.Config, error) {
-	files, err := hostfs.Inspect(ctx, h, hostfs.Read(c.Certificate), hostfs.Read(c.Key), hostfs.Read(c.CA))
+	files, err := hostfs.ReadAll(ctx, h, c.Certificate, c.Key, c.CA)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/runner"
 )
 
@@ -63,11 +64,7 @@ func (n Network) HostAddresses() (texts []string) {
 
 // ReadNetwork reads a host's network in one round trip.
 func ReadNetwork(ctx context.Context, h runner.Reader) (Network, error) {
-	result, err := h.Read(ctx, NetworkCommand())
-	if err != nil {
-		return Network{}, err
-	}
-	return ParseNetwork(result)
+	return batch.One(ctx, h, NetworkCommand(), ParseNetwork)
 }
 
 // NetworkCommand is ReadNetwork's command, for a batch of reads. It avoids JSON, which BusyBox lacks.

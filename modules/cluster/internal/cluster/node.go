@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -132,10 +133,4 @@ func addressesOf(ctx context.Context, host string) []netip.Addr {
 }
 
 // WithCommas lists addresses or ranges as Kubernetes' flags take them.
-func WithCommas[T fmt.Stringer](items []T) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = item.String()
-	}
-	return strings.Join(texts, ",")
-}
+func WithCommas[T fmt.Stringer](items []T) string { return lists.Join(items, ",") }

@@ -30,6 +30,14 @@ func Peers(h runner.Reader, hosts []string, without ...string) (peers []runner.R
 	return peers
 }
 
+// RootPeers is Peers, as root.
+func RootPeers(h runner.Reader, hosts []string, without ...string) (peers []runner.Reader) {
+	for _, peer := range Peers(h, hosts, without...) {
+		peers = append(peers, peer.AsRoot())
+	}
+	return peers
+}
+
 // DeclaredAddresses are a host's node_ip, and where SSH goes. It does not contact the host.
 func DeclaredAddresses(h runner.Reader) ([]string, error) {
 	sshAddress := h.Name()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
@@ -72,24 +73,13 @@ type node struct {
 
 type nodes []*node
 
-func (all nodes) where(holds func(*node) bool) (some nodes) {
-	for _, n := range all {
-		if holds(n) {
-			some = append(some, n)
-		}
-	}
-	return some
-}
+func (all nodes) where(holds func(*node) bool) nodes { return lists.Where(all, holds) }
 
 func (all nodes) anyInRun() bool { return all.where(func(n *node) bool { return n.inRun }) != nil }
 
-func (all nodes) String() string {
-	names := make([]string, len(all))
-	for i, n := range all {
-		names[i] = n.host
-	}
-	return list(names)
-}
+func (n *node) String() string { return n.host }
+
+func (all nodes) String() string { return list(lists.Strings(all)) }
 
 // by groups the nodes, leaving out those whose key is empty.
 func (all nodes) by(key func(*node) string) func(func(string, nodes) bool) {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	outside "example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
 
@@ -26,7 +27,7 @@ func (a prepareArgs) refuseUpstream(ctx context.Context, h runner.Reader) error 
 	if address, err := url.Parse(a.Repository); err != nil || address.Host != "developer.download.nvidia.com" {
 		return err
 	}
-	if bundle, err := a.Bundle(ctx, h); bundle == nil || err != nil {
+	if bundle, err := (artifact.Args{ArtifactSource: a.ArtifactSource}).Bundle(ctx, h); bundle == nil || err != nil {
 		return err
 	}
 	return runner.Hint(errors.New("the host needs NVIDIA's packages, which a bundle does not hold"),

@@ -9,7 +9,6 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/modules/internal/egress"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/modules/internal/steps"
@@ -20,7 +19,7 @@ type prepareArgs struct {
 	Distribution cluster.DistributionName `var:"distribution" required:"true"`
 	Role         cluster.Role             `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
 	cluster.DriverSpec
-	artifact.Args
+	ArtifactSource string `var:"artifact_source" doc:"A bundle here keeps the host from NVIDIA's own repository."`
 }
 
 func (a prepareArgs) Validate() error {

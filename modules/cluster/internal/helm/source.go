@@ -106,12 +106,7 @@ func (s Source) notOffered() error {
 // Fetch gets the chart. One from a repository is verified against its index, and cached.
 func (s Source) Fetch(ctx context.Context, h runner.Reader) (*Chart, error) {
 	s = s.normal()
-	for _, address := range []string{s.Ref, s.Repository} {
-		if parsed, err := url.Parse(address); err == nil {
-			password, _ := parsed.User.Password()
-			h.Secret(password)
-		}
-	}
+	h.Secret(httpclient.Password(s.Ref), httpclient.Password(s.Repository))
 	chart, err := s.fetch(ctx, h)
 	if err == nil && !s.accepts(chart.Version) {
 		err = fmt.Errorf("its version is %s, not %s", chart.Version, s.Version)

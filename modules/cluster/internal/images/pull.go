@@ -19,6 +19,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/lists"
 )
 
 // Registries are Mirrors to pull from. One that starts with http:// is reached without TLS.
@@ -170,16 +171,13 @@ func blobsOf(text []byte) ([]oci.Descriptor, error) {
 	if err := json.Unmarshal(text, &manifest); err != nil || manifest.Config.Digest == "" {
 		return nil, errors.New("its manifest is neither OCI's nor version 2 of Docker's")
 	}
-	var blobs []oci.Descriptor
-	for _, blob := range append([]oci.Descriptor{manifest.Config}, manifest.Layers...) {
+	blobs := append([]oci.Descriptor{manifest.Config}, manifest.Layers...)
+	for _, blob := range blobs {
 		if err := checkDigest(blob); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(blobs, func(other oci.Descriptor) bool { return other.Digest == blob.Digest }) {
-			blobs = append(blobs, blob)
-		}
 	}
-	return blobs, nil
+	return lists.DistinctBy(blobs, func(blob oci.Descriptor) digest.Digest { return blob.Digest }), nil
 }
 
 // checkDigest matters since a digest becomes the name of a file.

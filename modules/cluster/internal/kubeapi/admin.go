@@ -31,15 +31,7 @@ type Admin struct {
 // Servers lists the servers that run the API, as root. Without any it is the task's own host,
 // unless that is the operator's machine.
 func Servers(ctx context.Context, h runner.Reader) ([]runner.Reader, error) {
-	var servers []runner.Reader
-	for _, name := range cluster.APIServers(h) {
-		server, err := h.Peer(name)
-		if err != nil {
-			return nil, err
-		}
-		servers = append(servers, server.AsRoot())
-	}
-	if len(servers) > 0 {
+	if servers := cluster.RootPeers(h, cluster.APIServers(h)); len(servers) > 0 {
 		return servers, nil
 	}
 	if _, port, err := h.Endpoint(ctx); err != nil {
@@ -120,8 +112,6 @@ func (a *Admin) parse(h runner.Reader, text string) error {
 
 func maskCredentials(h runner.Reader, config *clientcmdapi.Config) {
 	for _, user := range config.AuthInfos {
-		for _, secret := range []string{user.Token, user.Password, string(user.ClientKeyData), base64.StdEncoding.EncodeToString(user.ClientKeyData)} {
-			h.Secret(secret)
-		}
+		h.Secret(user.Token, user.Password, string(user.ClientKeyData), base64.StdEncoding.EncodeToString(user.ClientKeyData))
 	}
 }

@@ -18,6 +18,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"example.com/runner/internal/sleep"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
@@ -182,10 +183,8 @@ func (f *failover) findReady(ctx context.Context) error {
 			return runner.Hint(fmt.Errorf("%w: %s", ErrDown, causes), "look at the service's journal on the servers; their sshd must also allow TCP forwarding")
 		}
 		runner.Progress(ctx, "waiting for the Kubernetes API: %s", causes)
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := sleep.For(ctx, time.Second); err != nil {
+			return err
 		}
 	}
 }

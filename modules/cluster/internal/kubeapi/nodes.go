@@ -1,9 +1,11 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -94,6 +96,20 @@ func (c *Client) Heartbeats(ctx context.Context, names ...string) (map[string]ti
 		}
 	}
 	return beats, nil
+}
+
+// Pulse is for a wait on one kubelet, whose Node's status outlives it by most of a minute.
+type Pulse struct{ first *time.Time }
+
+// Check fails until there is a heartbeat after the one that its first call found.
+func (p *Pulse) Check(ctx context.Context, c *Client, node string) error {
+	beats, err := c.Heartbeats(ctx, node)
+	if err != nil {
+		return err
+	} else if p.first = cmp.Or(p.first, new(beats[node])); p.first.Equal(beats[node]) {
+		return fmt.Errorf("the node %s has sent no heartbeat yet", node)
+	}
+	return nil
 }
 
 // selectName selects everything unless there is exactly one name, since a selector cannot hold a list.

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -18,13 +18,12 @@ type findings map[string][]string
 
 func survey(ctx context.Context, h runner.Reader, script cluster.Script) (findings, error) {
 	printed, err := batch.Output(ctx, h, hostfs.Script(script.Text+"survey", script.Vars))
-	found := findings{}
-	for line := range strings.SplitSeq(printed, "\n") {
-		if kind, text, _ := strings.Cut(line, " "); text != "" && !slices.Contains(found[kind], text) {
-			found[kind] = append(found[kind], text)
-		}
+	found := batch.Answers{}
+	found.Read(printed)
+	for kind, texts := range found {
+		found[kind] = lists.Distinct(texts)
 	}
-	return found, err
+	return findings(found), err
 }
 
 // residue describes what lives in the kernel.

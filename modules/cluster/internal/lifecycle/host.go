@@ -85,17 +85,6 @@ func (n node) disruption(action runner.Action) runner.Disruption {
 	return runner.Disruption{Action: action, Unit: n.Unit.Name}
 }
 
-// within gives a change a time limit.
-func within(timeout time.Duration, change runner.Change) runner.Change {
-	apply := change.Apply
-	change.Apply = func(ctx context.Context, h runner.Writer) error {
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		return apply(ctx, h)
-	}
-	return change
-}
-
 // withAPI calls work with a server's ready API until it succeeds.
 func withAPI(ctx context.Context, server runner.Reader, timeout time.Duration, work func(context.Context, *kubeapi.Client) error) error {
 	return runner.Until(ctx, timeout, "the API on "+server.Name(), func(ctx context.Context) error {
@@ -114,7 +103,7 @@ func (n node) await(ctx context.Context, h runner.Reader, timeout time.Duration)
 		if n.Role != cluster.Server {
 			return nil
 		}
-		return quorum.CheckServing(ctx, h, cluster.ServerRoleOf(h, h.Name()))
+		return quorum.CheckServing(ctx, h)
 	})
 }
 
@@ -123,9 +112,5 @@ func firstServer(h runner.Reader) runner.Reader { return append(servers(h), h)[0
 
 // servers lists the group servers without some hosts, as root.
 func servers(h runner.Reader, without ...string) []runner.Reader {
-	peers := cluster.Peers(h, h.Group(cluster.Servers), without...)
-	for i, peer := range peers {
-		peers[i] = peer.AsRoot()
-	}
-	return peers
+	return cluster.RootPeers(h, h.Group(cluster.Servers), without...)
 }

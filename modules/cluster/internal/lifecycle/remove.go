@@ -13,6 +13,7 @@ import (
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -135,10 +136,7 @@ func (l *removal) refuseEndpoint(ctx context.Context, remaining node, api *kubea
 		return kubeapi.Explain(err, "read Cilium's DaemonSet")
 	}
 	if cilium != nil {
-		for _, container := range cilium.Spec.Template.Spec.Containers {
-			host, _ := apiVariables(container)
-			users[*host] = "Cilium"
-		}
+		users[manifests.Variable(cilium.Spec.Template.Spec.Containers, "KUBERNETES_SERVICE_HOST")] = "Cilium"
 	}
 	for _, address := range append([]string{l.name}, l.addresses...) {
 		if user := users[address]; user != "" {

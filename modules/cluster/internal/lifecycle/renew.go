@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/certs"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -40,7 +41,7 @@ func planRenew(ctx context.Context, h runner.Reader, a renewArgs) (runner.Plan, 
 	}
 	summary := "renew the certificates and restart " + renewal.Disrupts.Unit
 	plan.Add(runner.Change{Summary: summary, Disrupts: renewal.Disrupts, Apply: func(ctx context.Context, h runner.Writer) error {
-		if err := within(a.Timeout, renewal).Apply(ctx, h); err != nil {
+		if err := steps.Within(a.Timeout, renewal).Apply(ctx, h); err != nil {
 			return units.WithJournal(ctx, h.Reader, n.Unit.Name, fmt.Errorf("renew the certificates: %w", err))
 		}
 		if err := n.await(ctx, h.Reader, a.Timeout); err != nil {

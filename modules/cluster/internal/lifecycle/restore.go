@@ -118,7 +118,7 @@ func (r *restorer) planSend(ctx context.Context, h runner.Reader) {
 	r.Failed(err)
 	r.Take(hostfs.Ensure(ctx, h, hostfs.Folder(r.staging, "0700"), record, file))
 	for _, trial := range r.distro.Trial {
-		r.Add(within(r.timeout, trial))
+		r.Add(steps.Within(r.timeout, trial))
 	}
 	r.Do("note that a restore has begun", runner.Command{Script: `echo 'format 1' >"$1"`, Args: []string{r.staging + "/" + backup.UnfinishedNote}})
 }
@@ -136,7 +136,7 @@ set_aside`
 
 // planSetAside also leaves what every server needs before it starts on the archive's data.
 func (r *restorer) planSetAside(ctx context.Context, h runner.Reader) {
-	r.Add(within(r.timeout, r.setAside()))
+	r.Add(steps.Within(r.timeout, r.setAside()))
 	if r.archive.EncryptionConfig != "" {
 		file := hostfs.SecretFile(r.archive.EncryptionConfig, r.archive.Files[backup.EncryptionEntry])
 		file.Backup, file.Follow = hostfs.BackupPath(file.Path), true // the data that was set aside may need its keys

@@ -15,6 +15,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -37,9 +38,7 @@ func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, e
 		if err != nil {
 			return p, diag.About(server.Name(), err)
 		}
-		for _, address := range self.Addresses {
-			p.servers = append(p.servers, address.String())
-		}
+		p.servers = append(p.servers, lists.Strings(self.Addresses)...)
 	}
 	if len(servers) == 0 {
 		return p, errors.New("the group servers has no hosts")

@@ -69,28 +69,11 @@ func (r *restorer) reconnect() runner.Change {
 		if err != nil {
 			return err
 		}
-		if err := steps.Apply(ctx, h, repoint...); err != nil {
+		if err := steps.Apply(ctx, h, append(repoint, units.Restart(r.Unit.Name))...); err != nil {
 			return err
 		}
-		return r.restartAgent(ctx, h, api, name)
+		var pulse kubeapi.Pulse // the snapshot says that the Node is Ready whatever it is now
+		return units.Wait(ctx, h.Reader, r.Unit.Name, r.timeout, func(ctx context.Context) error { return pulse.Check(ctx, api, name) })
 	}
 	return change
-}
-
-// restartAgent wants a heartbeat, because the snapshot says that the Node is Ready whatever it is now.
-func (r *restorer) restartAgent(ctx context.Context, h runner.Writer, api *kubeapi.Client, name string) error {
-	before, err := api.Heartbeats(ctx, name)
-	if err != nil {
-		return err
-	}
-	if err := units.Restart(r.Unit.Name).Apply(ctx, h); err != nil {
-		return err
-	}
-	return units.Wait(ctx, h.Reader, r.Unit.Name, r.timeout, func(ctx context.Context) error {
-		now, err := api.Heartbeats(ctx, name)
-		if err == nil && now[name].Equal(before[name]) {
-			return fmt.Errorf("the node %s has sent no heartbeat yet", name)
-		}
-		return err
-	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -135,11 +136,7 @@ func Summarize(states []error) error {
 	if len(states) == 0 {
 		return nil
 	}
-	var texts []string
-	for _, state := range states {
-		texts = append(texts, state.Error())
-	}
-	return summary{diag.FirstFew(texts, 4, "; "), errors.Join(states...)}
+	return summary{diag.FirstFew(lists.Strings(states), 4, "; "), errors.Join(states...)}
 }
 
 type summary struct {

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -87,7 +88,7 @@ func planSetting[S any](ctx context.Context, h runner.Reader, a nodeArgs, noun s
 			}
 		} else if done := apply(node.DeepCopy()); done.differs {
 			plan.Add(runner.Change{Summary: fmt.Sprintf("set the %s of node %s", noun, name), Path: "node " + name,
-				Before: lines(done.before), After: lines(done.after),
+				Before: lists.Lines(done.before), After: lists.Lines(done.after),
 				Apply: func(ctx context.Context, _ runner.Writer) error {
 					return kubeapi.Explain(client.PatchNode(ctx, node, func(node *corev1.Node) { apply(node) }), "set the %s of node %s", noun, name)
 				}})
@@ -107,11 +108,4 @@ func (edit editor[S]) apply(node *corev1.Node, noun string, setting S) nodeEdit 
 	kubeapi.Annotate(node, annotation, strings.Join(done.managed, " "))
 	done.differs = !slices.Equal(done.before, done.after) || node.Annotations[annotation] != recorded
 	return done
-}
-
-func lines(items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return strings.Join(items, "\n") + "\n"
 }

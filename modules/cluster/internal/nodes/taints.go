@@ -23,7 +23,7 @@ func planTaints(ctx context.Context, h runner.Reader, a taintsArgs) (runner.Plan
 func taintID(t corev1.Taint) string { return t.Key + ":" + string(t.Effect) }
 
 func hasTaint(s []corev1.Taint, taint corev1.Taint) bool {
-	return slices.ContainsFunc(s, func(t corev1.Taint) bool { return taintID(t) == taintID(taint) })
+	return slices.ContainsFunc(s, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
 }
 
 func editTaints(s nodemeta.Taints, node *corev1.Node, managed []string) nodeEdit {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/helm"
@@ -41,10 +40,7 @@ func (a repositoryArgs) Validate() error {
 }
 
 func planRepository(ctx context.Context, h runner.Reader, a repositoryArgs) (runner.Plan, error) {
-	if address, err := url.Parse(a.URL); err == nil {
-		password, _ := address.User.Password()
-		h.Secret(password)
-	}
+	h.Secret(httpclient.Password(a.URL))
 	list, err := helm.ReadRepositories(ctx, h)
 	if err != nil {
 		return runner.Plan{}, err

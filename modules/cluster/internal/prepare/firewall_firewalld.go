@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/transport"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -44,11 +45,10 @@ func firewalldFiles(p policy) map[string]string {
 			if o.from.IsValid() {
 				rule = acceptRule("source", o.from, rule)
 			}
-			if !slices.Contains(input, rule) {
-				input = append(input, rule)
-			}
+			input = append(input, rule)
 		}
 	}
+	input = lists.Distinct(input)
 	for _, network := range slices.Concat(p.pods, p.services) {
 		input = append(input, acceptRule("source", network, ""))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/internal/transport"
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/lists"
 )
 
 // ufwMark tells our rules from the operator's, in the form that "ufw show added" prints.
@@ -39,13 +40,7 @@ func ufwRules(p policy) []string {
 	for _, network := range p.pods {
 		rules = append(rules, "route allow from "+sourceText(network), "route allow to "+sourceText(network))
 	}
-	var distinct []string
-	for _, rule := range rules {
-		if !slices.Contains(distinct, rule) {
-			distinct = append(distinct, rule)
-		}
-	}
-	return distinct
+	return lists.Distinct(rules)
 }
 
 func portList(all []ports.Port, protocol string) string {
@@ -93,9 +88,6 @@ func planUFW(d *draft, h host, p policy) firewallJob {
 	}
 }
 
-func sortedLines(lines []string) (text string) {
-	for _, line := range slices.Compact(slices.Sorted(slices.Values(lines))) {
-		text += line + "\n"
-	}
-	return text
+func sortedLines(lines []string) string {
+	return lists.Lines(lists.Distinct(slices.Sorted(slices.Values(lines))))
 }

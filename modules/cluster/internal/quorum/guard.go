@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/internal/sleep"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/runner"
@@ -155,10 +156,7 @@ func (g Guard) settle(ctx context.Context, s *server) (view, verdict, error) {
 			return seen, v, context.Cause(ctx)
 		}
 		runner.Progress(ctx, "waiting for etcd to settle: %s", seen.troubles())
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, time.Second) // the next round ends with the context
 	}
 }
 

@@ -80,8 +80,8 @@ func (s *server) healthy(ctx context.Context) error {
 }
 
 // CheckServing is nil if a server does its part: its own API is ready or, in a role without one, its etcd member votes.
-func CheckServing(ctx context.Context, h runner.Reader, role cluster.ServerRole) error {
-	if role.RunsAPI() {
+func CheckServing(ctx context.Context, h runner.Reader) error {
+	if cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
 		api, err := kubeapi.ThroughReady(ctx, h)
 		if err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/steps"
@@ -23,14 +22,9 @@ func planServerWait(_ context.Context, h runner.Reader, a serverWaitArgs) (runne
 }
 
 func serverReady(ctx context.Context, h runner.Reader) error {
-	if !cluster.ServerRoleOf(h, h.Name()).RunsAPI() {
-		return quorum.CheckVotes(ctx, h)
-	}
-	own, err := kubeapi.ThroughReady(ctx, h)
+	err := quorum.CheckServing(ctx, h)
 	if errors.Is(err, kubeapi.ErrNoCluster) {
 		return runner.Permanent(fmt.Errorf("%s is no Kubernetes server", h.Name()))
-	} else if err != nil {
-		return err
 	}
-	return own.Close()
+	return err
 }

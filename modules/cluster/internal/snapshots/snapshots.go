@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -143,16 +144,14 @@ func (a snapshotArgs) planSave(ctx context.Context, s server) (runner.Plan, erro
 			return runner.Plan{Values: values}, err
 		}
 	}
-	return runner.Plan{Values: values, Changes: []runner.Change{{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, s.Name()),
-		Apply: func(ctx context.Context, h runner.Writer) error {
-			ctx, cancel := context.WithTimeout(ctx, a.Timeout)
-			defer cancel()
-			target, err := h.Peer(s.Name())
-			if err == nil {
-				values.Path, err = a.save(ctx, target, s.store)
-			}
-			return err
-		}}}}, nil
+	save := runner.Change{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, s.Name()), Apply: func(ctx context.Context, h runner.Writer) error {
+		target, err := h.Peer(s.Name())
+		if err == nil {
+			values.Path, err = a.save(ctx, target, s.store)
+		}
+		return err
+	}}
+	return runner.Plan{Values: values, Changes: []runner.Change{steps.Within(a.Timeout, save)}}, nil
 }
 
 // save returns the path of the new snapshot.

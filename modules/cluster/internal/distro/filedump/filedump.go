@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -31,11 +32,7 @@ type Files map[string][]units.File
 
 // Read runs a script that begins with Functions.
 func Read(ctx context.Context, h runner.Reader, script string, args ...string) (Files, error) {
-	result, err := h.Read(ctx, runner.Command{Script: script, Args: args})
-	if err != nil {
-		return nil, err
-	}
-	return Parse(result)
+	return batch.One(ctx, h, runner.Command{Script: script, Args: args}, Parse)
 }
 
 // Parse is Read for a script that ran in a batch.

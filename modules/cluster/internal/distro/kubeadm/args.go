@@ -18,11 +18,6 @@ const (
 	fromPackage = "package"
 )
 
-type (
-	artifactArgs = artifact.Args
-	versionsArgs = versions.Args
-)
-
 type installArgs struct {
 	Role cluster.Role `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"server is a control plane node, and agent a worker. Default: server in the group servers, and agent in the group agents."`
 	cluster.InstallSpec
@@ -34,8 +29,8 @@ type installArgs struct {
 	NodeTaints    nodemeta.Taints `var:"node_taints"`
 
 	controlplane.Options
-	artifactArgs
-	versionsArgs
+	artifact.Args
+	Versions versions.Args `yaml:",inline"`
 
 	Only    string `yaml:"only" choices:"images,programs" doc:"Do nothing but load the images; or give a new node its programs and images, and neither bootstrap nor join a cluster."`
 	Restart bool   `yaml:"restart" default:"true" doc:"Upgrade an established node, and restart its services when their files changed. Otherwise restart_needed says so."`

@@ -78,8 +78,8 @@ func routeList(name string, pods []netip.Prefix, nodes map[string]*corev1.Node) 
 			if other == name || err != nil {
 				continue
 			}
-			for _, address := range nodes[other].Status.Addresses {
-				if via, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP && via.Is4() == to.Addr().Is4() {
+			for _, address := range kubeapi.InternalIPs(nodes[other]) {
+				if via, err := netip.ParseAddr(address); err == nil && via.Is4() == to.Addr().Is4() {
 					fmt.Fprintln(&list, "route", to, via.WithZone(""))
 					break
 				}

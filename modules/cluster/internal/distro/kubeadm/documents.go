@@ -11,11 +11,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/distro/installer"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -57,15 +57,8 @@ func extraArgs(section object) (flags controlplane.Flags) {
 }
 
 func render(documents ...object) (string, error) {
-	texts := make([]string, len(documents))
-	for i, document := range documents {
-		text, err := yaml.Marshal(document)
-		if err != nil {
-			return "", err
-		}
-		texts[i] = string(text)
-	}
-	return strings.Join(texts, "---\n"), nil
+	text, err := manifests.Encode(documents)
+	return strings.TrimPrefix(text, "---\n"), err
 }
 
 func componentDocument(apiVersion, kind string, gates map[string]bool, overrides object) object {

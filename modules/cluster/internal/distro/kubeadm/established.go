@@ -1,13 +1,11 @@
 package kubeadm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/steps"
@@ -120,20 +118,15 @@ func (n *node) restart(service string) func(context.Context, runner.Writer) erro
 	}
 }
 
-// awaitHealthy wants a new heartbeat, because the node's status outlives its kubelet by most of a minute.
 func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool) error {
-	var firstSeen *time.Time
+	var pulse kubeapi.Pulse
 	return units.Wait(ctx, h, kubelet, n.args.Timeout, func(ctx context.Context) error {
 		api, err := kubeapi.Connect(ctx, h)
 		if err != nil {
 			return err
 		}
-		beats, err := api.Heartbeats(ctx, n.self.Name)
-		if err != nil {
+		if err := pulse.Check(ctx, api, n.self.Name); err != nil {
 			return err
-		}
-		if firstSeen = cmp.Or(firstSeen, new(beats[n.self.Name])); firstSeen.Equal(beats[n.self.Name]) {
-			return errors.New("it has sent no heartbeat yet")
 		}
 		nodes, err := api.Nodes(ctx, n.self.Name)
 		if err != nil {

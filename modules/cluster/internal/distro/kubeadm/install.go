@@ -91,7 +91,7 @@ func examine(ctx context.Context, h runner.Reader, a installArgs) (*node, error)
 	if n.self, err = a.Resolve(ctx, h); err != nil {
 		return nil, err
 	}
-	if n.table, err = a.TableFrom(ctx, h, a.artifactArgs); err != nil {
+	if n.table, err = a.Versions.TableFrom(ctx, h, a.Args); err != nil {
 		return nil, err
 	}
 	if n.have, err = readWithRecord(ctx, h); err != nil {

@@ -22,10 +22,10 @@ func Needs() []needs.Part { return []needs.Part{needs.Of("kubeadm_install", inst
 
 func (a installArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) (err error) {
 	n := &node{args: a}
-	if n.version, err = l.Release(ctx, h, a.versionsArgs, distributionName, a.Version); err != nil {
+	if n.version, err = l.Release(ctx, h, a.Versions, distributionName, a.Version); err != nil {
 		return err
 	}
-	if n.table, err = l.Table(ctx, h, a.versionsArgs); err != nil {
+	if n.table, err = l.Table(ctx, h, a.Versions); err != nil {
 		return err
 	}
 	for _, architecture := range l.Own {

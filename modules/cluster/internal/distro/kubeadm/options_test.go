@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/lists"
 )
 
 func flags(words ...string) (parsed controlplane.Flags) {
@@ -107,8 +108,8 @@ func TestJustThePodsWhoseOptionsDifferRestartAndArePublished(t *testing.T) {
 		}
 		before, after := documentWith(t, then), documentWith(t, now)
 		outdated, err := findOutdated(after, manifestsOf(t, before), "")
-		if err != nil || !slices.Equal(namesOf(outdated), want) {
-			t.Fatalf("from %v to %v: got %q (%v), want %q", then, now, namesOf(outdated), err, want)
+		if err != nil || !slices.Equal(lists.Strings(outdated), want) {
+			t.Fatalf("from %v to %v: got %q (%v), want %q", then, now, lists.Strings(outdated), err, want)
 		}
 
 		stored, err := render(merge(before, object{"clusterName": "by hand"}))
@@ -131,8 +132,8 @@ func TestJustThePodsWhoseOptionsDifferRestartAndArePublished(t *testing.T) {
 func TestAPodThatWasNotSeenToRunIsStillOutdated(t *testing.T) {
 	document := documentWith(t, controlplane.Options{APIServerArgs: flags("v=4")})
 	outdated, err := findOutdated(document, manifestsOf(t, document), unfinishedHeading+"kube-apiserver\n")
-	if err != nil || !slices.Equal(namesOf(outdated), []string{"kube-apiserver"}) {
-		t.Errorf("got %q, %v", namesOf(outdated), err)
+	if err != nil || !slices.Equal(lists.Strings(outdated), []string{"kube-apiserver"}) {
+		t.Errorf("got %q, %v", lists.Strings(outdated), err)
 	}
 	_, err = findOutdated(document, manifestsOf(t, document), "format 2\n")
 	wantError(t, err, "a format that this runner does not know")

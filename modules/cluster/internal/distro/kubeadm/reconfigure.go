@@ -15,7 +15,9 @@ import (
 
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -26,14 +28,7 @@ const (
 	unfinishedHeading = "format 1\n"
 )
 
-func podStamp(pod corev1.Pod) string {
-	for _, container := range pod.Spec.Containers {
-		if i := slices.IndexFunc(container.Env, func(v corev1.EnvVar) bool { return v.Name == stampVariable }); i >= 0 {
-			return container.Env[i].Value
-		}
-	}
-	return ""
-}
+func podStamp(pod corev1.Pod) string { return manifests.Variable(pod.Spec.Containers, stampVariable) }
 
 // checkRead fails until the kubelet's pods have the stamps that the outdated ones are to get.
 func checkRead(outdated []outdatedPod, pods []corev1.Pod) error {
@@ -111,7 +106,7 @@ func (n *node) planReconfiguration(ctx context.Context, h runner.Reader) (change
 		return nil, false, err
 	}
 	if due = len(outdated) > 0; due {
-		change := runner.Change{Summary: "restart " + strings.Join(namesOf(outdated), ", ") + " with changed options",
+		change := runner.Change{Summary: "restart " + lists.Join(outdated, ", ") + " with changed options",
 			Disrupts: runner.Disruption{Action: runner.Restart, Unit: controlPlane}, Apply: n.reconfigure}
 		change.Before, change.After = flagsDiff(n.clusterDocument(), outdated)
 		changes = append(changes, change)
@@ -120,12 +115,7 @@ func (n *node) planReconfiguration(ctx context.Context, h runner.Reader) (change
 	return append(changes, removals...), due, err
 }
 
-func namesOf(pods []outdatedPod) (names []string) {
-	for _, pod := range pods {
-		names = append(names, string(pod.Component))
-	}
-	return names
-}
+func (pod staticPod) String() string { return string(pod.Component) }
 
 // flagsDiff shows the extra flags, and what the manifests have for them now. Which others go away only kubeadm knows.
 func flagsDiff(document object, pods []outdatedPod) (before, after string) {
@@ -151,7 +141,7 @@ func (n *node) reconfigure(ctx context.Context, h runner.Writer) error {
 	} else if len(outdated) == 0 {
 		return runner.ErrUnchanged // an upgrade has done it
 	}
-	if err := hostfs.Put(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+strings.Join(namesOf(outdated), "\n")+"\n")); err != nil {
+	if err := hostfs.Put(ctx, h, hostfs.SecretFile(unfinishedFile, unfinishedHeading+lists.Lines(outdated))); err != nil {
 		return err
 	}
 	for _, pod := range outdated {

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/util/retry"
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -68,7 +66,7 @@ func (n *node) planRegistered(ctx context.Context, h runner.Reader, api *kubeapi
 			summary = "let ordinary pods run on " + own.Name
 		}
 		changes = append(changes, runner.Change{Summary: summary, Apply: func(ctx context.Context, _ runner.Writer) error {
-			return kubeapi.Explain(n.setTaint(ctx, api), "%s", summary)
+			return kubeapi.Explain(api.PatchNode(ctx, own, n.setTaint), "%s", summary)
 		}})
 	}
 	proxy, err := n.planKubeProxy(ctx, api)
@@ -83,16 +81,8 @@ func keepsPodsOff(taint corev1.Taint) bool {
 	return taint.Key == controlPlaneTaint && taint.Effect == corev1.TaintEffectNoSchedule
 }
 
-func (n *node) setTaint(ctx context.Context, api *kubeapi.Client) error {
-	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		own, err := api.CoreV1().Nodes().Get(ctx, n.self.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		if own.Spec.Taints = slices.DeleteFunc(own.Spec.Taints, keepsPodsOff); !n.schedulable {
-			own.Spec.Taints = append(own.Spec.Taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
-		}
-		_, err = api.CoreV1().Nodes().Update(ctx, own, metav1.UpdateOptions{FieldManager: kubeapi.FieldManager})
-		return err
-	})
+func (n *node) setTaint(own *corev1.Node) {
+	if own.Spec.Taints = slices.DeleteFunc(own.Spec.Taints, keepsPodsOff); !n.schedulable {
+		own.Spec.Taints = append(own.Spec.Taints, corev1.Taint{Key: controlPlaneTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
 }

@@ -21,6 +21,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
@@ -271,7 +272,7 @@ func TestAReleaseMustNotDropSettings(t *testing.T) {
 }
 
 func TestRegistriesAreComparedByMeaning(t *testing.T) {
-	ours, _ := marshal(yamlNode(value.NewDict("configs", value.NewDict("r", value.NewDict("auth", value.NewDict("password", 1234))))))
+	ours, _ := yamlfile.Marshal(yamlNode(value.NewDict("configs", value.NewDict("r", value.NewDict("auth", value.NewDict("password", 1234))))))
 	want, _, _ := registriesView(ours)
 	for theirs, same := range map[string]bool{"mirrors:\nconfigs: {r: {auth: {password: 1234}}}": true, "configs: {r: {auth: {password: 12345}}}": false} {
 		if got, _, _ := registriesView(theirs); (got == want) != same {

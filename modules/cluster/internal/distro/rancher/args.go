@@ -18,13 +18,10 @@ import (
 	"example.com/runner/runner"
 )
 
-// versionArgs has a name of its own only because artifact.Args is embedded beside it.
-type versionArgs = versions.Args
-
 type args struct {
 	Role cluster.Role `yaml:"role" derive:"role" required:"true" choices:"server,agent" doc:"What the node is. Default: server in the group servers, and agent in the group agents."`
 	cluster.InstallSpec
-	versionArgs
+	Versions versions.Args `yaml:",inline"`
 	cluster.RancherSpec
 	artifact.Args
 

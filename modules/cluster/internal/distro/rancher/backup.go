@@ -78,6 +78,6 @@ func checkTokenOpens(t token, traces backup.Traces) error {
 
 // CheckArchive implements cluster.Distribution.
 func (product) CheckArchive(h runner.Reader, archive backup.Archive) error {
-	mask(h, archivedToken(archive).password(), token(valueText("agent-token", archive.AdoptedSettings["agent-token"])).password())
+	h.Secret(archivedToken(archive).password(), token(valueText("agent-token", archive.AdoptedSettings["agent-token"])).password())
 	return archive.Require(backup.CAEntry, tokenEntry)
 }

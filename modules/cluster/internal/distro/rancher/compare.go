@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/lists"
 )
 
 // meaning is one spelling for all that the binary reads alike.
@@ -120,9 +121,7 @@ func onlyIn(key string, s, other settings) (items []string) {
 		if isComponentArg(key) {
 			item = argName(item)
 		}
-		if !slices.Contains(items, item) {
-			items = append(items, item)
-		}
+		items = append(items, item)
 	}
-	return items
+	return lists.Distinct(items)
 }

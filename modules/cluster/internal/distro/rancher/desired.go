@@ -8,6 +8,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/installer"
+	"example.com/runner/modules/internal/lists"
 )
 
 // desiredSettings are those that a node is to have, in the order that they are written.
@@ -26,11 +27,7 @@ func (w *desiredSettings) set(key string, values ...string) {
 		(*w)[at].values = values
 		return
 	}
-	for _, text := range splitValues(key, values) {
-		if !slices.Contains((*w)[at].values, text) {
-			(*w)[at].values = append((*w)[at].values, text)
-		}
-	}
+	(*w)[at].values = lists.Distinct(slices.Concat((*w)[at].values, splitValues(key, values)))
 }
 
 func (w desiredSettings) settings(p product) settings {

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 )
 
 func (m joinPlan) summary() string {
@@ -108,7 +109,7 @@ func TestOnlyTheFirstOfServersKnownToBeBlankBootstraps(t *testing.T) {
 			if s.err != nil {
 				continue
 			}
-			got, _ := decideJoin(situation{host: s.host, isServer: true, servers: names, peers: all.where(func(other peer) bool { return other.name != s.name })})
+			got, _ := decideJoin(situation{host: s.host, isServer: true, servers: names, peers: lists.Where(all, func(other peer) bool { return other.name != s.name })})
 			if got.bootstraps != (allBlank && i == 0) || got.bootstraps && len(got.token) < 32 {
 				t.Fatalf("%s %s with a token of %d characters, among %+v", s.name, got.summary(), len(got.token), all)
 			}

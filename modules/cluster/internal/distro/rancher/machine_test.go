@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
 	"example.com/runner/modules/internal/units"
@@ -125,7 +126,7 @@ func TestRestartReasons(t *testing.T) {
 
 func TestRegistriesFile(t *testing.T) {
 	on := true
-	render := func(a args) string { text, _ := marshal(yamlNode(a.wantedRegistries())); return text }
+	render := func(a args) string { text, _ := yamlfile.Marshal(yamlNode(a.wantedRegistries())); return text }
 	if got := render(args{RancherSpec: cluster.RancherSpec{EmbeddedRegistry: &on}}); got != "\"mirrors\":\n  \"*\": {}\n" {
 		t.Errorf("the embedded mirror alone gives:\n%s", got)
 	}

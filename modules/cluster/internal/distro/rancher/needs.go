@@ -26,7 +26,7 @@ func Needs() []needs.Part {
 }
 
 func (a args) gather(ctx context.Context, h runner.Reader, l *needs.List, p product) error {
-	version, err := l.Release(ctx, h, a.versionArgs, p.Name(), a.Version)
+	version, err := l.Release(ctx, h, a.Versions, p.Name(), a.Version)
 	if err != nil {
 		return err
 	}

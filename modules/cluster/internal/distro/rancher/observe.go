@@ -207,15 +207,9 @@ func (o *host) readData(ctx context.Context, h runner.Reader, dataDir string) er
 }
 
 func (o *host) maskSecrets(h runner.Reader) {
-	mask(h, o.data.token.password(), o.data.agentToken.password(), o.data.password)
+	h.Secret(o.data.token.password(), o.data.agentToken.password(), o.data.password)
 	for _, key := range secretKeys {
 		h.Secret(token(o.settings.text(key)).password())
-	}
-}
-
-func mask(h runner.Reader, secrets ...string) {
-	for _, secret := range secrets {
-		h.Secret(secret)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -114,7 +115,7 @@ func registriesView(content string) (plain, shown string, secrets []string) {
 		}
 	}
 	if len(document) > 0 {
-		shown, _ = marshal(document) // what was just parsed can be written
+		shown, _ = yamlfile.Marshal(document) // what was just parsed can be written
 	}
 	return plain, shown, secrets
 }
@@ -130,7 +131,7 @@ func (n *node) planRegistries() {
 	path := n.next.text("private-registry")
 	info := n.infos[path]
 	old, oldShown, oldSecrets := registriesView(info.Content)
-	mask(n.h, oldSecrets...)
+	n.h.Secret(oldSecrets...)
 	wanted := n.wantedRegistries()
 	if wanted == nil {
 		if isOurs(info.Content) {
@@ -138,10 +139,10 @@ func (n *node) planRegistries() {
 		}
 		return
 	}
-	text, err := marshal(yamlNode(wanted))
+	text, err := yamlfile.Marshal(yamlNode(wanted))
 	n.draft.Failed(err)
 	plain, shown, secrets := registriesView(text)
-	mask(n.h, secrets...)
+	n.h.Secret(secrets...)
 	file := hostfs.SecretFile(path, marker+text)
 	if info.Exists() && !isOurs(info.Content) {
 		if old == plain || n.Registries.Len() == 0 {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -89,11 +90,11 @@ func (s peer) role() cluster.ServerRole {
 }
 
 func (all peers) withAPI() peers {
-	return all.where(func(s peer) bool { return s.role().RunsAPI() })
+	return lists.Where(all, func(s peer) bool { return s.role().RunsAPI() })
 }
 
 func (all peers) withEtcd() peers {
-	return all.where(func(s peer) bool { return s.role().RunsEtcd() })
+	return lists.Where(all, func(s peer) bool { return s.role().RunsEtcd() })
 }
 
 // joinTarget is the member to join through: one that runs, and if possible has what the newcomer needs first.

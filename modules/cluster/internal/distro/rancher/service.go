@@ -10,6 +10,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -141,7 +142,7 @@ func (n *node) checkHealth(ctx context.Context) error {
 // stoppedMembers lists the servers without which this one, being started, can have no quorum.
 func (n *node) stoppedMembers() peers {
 	members := n.peers.withEtcd().members()
-	stopped := members.where(func(s peer) bool { return !s.host.unit.Running() })
+	stopped := lists.Where(members, func(s peer) bool { return !s.host.unit.Running() })
 	others := len(members) + len(n.peers.withEtcd().unknown())
 	if !n.host.data.etcd || n.host.serving() || 1+others-len(stopped) > (1+others)/2 {
 		return nil

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"example.com/runner/internal/yamlfile"
 )
 
 // entry is one key as one source sets it.
@@ -173,13 +175,5 @@ func renderConfig(entries []entry) (string, error) {
 		}
 		top.Content = append(top.Content, key, list)
 	}
-	return marshal(top)
-}
-
-func marshal(v any) (string, error) {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := encoder.Encode(v)
-	return text.String(), err
+	return yamlfile.Marshal(top)
 }

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -46,29 +47,21 @@ func (n *node) survey(ctx context.Context) peers {
 	return found
 }
 
-func (all peers) where(test func(peer) bool) peers {
-	return slices.DeleteFunc(slices.Clone(all), func(s peer) bool { return !test(s) })
-}
-
 // members hold a cluster's data. Those that run come first.
 func (all peers) members() peers {
-	return append(all.serving(), all.where(func(s peer) bool { return s.err == nil && s.host.holdsCluster() && !s.host.serving() })...)
+	return append(all.serving(), lists.Where(all, func(s peer) bool { return s.err == nil && s.host.holdsCluster() && !s.host.serving() })...)
 }
 
 func (all peers) serving() peers {
-	return all.where(func(s peer) bool { return s.err == nil && s.host.holdsCluster() && s.host.serving() })
+	return lists.Where(all, func(s peer) bool { return s.err == nil && s.host.holdsCluster() && s.host.serving() })
 }
 
 // unknown could not be asked, which is not the same as blank.
-func (all peers) unknown() peers { return all.where(func(s peer) bool { return s.err != nil }) }
+func (all peers) unknown() peers { return lists.Where(all, func(s peer) bool { return s.err != nil }) }
 
-func (all peers) names() string {
-	var names []string
-	for _, s := range all {
-		names = append(names, s.name)
-	}
-	return strings.Join(names, ", ")
-}
+func (s peer) String() string { return s.name }
+
+func (all peers) names() string { return lists.Join(all, ", ") }
 
 func (all peers) failures() string {
 	var failures []string

@@ -32,7 +32,7 @@ func (n *node) findRunning(ctx context.Context) versions.Version {
 
 // chooseVersion sets n.version. registered is the cluster's Nodes, if they were asked for.
 func (n *node) chooseVersion(ctx context.Context, registered map[string]*corev1.Node) error {
-	table, err := n.TableFrom(ctx, n.h, n.Args)
+	table, err := n.Versions.TableFrom(ctx, n.h, n.Args)
 	if err != nil {
 		return err
 	}
