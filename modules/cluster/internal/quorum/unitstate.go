@@ -10,7 +10,7 @@ import (
 )
 
 const unitStateScript = `read -r uptime _ </proc/uptime; echo "Uptime $uptime"; echo "System $(systemctl is-system-running)"
-systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1" | tr = ' '`
+systemctl show -p ActiveState,SubState,NRestarts,ActiveEnterTimestampMonotonic -- "$1" | tr '=' ' '`
 
 // withUnitState adds what systemd is doing to another member, as after a run that was killed in a
 // restart or reboot. Where that cannot be read, etcd's answer stands.
