@@ -159,9 +159,15 @@ func (x *Index) argumentSpecs(node *yamlfile.Node) {
 	}
 }
 
+// bareFacts are the variables that modules set whatever their arguments are.
+var bareFacts = map[string]string{"service_facts": "services", "package_facts": "packages"}
+
 // call reads a module's arguments, or any keyword that only holds values.
 func (x *Index) call(module string, node, more *yamlfile.Node) {
 	x.findLostZeros(module, node)
+	if fact, sets := bareFacts[module]; sets {
+		x.Define(fact)
+	}
 	if node.Get("that") == nil || module != "assert" {
 		x.AddValue(node.Value())
 	}
