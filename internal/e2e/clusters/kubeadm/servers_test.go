@@ -56,7 +56,10 @@ func TestThreeServers(t *testing.T) {
 
 	step(t, "a rebuilt first server joins, once its old member is gone", func(t *testing.T) {
 		first.Run(t, `ip address delete "$1/32" dev eth0; kubeadm reset --force --skip-phases remove-etcd-member; rm -rf /var/lib/etcd`, vip)
-		second.Run(t, `ip address add "$1/32" dev eth0`, vip)
+		// Setting the link's address announces the VIP. Without that, the first server goes on forwarding
+		// SYNs, whose answers keep the clients' stale ARP entries alive.
+		second.Run(t, `ip address add "$1/32" dev eth0; echo 1 >/proc/sys/net/ipv4/conf/eth0/arp_notify
+			ip link set eth0 address "$(cat /sys/class/net/eth0/address)"`, vip)
 		c.awaitKubectl(t, "delete", "node", "node1", "--ignore-not-found", "--request-timeout=10s")
 		before := first.Fingerprint(t, workingPaths...)
 		refusal := c.Site(t, "--limit", "node1").WantFailed("etcd still has the member node1")
