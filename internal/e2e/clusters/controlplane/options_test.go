@@ -102,17 +102,6 @@ func wantEqual(t *testing.T, what, got, want string) {
 	}
 }
 
-func wantInOrder(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	rest := output
-	for _, text := range texts {
-		var found bool
-		if _, rest, found = strings.Cut(rest, text); !found {
-			t.Fatalf("want %q in this order, in:\n%s", texts, output)
-		}
-	}
-}
-
 // killWhen ends a run of site.yaml with SIGKILL as soon as the script passes on the host.
 func (c cluster) killWhen(t *testing.T, h *lab.Host, script string) {
 	t.Helper()

@@ -1,6 +1,8 @@
 package controlplane
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,7 +42,7 @@ func TestSplitRolesOnK3s(t *testing.T) {
 	})
 	if !t.Run("etcd comes first, and has no API until a second run", func(t *testing.T) {
 		c.Site(t, "--tags", "first-server").WantChanged()
-		wantInOrder(t, c.Site(t).WantChanged("2 servers with etcd").Output, "Extra servers", "node3", "Servers without etcd", "node2")
+		wantTurns(t, c.Site(t).WantChanged("2 servers with etcd").Output, "Extra servers", "node3", "node2")
 		c.wantRoles(t, "node1 etcd=true api=;node2 etcd= api=true;node3 etcd=true api=;")
 		c.wantKubectl(t, "https://"+api.Address+":6443", "config", "view")
 	}) {
@@ -82,7 +84,7 @@ func TestSplitRolesOnK3s(t *testing.T) {
 	t.Run("an upgrade takes etcd's servers first", func(t *testing.T) {
 		c.Write(t, optionsFile, options("configmaps")+"version: "+standin.K3sRespin+"\n")
 		output := c.Run(t, "play", "upgrade.yaml", "-i", "inventory.yaml").WantChanged().Output
-		wantInOrder(t, output[strings.Index(output, "Save a snapshot"):], "node1", "node3", "Servers without etcd", "node2")
+		wantTurns(t, output[strings.Index(output, "Save a snapshot"):], "Servers", "node1", "node3", "node2")
 		c.wantKubectl(t, strings.Repeat(standin.K3sRespin+" ", 2)+standin.K3sRespin, "get", "nodes", "--output=jsonpath={.items[*].status.nodeInfo.kubeletVersion}")
 	})
 	t.Run("removing the variables undoes them, and a server gains etcd", func(t *testing.T) {
@@ -128,4 +130,20 @@ func TestSplitRolesOnRKE2(t *testing.T) {
 	c.wantAudited(t, first, "configmaps")
 	wantFlags(t, first, true, "etcd", "kube-apiserver")
 	c.Site(t).WantUnchanged()
+}
+
+// wantTurns wants exactly these hosts to have worked in a play, one after the other.
+func wantTurns(t *testing.T, output, play string, want ...string) {
+	t.Helper()
+	var hosts []string
+	for _, batch := range strings.Split(output, "\nPLAY ") {
+		if strings.HasPrefix(batch, play+" (") {
+			for _, task := range regexp.MustCompile(`(?m)\[(node\d)\]$`).FindAllStringSubmatch(batch, -1) {
+				hosts = append(hosts, task[1])
+			}
+		}
+	}
+	if hosts = slices.Compact(hosts); !slices.Equal(hosts, want) {
+		t.Errorf("the play %s took %v, want %v:\n%s", play, hosts, want, output)
+	}
 }

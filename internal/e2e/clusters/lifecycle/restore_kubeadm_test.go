@@ -48,13 +48,13 @@ kubeadm_cluster_config:
 		if output, err := exec.Command("sh", "-c", `cp -rs "$0"/* "$1" && rm -r "$1/etcd"`, source, without).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, output)
 		}
-		c.play(t, "backup.yaml", "artifact_source="+without, "backup_dir=unproven").WantFailed("is saved, but", "no program can restore", "etcd-v3.6.")
+		c.play(t, "backup.yaml", "artifact_source="+without, "backup_dir=unproven").WantFailed("is saved, but", "no tool can restore", "etcd-v3.6.")
 		saved, _ := filepath.Glob(c.Dir + "/unproven/*.tar.gz")
 		if len(saved) != 1 {
 			t.Fatalf("the backups are %q", saved)
 		}
 		running := c.controlPlane(t)
-		c.play(t, "restore.yaml", "archive="+saved[0], confirm, "artifact_source="+without).WantFailed("no program can restore")
+		c.play(t, "restore.yaml", "archive="+saved[0], confirm, "artifact_source="+without).WantFailed("no tool can restore")
 		c.wantStillRunning(t, running)
 	})
 	c.step(t, "back up", c.backUp)

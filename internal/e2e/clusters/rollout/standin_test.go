@@ -33,7 +33,7 @@ func TestK3sRollouts(t *testing.T) {
 		}
 		c.play(t, "upgrade.yaml", "-e", "version=v1.35.2+k3s1").WantFailed("skips a minor version", route)
 		c.play(t, "upgrade.yaml", "-e", "version="+standin.K3sNext, "-e", "upgrade_strategy=controller").WantFailed("has no system-upgrade-controller")
-		c.play(t, "upgrade.yaml", "-e", "drain_when=sometimes").WantFailed("drain_when must be")
+		c.play(t, "upgrade.yaml", "-e", "drain_when=sometimes").WantFailed("drain_when", "is not one of needed, always, never")
 		c.Site(t, "-e", "version="+standin.K3sNext, "--tags", "preflight").WantUnchanged()
 		files.WantUnchanged(t)
 		wantEqual(t, "the snapshots", c.snapshots(t), "")
