@@ -18,7 +18,7 @@ const bridgedTasks = `    - community.general.pam_limits: {dest: /etc/security/l
 `
 
 func BenchmarkBridge(b *testing.B) {
-	l := lab.New(b, 3, lab.WithoutPython())
+	l := lab.New(b, 10, lab.WithoutPython())
 	p := l.Init(b, l.Inventory("ops"))
 	p.Env = []string{"PATH=" + pathWithAnsible(b)}
 	playbook := "- hosts: all\n  become: true\n  gather_facts: false\n  tasks:\n"
@@ -34,5 +34,5 @@ func BenchmarkBridge(b *testing.B) {
 			h.Run(b, "rm -r /var/tmp/.runner-modules.0")
 		}
 	}}
-	race("30 bridged tasks on 3 hosts", 3, append([]contender{{name: "runner", run: again}, unsent}, ansibles(b, l, p, "bridged.yaml")...)...)
+	race("30 bridged tasks on 10 hosts", 3, append([]contender{{name: "runner", run: again}, unsent}, ansibles(b, l, p, "bridged.yaml")...)...)
 }
