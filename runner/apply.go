@@ -129,6 +129,9 @@ func (a *attempt) arguments(c *call, module Module) (reflect.Value, error) {
 func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments reflect.Value) (Plan, error) {
 	began := time.Now()
 	plan, err := module.plan(ctx, Reader{c}, arguments)
+	if a.planned.Store(true); a.reused.Swap(false) && !a.check && (err != nil || plan.Deferred != nil || plan.alters()) {
+		plan, err = module.plan(ctx, Reader{c}, arguments)
+	}
 	item, found := a.scope.item, finding{}
 	if err == nil && item.isEarly() {
 		found = a.findingOf(plan)
@@ -137,6 +140,7 @@ func (a *attempt) plan(ctx context.Context, c *call, module Module, arguments re
 		return plan, dropped
 	}
 	if a.outdated.Swap(false) {
+		a.play.recent.suspend()()
 		item.act()
 		plan, err = module.plan(ctx, Reader{c}, arguments)
 	}
@@ -238,6 +242,9 @@ func (r *run) outlastInterrupt(ctx context.Context) (context.Context, func()) {
 }
 
 func (a *attempt) apply(ctx context.Context, c *call, plan Plan, o *outcome) error {
+	if len(plan.Changes) > 0 {
+		defer a.play.recent.suspend()()
+	}
 	if a.job != nil && a.job.detaches {
 		c.detaching = true
 		defer func() { c.detaching = false }()

@@ -26,6 +26,8 @@ type execution struct {
 	started time.Time
 	// outdated says that a read was answered while a killed run's command was still at work.
 	outdated atomic.Bool
+	// planned says that the module has made its first plan, and reused that this rests on what Recent had kept.
+	planned, reused atomic.Bool
 	// rescuable says that a failure leads to a rescue. kept are the records that its items have left.
 	rescuable bool
 	kept      []*pending.Entry

@@ -36,6 +36,7 @@ type run struct {
 	network   *transport.Network
 	secrets   *mask.Masker
 	shared    sharedValues
+	recent    recentReadings
 
 	hosts     sync.Map // name to *host
 	groups    groupsCache

@@ -3,6 +3,7 @@ package prepare
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -107,7 +108,7 @@ type prepareValues struct {
 }
 
 func planPrepare(ctx context.Context, h runner.Reader, a prepareArgs) (runner.Plan, error) {
-	host, err := a.read(ctx, h)
+	host, err := runner.Recent(ctx, h, fmt.Sprint(a), func() (host, error) { return a.read(ctx, h) })
 	if err != nil {
 		return runner.Plan{}, err
 	}

@@ -69,6 +69,10 @@ func readWithRecord(ctx context.Context, h runner.Reader) (observed, error) {
 }
 
 func readHost(ctx context.Context, h runner.Reader) (observed, error) {
+	return runner.Recent(ctx, h, distributionName, func() (observed, error) { return readAfresh(ctx, h) })
+}
+
+func readAfresh(ctx context.Context, h runner.Reader) (observed, error) {
 	var files filedump.Files
 	var installations cluster.Installations
 	var reads batch.Reads

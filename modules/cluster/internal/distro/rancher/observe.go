@@ -103,6 +103,10 @@ func (o *host) checkReadable() error { return cmp.Or(o.defect, o.unreadable) }
 // readHost reads a host that is meant for role. otherDataDir is where to look for data if the
 // configured place has none.
 func readHost(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {
+	return runner.Recent(ctx, h, [...]string{p.name(), string(role), otherDataDir}, func() (*host, error) { return readAfresh(ctx, h, p, role, otherDataDir) })
+}
+
+func readAfresh(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {
 	names := []string{p.traits.ServerUnit, p.traits.AgentUnit}
 	o := &host{product: p, name: h.Name(), files: map[string]string{}}
 	var unitFiles, configs filedump.Files

@@ -120,7 +120,11 @@ func (n *node) look(ctx context.Context) (err error) {
 	if n.dataDir = n.host.dataDir; !n.host.established() && n.DataDir == "" && n.host.settings["data-dir"].source == n.host.ownConfig().name {
 		n.dataDir = n.product.traits.DataDir
 	}
-	if n.machine, err = readMachine(ctx, n.h, n.host, n.dataDir); err != nil {
+	type machineOf struct {
+		*host
+		dataDir string
+	}
+	if n.machine, err = runner.Recent(ctx, n.h, machineOf{n.host, n.dataDir}, func() (machine, error) { return readMachine(ctx, n.h, n.host, n.dataDir) }); err != nil {
 		return err
 	}
 	n.inputs, n.next = maps.Clone(n.machine.inputs), n.host.settings
