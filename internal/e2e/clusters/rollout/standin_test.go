@@ -67,11 +67,14 @@ func TestK3sRollouts(t *testing.T) {
 
 	t.Run("the cordoned node goes first, and its blocked drain stops the rollout", func(t *testing.T) {
 		processes := standin.Processes(t, c.Hosts...)
-		t.Log(c.play(t, "upgrade.yaml", "-e", "drain_timeout=10").WantFailed("pod default/witness-node3-", "The disruption budget keep-one", "not attempted: node2").Output)
+		t.Log(c.play(t, "upgrade.yaml", "-e", "drain_timeout=10").WantFailed("pod default/witness-node3-", "The disruption budget keep-one", "plays not started: Servers, Agents").Output)
 		wantEqual(t, "the services", standin.Processes(t, c.Hosts...), processes)
 	})
 
 	t.Run("the rest of a failed batch is finished, and an operator's cordon stays", func(t *testing.T) {
+		// With its turn given up, node3 shares a batch with node2.
+		c.kubectl(t, "annotate", "node", "node3", "runner/turn-", "runner/cordoned-by-")
+		c.kubectl(t, "uncordon", "node3")
 		c.kubectl(t, "cordon", "node2")
 		defer c.kubectl(t, "uncordon", "node2")
 		c.Site(t, "-e", "drain_timeout=30", "-e", "serial=2").WantFailed("keep-one")

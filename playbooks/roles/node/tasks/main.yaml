@@ -8,6 +8,8 @@
 
         - name: Install Kubernetes
           include_role: {name: "{{ distribution }}"}
+          # An unfinished turn has had a play of its own, and check mode would show its changes again.
+          when: not (ansible_check_mode and node_survey.unfinished and not node_survey.due)
           tags: registries
 
         - name: Restart what changed
