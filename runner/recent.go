@@ -41,6 +41,9 @@ func (r *recentReadings) suspend() (resume func()) {
 	return func() { add(-1) }
 }
 
+// polling marks the context of a wait, whose probes must see each change.
+type polling struct{}
+
 type recentKey[K comparable, T any] struct {
 	key                 K
 	host, address, user string
@@ -56,7 +59,7 @@ func Recent[K comparable, T any](ctx context.Context, h Reader, key K, read func
 	values := a.play.recent.current()
 	access, accessErr := h.call.access()
 	address, port, err := h.Endpoint(ctx)
-	if values == nil || a.planned.Load() || accessErr != nil || err != nil || a.scope.item.isEarly() {
+	if values == nil || a.planned.Load() || ctx.Value(polling{}) != nil || accessErr != nil || err != nil || a.scope.item.isEarly() {
 		return read()
 	}
 	own := false

@@ -2,9 +2,11 @@ package runner_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
@@ -36,7 +38,18 @@ func TestARecentReadingServesOnlyTasksThatChangeNothing(t *testing.T) {
 			return os.WriteFile(file, []byte("later"), 0o600)
 		}}}}, nil
 	})
-	p := playtest.Local(t, want, meddle, wait)
+	probe := runner.NewModule("probe", "A test.", func(ctx context.Context, h runner.Reader, _ struct{}) (runner.Plan, error) {
+		return runner.Plan{}, runner.Until(ctx, 5*time.Second, "a third reading", func(ctx context.Context) error {
+			if n, _ := runner.Recent(ctx, h, "count", func() (int, error) { reads++; return reads, nil }); n < 3 {
+				return errors.New("not yet")
+			}
+			return nil
+		})
+	})
+	p := playtest.Local(t, want, meddle, wait, probe)
+	p.Options.Ask = func(context.Context, string, bool) (string, error) {
+		return "", os.WriteFile(file, []byte("edited"), 0o600)
+	}
 	run := func(tasks string) playtest.Outcome {
 		if err := os.WriteFile(file, []byte("one"), 0o600); err != nil {
 			t.Fatal(err)
@@ -50,6 +63,8 @@ func TestARecentReadingServesOnlyTasksThatChangeNothing(t *testing.T) {
 	}
 	run("- want: {text: one}\n- wait:\n- want: {text: one}").WantChanged("from later to one")
 	run("- want: {text: one}\n- want: {text: two}\n- want: {text: one}").WantChanged("from one to two", "from two to one")
+	run("- want: {text: one}\n- pause: {prompt: Edit it}\n- want: {text: one}").WantChanged("from edited to one")
+	run("- probe:").WantOK()
 	run("- want: {text: one}\n- meddle:\n- want: {text: two}").WantChanged("from theirs to two")
 	run("- want: {text: one}\n- meddle:\n- want: {text: theirs}").WantUnchanged()
 }

@@ -247,6 +247,7 @@ func (r *run) asker() func(context.Context, string, bool) (string, error) {
 	return func(ctx context.Context, question string, secret bool) (string, error) {
 		r.asking.Lock()
 		defer r.asking.Unlock()
+		defer r.recent.suspend()() // the operator may be at work on a host meanwhile
 		answer, err := r.Ask(ctx, r.secrets.Text(question), secret)
 		if secret {
 			r.secrets.Add(answer)

@@ -44,7 +44,7 @@ func Permanent(err error) error {
 // Until calls probe until it succeeds. Its latest error is the progress line and, after timeout,
 // the cause. what completes "waiting for".
 func Until(ctx context.Context, timeout time.Duration, what string, probe func(ctx context.Context) error) error {
-	waiting, cancel := context.WithTimeout(ctx, timeout)
+	waiting, cancel := context.WithTimeout(context.WithValue(ctx, polling{}, true), timeout)
 	defer cancel()
 	var latest error
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {

@@ -100,10 +100,17 @@ func observe(ctx context.Context, h runner.Reader, p product, role cluster.Role,
 
 func (o *host) checkReadable() error { return cmp.Or(o.defect, o.unreadable) }
 
+// reading is what, besides the host, decides the result of readHost.
+type reading struct {
+	product      string
+	role         cluster.Role
+	otherDataDir string
+}
+
 // readHost reads a host that is meant for role. otherDataDir is where to look for data if the
 // configured place has none.
 func readHost(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {
-	return runner.Recent(ctx, h, [...]string{p.name(), string(role), otherDataDir}, func() (*host, error) { return readAfresh(ctx, h, p, role, otherDataDir) })
+	return runner.Recent(ctx, h, reading{p.name(), role, otherDataDir}, func() (*host, error) { return readAfresh(ctx, h, p, role, otherDataDir) })
 }
 
 func readAfresh(ctx context.Context, h runner.Reader, p product, role cluster.Role, otherDataDir string) (*host, error) {

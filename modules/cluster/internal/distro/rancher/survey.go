@@ -33,13 +33,18 @@ type peers []peer
 func (n *node) survey(ctx context.Context) peers {
 	names := slices.DeleteFunc(slices.Clone(n.servers), func(name string) bool { return name == n.h.Name() })
 	found, failures := cluster.AskHosts(n.h, names, func(reader runner.Reader) (peer, error) {
-		seen, err, _ := runner.State[looks](n.h).Do(n.product.name()+" "+reader.Name()+" "+n.DataDir, func() (any, error) {
-			return observe(ctx, reader, n.product, cluster.Server, n.DataDir)
+		seen, err := runner.Recent(ctx, reader, reading{n.product.name(), cluster.Server, n.DataDir}, func() (*host, error) {
+			look, err, _ := runner.State[looks](n.h).Do(n.product.name()+" "+reader.Name()+" "+n.DataDir, func() (any, error) {
+				return readAfresh(ctx, reader, n.product, cluster.Server, n.DataDir)
+			})
+			return look.(*host), err
 		})
 		if err != nil {
 			return peer{}, err
+		} else if err := seen.checkReadable(); err != nil {
+			return peer{}, err
 		}
-		return peer{reader: reader, host: seen.(*host)}, nil
+		return peer{reader: reader, host: seen}, nil
 	})
 	for i, name := range names {
 		found[i].name, found[i].err, found[i].declared = name, failures[i], cluster.ServerRoleOf(n.h, name)
