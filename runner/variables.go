@@ -115,3 +115,6 @@ func variableNames(all []*Variables) (names []string) {
 	}
 	return names
 }
+
+// NewArguments is a pointer to a zero value of the module's arguments, for Variables.Arguments.
+func (m Module) NewArguments() any { return m.args.New() }

@@ -156,3 +156,6 @@ func (s *Schema) Missing(given func(name string) bool) error {
 	}
 	return nil
 }
+
+// New is a pointer to a zero value of the schema's struct.
+func (s *Schema) New() any { return reflect.New(s.structType).Interface() }

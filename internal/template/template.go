@@ -184,3 +184,12 @@ func IsUndefined(err error) bool {
 func Undefined(name string, scope Scope) error {
 	return (&undefined{cause: fmt.Sprintf("'%s' is undefined", name), name: name, known: scope.Names}).explain()
 }
+
+// Only is a Scope that has nothing but these variables.
+type Only struct{ *value.Dict }
+
+// Lookup implements Scope.
+func (o Only) Lookup(name string) (any, bool) { return o.Get(name) }
+
+// Names implements Scope.
+func (o Only) Names() []string { return o.Keys() }

@@ -1,6 +1,9 @@
 package yamlfile
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -13,4 +16,14 @@ func Marshal(v any) (string, error) {
 	encoder.SetIndent(2)
 	err := encoder.Encode(v)
 	return text.String(), err
+}
+
+// UnmarshalStrict reads a file of a fixed shape, and refuses an unknown key. An empty text sets nothing.
+func UnmarshalStrict[T any](text []byte, into *T) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(into); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
 }

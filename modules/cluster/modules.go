@@ -29,7 +29,7 @@ import (
 
 // Modules lists them all.
 func Modules() []runner.Module {
-	return slices.Concat(
+	all := slices.Concat(
 		prepare.Modules(),
 		fleet.Modules(),
 		distro.Modules(),
@@ -44,9 +44,9 @@ func Modules() []runner.Module {
 		snapshots.Modules(),
 		lifecycle.Modules(),
 		velero.Modules(),
-		bundle.Modules(slices.Concat(distro.Needs(), cni.Needs(), loadbalancer.Needs(), addons.Needs(), gpu.Needs(), objects.Needs())),
 		status.Modules(),
 	)
+	return cluster.WithSpec(append(all, bundle.Modules(all)...)...)
 }
 
 // Distribution is what a new project needs to know of a way to install Kubernetes.

@@ -10,6 +10,8 @@ import (
 	"math"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -170,4 +172,18 @@ func (c Content) Deliver(ctx context.Context, h runner.Writer, near, script stri
 		return result, fmt.Errorf("%w: want %s, got %s", ErrCorrupt, c.SHA256, result.Stdout)
 	}
 	return result, withRemedy(runner.ExitError(command, result))
+}
+
+// LocalFiles is a file on the operator's machine, or those in a folder whose names have one of the endings.
+func LocalFiles(name string, endings ...string) (files []string, err error) {
+	if info, err := os.Stat(name); err != nil || !info.IsDir() {
+		return []string{name}, err
+	}
+	entries, err := os.ReadDir(name)
+	for _, entry := range entries {
+		if slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(entry.Name(), ending) }) {
+			files = append(files, filepath.Join(name, entry.Name()))
+		}
+	}
+	return files, err
 }

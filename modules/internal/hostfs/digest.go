@@ -51,3 +51,10 @@ func (a Algorithm) program() string {
 	}
 	return string(a) + "sum"
 }
+
+// SumOf reads a stream to its end.
+func (a Algorithm) SumOf(content io.Reader) (sum string, size int64, err error) {
+	digest := a.New()
+	size, err = io.Copy(digest, content)
+	return Hex(digest), size, err
+}

@@ -2,7 +2,9 @@
 package lists
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,4 +51,26 @@ func Lines[T any](items []T) string {
 		return ""
 	}
 	return Join(items, "\n") + "\n"
+}
+
+// Union has each item of the lists once, sorted.
+func Union[T cmp.Ordered](all ...[]T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(all...))))
+}
+
+// Map is what f makes of each item.
+func Map[T, U any](items []T, f func(T) U) []U {
+	made := make([]U, len(items))
+	for i, item := range items {
+		made[i] = f(item)
+	}
+	return made
+}
+
+// OneOrMore is a playbook's list, or else a list of the one value.
+func OneOrMore(v any) []any {
+	if list, isList := v.([]any); isList {
+		return list
+	}
+	return []any{v}
 }

@@ -65,3 +65,16 @@ func Within(timeout time.Duration, change runner.Change) runner.Change {
 	}
 	return change
 }
+
+// On has a change applied on another host of the inventory than the task's.
+func On(host string, change runner.Change) runner.Change {
+	apply := change.Apply
+	change.Apply = func(ctx context.Context, h runner.Writer) error {
+		peer, err := h.Peer(host)
+		if err != nil {
+			return err
+		}
+		return apply(ctx, peer)
+	}
+	return change
+}

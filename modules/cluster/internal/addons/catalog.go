@@ -17,6 +17,7 @@ import (
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/internal/lists"
 	builtin "example.com/runner/playbooks/addons"
 )
 
@@ -36,7 +37,7 @@ func addonsIn(folder fs.FS) []string {
 }
 
 func (c catalog) names() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(addonsIn(builtin.Files), addonsIn(os.DirFS(string(c)))...))))
+	return lists.Union(append(addonsIn(builtin.Files), addonsIn(os.DirFS(string(c)))...))
 }
 
 func (c catalog) read(name string) (*yamlfile.Node, error) {
@@ -67,12 +68,6 @@ func factsOf(d cluster.DistributionName, disabled, architectures []string) facts
 	return facts{string(d), disabled, bundled, d.Traits().SelfSignedKubelet, architectures}
 }
 
-// variables are all that a definition sees, so that it means the same in every project.
-type variables struct{ *value.Dict }
-
-func (v variables) Lookup(name string) (any, bool) { return v.Get(name) }
-func (v variables) Names() []string                { return v.Keys() }
-
 // load evaluates an addon's definition for one entry. Values that are not the addon's own go to its chart.
 func (c catalog) load(e entry, cluster facts) (definition, error) {
 	node, err := c.read(e.Name)
@@ -101,7 +96,8 @@ func evaluate(node *yamlfile.Node, e entry, cluster facts) (d definition, err er
 		fields.Set("version", e.Version)
 	}
 	version, _ := fields.Get("version")
-	scope := variables{value.NewDict("cluster", value.From(cluster), "version", version, "omit", value.Omit{})}
+	// These are all that a definition sees, so that it means the same in every project.
+	scope := template.Only{Dict: value.NewDict("cluster", value.From(cluster), "version", version, "omit", value.Omit{})}
 	env := template.Env{Scope: scope}
 	var defaults map[string]any
 	if err := evaluateInto(env, node.Get("values").Value(), &defaults); err != nil {

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/modules/cluster/internal/addons"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/objects"
@@ -31,7 +32,7 @@ func setUp(t *testing.T) fixture {
 	t.Helper()
 	server := apiserver.Get(t)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	return fixture{playtest.Local(t, append(addons.Modules(), objects.Modules()...)...), server, t}
+	return fixture{playtest.Local(t, cluster.WithSpec(append(addons.Modules(), objects.Modules()...)...)...), server, t}
 }
 
 // task calls a module with arguments in flow style.

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/internal/lists"
 )
 
 // graph is names with what each depends on. order has every name after its needs.
@@ -30,7 +31,7 @@ func newGraph(needs map[string][]string) (graph, error) {
 		if slices.Contains(g.order, name) {
 			return
 		}
-		for _, need := range slices.Compact(slices.Sorted(slices.Values(needs[name]))) {
+		for _, need := range lists.Union(needs[name]) {
 			if _, known := needs[need]; known {
 				visit(need, append(trail, name))
 			} else {

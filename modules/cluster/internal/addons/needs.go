@@ -9,10 +9,7 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part { return []needs.Part{needs.Of("addons", addonsArgs.gather)} }
-
-func (a addonsArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+func (a addonsArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
 	chosen, err := a.choose(catalog(h.PlaybookPath(a.Folder)), l.All)
 	if err != nil {
 		return err

@@ -8,12 +8,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/modules/cluster/internal/addons"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
 
 func TestFaultsAreRefusedWithoutACluster(t *testing.T) {
-	p := playtest.Local(t, addons.Modules()...)
+	p := playtest.Local(t, cluster.WithSpec(addons.Modules()...)...)
 	for name, text := range map[string]string{
 		"typo":     "format: 1\nobjcts: []",
 		"future":   "format: 2",
@@ -52,11 +53,11 @@ func TestFaultsAreRefusedWithoutACluster(t *testing.T) {
 func TestEveryBuiltInAddonLoads(t *testing.T) {
 	list := "{name: heartbeat, values: {image: a/b, url: 'https://127.0.0.1'}}, longhorn, metrics-server, nginx-ingress, nvidia-device-plugin, " +
 		"redis-operator, redis-operator-broad, system-upgrade-controller, system-upgrade-controller-admin, traefik, velero"
-	for cluster, want := range map[string]int{"distribution: kubeadm": 11, "distribution: k3s": 9, "distribution: rke2": 9,
+	for settings, want := range map[string]int{"distribution: kubeadm": 11, "distribution: k3s": 9, "distribution: rke2": 9,
 		"distribution: k3s, disable: [traefik, metrics-server]": 11} {
-		names := playtest.Local(t, addons.Modules()...).Run(playtest.Tasks("- addons_check: {addons: [" + list + "], " + cluster + "}")).WantUnchanged().Value("names")
+		names := playtest.Local(t, cluster.WithSpec(addons.Modules()...)...).Run(playtest.Tasks("- addons_check: {addons: [" + list + "], " + settings + "}")).WantUnchanged().Value("names")
 		if len(names.([]any)) != want {
-			t.Errorf("%s: %q are applied, want %d", cluster, names, want)
+			t.Errorf("%s: %q are applied, want %d", settings, names, want)
 		}
 	}
 }

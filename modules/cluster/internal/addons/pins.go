@@ -1,7 +1,6 @@
 package addons
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,11 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"gopkg.in/yaml.v3"
-
 	"example.com/runner/internal/atomicfile"
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/images"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -39,9 +37,7 @@ func (c catalog) readPins() (pins, error) {
 		return pins{}, err
 	}
 	var read pins
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&read); err != nil {
+	if err := yamlfile.UnmarshalStrict(text, &read); err != nil {
 		return pins{}, fmt.Errorf("%s: %w", path, err)
 	} else if read.Format != pinsFormat {
 		return pins{}, fmt.Errorf("%s has format %d, and this release reads %d", path, read.Format, pinsFormat)
@@ -95,7 +91,7 @@ func (p Pinning) Pin(ctx context.Context) (pinned []string, err error) {
 	}
 	all := map[string]map[string]string{}
 	maps.Copy(all, have.Addons)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	for _, name := range lists.Union(names) {
 		digests, fresh, err := p.resolve(ctx, local, name, have.Addons[name])
 		if err != nil {
 			return nil, about(name, err)
@@ -122,7 +118,7 @@ func (p Pinning) resolve(ctx context.Context, local catalog, name string, have m
 	digests = map[string]string{}
 	maps.Copy(digests, have)
 	wanted = slices.AppendSeq(append(wanted, p.Images...), maps.Keys(have))
-	for _, text := range slices.Compact(slices.Sorted(slices.Values(wanted))) {
+	for _, text := range lists.Union(wanted) {
 		image, err := images.Parse(text)
 		if err != nil {
 			return nil, nil, err

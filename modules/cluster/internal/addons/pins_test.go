@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"example.com/runner/modules/cluster/internal/addons"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -39,7 +40,7 @@ func pinning(t *testing.T, project string, names ...string) addons.Pinning {
 }
 
 func TestPin(t *testing.T) {
-	p := playtest.Local(t, addons.Modules()...)
+	p := playtest.Local(t, cluster.WithSpec(addons.Modules()...)...)
 	p.Write("addons/own/addon.yaml", "format: 1\nmanifests: [{file: more.yaml}]\nobjects: ["+deployment("a", "busybox:1")+"]")
 	p.Write("addons/own/more.yaml", "---\n"+deployment("b", "quay.io/a/b:2"))
 	pin := func(request addons.Pinning, want ...string) {

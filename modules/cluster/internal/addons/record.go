@@ -8,9 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
@@ -69,21 +67,12 @@ func writeRecord(client *kubeapi.Client, name string, have, want record) []runne
 	if equality.Semantic.DeepEqual(have, want) {
 		return nil
 	}
-	stored := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	if !want.exists() {
-		return []runner.Change{{Summary: "delete its record", Apply: func(ctx context.Context, _ runner.Writer) error {
-			if err := stored.Delete(ctx, recordPrefix+name, metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-				return kubeapi.Explain(err, "delete its record")
-			}
-			return nil
-		}}}
+	summary, data := "delete its record", map[string]string(nil)
+	if want.exists() {
+		text, _ := json.Marshal(want) // its types always can be
+		summary, data = fmt.Sprintf("record its objects (%d)", len(want.Objects)), map[string]string{recordKey: string(text)}
 	}
-	return []runner.Change{{Summary: fmt.Sprintf("record its objects (%d)", len(want.Objects)), Apply: func(ctx context.Context, _ runner.Writer) error {
-		text, err := json.Marshal(want)
-		if err == nil {
-			_, err = stored.Apply(ctx, coreapply.ConfigMap(recordPrefix+name, metav1.NamespaceSystem).WithLabels(map[string]string{recordLabel: name}).
-				WithData(map[string]string{recordKey: string(text)}), metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true})
-		}
-		return kubeapi.Explain(err, "write its record")
+	return []runner.Change{{Summary: summary, Apply: func(ctx context.Context, _ runner.Writer) error {
+		return client.SetConfigMap(ctx, recordPrefix+name, map[string]string{recordLabel: name}, data)
 	}}}
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -24,11 +25,7 @@ type step struct {
 type stepList []*step
 
 func stepsOf(addon string, changes ...runner.Change) stepList {
-	made := make(stepList, len(changes))
-	for i, change := range changes {
-		made[i] = &step{Change: change, addon: addon}
-	}
-	return made
+	return lists.Map(changes, func(change runner.Change) *step { return &step{Change: change, addon: addon} })
 }
 
 func (s stepList) apply(ctx context.Context, h runner.Writer) error {

@@ -11,6 +11,7 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -31,7 +32,7 @@ func ReadStandings(ctx context.Context, client *kubeapi.Client, wanted map[strin
 		return nil, err
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(wanted)), maps.Keys(records))
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	names = lists.Union(names)
 	standings, kinds := make([]Standing, len(names)), client.Catalog()
 	var reads errgroup.Group
 	for i, name := range names {

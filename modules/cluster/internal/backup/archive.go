@@ -5,15 +5,15 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/runner/modules/internal/hostfs"
 )
 
 // Format is the version that this release writes. It reads every earlier one too.
@@ -83,19 +83,13 @@ func (a Archive) OpenSnapshot() io.Reader {
 	return io.NewSectionReader(a.Snapshot, 0, a.Snapshot.Size())
 }
 
-func digest(content io.Reader) (string, error) {
-	sum := sha256.New()
-	_, err := io.Copy(sum, content)
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
-}
-
 // Write packs the archive, without encryption. It fills in the format and the checksums.
 func (a Archive) Write(w io.Writer) (err error) {
 	a.Format, a.SHA256 = Format, map[string]string{}
 	for name, content := range a.Files {
-		a.SHA256[name] = fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+		a.SHA256[name] = hostfs.SHA256.Sum(content)
 	}
-	if a.SHA256[snapshotName], err = digest(a.OpenSnapshot()); err != nil {
+	if a.SHA256[snapshotName], _, err = hostfs.SHA256.SumOf(a.OpenSnapshot()); err != nil {
 		return err
 	}
 	manifest, err := json.MarshalIndent(a.Manifest, "", "  ")

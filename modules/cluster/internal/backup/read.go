@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"filippo.io/age"
+
+	"example.com/runner/modules/internal/hostfs"
 )
 
 var (
@@ -102,12 +104,13 @@ func unpack(source io.Reader, scratch Scratch) (a Archive, err error) {
 }
 
 func (a *Archive) take(header *tar.Header, content io.Reader, scratch Scratch) (sum string, err error) {
+	var text strings.Builder
 	if header.Name == snapshotName {
 		a.Snapshot = io.NewSectionReader(scratch, 0, header.Size)
-		return digest(io.TeeReader(content, scratch))
+		sum, _, err = hostfs.SHA256.SumOf(io.TeeReader(content, scratch))
+		return sum, err
 	}
-	var text strings.Builder
-	sum, err = digest(io.TeeReader(content, &text))
+	sum, _, err = hostfs.SHA256.SumOf(io.TeeReader(content, &text))
 	a.Files[header.Name] = text.String()
 	return sum, err
 }

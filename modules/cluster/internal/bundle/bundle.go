@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"example.com/runner/internal/diag"
@@ -19,14 +18,14 @@ import (
 	"example.com/runner/runner"
 )
 
-// Modules lists this family. parts are the modules whose needs can be declared.
-func Modules(parts []needs.Part) []runner.Module {
-	return cluster.WithSpec(
-		runner.NewModule("bundle_needs", "Declare what a task takes from outside, for the next bundle_save or bundle_check. It contacts no host.", catalog(parts).planNeeds),
+// Modules lists this family. bundle_needs looks for its module among the others.
+func Modules(others []runner.Module) []runner.Module {
+	return []runner.Module{
+		runner.NewModule("bundle_needs", "Declare what a task takes from outside, for the next bundle_save or bundle_check. It contacts no host.", catalog(others).planNeeds),
 		runner.NewModule("bundle_save", "Collect what has been declared into a folder on the operator's machine. It acts for all hosts, so use run_once.", planSave).Returning(saveValues{}),
 		runner.NewModule("bundle_check", "Refuse a bundle that lacks something that has been declared. It acts for all hosts, so use run_once.", planCheck),
 		runner.NewModule("bundle_info", "Say in found whether an artifact source is a bundle.", planInfo).Returning("found"),
-	)
+	}
 }
 
 type needsArgs struct {
@@ -43,12 +42,14 @@ func (a needsArgs) Validate() error {
 	return nil
 }
 
-type catalog []needs.Part
+type catalog []runner.Module
 
 // declaration is one task of bundle_needs on one host.
 type declaration struct {
-	h      runner.Reader
-	gather needs.Gather
+	h runner.Reader
+	needsArgs
+	// module is nil without one.
+	module needs.Gatherer
 }
 
 // declarations are those that no bundle_save or bundle_check has taken yet.
@@ -65,27 +66,21 @@ func (c catalog) planNeeds(_ context.Context, h runner.Reader, a needsArgs) (run
 	all := runner.State[declarations](h)
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	all.list = append(all.list, declaration{h, func(ctx context.Context, h runner.Reader, l *needs.List) error {
-		for _, image := range a.Images {
-			l.AddImage(image, l.Own, false)
-		}
-		for _, note := range a.Lacks {
-			l.Lacks("%s", note)
-		}
-		return ofModule(ctx, h, l)
-	}})
+	all.list = append(all.list, declaration{h, a, ofModule})
 	return runner.Plan{}, nil
 }
 
-func (c catalog) find(h runner.Reader, module string, arguments *runner.Dict) (needs.Gather, error) {
-	if module == "" {
-		return func(context.Context, runner.Reader, *needs.List) error { return nil }, nil
-	}
+func (c catalog) find(h runner.Reader, module string, arguments *runner.Dict) (needs.Gatherer, error) {
 	var known []string
-	for _, part := range c {
-		if known = append(known, part.Module); part.Module == module {
-			return part.With(h, arguments)
+	for _, m := range c {
+		if a, gathers := m.NewArguments().(needs.Gatherer); gathers && m.Name() == module {
+			return a, cluster.Variables.Arguments(h, arguments, a)
+		} else if gathers {
+			known = append(known, m.Name())
 		}
+	}
+	if module == "" {
+		return nil, nil
 	}
 	return nil, diag.Suggest(fmt.Errorf("the needs of the module %q are not known", module), module, known)
 }
@@ -107,11 +102,7 @@ func declaredArchitectures(_ context.Context, h runner.Reader) ([]string, error)
 
 func realArchitecture(ctx context.Context, h runner.Reader) ([]string, error) {
 	name, err := artifact.HostArchitecture(ctx, h)
-	if err != nil {
-		// Not wrapped: another host's failure does not make this task's host unreachable.
-		return nil, fmt.Errorf("read the architecture of %s: %s", h.Name(), err.Error())
-	}
-	return []string{name}, nil
+	return []string{name}, diag.About("read the architecture of "+h.Name(), err)
 }
 
 // gather fills the list from the pending declarations, and reports each distinct fault once.
@@ -129,11 +120,19 @@ func gather(ctx context.Context, h runner.Reader, l *needs.List, architectures a
 	if err := cmp.Or(failures...); err != nil {
 		return err
 	}
-	l.All = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own...))))
+	l.All = lists.Union(own...)
 	var faults []error
 	for i, d := range declared {
 		l.Own = own[i]
-		faults = append(faults, diag.Split(d.gather(ctx, d.h, l))...)
+		for _, image := range d.Images {
+			l.AddImage(image, l.Own, false)
+		}
+		for _, note := range d.Lacks {
+			l.Lacks("%s", note)
+		}
+		if d.module != nil {
+			faults = append(faults, diag.Split(d.module.Gather(ctx, d.h, l))...)
+		}
 	}
 	return distinct(append(faults, l.Faults...))
 }

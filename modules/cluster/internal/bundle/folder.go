@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -136,7 +135,6 @@ func measure(name string) (artifact.Entry, error) {
 		return artifact.Entry{}, err
 	}
 	defer file.Close()
-	sum := hostfs.SHA256.New()
-	size, err := io.Copy(sum, file)
-	return artifact.Entry{SHA256: hostfs.Hex(sum), Size: size}, err
+	sum, size, err := hostfs.SHA256.SumOf(file)
+	return artifact.Entry{SHA256: sum, Size: size}, err
 }

@@ -37,6 +37,8 @@ const (
 type Distribution interface {
 	Name() DistributionName
 	Traits() Traits
+	// Installer is the module NAME_install.
+	Installer() runner.Module
 	// Observe reads what a host has of the distribution, whoever installed it. It needs root, and masks the host's secrets.
 	// A host that does not show its role is read as one of the given role.
 	Observe(ctx context.Context, h runner.Reader, role Role) (Node, error)
@@ -49,16 +51,11 @@ type DistributionName string
 
 var registry []Distribution
 
-// Register adds a distribution. Package distro calls it, before anything runs.
-func Register(d Distribution) { registry = append(registry, d) }
+// Register takes the distributions. Package distro calls it, before anything runs.
+func Register(all []Distribution) { registry = all }
 
 // Distributions lists them all.
-func Distributions() (names []DistributionName) {
-	for _, d := range registry {
-		names = append(names, d.Name())
-	}
-	return names
-}
+func Distributions() []DistributionName { return lists.Map(registry, Distribution.Name) }
 
 // Choices are the values that an argument of this type takes.
 func (DistributionName) Choices() []string { return lists.Strings(Distributions()) }
@@ -97,6 +94,14 @@ func (name DistributionName) Unit(role Role) string {
 		return name.Traits().ServerUnit
 	}
 	return name.Traits().AgentUnit
+}
+
+// Services are the units that run a node of any distribution.
+func Services() (all []string) {
+	for _, d := range registry {
+		all = append(all, d.Traits().ServerUnit+".service", d.Traits().AgentUnit+".service")
+	}
+	return slices.Compact(all)
 }
 
 // Observe is the named distribution's.

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"example.com/runner/modules/internal/hostfs"
@@ -79,16 +78,6 @@ type API struct {
 	Client Credentials
 }
 
-var serverLine = regexp.MustCompile(`(?m)^\s*server: "?(https://[^\s"]+)`)
-
-// LocalAPI is the URL in a kubeconfig of one of the server's own components, or else the usual one.
-func LocalAPI(kubeconfig string) string {
-	if match := serverLine.FindStringSubmatch(kubeconfig); match != nil {
-		return match[1]
-	}
-	return fmt.Sprint("https://127.0.0.1:", APIPort)
-}
-
 // Credentials are the paths of a TLS client's PEM files on the host.
 type Credentials struct{ CA, Certificate, Key string }
 
@@ -139,4 +128,9 @@ type Token struct {
 	Pin string
 	// Bootstrap means that Secret is Kubernetes' own kind, ID.SECRET, which the API keeps and which expires.
 	Bootstrap bool
+}
+
+// CredentialsIn names a folder's CA certificate, and a client's pair of .crt and .key.
+func CredentialsIn(folder, ca, client string) Credentials {
+	return Credentials{folder + "/" + ca, folder + "/" + client + ".crt", folder + "/" + client + ".key"}
 }

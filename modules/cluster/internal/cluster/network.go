@@ -151,9 +151,12 @@ func linkName(word string) string {
 	return name
 }
 
+// Alone is the network of one address.
+func Alone(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
+
 func prefixOrAddress(text string) (netip.Prefix, error) {
 	if address, err := netip.ParseAddr(text); err == nil {
-		return netip.PrefixFrom(address, address.BitLen()), nil
+		return Alone(address), nil
 	}
 	return netip.ParsePrefix(text)
 }

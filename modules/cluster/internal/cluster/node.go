@@ -61,15 +61,10 @@ func NodeNameOf(h runner.Reader) (string, error) {
 
 // Resolve names and addresses the node on h. Without node_ip it reads the host's network, once a run.
 func (a NodeArgs) Resolve(ctx context.Context, h runner.Reader) (NodeIdentity, error) {
-	name, err := NodeName(a.NodeName, h.Name())
-	if err != nil {
+	name, nameErr := NodeName(a.NodeName, h.Name())
+	vip, err := ParseVIP(a.APIVIP)
+	if err := cmp.Or(nameErr, err); err != nil {
 		return NodeIdentity{}, err
-	}
-	var vip netip.Addr
-	if a.APIVIP != "" {
-		if vip, err = netip.ParseAddr(strings.Trim(a.APIVIP, "[]")); err != nil {
-			return NodeIdentity{}, runner.Hint(fmt.Errorf("api_vip %q is not an address", a.APIVIP), "a name belongs in api_endpoint")
-		}
 	}
 	if a.NodeIP != "" {
 		addresses, err := parseNodeIP(a.NodeIP, vip)

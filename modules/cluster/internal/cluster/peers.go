@@ -1,18 +1,21 @@
 package cluster
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"net/netip"
 	"slices"
 	"strings"
 
+	"example.com/runner/internal/diag"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
 
 // Members lists the hosts of the groups servers and agents, sorted, whatever --limit says.
-func Members(h runner.Reader) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.Group(Servers), h.Group(Agents)))))
-}
+func Members(h runner.Reader) []string { return lists.Union(ServersFirst(h)) }
 
 // ServersFirst lists the same hosts in the inventory's order, with the agents after the servers.
 func ServersFirst(h runner.Reader) []string {
@@ -31,11 +34,19 @@ func Peers(h runner.Reader, hosts []string, without ...string) (peers []runner.R
 }
 
 // RootPeers is Peers, as root.
-func RootPeers(h runner.Reader, hosts []string, without ...string) (peers []runner.Reader) {
-	for _, peer := range Peers(h, hosts, without...) {
-		peers = append(peers, peer.AsRoot())
+func RootPeers(h runner.Reader, hosts []string, without ...string) []runner.Reader {
+	return lists.Map(Peers(h, hosts, without...), runner.Reader.AsRoot)
+}
+
+// HostsByNodeName leaves out a host whose node's name is wrong, which its own tasks report.
+func HostsByNodeName(h runner.Reader, hosts []string) map[string]string {
+	byName := map[string]string{}
+	for _, peer := range Peers(h, hosts) {
+		if name, err := NodeNameOf(peer); err == nil {
+			byName[name] = peer.Name()
+		}
 	}
-	return peers
+	return byName
 }
 
 // DeclaredAddresses are a host's node_ip, and where SSH goes. It does not contact the host.
@@ -63,4 +74,13 @@ func AskHosts[T any](h runner.Reader, hosts []string, read func(peer runner.Read
 		}
 	})
 	return answers, failures
+}
+
+// AddressesOf are those of all nodes of a group.
+func AddressesOf(ctx context.Context, h runner.Reader, group string) ([]netip.Addr, error) {
+	addresses, failures := AskHosts(h, h.Group(group), func(peer runner.Reader) ([]netip.Addr, error) {
+		node, err := PeerNode(ctx, h, peer.Name())
+		return node.Addresses, diag.About(peer.Name(), err)
+	})
+	return slices.Concat(addresses...), cmp.Or(failures...)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,20 +47,15 @@ type Install struct {
 
 // RequireSafeguards refuses an install whose safeguards were left out.
 func (i Install) RequireSafeguards(h runner.Reader) error {
-	work, needed := "install the node", []safeguard{restoreGuard}
-	if i.Restarts {
-		work, needed = "restart the node", append(needed, preflightGuard, surveyGuard)
+	switch {
+	case i.Upgrades && i.Role == Server:
+		return cmp.Or(require(h, "upgrade the node", restoreGuard, preflightGuard, surveyGuard, snapshotGuard), refuseUnforeseenUpgrade(h))
+	case i.Upgrades:
+		return cmp.Or(require(h, "upgrade the node", restoreGuard, preflightGuard, surveyGuard), refuseUnforeseenUpgrade(h))
+	case i.Restarts:
+		return require(h, "restart the node", restoreGuard, preflightGuard, surveyGuard)
 	}
-	if i.Upgrades {
-		work, needed = "upgrade the node", append(needed, preflightGuard, surveyGuard)
-	}
-	if i.Upgrades && i.Role == Server {
-		needed = append(needed, snapshotGuard)
-	}
-	if err := require(h, work, needed...); err != nil || !i.Upgrades {
-		return err
-	}
-	return refuseUnforeseenUpgrade(h)
+	return require(h, "install the node", restoreGuard)
 }
 
 // refuseUnforeseenUpgrade is for a role that was edited to give the installer a version which the survey has not seen.

@@ -4,7 +4,6 @@ import "example.com/runner/modules/cluster/internal/ports"
 
 // Traits are the facts about a distribution that hold on every host. Other packages branch on these, never on its name.
 type Traits struct {
-	InstallModule string
 	// HasServerRoles means that a server may run only etcd, or only the API.
 	HasServerRoles bool
 	// OftenDisabled are bundled components that a new inventory suggests for "disable".

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"regexp"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
@@ -36,7 +36,4 @@ func (a calicoArgs) Validate() error {
 	return errors.Join(findings...)
 }
 
-func (a calicoArgs) overrides() helm.Values {
-	fields, _ := value.Plain(a.Installation).(map[string]any)
-	return fields
-}
+func (a calicoArgs) overrides() helm.Values { return manifests.FieldsOf(a.Installation) }

@@ -112,7 +112,7 @@ func (i *installation) detection(family string) manifests.Fields {
 		return running
 	}
 	for _, n := range i.nodes {
-		link, found := n.network.LinkOf(n.address)
+		link, found := n.Network.LinkOf(n.address())
 		if matched, _ := regexp.MatchString(pattern, link.Name); found && (pattern == "" || !matched) {
 			pattern = strings.TrimPrefix(pattern+"|^"+regexp.QuoteMeta(link.Name)+"$", "|")
 		}
@@ -126,21 +126,21 @@ func (i *installation) detection(family string) manifests.Fields {
 
 // misdetected says how detection by this expression could miss the node's address; "" if it cannot.
 func (n node) misdetected(pattern string) string {
-	own, known := n.network.LinkOf(n.address)
+	own, known := n.Network.LinkOf(n.address())
 	if !known {
 		return ""
 	}
 	firstOnOwn := true
-	for _, a := range n.network.Addresses {
+	for _, a := range n.Network.Addresses {
 		matched, _ := regexp.MatchString(pattern, a.Link)
 		switch address := a.Prefix.Addr(); {
-		case address.Is4() != n.address.Is4():
-		case address == n.address && !matched:
+		case address.Is4() != n.address().Is4():
+		case address == n.address() && !matched:
 			return fmt.Sprintf("does not match %s, which has the node's address", own.Name)
-		case address == n.address:
+		case address == n.address():
 			firstOnOwn = false
 		case matched && (a.Link != own.Name || firstOnOwn):
-			return fmt.Sprintf("may pick %s on %s, not the node's address %s", address, a.Link, n.address)
+			return fmt.Sprintf("may pick %s on %s, not the node's address %s", address, a.Link, n.address())
 		}
 	}
 	return ""
@@ -155,7 +155,7 @@ func (i *installation) checkNodes(ranges []netip.Prefix, pattern string) {
 		warnings, err := w.check(n)
 		i.warnings, i.findings = append(i.warnings, warnings...), append(i.findings, err)
 		if pattern != "" && n.misdetected(pattern) != "" {
-			i.warnings = append(i.warnings, fmt.Sprintf("%s: Calico's interface %s %s", n.name, pattern, n.misdetected(pattern)))
+			i.warnings = append(i.warnings, fmt.Sprintf("%s: Calico's interface %s %s", n.Name, pattern, n.misdetected(pattern)))
 		}
 	}
 }

@@ -13,14 +13,15 @@ import (
 
 // nodeWith reads addresses like "eth0=192.0.2.50/32 *eth0=192.0.2.11/24", where * marks the node's own.
 func nodeWith(addresses string) node {
-	n := node{name: "n"}
+	var n node
+	n.Name = "n"
 	for word := range strings.FieldsSeq(addresses) {
 		link, text, _ := strings.Cut(strings.TrimPrefix(word, "*"), "=")
 		prefix := netip.MustParsePrefix(text)
-		n.network.Links = append(n.network.Links, cluster.Link{Name: link, MTU: 1500})
-		n.network.Addresses = append(n.network.Addresses, cluster.Address{Link: link, Prefix: prefix})
+		n.Network.Links = append(n.Network.Links, cluster.Link{Name: link, MTU: 1500})
+		n.Network.Addresses = append(n.Network.Addresses, cluster.Address{Link: link, Prefix: prefix})
 		if word[0] == '*' {
-			n.address = prefix.Addr()
+			n.Addresses = []netip.Addr{prefix.Addr()}
 		}
 	}
 	return n

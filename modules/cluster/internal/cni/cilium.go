@@ -51,7 +51,7 @@ func observe(ctx context.Context, client *kubeapi.Client) (observed, error) {
 		}
 	}
 	if o.nodes, err = client.Nodes(ctx); err != nil {
-		return o, kubeapi.Explain(err, "list the nodes")
+		return o, err
 	}
 	info, err := client.Discovery().ServerVersion()
 	if err != nil {
@@ -162,8 +162,8 @@ func (s situation) checkedValues(ctx context.Context, h runner.Reader, table ver
 	for _, n := range surveyNodes(ctx, h, o.nodes) {
 		warnings, err := w.check(n)
 		cluster.Warn(h, append(warnings, smallerLinks(n, w.mtu)...))
-		if n.kernel != "" {
-			findings = append(findings, diag.About(n.name, table.CheckKernel(s.to, n.kernel)))
+		if n.Kernel != "" {
+			findings = append(findings, diag.About(n.Name, table.CheckKernel(s.to, n.Kernel)))
 		}
 		findings = append(findings, err)
 	}

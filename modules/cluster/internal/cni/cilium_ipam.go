@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -84,7 +85,7 @@ func (s situation) freshIPAM() helm.Values {
 			v.Set(f.name+".enabled", enabled)
 		}
 		if len(ranges) > 0 && mode == clusterPool {
-			v.Set(f.poolPath(), value.From(strings.Fields(rangesText(ranges))))
+			v.Set(f.poolPath(), value.From(lists.Strings(ranges)))
 		}
 	}
 	return v
@@ -204,4 +205,4 @@ func containsAll(all, some []netip.Prefix) bool {
 	return !slices.ContainsFunc(some, func(r netip.Prefix) bool { return !slices.Contains(all, r) })
 }
 
-func rangesText(ranges []netip.Prefix) string { return strings.Trim(fmt.Sprint(ranges), "[]") }
+func rangesText(ranges []netip.Prefix) string { return lists.Join(ranges, " ") }

@@ -76,3 +76,9 @@ func runningVersion(release *helm.Release, r running) versions.Version {
 	}
 	return cmp.Or(r.version, deployed)
 }
+
+// ReadCilium gives the version that Cilium's image names, and the host at which it reaches the API. Each is zero if nothing tells.
+func ReadCilium(ctx context.Context, client *kubeapi.Client) (version versions.Version, apiHost string, err error) {
+	r, err := readRunning(ctx, client)
+	return r.version, r.serviceHost, err
+}

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
@@ -62,10 +62,7 @@ func (s situation) values() (values helm.Values, warnings []string, err error) {
 	return values, append(warnings, ipamWarnings...), errors.Join(append(findings, err, s.checkServiceHost(values))...)
 }
 
-func (s situation) given() helm.Values {
-	given, _ := value.Plain(s.args.HelmValues).(map[string]any)
-	return given
-}
+func (s situation) given() helm.Values { return manifests.FieldsOf(s.args.HelmValues) }
 
 func (s situation) defaults() helm.Values {
 	v := helm.Values{"kubeProxyReplacement": s.distribution.Traits().CiliumReplacesKubeProxy}

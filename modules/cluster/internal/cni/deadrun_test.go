@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -38,7 +39,7 @@ func (f *fixture) hangInHelm(arguments string) (die func()) {
 		}
 	}))
 	doomed := *f
-	doomed.Project = f.api.Project(f.t, playtest.Local(f.t, Modules()...))
+	doomed.Project = f.api.Project(f.t, playtest.Local(f.t, cluster.WithSpec(Modules()...)...))
 	doomed.publish("1.20.0", standInChart("1.20.0"))
 	doomed.kubeconfig = doomed.Write("proxy.yaml", fmt.Sprintf(
 		"current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: %q}}]", proxy.URL))

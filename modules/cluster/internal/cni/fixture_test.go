@@ -21,6 +21,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner/playtest"
@@ -50,7 +51,7 @@ func newFixture(t *testing.T) *fixture {
 
 	api.AddNode(t, "a")
 	api.AddNode(t, "b")
-	f := &fixture{api.Project(t, playtest.Local(t, Modules()...)), t, api, api.Kubeconfig}
+	f := &fixture{api.Project(t, playtest.Local(t, cluster.WithSpec(Modules()...)...)), t, api, api.Kubeconfig}
 	for _, version := range []string{"1.18.12", "1.19.6", "1.20.0"} {
 		f.publish(version, standInChart(version))
 	}

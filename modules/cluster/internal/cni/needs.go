@@ -16,15 +16,11 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part {
-	return []needs.Part{needs.OfComponent("cilium_install", ciliumArgs.gather), needs.OfComponent("calico_install", calicoArgs.gather)}
-}
-
-func (a ciliumArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
+func (a ciliumArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	table, tableErr := l.Table(ctx, h, a.Versions)
 	a.Artifacts = l.Source
 	s, err := a.situation(ctx, h, table, observed{})
-	if err != nil {
+	if err := cmp.Or(tableErr, err); err != nil {
 		return err
 	}
 	// No image depends on the API's address, which only the server could tell.
@@ -44,9 +40,10 @@ func (s situation) refuseUnbundled(ctx context.Context, h runner.Reader, objects
 	return images.RefuseUnbundled(ctx, h, s.args.Artifacts, images.Policy{}.Used(objects)...)
 }
 
-func (a calicoArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
+func (a calicoArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	table, tableErr := l.Table(ctx, h, a.Versions)
 	version, err := a.chooseVersion(table, runningCalico{})
-	if err != nil {
+	if err := cmp.Or(tableErr, err); err != nil {
 		return err
 	}
 	objects, err := fetchCalico(ctx, h, l.Source, version, true)

@@ -21,7 +21,7 @@ func TestTheKernelOfANodeOutsideTheInventory(t *testing.T) {
 
 func TestARunningPoolThatOverlapsStopsOnlyNewNodes(t *testing.T) {
 	w := nodeNeeds{inUse: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}}
-	n := node{name: "w1", network: cluster.Network{Addresses: []cluster.Address{{Link: "eth0", Prefix: netip.MustParsePrefix("10.0.2.15/22")}}}}
+	n := node{Machine: cluster.Machine{NodeIdentity: cluster.NodeIdentity{Name: "w1"}, Network: cluster.Network{Addresses: []cluster.Address{{Link: "eth0", Prefix: netip.MustParsePrefix("10.0.2.15/22")}}}}}
 	if _, err := w.check(n); err == nil {
 		t.Error("a new node was let in")
 	}
@@ -35,7 +35,7 @@ func TestPreflightOnBlankHosts(t *testing.T) {
 	l := lab.New(t, 2)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	inventory := l.ClusterInventory(1, "distribution: k3s\ncilium_version: 1.19.6\nartifact_source: source\n")
-	f := &fixture{Project: &apiserver.Project{Project: playtest.New(t, inventory, Modules()...)}, t: t}
+	f := &fixture{Project: &apiserver.Project{Project: playtest.New(t, inventory, cluster.WithSpec(Modules()...)...)}, t: t}
 	f.publish("1.19.6", standInChart("1.19.6"))
 	l.Hosts[1].Run(t, `ip link add lan type veth peer name lan-peer; ip addr add 10.0.2.15/22 dev lan; ip link set lan up
 ip link add tailscale0 mtu 1280 type veth peer name ts-peer; ip addr add 100.64.0.7/32 dev tailscale0; ip link set tailscale0 up

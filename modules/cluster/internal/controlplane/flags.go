@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -51,11 +52,7 @@ func (f *Flags) DecodeArg(v any) error {
 		} else if f.Has(name) {
 			return fmt.Errorf("%s is given twice", name)
 		}
-		items, isList := given.([]any)
-		if !isList {
-			items = []any{given}
-		}
-		for _, item := range items {
+		for _, item := range lists.OneOrMore(given) {
 			text, ok := flagText(item)
 			if !ok {
 				return runner.Hint(fmt.Errorf("the value of %s is not one line of text, a number, true or false", name), `for an empty value write ""`)

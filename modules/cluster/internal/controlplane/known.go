@@ -11,13 +11,13 @@ import (
 const listedReleases = "Kubernetes 1.33 and 1.34"
 
 //go:embed flags
-var lists embed.FS
+var flagLists embed.FS
 
 const pluginList = "admission-plugins"
 
 // listed reads words like name, or name:kind.
 func listed(list string) map[string]valueKind {
-	text, err := lists.ReadFile("flags/" + list + ".txt")
+	text, err := flagLists.ReadFile("flags/" + list + ".txt")
 	if err != nil {
 		panic(err)
 	}

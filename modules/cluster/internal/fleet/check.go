@@ -32,11 +32,9 @@ func planFleetCheck(ctx context.Context, h runner.Reader, a checkArgs) (runner.P
 		return runner.Plan{}, runner.Hint(errors.New("--skip-tags registries would leave out the whole install"),
 			"leave the flag out; registries.yaml changes only if the variable registries does")
 	}
-	var all nodes
-	for _, m := range a.members(h) {
-		all = append(all, &node{member: m})
-	}
-	parallel.Each(all, cluster.Forks(h), func(_ int, n *node) { n.survey(ctx, h) })
+	all := lists.Map(a.members(h), func(m member) *node { return &node{member: m} })
+	peers := cluster.Peers(h, cluster.ServersFirst(h))
+	parallel.Each(all, cluster.Forks(h), func(i int, n *node) { n.survey(ctx, peers[i]) })
 	if ctx.Err() != nil {
 		return runner.Plan{}, context.Cause(ctx)
 	}
@@ -80,16 +78,3 @@ func (all nodes) anyInRun() bool { return all.where(func(n *node) bool { return 
 func (n *node) String() string { return n.host }
 
 func (all nodes) String() string { return list(lists.Strings(all)) }
-
-// by groups the nodes, leaving out those whose key is empty.
-func (all nodes) by(key func(*node) string) func(func(string, nodes) bool) {
-	var groups grouping[string, *node]
-	for _, n := range all {
-		if k := key(n); k != "" {
-			groups.add(k, n)
-		}
-	}
-	return func(yield func(string, nodes) bool) {
-		groups.all(func(k string, some []*node) bool { return yield(k, some) })
-	}
-}

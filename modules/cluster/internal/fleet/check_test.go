@@ -185,7 +185,7 @@ func TestAnUnknownChoiceIsRefusedOnceAndLeavesTheFleetUnsettled(t *testing.T) {
 		"distribution: k3z":             {"s1 and s2: distribution: 'k3z' is not one of k3s, rke2, kubeadm", `did you mean "k3s"?`},
 		"distribution: k3s, cni: weave": {"s1 and s2: cni: 'weave' is not one of cilium, calico, builtin, none"},
 	} {
-		p := playtest.New(t, "servers: {vars: {ansible_host: 127.0.0.1, ansible_port: 9, "+variables+"}, hosts: {s1: , s2: }}", Modules()...)
+		p := playtest.New(t, "servers: {vars: {ansible_host: 127.0.0.1, ansible_port: 9, "+variables+"}, hosts: {s1: , s2: }}", cluster.WithSpec(Modules()...)...)
 		r := p.Run("- {hosts: s1, gather_facts: false, tasks: [{fleet_check: , register: fleet, ignore_errors: true}, " +
 			"{fail: {msg: '{{ fleet.msg }} settled={{ fleet.settled }}'}}]}")
 		r.WantFailed(want[0], "settled=False")

@@ -15,10 +15,10 @@ import (
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return cluster.WithSpec(
+	return []runner.Module{
 		runner.NewModule("fleet_check", "Compares all servers and agents, whatever --limit says: names, addresses, machine ids, clocks, ranges and the VIP. Use it with run_once.", planFleetCheck).Returning(checkValues{}),
 		runner.NewModule("port_check", "Proves that the nodes reach each other on the cluster's TCP ports, and names the blocked pairs. Use it with run_once.", planPortCheck).Returning(portValues{}),
-	)
+	}
 }
 
 // scope is the argument that both modules share.
@@ -66,30 +66,6 @@ func (f *findings) refuse(cause, remedy string) { f.add(true, cause, remedy) }
 func (f findings) report(h runner.Reader) error {
 	cluster.Warn(h, f.warnings)
 	return errors.Join(f.refusals...)
-}
-
-// grouping gathers items under keys, which keep the order in which they came.
-type grouping[K comparable, T any] struct {
-	keys  []K
-	items map[K][]T
-}
-
-func (g *grouping[K, T]) add(key K, item T) {
-	if g.items == nil {
-		g.items = map[K][]T{}
-	}
-	if g.items[key] == nil {
-		g.keys = append(g.keys, key)
-	}
-	g.items[key] = append(g.items[key], item)
-}
-
-func (g grouping[K, T]) all(yield func(K, []T) bool) {
-	for _, key := range g.keys {
-		if !yield(key, g.items[key]) {
-			return
-		}
-	}
 }
 
 const longestList = 10

@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/lists"
 )
 
 func (f *findings) checkIdentities(all nodes) {
-	for name, some := range all.by(func(n *node) string { return n.name }) {
+	for name, some := range lists.GroupBy(all, func(n *node) string { return n.name }).All {
 		f.checkUnique(some, "node name, "+name, "give each its own node_name")
 	}
 	addressed := all.where(func(n *node) bool { return n.address.IsValid() })
-	for address, some := range addressed.by(func(n *node) string { return n.address.String() }) {
+	for address, some := range lists.GroupBy(addressed, func(n *node) string { return n.address.String() }).All {
 		f.checkUnique(some, "node address, "+address, "list each machine once, and set node_ip where the address found is not the one to use")
 	}
 	// The id itself is not shown: systemd asks that it be kept confidential.
-	for _, some := range all.by(func(n *node) string { return n.machineID }) {
+	for _, some := range lists.GroupBy(all, func(n *node) string { return n.machineID }).All {
 		f.checkUnique(some, "machine id, as clones of one image do",
 			"on all but one, remove /etc/machine-id and /var/lib/dbus/machine-id, run systemd-machine-id-setup, and reboot")
 	}
@@ -31,13 +31,13 @@ func (f *findings) checkUnique(holders nodes, what, remedy string) {
 }
 
 func (f *findings) checkVIP(all nodes) {
-	for text, users := range all.by(func(n *node) string { return n.APIVIP }) {
-		vip, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	for text, users := range lists.GroupBy(all, func(n *node) string { return n.APIVIP }).All {
+		vip, err := cluster.ParseVIP(text)
 		if err != nil {
 			continue // reported with the host's other mistakes
 		}
 		for _, n := range all {
-			grave := n.inRun || users.anyInRun()
+			grave := n.inRun || nodes(users).anyInRun()
 			if link, own := ownLink(n.network, vip); own {
 				f.add(grave, fmt.Sprintf("api_vip %s is the address of %s itself, on %s", vip, n.host, link),
 					"choose an address that no host has, or use api_endpoint to point at this one")

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/internal/lists"
 )
 
 // checkChoices reports whether all hosts name the same known distribution and CNI. A name that is
@@ -22,8 +23,8 @@ func (f *findings) checkChoices(all nodes) bool {
 
 func (f *findings) checkChoice(all nodes, variable string, of func(*node) string) {
 	var chosen []string
-	for name, some := range all.by(of) {
-		chosen = append(chosen, fmt.Sprintf("%s on %s", name, some))
+	for name, some := range lists.GroupBy(all, of).All {
+		chosen = append(chosen, fmt.Sprintf("%s on %s", name, nodes(some)))
 	}
 	if len(chosen) > 1 {
 		f.refuse(fmt.Sprintf("the hosts disagree on %s: %s", variable, strings.Join(chosen, "; ")), "set it once, for all hosts")
@@ -40,13 +41,13 @@ func (f *findings) checkGroups(all nodes) {
 // addShared says each finding once, for all the hosts that have it.
 func (f *findings) addShared(all nodes, findingsOf func(*node) error, grave func(nodes) bool) {
 	type finding struct{ cause, remedy string }
-	var shared grouping[finding, *node]
+	var shared lists.Groups[finding, *node]
 	for _, n := range all {
 		for _, err := range diag.Split(findingsOf(n)) {
-			shared.add(finding{err.Error(), cmp.Or(diag.HintOf(err), "correct the host's variables")}, n)
+			shared.Add(finding{err.Error(), cmp.Or(diag.HintOf(err), "correct the host's variables")}, n)
 		}
 	}
-	for found, some := range shared.all {
+	for found, some := range shared.All {
 		f.add(grave(some), fmt.Sprintf("%s: %s", nodes(some), found.cause), found.remedy)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/fleet"
 	"example.com/runner/runner/playtest"
 )
@@ -23,7 +24,7 @@ const (
 )
 
 func project(t *testing.T, inventory string) *playtest.Project {
-	return playtest.New(t, inventory, fleet.Modules()...)
+	return playtest.New(t, inventory, cluster.WithSpec(fleet.Modules()...)...)
 }
 
 // alter changes a host until the test ends.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
@@ -94,8 +95,8 @@ func judgeProbes(stations []*station, probes []*probe) (f findings, values portV
 		use    string
 		reason string
 	}
-	var blockedPorts, deafPorts grouping[finding, string]
-	var muteSources grouping[string, string]
+	var blockedPorts, deafPorts lists.Groups[finding, string]
+	var muteSources lists.Groups[string, string]
 	values.Blocked, values.Unchecked = []pair{}, []pair{}
 	for _, p := range probes {
 		described := pair{p.from.host, p.to.host, p.port, p.reason}
@@ -104,30 +105,28 @@ func judgeProbes(stations []*station, probes []*probe) (f findings, values portV
 			values.Open++
 		case ports.Blocked:
 			values.Blocked = append(values.Blocked, described)
-			blockedPorts.add(finding{p.to, p.port, p.use, p.reason}, p.from.host)
+			blockedPorts.Add(finding{p.to, p.port, p.use, p.reason}, p.from.host)
 		case ports.Refused:
 			values.Unchecked = append(values.Unchecked, described)
-			deafPorts.add(finding{at: p.to}, fmt.Sprint(p.port))
+			deafPorts.Add(finding{at: p.to}, fmt.Sprint(p.port))
 		case ports.Unchecked:
 			values.Unchecked = append(values.Unchecked, described)
 			if p.from.unread == nil && p.to.unread == nil {
-				muteSources.add(p.reason, p.from.host)
+				muteSources.Add(p.reason, p.from.host)
 			}
 		}
 	}
-	for found, sources := range blockedPorts.all {
+	for found, sources := range blockedPorts.All {
 		f.refuse(fmt.Sprintf("%s cannot reach %s at %s (%s): %s", list(sources), found.at.host,
 			netip.AddrPortFrom(found.at.address, uint16(found.port)), found.use, found.reason),
 			fmt.Sprintf("allow %d/tcp to %s in the firewalls on and between these hosts, or set node_ip if that is the wrong address", found.port, found.at.host))
 	}
-	for found, numbers := range deafPorts.all {
+	for found, numbers := range deafPorts.All {
 		f.warn("on %s, %s/tcp is unchecked: nothing could be made to listen at %s, so a refusal may be a firewall's; that takes systemd-socket-activate, or GatewayPorts clientspecified in sshd_config",
-			found.at.host, list(distinct(numbers)), found.at.address)
+			found.at.host, list(lists.Union(numbers)), found.at.address)
 	}
-	for reason, sources := range muteSources.all {
-		f.warn("connections from %s are unchecked: %s", list(distinct(sources)), reason)
+	for reason, sources := range muteSources.All {
+		f.warn("connections from %s are unchecked: %s", list(lists.Union(sources)), reason)
 	}
 	return f, values
 }
-
-func distinct(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }

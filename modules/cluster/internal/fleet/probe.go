@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 	"example.com/runner/runner"
 )
@@ -30,19 +31,16 @@ type probe struct {
 func runProbes(ctx context.Context, probes []*probe, timeout time.Duration, forks int) {
 	runner.Progress(ctx, "trying %d connections", len(probes))
 	dialAll(ctx, probes, timeout, forks)
-	var doubtful grouping[*station, *probe]
+	var doubtful lists.Groups[*station, *probe]
 	for _, p := range probes {
 		if p.verdict == ports.Refused {
-			doubtful.add(p.to, p)
+			doubtful.Add(p.to, p)
 		}
 	}
-	parallel.Each(doubtful.keys, forks, func(_ int, target *station) {
-		var numbers []int
-		for _, p := range doubtful.items[target] {
-			numbers = append(numbers, p.port)
-		}
-		target.whileListening(ctx, slices.Compact(slices.Sorted(slices.Values(numbers))), func(listening []int) {
-			again := slices.DeleteFunc(slices.Clone(doubtful.items[target]), func(p *probe) bool { return !slices.Contains(listening, p.port) })
+	parallel.Each(doubtful.Keys, forks, func(_ int, target *station) {
+		numbers := lists.Map(doubtful.Items[target], func(p *probe) int { return p.port })
+		target.whileListening(ctx, lists.Union(numbers), func(listening []int) {
+			again := slices.DeleteFunc(slices.Clone(doubtful.Items[target]), func(p *probe) bool { return !slices.Contains(listening, p.port) })
 			dialAll(ctx, again, timeout, forks)
 			if !slices.ContainsFunc(again, func(p *probe) bool { return p.verdict == ports.Refused }) {
 				return
@@ -59,12 +57,9 @@ func runProbes(ctx context.Context, probes []*probe, timeout time.Duration, fork
 }
 
 func dialAll(ctx context.Context, probes []*probe, timeout time.Duration, forks int) {
-	var bySource grouping[*station, *probe]
-	for _, p := range probes {
-		bySource.add(p.from, p)
-	}
-	parallel.Each(bySource.keys, forks, func(_ int, source *station) {
-		parallel.Each(bySource.items[source], dialsPerHost, func(_ int, p *probe) {
+	bySource := lists.GroupBy(probes, func(p *probe) *station { return p.from })
+	parallel.Each(bySource.Keys, forks, func(_ int, source *station) {
+		parallel.Each(bySource.Items[source], dialsPerHost, func(_ int, p *probe) {
 			if p.dial(ctx, timeout); p.reason == ports.TimedOut {
 				p.dial(ctx, timeout)
 			}
@@ -79,11 +74,5 @@ func (p *probe) dial(ctx context.Context, timeout time.Duration) {
 			return
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	conn, err := p.from.reader.Dial(ctx, "tcp", netip.AddrPortFrom(p.to.address, uint16(p.port)).String())
-	if err == nil {
-		conn.Close()
-	}
-	p.verdict, p.reason = ports.Classify(err)
+	p.verdict, p.reason = ports.Classify(ports.Try(ctx, p.from.reader.Dial, netip.AddrPortFrom(p.to.address, uint16(p.port)).String(), timeout))
 }

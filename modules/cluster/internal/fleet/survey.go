@@ -17,12 +17,8 @@ const surveyScript = `id=$(cat /etc/machine-id 2>/dev/null)
 [ "$id" = uninitialized ] || printf 'machine-id %s\n' "$id"
 [ ! -e "$1/$2" ] || printf 'restore %s\n' "$1"`
 
-func (n *node) survey(ctx context.Context, h runner.Reader) {
-	peer, err := h.Peer(n.host)
-	if err != nil {
-		n.unread = err
-		return
-	}
+func (n *node) survey(ctx context.Context, peer runner.Reader) {
+	var err error
 	n.Spec, err = cluster.SpecOf(peer, "distribution", "cni", "cluster_cidr", "service_cidr", "node_name", "node_ip", "api_vip", "server_role")
 	n.note(err)
 	n.name, err = cluster.NodeName(n.NodeName, n.host)

@@ -10,10 +10,7 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []outside.Part { return []outside.Part{outside.Of("gpu_prepare", prepareArgs.gather)} }
-
-func (a prepareArgs) gather(_ context.Context, _ runner.Reader, l *outside.List) error {
+func (a prepareArgs) Gather(_ context.Context, _ runner.Reader, l *outside.List) error {
 	packages := "NVIDIA's container toolkit"
 	if a.Setup {
 		packages = "NVIDIA's driver, Fabric Manager and container toolkit"

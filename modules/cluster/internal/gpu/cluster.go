@@ -13,7 +13,6 @@ import (
 	"example.com/runner/modules/cluster/internal/helm"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
-	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -105,33 +104,9 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	if err != nil || len(names) == 0 || a.Timeout == 0 {
 		return runner.Plan{}, err
 	}
-	// An API that is still starting is part of what is waited for.
-	if _, err := a.Connect(ctx, h); err != nil && !errors.Is(err, kubeapi.ErrDown) {
-		return kubeapi.Defer(err)
-	}
-	what := "the nodes to offer " + string(gpuResource)
-	return runner.Plan{Changes: []runner.Change{steps.Passive("wait for "+what, func(ctx context.Context) error {
-		var apiErr error
-		err := runner.Until(ctx, a.Timeout, what, func(ctx context.Context) error {
-			_, nodes, err := a.ListNodes(ctx, h, names...)
-			switch {
-			case kubeapi.Refused(err):
-				return runner.Permanent(err)
-			case err == nil:
-				return withoutGPUs(nodes, names)
-			case ctx.Err() == nil:
-				apiErr = err
-			}
-			return err
-		})
-		if err == nil || kubeapi.Refused(err) {
-			return err
-		}
-		if apiErr != nil && !errors.Is(err, apiErr) {
-			err = fmt.Errorf("%w; the API's last error: %s", err, apiErr.Error())
-		}
-		return runner.Hint(err, "run nvidia-smi on the node, and read the log of the device plugin's pod there")
-	})}}, nil
+	return a.PlanWait(ctx, h, a.Timeout, "the nodes to offer "+string(gpuResource), names, func(_ context.Context, _ *kubeapi.Client, nodes map[string]*corev1.Node) error {
+		return runner.Hint(withoutGPUs(nodes, names), "run nvidia-smi on the node, and read the log of the device plugin's pod there")
+	})
 }
 
 // withoutGPUs goes by what is allocatable, since capacity also counts the GPUs that are unhealthy.

@@ -12,11 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/internal/testing/apiserver"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
 func project(t *testing.T) *playtest.Project {
-	return playtest.New(t, fmt.Sprintf("all: {vars: {ansible_connection: local, runner_state_dir: %q}, hosts: {plain: , a: {gpu: true}, b: {gpu: 'yes', node_name: big}}}", t.TempDir()), Modules()...)
+	return playtest.New(t, fmt.Sprintf("all: {vars: {ansible_connection: local, runner_state_dir: %q}, hosts: {plain: , a: {gpu: true}, b: {gpu: 'yes', node_name: big}}}", t.TempDir()), cluster.WithSpec(Modules()...)...)
 }
 
 func onAll(module, arguments string) string {

@@ -3,19 +3,18 @@ package gpu
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"example.com/runner/modules/cluster/internal/batch"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
 
 // describeHost prints a line for each answer. A failing nvidia-smi prints its complaint as its result.
-const describeHost = `if [ -f /etc/os-release ]; then . /etc/os-release; fi
-echo "user $(id -u)"
+const describeHost = hostcmd.NeedRoot + `if [ -f /etc/os-release ]; then . /etc/os-release; fi
 echo "system $ID"
 echo "like $ID_LIKE"
 echo "release $VERSION_ID"
@@ -52,9 +51,7 @@ func readHost(ctx context.Context, h runner.Reader) (host, error) {
 	reads.Text(&devices, runner.Command{Script: listDevices})
 	batch.Ask(&reads, &have.packages, packages.List(), packages.Parse)
 	err := reads.Run(ctx, h)
-	if user := says.One("user"); user != "" && user != "0" {
-		return have, runner.Hint(errors.New("this module needs root"), "set become: true")
-	} else if err != nil {
+	if err != nil {
 		return have, fmt.Errorf("look for GPUs: %w", err)
 	}
 	have = host{system: says.One("system"), like: says.One("like"), release: says.One("release"), machine: says.One("machine"), kernel: says.One("kernel"),

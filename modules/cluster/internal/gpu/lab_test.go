@@ -9,6 +9,7 @@ import (
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/internal/testing/simulated"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -17,7 +18,7 @@ func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 // apt and systemd are real; the devices and NVIDIA's packages are stand-ins.
 func TestAnHGXB200(t *testing.T) {
 	l := lab.New(t, 1)
-	h, p := l.Hosts[0], playtest.New(t, l.Inventory("root"), Modules()...)
+	h, p := l.Hosts[0], playtest.New(t, l.Inventory("root"), cluster.WithSpec(Modules()...)...)
 	play := func(arguments string) string {
 		return playtest.Tasks("- gpu_prepare: {distribution: rke2, role: agent, " + arguments + "}")
 	}
@@ -82,7 +83,7 @@ mv /usr/bin/apt-get /usr/bin/apt-get.away`
 func TestFabricManagerFromDnfFollowsTheDriver(t *testing.T) {
 	lab.Full(t)
 	l := lab.New(t, 1)
-	h, p := l.Hosts[0], playtest.New(t, l.Inventory("root"), Modules()...)
+	h, p := l.Hosts[0], playtest.New(t, l.Inventory("root"), cluster.WithSpec(Modules()...)...)
 	h.Install(t, "dnf", "rpm", "createrepo-c")
 	h.Run(t, rpmRepository)
 	simulated.PCIDevices(t, h, "0x030200=0x2330", "0x068000=0x22a3")

@@ -12,7 +12,6 @@ import (
 	"helm.sh/helm/v4/pkg/kube"
 	"helm.sh/helm/v4/pkg/release/common"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -151,8 +150,7 @@ func (r *Release) run(ctx context.Context, step Step, d Deployment, dryRun actio
 // forget goes oldest first, so that an interruption leaves the newest status, and so the same step.
 func (r *Release) forget(ctx context.Context) error {
 	for _, revision := range r.History {
-		err := r.client.CoreV1().Secrets(r.Namespace).Delete(ctx, r.secretName(revision), metav1.DeleteOptions{})
-		if err != nil && !apierrors.IsNotFound(err) {
+		if err := kubeapi.Deleted(r.secrets().Delete(ctx, r.secretName(revision), metav1.DeleteOptions{})); err != nil {
 			return fmt.Errorf("delete Secret %s: %w", revision.Secret, err)
 		}
 	}

@@ -2,10 +2,11 @@ package images
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"example.com/runner/modules/internal/lists"
 )
 
 // Policy is what becomes of the images of a set of objects.
@@ -38,8 +39,7 @@ func (p Policy) Unpinned(objects []*unstructured.Unstructured) []string {
 		}
 		return text
 	})
-	slices.Sort(unpinned)
-	return slices.Compact(unpinned)
+	return lists.Union(unpinned)
 }
 
 // visit replaces each image with what replace makes of it. container is nil for one outside a container.

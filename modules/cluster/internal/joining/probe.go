@@ -36,7 +36,7 @@ type Probe struct {
 }
 
 // Try connects, and looks at the certificate. It sends no request.
-func (p *Probe) Try(whole context.Context, dial func(ctx context.Context, network, address string) (net.Conn, error)) {
+func (p *Probe) Try(whole context.Context, dial ports.Dialer) {
 	ctx, cancel := context.WithTimeout(whole, probeTimeout)
 	defer cancel()
 	conn, err := dial(ctx, "tcp", p.Address)

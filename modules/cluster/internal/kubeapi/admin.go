@@ -1,6 +1,7 @@
 package kubeapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -85,16 +86,11 @@ func ReadAdmin(ctx context.Context, server runner.Reader) (admin Admin, err erro
 
 // parse takes only embedded credentials: a host's file must not make us read files or run programs here.
 func (a *Admin) parse(h runner.Reader, text string) error {
-	config, err := clientcmd.Load([]byte(text))
-	if err != nil {
-		return errors.New("it is not a kubeconfig") // the parser's message may quote a key
+	target, user := CurrentContext(text)
+	if target == nil || user == nil {
+		return errors.New("it is not a kubeconfig with a current context")
 	}
-	maskCredentials(h, config)
-	current := config.Contexts[config.CurrentContext]
-	if current == nil || config.Clusters[current.Cluster] == nil || config.AuthInfos[current.AuthInfo] == nil {
-		return errors.New("it has no current context with a cluster and a user")
-	}
-	target, user := config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
+	maskCredentials(h, user)
 	if len(target.CertificateAuthorityData) == 0 || len(user.ClientKeyData) == 0 && user.Token == "" {
 		return errors.New("it does not embed its certificate authority and credentials")
 	}
@@ -110,8 +106,24 @@ func (a *Admin) parse(h runner.Reader, text string) error {
 	return nil
 }
 
-func maskCredentials(h runner.Reader, config *clientcmdapi.Config) {
-	for _, user := range config.AuthInfos {
+// CurrentContext is nil for what a kubeconfig lacks. It drops the parser's error, which may quote a key.
+func CurrentContext(kubeconfig string) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {
+	config, err := clientcmd.Load([]byte(kubeconfig))
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return nil, nil
+	}
+	current := config.Contexts[config.CurrentContext]
+	return config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
+}
+
+func maskCredentials(h runner.Reader, users ...*clientcmdapi.AuthInfo) {
+	for _, user := range users {
 		h.Secret(user.Token, user.Password, string(user.ClientKeyData), base64.StdEncoding.EncodeToString(user.ClientKeyData))
 	}
+}
+
+// LocalURL is the one in a kubeconfig of one of the server's own components, or else the usual one.
+func LocalURL(kubeconfig string) string {
+	target, _ := CurrentContext(kubeconfig)
+	return cmp.Or(target, &clientcmdapi.Cluster{Server: fmt.Sprint("https://127.0.0.1:", cluster.APIPort)}).Server
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -98,7 +100,7 @@ func fromFile(h runner.Reader, file, contextName string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	maskCredentials(h, loaded)
+	maskCredentials(h, slices.Collect(maps.Values(loaded.AuthInfos))...)
 	config, err := clientcmd.NewNonInteractiveClientConfig(*loaded, contextName, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) { // its own text points at an environment variable that we ignore
 		return nil, runner.Hint(fmt.Errorf("it selects no cluster"), "set its current-context, or give context")

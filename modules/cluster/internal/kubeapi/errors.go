@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
@@ -57,6 +58,9 @@ func Found[T any](object *T, err error) (*T, error) {
 	}
 	return object, nil
 }
+
+// Deleted wraps a Delete: what is not there is deleted already.
+func Deleted(err error) error { return utilerrors.FilterOut(err, apierrors.IsNotFound) }
 
 // WhileWaiting is Explain for a probe of runner.Until. A server that answers that it is busy gets
 // more time; a refusal or a lost connection, which has already tried every server, ends the wait.

@@ -19,6 +19,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -26,7 +27,8 @@ import (
 // others may be left out.
 func (c *Client) Nodes(ctx context.Context, names ...string) (map[string]*corev1.Node, error) {
 	nodes := map[string]*corev1.Node{}
-	return nodes, Each(ctx, c.CoreV1().Nodes().List, metav1.ListOptions{FieldSelector: selectName(names)}, func(node *corev1.Node) { nodes[node.Name] = node })
+	err := Each(ctx, c.CoreV1().Nodes().List, metav1.ListOptions{FieldSelector: selectName(names)}, func(node *corev1.Node) { nodes[node.Name] = node })
+	return nodes, Explain(err, "list the nodes")
 }
 
 // ListNodes connects, and lists the nodes as Nodes does. Its error is for Defer.
@@ -36,7 +38,7 @@ func (a Args) ListNodes(ctx context.Context, h runner.Reader, names ...string) (
 		return nil, nil, err
 	}
 	nodes, err := client.Nodes(ctx, names...)
-	return client, nodes, Explain(err, "list the nodes")
+	return client, nodes, err
 }
 
 // PatchNode writes what edit changes in a copy of the node. If the node has changed since it was read, it edits the new one.
@@ -174,4 +176,28 @@ func Architectures(nodes map[string]*corev1.Node) []string {
 		found.Insert(node.Status.NodeInfo.Architecture)
 	}
 	return sets.List(found.Delete(""))
+}
+
+// PlanWait waits until check passes. It follows restarts, so it outlasts an API that is down or starting, though not a refusal.
+func (a Args) PlanWait(ctx context.Context, h runner.Reader, timeout time.Duration, what string, names []string,
+	check func(context.Context, *Client, map[string]*corev1.Node) error) (runner.Plan, error) {
+	if _, err := a.Connect(ctx, h); err != nil && !errors.Is(err, ErrDown) {
+		return Defer(err)
+	}
+	var outage error
+	wait := steps.Until(timeout, what, func(ctx context.Context) error {
+		client, nodes, err := a.ListNodes(ctx, h, names...)
+		if err != nil && ctx.Err() == nil {
+			outage = err
+		} else if err == nil {
+			if err = check(ctx, client, nodes); err != nil && outage != nil {
+				err = fmt.Errorf("%w; the API's last error: %s", err, outage.Error())
+			}
+		}
+		if Refused(err) {
+			return runner.Permanent(err)
+		}
+		return err
+	})
+	return runner.Plan{Changes: []runner.Change{wait}}, nil
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
@@ -55,4 +57,20 @@ func Each[List, Item runtime.Object](ctx context.Context, list func(context.Cont
 		visit(o.(Item))
 		return nil
 	})
+}
+
+// ConfigMap reads one of kube-system. It is nil if there is none.
+func (c *Client) ConfigMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
+	found, err := Found(c.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, name, metav1.GetOptions{}))
+	return found, Explain(err, "read the ConfigMap %s", name)
+}
+
+// SetConfigMap applies one of kube-system, or deletes it if data is nil.
+func (c *Client) SetConfigMap(ctx context.Context, name string, labels, data map[string]string) (err error) {
+	if stored := c.CoreV1().ConfigMaps(metav1.NamespaceSystem); data == nil {
+		err = Deleted(stored.Delete(ctx, name, metav1.DeleteOptions{}))
+	} else {
+		_, err = stored.Apply(ctx, coreapply.ConfigMap(name, metav1.NamespaceSystem).WithLabels(labels).WithData(data), metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	}
+	return Explain(err, "write the ConfigMap %s", name)
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -38,10 +39,7 @@ func CheckReady(ctx context.Context, server, address string, transport http.Roun
 	if !ok || refusal.Status().Code < http.StatusInternalServerError && !apierrors.IsForbidden(err) {
 		return Explain(err, "ask whether the API on %s is ready", server)
 	}
-	var failed []string
-	for _, match := range failedCheck.FindAllSubmatch(answer, -1) {
-		failed = append(failed, string(match[1]))
-	}
+	failed := lists.Map(failedCheck.FindAllSubmatch(answer, -1), func(match [][]byte) string { return string(match[1]) })
 	if len(failed) == 0 {
 		return fmt.Errorf("the API on %s %w: /readyz answers %d", server, ErrUnready, refusal.Status().Code)
 	}

@@ -17,6 +17,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -132,11 +133,7 @@ func (n node) describe(ctx context.Context, h runner.Reader) (a backup.Archive, 
 	if a.EncryptionConfig != "" {
 		wanted = append(wanted, cluster.BackupFile{Entry: backup.EncryptionEntry, Path: a.EncryptionConfig})
 	}
-	var queries []hostfs.Query
-	for _, file := range wanted {
-		queries = append(queries, hostfs.Read(file.Path))
-	}
-	files, err := hostfs.Inspect(ctx, h, queries...)
+	files, err := hostfs.ReadAll(ctx, h, lists.Map(wanted, func(file cluster.BackupFile) string { return file.Path })...)
 	for i, file := range files {
 		if file.Content != "" {
 			a.Files[wanted[i].Entry] = file.Content

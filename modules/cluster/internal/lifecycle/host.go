@@ -5,7 +5,6 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -63,8 +62,8 @@ func (n node) script(h runner.Reader, parts ...cluster.Script) (cluster.Script, 
 	script := cluster.Script{Text: podFunctions,
 		Vars: hostfs.Vars{"distribution": string(n.Distribution), "units": strings.Join(services, " "), "socket": t.RuntimeSocket, "vip": ""}}
 	// This is the address that kube-vip may hold, as ip prints it. Without kube-vip, something else moves api_vip.
-	if vip, err := netip.ParseAddr(strings.Trim(spec.APIVIP, "[]")); err == nil && spec.LoadBalancer.KubeVIP {
-		script.Vars["vip"] = netip.PrefixFrom(vip, vip.BitLen()).String()
+	if vip, _ := cluster.ParseVIP(spec.APIVIP); vip.IsValid() && spec.LoadBalancer.KubeVIP {
+		script.Vars["vip"] = cluster.Alone(vip).String()
 	}
 	for _, part := range parts {
 		script.Text += part.Text

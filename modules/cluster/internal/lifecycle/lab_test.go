@@ -9,6 +9,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/lifecycle"
 	"example.com/runner/modules/cluster/internal/status"
 	"example.com/runner/playbooks"
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) { lab.Main(apiserver.Main(m)) }
 // shipped has the built-in roles, the host as its one server, and more variables.
 func shipped(t *testing.T, vars string) (p *playtest.Project, reset string) {
 	t.Helper()
-	p = playtest.New(t, hosts.Get(t).ClusterInventory(1, "distribution: k3s\ncluster_name: lab\n"+vars), append(lifecycle.Modules(), status.Modules()...)...)
+	p = playtest.New(t, hosts.Get(t).ClusterInventory(1, "distribution: k3s\ncluster_name: lab\n"+vars), cluster.WithSpec(append(lifecycle.Modules(), status.Modules()...)...)...)
 	p.Options.BuiltInRoles = playbooks.Roles
 	text, err := fs.ReadFile(playbooks.Files, "reset.yaml")
 	if err != nil {

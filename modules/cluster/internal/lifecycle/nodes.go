@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -32,7 +31,7 @@ func passwordSecrets(ctx context.Context, api *kubeapi.Client, node string) (fou
 func forgetPassword(ctx context.Context, api *kubeapi.Client, node string) error {
 	names, err := passwordSecrets(ctx, api, node)
 	for _, name := range names {
-		if err := api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		if err := kubeapi.Deleted(api.CoreV1().Secrets(metav1.NamespaceSystem).Delete(ctx, name, metav1.DeleteOptions{})); err != nil {
 			return kubeapi.Explain(err, "delete the Secret %s", name)
 		}
 	}
@@ -41,7 +40,7 @@ func forgetPassword(ctx context.Context, api *kubeapi.Client, node string) error
 
 // forgetNode succeeds once the Node is gone, which a finalizer may delay.
 func forgetNode(ctx context.Context, api *kubeapi.Client, name string) error {
-	if err := api.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if err := kubeapi.Deleted(api.CoreV1().Nodes().Delete(ctx, name, metav1.DeleteOptions{})); err != nil {
 		return kubeapi.Explain(err, "delete the Node %s", name)
 	}
 	held, err := kubeapi.Found(api.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}))

@@ -7,13 +7,12 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -82,7 +81,9 @@ func planLeaving(ctx context.Context, h runner.Reader, a removeArgs, l *removal)
 		values.Host = l.host
 		if l.installed.Active || len(leave) > 0 && l.installed.Role != "" {
 			// At once, since a k3s or RKE2 server that etcd has dropped would join again.
-			plan.Add(runner.Change{Summary: "stop Kubernetes on " + l.host, Apply: l.stop})
+			plan.Add(steps.On(l.host, runner.Change{Summary: "stop Kubernetes on " + l.host, Apply: func(ctx context.Context, h runner.Writer) error {
+				return diag.About(l.host, l.installed.run(ctx, h.AsRoot(), cluster.Script{Text: "stop_node"}))
+			}}))
 		}
 	} else {
 		h.Warn("the host of %s cannot be reached, so it is not uninstalled; keep it off, or run reset.yaml on it before it starts again", l.name)
@@ -130,14 +131,11 @@ func (l *removal) findRemainingServer(ctx context.Context, h runner.Reader) (ser
 
 // refuseEndpoint keeps the server whose own address the other nodes reach the API at.
 func (l *removal) refuseEndpoint(ctx context.Context, remaining node, api *kubeapi.Client) error {
-	users := map[string]string{remaining.FixedEndpoint.Host: string(remaining.Distribution)}
-	cilium, err := kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
+	_, ciliumHost, err := cni.ReadCilium(ctx, api)
 	if err != nil {
-		return kubeapi.Explain(err, "read Cilium's DaemonSet")
+		return err
 	}
-	if cilium != nil {
-		users[manifests.Variable(cilium.Spec.Template.Spec.Containers, "KUBERNETES_SERVICE_HOST")] = "Cilium"
-	}
+	users := map[string]string{remaining.FixedEndpoint.Host: string(remaining.Distribution), ciliumHost: "Cilium"}
 	for _, address := range append([]string{l.name}, l.addresses...) {
 		if user := users[address]; user != "" {
 			return runner.Hint(fmt.Errorf("%s on every node reaches the API at %s, which is this server", user, address),
@@ -145,12 +143,4 @@ func (l *removal) refuseEndpoint(ctx context.Context, remaining node, api *kubea
 		}
 	}
 	return nil
-}
-
-func (l *removal) stop(ctx context.Context, h runner.Writer) error {
-	host, err := h.Peer(l.host)
-	if err != nil {
-		return err
-	}
-	return diag.About(host.Name(), l.installed.run(ctx, host.AsRoot(), cluster.Script{Text: "stop_node"}))
 }

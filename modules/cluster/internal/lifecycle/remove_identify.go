@@ -117,7 +117,7 @@ func (l *removal) readHost(ctx context.Context, h runner.Reader) error {
 func (l *removal) findObject(ctx context.Context, h runner.Reader, api *kubeapi.Client) error {
 	nodes, err := api.Nodes(ctx)
 	if err != nil {
-		return kubeapi.Explain(err, "list the nodes")
+		return err
 	}
 	if err := l.takeNodes(nodes); err != nil || l.host != "" || l.object == nil {
 		return err

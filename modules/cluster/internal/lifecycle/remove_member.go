@@ -12,6 +12,7 @@ import (
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -19,10 +20,7 @@ import (
 func (l *removal) findMember(members []etcd.Member, isServer bool) (*etcd.Member, error) {
 	var own []etcd.Member
 	var unknown []string
-	var rivals []etcd.Node
-	for _, other := range slices.Concat(l.otherNodes, l.otherHosts) {
-		rivals = append(rivals, other.etcdNode())
-	}
+	rivals := lists.Map(slices.Concat(l.otherNodes, l.otherHosts), identity.etcdNode)
 	for _, m := range members {
 		switch {
 		case m.Is(l.etcdNode(), rivals...), l.name == m.String():

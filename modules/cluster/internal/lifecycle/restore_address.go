@@ -9,12 +9,13 @@ import (
 	"strconv"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/ports"
 	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
@@ -32,18 +33,11 @@ type places struct {
 
 func (r *restorer) readPlaces(ctx context.Context, h runner.Reader) (p places, err error) {
 	p.former = append(slices.Clone(r.archive.traces.Members), r.archive.Cluster.Endpoint)
-	servers := servers(h)
-	for _, server := range servers {
-		self, err := cluster.PeerNode(ctx, h, server.Name())
-		if err != nil {
-			return p, diag.About(server.Name(), err)
-		}
-		p.servers = append(p.servers, lists.Strings(self.Addresses)...)
+	addresses, err := cluster.AddressesOf(ctx, h, cluster.Servers)
+	if p.servers = lists.Strings(addresses); err != nil || len(addresses) == 0 {
+		return p, cmp.Or(err, errors.New("the group servers has no hosts"))
 	}
-	if len(servers) == 0 {
-		return p, errors.New("the group servers has no hosts")
-	}
-	spec, err := cluster.SpecOf(servers[0], "api_endpoint", "api_vip", "cilium_k8s_service_host")
+	spec, err := cluster.SpecOf(firstServer(h), "api_endpoint", "api_vip", "cilium_k8s_service_host")
 	p.named = cluster.EndpointHosts(spec.APIEndpoint, spec.APIVIP, spec.Cilium.ServiceHost)
 	endpoint, endpointErr := cluster.APIEndpoint(spec.APIEndpoint, spec.APIVIP)
 	p.endpoint = cmp.Or(endpoint, cluster.Endpoint{Host: p.servers[0]})
@@ -63,45 +57,27 @@ func (p places) isLeftBehind(e cluster.Endpoint) bool {
 // staleFrom also counts an unknown address that does not answer the host. One that does is somebody's load balancer, and stays.
 func (p places) staleFrom(ctx context.Context, h runner.Reader) func(cluster.Endpoint) bool {
 	return func(e cluster.Endpoint) bool {
-		if p.isCurrent(e) || p.isLeftBehind(e) {
-			return p.isLeftBehind(e)
-		}
-		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-		defer cancel()
-		conn, err := h.Dial(ctx, "tcp", e.HostPort(cluster.APIPort))
-		if err == nil {
-			_ = conn.Close() // nothing was sent
-		}
-		return err != nil
+		return p.isLeftBehind(e) || !p.isCurrent(e) && ports.Try(ctx, h.Dial, e.HostPort(cluster.APIPort), 10*time.Second) != nil
 	}
 }
 
 // repointCilium changes the running objects, which cilium_install takes the address from.
 func repointCilium(ctx context.Context, api *kubeapi.Client, to cluster.Endpoint, stale func(cluster.Endpoint) bool) error {
 	cilium := metav1.ListOptions{LabelSelector: "app.kubernetes.io/part-of=cilium"}
-	daemonSets, err := api.AppsV1().DaemonSets("").List(ctx, cilium)
-	if err != nil {
-		return kubeapi.Explain(err, "list Cilium's DaemonSets")
-	}
-	for _, object := range daemonSets.Items {
-		if repointPod(&object.Spec.Template.Spec, to, stale) {
-			if _, err := api.AppsV1().DaemonSets(object.Namespace).Update(ctx, &object, metav1.UpdateOptions{}); err != nil {
-				return kubeapi.Explain(err, "update the DaemonSet %s", object.Name)
-			}
+	var failures error
+	agents := kubeapi.Each(ctx, api.AppsV1().DaemonSets("").List, cilium, func(o *appsv1.DaemonSet) {
+		if repointPod(&o.Spec.Template.Spec, to, stale) {
+			_, err := api.AppsV1().DaemonSets(o.Namespace).Update(ctx, o, metav1.UpdateOptions{})
+			failures = errors.Join(failures, err)
 		}
-	}
-	deployments, err := api.AppsV1().Deployments("").List(ctx, cilium)
-	if err != nil {
-		return kubeapi.Explain(err, "list Cilium's Deployments")
-	}
-	for _, object := range deployments.Items {
-		if repointPod(&object.Spec.Template.Spec, to, stale) {
-			if _, err := api.AppsV1().Deployments(object.Namespace).Update(ctx, &object, metav1.UpdateOptions{}); err != nil {
-				return kubeapi.Explain(err, "update the Deployment %s", object.Name)
-			}
+	})
+	operators := kubeapi.Each(ctx, api.AppsV1().Deployments("").List, cilium, func(o *appsv1.Deployment) {
+		if repointPod(&o.Spec.Template.Spec, to, stale) {
+			_, err := api.AppsV1().Deployments(o.Namespace).Update(ctx, o, metav1.UpdateOptions{})
+			failures = errors.Join(failures, err)
 		}
-	}
-	return nil
+	})
+	return kubeapi.Explain(cmp.Or(agents, operators, failures), "point Cilium at this cluster")
 }
 
 func repointPod(pod *corev1.PodSpec, to cluster.Endpoint, stale func(cluster.Endpoint) bool) (changed bool) {

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -33,7 +34,7 @@ func must[T any](v T, err error) T {
 func newFixture(t *testing.T) *fixture {
 	l := hosts.Get(t)
 	api := apiserver.Get(t)
-	return &fixture{api.Project(t, playtest.New(t, l.ClusterInventory(2, ""), Modules()...)), l, t, api}
+	return &fixture{api.Project(t, playtest.New(t, l.ClusterInventory(2, ""), cluster.WithSpec(Modules()...)...)), l, t, api}
 }
 
 // addressed replaces NET. by the lab's network.

@@ -58,7 +58,7 @@ func (a metalArgs) reserved() ([]claim, error) {
 	if a.APIVIP == "" {
 		return all, rangesErr
 	}
-	vip, vipErr := parseVIP(a.APIVIP)
+	vip, vipErr := cluster.ParseVIP(a.APIVIP)
 	return append(all, claim{span{vip, vip}, "api_vip " + vip.String()}), errors.Join(rangesErr, vipErr)
 }
 

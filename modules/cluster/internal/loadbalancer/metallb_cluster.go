@@ -60,9 +60,9 @@ func readMetalCluster(ctx context.Context, client *kubeapi.Client, nodes map[str
 
 // checkKubeProxy refuses the mode in which every node would answer ARP for every Service's address.
 func checkKubeProxy(ctx context.Context, client *kubeapi.Client) error {
-	stored, err := kubeapi.Found(client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
+	stored, err := client.ConfigMap(ctx, "kube-proxy")
 	if stored == nil {
-		return kubeapi.Explain(err, "read ConfigMap kube-proxy")
+		return err
 	}
 	var config struct {
 		Mode string

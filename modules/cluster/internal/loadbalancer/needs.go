@@ -1,6 +1,7 @@
 package loadbalancer
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/runner/modules/cluster/internal/images"
@@ -9,22 +10,19 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part {
-	return []needs.Part{needs.OfComponent("kube_vip", vipArgs.gather), needs.OfComponent("metallb_install", metalArgs.gather)}
-}
-
-func (a vipArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
+func (a vipArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	table, tableErr := l.Table(ctx, h, a.Versions)
 	s, err := vipTask{vipArgs: a, h: h, table: table}.settings(ctx, nil)
-	if err == nil {
+	if err = cmp.Or(tableErr, err); err == nil {
 		l.AddImage(s.image, l.Own, true)
 	}
 	return err
 }
 
-func (a metalArgs) gather(ctx context.Context, h runner.Reader, l *needs.List, table versions.Table) error {
+func (a metalArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	table, tableErr := l.Table(ctx, h, a.Versions)
 	version, err := table.Keep("metallb", a.Version, versions.Version{})
-	if err != nil {
+	if err := cmp.Or(tableErr, err); err != nil {
 		return err
 	}
 	objects, err := fetchMetalLB(ctx, h, l.Source, version, false)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -35,16 +34,8 @@ type vipArgs struct {
 	Bootstrap bool `yaml:"founding" doc:"Only do what must come before kubeadm bootstraps the cluster on this host."`
 }
 
-func parseVIP(text string) (netip.Addr, error) {
-	vip, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	if err != nil || !vip.IsGlobalUnicast() || vip.Zone() != "" {
-		return vip, runner.Hint(fmt.Errorf("api_vip %q is not an address that a host can have", text), "write it like 192.0.2.10; a name belongs in api_endpoint")
-	}
-	return vip.Unmap(), nil
-}
-
 func (a vipArgs) Validate() error {
-	_, err := parseVIP(a.APIVIP)
+	_, err := cluster.ParseVIP(a.APIVIP)
 	switch version, versionErr := versions.Parse(a.Version); {
 	case a.Version == "":
 	case a.Image != "":
@@ -82,7 +73,7 @@ func planVIP(ctx context.Context, h runner.Reader, a vipArgs) (runner.Plan, erro
 	}
 	t := vipTask{vipArgs: a, h: h, traits: traits, servers: cluster.ReadMachines(ctx, h, hosts)}
 	t.self = t.servers[at]
-	t.address, _ = parseVIP(a.APIVIP) // Validate has checked it
+	t.address, _ = cluster.ParseVIP(a.APIVIP) // Validate has checked it
 	var err error
 	if t.table, err = a.Versions.Table(ctx, h); err != nil || t.self.Unread != nil {
 		return runner.Plan{}, cmp.Or(err, t.self.Unread)

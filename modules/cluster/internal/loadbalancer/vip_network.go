@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/ports"
 	"example.com/runner/runner"
 )
 
@@ -74,7 +75,7 @@ func (t vipTask) checkUnused(ctx context.Context) error {
 	for _, server := range t.servers {
 		if link, held := server.Network.LinkOf(t.address); held {
 			return runner.Hint(fmt.Errorf("api_vip %s is already on %s of %s, and kube-vip did not put it there", t.address, link.Name, server.Host),
-				"%s; if an earlier cluster left it, run there: ip address delete %s dev %s", leaveToOthers, netip.PrefixFrom(t.address, t.address.BitLen()), link.Name)
+				"%s; if an earlier cluster left it, run there: ip address delete %s dev %s", leaveToOthers, cluster.Alone(t.address), link.Name)
 		}
 	}
 	// A refusal is an answer too.
@@ -87,12 +88,5 @@ func (t vipTask) checkUnused(ctx context.Context) error {
 func (t vipTask) endpoint() string { return netip.AddrPortFrom(t.address, cluster.APIPort).String() }
 
 func (t vipTask) dial(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-	defer cancel()
-	conn, err := t.h.Dial(ctx, "tcp", t.endpoint())
-	if err != nil {
-		return err
-	}
-	_ = conn.Close() // that it opened is all that counts
-	return nil
+	return ports.Try(ctx, t.h.Dial, t.endpoint(), dialTimeout)
 }

@@ -50,7 +50,7 @@ func (s vipSettings) pod() corev1.PodTemplateSpec {
 	if s.kubeconfig == "" {
 		container.Env = append(container.Env, corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: ownAPI}, corev1.EnvVar{Name: "KUBERNETES_SERVICE_PORT", Value: port})
 		spec.ServiceAccountName = vipName
-		spec.NodeSelector = map[string]string{"node-role.kubernetes.io/control-plane": "true"}
+		spec.NodeSelector = map[string]string{kubeapi.ControlPlaneLabel: "true"}
 		spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	} else {
 		container.VolumeMounts = []corev1.VolumeMount{{Name: "kubeconfig", MountPath: podKubeconfig, ReadOnly: true}}

@@ -160,7 +160,7 @@ func TestVIPArguments(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", a, got, want)
 		}
 	}
-	pod := vipSettings{address: must(parseVIP("[2001:db8:7::a]"))}.pod()
+	pod := vipSettings{address: must(cluster.ParseVIP("[2001:db8:7::a]"))}.pod()
 	if got := manifests.Variable(pod.Spec.Containers, "address") + "/" + manifests.Variable(pod.Spec.Containers, "vip_subnet"); got != "2001:db8:7::a/128" {
 		t.Errorf("got %s", got)
 	}

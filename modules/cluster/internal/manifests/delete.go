@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -40,8 +39,5 @@ func Remove(ctx context.Context, catalog kubeapi.Catalog, live *Object, dryRun .
 		err = resource.Delete(ctx, live.GetName(), metav1.DeleteOptions{DryRun: dryRun, Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())),
 			PropagationPolicy: new(metav1.DeletePropagationBackground)}) // a Job's default would leave its pods
 	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return kubeapi.Explain(err, "delete %s", RefOf(live))
+	return kubeapi.Explain(kubeapi.Deleted(err), "delete %s", RefOf(live))
 }

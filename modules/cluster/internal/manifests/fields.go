@@ -1,9 +1,12 @@
 package manifests
 
 import (
+	"example.com/runner/internal/value"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"example.com/runner/runner"
 )
 
 // Fields is a mapping inside an object.
@@ -35,13 +38,21 @@ func ImageTag(image string) string {
 func Overlay[M ~map[string]any](layers ...M) M {
 	merged := M{}
 	for _, layer := range layers {
-		for key, value := range layer {
-			if inner, ok := value.(Fields); ok {
+		for key, v := range layer {
+			if inner, ok := v.(Fields); ok {
 				earlier, _ := merged[key].(Fields)
-				value = Overlay(earlier, inner)
+				v = Overlay(earlier, inner)
 			}
-			merged[key] = value
+			merged[key] = v
 		}
 	}
 	return merged
+}
+
+// FieldsOf is a playbook's mapping. It is nil for an empty one.
+func FieldsOf(d *runner.Dict) Fields {
+	if d.Len() == 0 {
+		return nil
+	}
+	return value.Plain(d).(Fields)
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/parallel"
 )
 
@@ -30,13 +31,7 @@ type Ref struct {
 }
 
 // Refs names objects.
-func Refs(objects ...*Object) []Ref {
-	refs := make([]Ref, len(objects))
-	for i, o := range objects {
-		refs[i] = RefOf(o)
-	}
-	return refs
-}
+func Refs(objects ...*Object) []Ref { return lists.Map(objects, RefOf) }
 
 // RefOf names an object.
 func RefOf(o *Object) Ref {

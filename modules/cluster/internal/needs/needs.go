@@ -18,22 +18,10 @@ import (
 	"example.com/runner/runner"
 )
 
-// Gather adds to the list what one task needs. It contacts no host.
-type Gather func(ctx context.Context, h runner.Reader, l *List) error
-
-// Part knows the needs of a module, given its arguments.
-type Part struct {
-	Module string
-	With   func(h runner.Reader, arguments *runner.Dict) (Gather, error)
-}
-
-// Of makes the Part of a module whose arguments are an A.
-func Of[A any](module string, gather func(A, context.Context, runner.Reader, *List) error) Part {
-	return Part{module, func(h runner.Reader, arguments *runner.Dict) (Gather, error) {
-		var a A
-		err := cluster.Variables.Arguments(h, arguments, &a)
-		return func(ctx context.Context, h runner.Reader, l *List) error { return gather(a, ctx, h, l) }, err
-	}}
+// Gatherer is the arguments of a module that takes something from outside.
+type Gatherer interface {
+	// Gather adds to the list what one task needs. It contacts no host.
+	Gather(ctx context.Context, h runner.Reader, l *List) error
 }
 
 // Sources are the arguments of a module that installs a component: the cluster, and where its files and versions come from.
@@ -41,19 +29,6 @@ type Sources struct {
 	kubeapi.Args
 	Artifacts artifact.Args `yaml:",inline"`
 	Versions  versions.Args `yaml:",inline"`
-}
-
-func (s Sources) versions() versions.Args { return s.Versions }
-
-// OfComponent is Of for a module that has Sources, and so chooses its version from a table.
-func OfComponent[A interface{ versions() versions.Args }](module string, gather func(A, context.Context, runner.Reader, *List, versions.Table) error) Part {
-	return Of(module, func(a A, ctx context.Context, h runner.Reader, l *List) error {
-		table, err := l.Table(ctx, h, a.versions())
-		if err != nil {
-			return err
-		}
-		return gather(a, ctx, h, l, table)
-	})
 }
 
 // File is a file of a release, with a published checksum.

@@ -12,6 +12,7 @@ import (
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -30,7 +31,7 @@ func (s *Labels) DecodeArg(v any) error {
 			(*s)[value.Text(key)] = text
 		}
 	} else {
-		for _, item := range asList(v) {
+		for _, item := range lists.OneOrMore(v) {
 			pair, ok := item.(string)
 			if !ok {
 				return fmt.Errorf("label %s is not key=value", value.Repr(item))
@@ -53,7 +54,7 @@ type Taints []corev1.Taint
 // DecodeArg takes a list of key=value:Effect or key:Effect, or of mappings with key, value and effect.
 func (s *Taints) DecodeArg(v any) error {
 	*s = nil
-	for _, item := range asList(v) {
+	for _, item := range lists.OneOrMore(v) {
 		taint, err := readTaint(item)
 		if err != nil {
 			return err
@@ -95,13 +96,6 @@ func readTaint(item any) (corev1.Taint, error) {
 		return corev1.Taint{}, fmt.Errorf("taint %s is not key=value:Effect", value.Repr(item))
 	}
 	return corev1.Taint{Key: parts["key"], Value: parts["value"], Effect: corev1.TaintEffect(parts["effect"])}, nil
-}
-
-func asList(v any) []any {
-	if list, ok := v.([]any); ok {
-		return list
-	}
-	return []any{v}
 }
 
 // settingText spells a YAML scalar as Kubernetes users expect it.

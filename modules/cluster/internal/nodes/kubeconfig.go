@@ -13,6 +13,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/cluster/internal/ports"
 	"example.com/runner/runner"
 )
 
@@ -42,6 +43,10 @@ type access struct {
 }
 
 func (a access) url() string { return a.endpoint.URL(cluster.APIPort) }
+
+func (a access) try(ctx context.Context) error {
+	return ports.Try(ctx, new(net.Dialer).DialContext, a.endpoint.HostPort(cluster.APIPort), 3*time.Second)
+}
 
 func planKubeconfig(ctx context.Context, h runner.Reader, a kubeconfigArgs) (runner.Plan, error) {
 	file, err := readKubeconfigFile(h.PlaybookPath(a.Path))
@@ -105,7 +110,7 @@ func (a kubeconfigArgs) choose(ctx context.Context, h runner.Reader, file kubeco
 		if i := slices.IndexFunc(ways, func(way access) bool { return file.pointsAt(way.url()) }); i >= 0 {
 			return ways[i], nil
 		}
-		if i := slices.IndexFunc(ways, func(way access) bool { return accepts(ctx, way.endpoint) }); i >= 0 {
+		if i := slices.IndexFunc(ways, func(way access) bool { return way.try(ctx) == nil }); i >= 0 {
 			return ways[i], nil
 		}
 		unreached = append(unreached, ways...)
@@ -131,9 +136,4 @@ func waysTo(ctx context.Context, server runner.Reader, admin kubeapi.Admin) []ac
 		ways = append(ways, access{admin, cluster.Endpoint{Host: ssh.Host, Port: admin.Endpoint.Port}, kubeapi.CertificateName})
 	}
 	return ways
-}
-
-func accepts(ctx context.Context, endpoint cluster.Endpoint) bool {
-	conn, err := (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", endpoint.HostPort(cluster.APIPort))
-	return err == nil && conn.Close() == nil
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"example.com/runner/internal/testing/apiserver"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/gpu"
 	"example.com/runner/playbooks"
 	"example.com/runner/runner/playtest"
@@ -37,7 +38,7 @@ func wantPrivate(t *testing.T, path string) {
 func TestKubeconfigDestination(t *testing.T) {
 	l, api := twoServers(t)
 	api.AddNode(t, "node3")
-	p := playtest.New(t, l.ClusterInventory(2, ""), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(2, ""), cluster.WithSpec(Modules()...)...)
 	t.Setenv("HOME", p.Dir)
 	p.Write(".kube/config", otherCluster)
 	play, saved := saving("path: out/lab.yaml, context: lab"), filepath.Join(p.Dir, "out/lab.yaml")
@@ -76,7 +77,7 @@ func TestKubeconfigDestination(t *testing.T) {
 
 func TestMergingIsOptIn(t *testing.T) {
 	l, _ := twoServers(t)
-	p := playtest.New(t, l.ClusterInventory(2, ""), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(2, ""), cluster.WithSpec(Modules()...)...)
 	target := p.Write("dotfiles/config", otherCluster)
 	if err := os.Symlink(target, filepath.Join(p.Dir, "config")); err != nil {
 		t.Fatal(err)
@@ -103,7 +104,7 @@ func TestRoleVerify(t *testing.T) {
 	api.AddNode(t, "node1")
 	api.AddNode(t, "node2")
 	api.AddNode(t, "node3", func(node *corev1.Node) { node.Status.Conditions[0].Status = corev1.ConditionFalse })
-	p := playtest.New(t, l.ClusterInventory(2, "node_ready_timeout: 3\n"), append(Modules(), gpu.Modules()...)...)
+	p := playtest.New(t, l.ClusterInventory(2, "node_ready_timeout: 3\n"), cluster.WithSpec(append(Modules(), gpu.Modules()...)...)...)
 	p.Options.BuiltInRoles = playbooks.Roles
 	const play = "- hosts: servers:agents\n  gather_facts: false\n  roles: [verify]\n"
 
@@ -122,7 +123,7 @@ func TestRoleVerify(t *testing.T) {
 
 func TestAnotherClusterIsNeverReplaced(t *testing.T) {
 	l, _ := twoServers(t)
-	p := playtest.New(t, l.ClusterInventory(2, "distribution: k3s\n"), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(2, "distribution: k3s\n"), cluster.WithSpec(Modules()...)...)
 	sameName := strings.ReplaceAll(otherCluster, "other", "k3s")
 	sameUser := strings.NewReplacer("user: other", "user: k3s", "users: [{name: other", "users: [{name: k3s").Replace(otherCluster)
 	for _, text := range []string{sameName, sameUser} {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/nodemeta"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -23,7 +24,7 @@ func planLabels(ctx context.Context, h runner.Reader, a labelsArgs) (runner.Plan
 
 func editLabels(s nodemeta.Labels, node *corev1.Node, managed []string) nodeEdit {
 	edit := nodeEdit{managed: slices.Sorted(maps.Keys(s))}
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(managed, edit.managed)))) {
+	for _, key := range lists.Union(managed, edit.managed) {
 		if text, has := node.Labels[key]; has {
 			edit.before = append(edit.before, key+"="+text)
 			delete(node.Labels, key)

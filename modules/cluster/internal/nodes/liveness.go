@@ -29,12 +29,8 @@ const livenessScript = `read -r boot </proc/sys/kernel/random/boot_id && echo "$
 TZ=UTC LC_ALL=C systemctl show -p ActiveState,ExecMainStartTimestamp "$@" 2>/dev/null; exit 0`
 
 func (l *liveness) readHost(ctx context.Context) {
-	command := runner.Command{Script: livenessScript}
-	for _, d := range cluster.Distributions() {
-		command.Args = append(command.Args, d.Unit(cluster.Server), d.Unit(cluster.Agent))
-	}
 	// Without an answer, only a heartbeat counts.
-	result, _ := l.host.Read(ctx, command)
+	result, _ := l.host.Read(ctx, runner.Command{Script: livenessScript, Args: cluster.Services()})
 	l.bootID, _, _ = strings.Cut(result.Stdout, "\n")
 	l.started = time.Time{}
 	for _, unit := range units.ParseAll(result.Stdout) {

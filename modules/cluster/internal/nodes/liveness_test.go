@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/internal/event"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -17,7 +18,7 @@ import (
 // The Node says Ready throughout, as it does for most of a minute after its kubelet has gone.
 func TestNodeWaitSeesThatTheKubeletIsGone(t *testing.T) {
 	l, api := twoServers(t)
-	agent, p := l.Hosts[2], playtest.New(t, l.ClusterInventory(2, ""), Modules()...)
+	agent, p := l.Hosts[2], playtest.New(t, l.ClusterInventory(2, ""), cluster.WithSpec(Modules()...)...)
 	must := func(_ any, err error) {
 		if err != nil {
 			t.Error(err)

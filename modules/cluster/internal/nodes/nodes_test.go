@@ -15,6 +15,7 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -46,7 +47,7 @@ func withForeignSettings(node *corev1.Node) {
 }
 
 func TestOnlyOurLabelsAreRemoved(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local", withForeignSettings)
 	for _, step := range [][2]string{
 		{"{zone: a, gpu: true, node-role.kubernetes.io/worker: }", "map[gpu:true node-role.kubernetes.io/worker: theirs:1 zone:a]"},
@@ -59,7 +60,7 @@ func TestOnlyOurLabelsAreRemoved(t *testing.T) {
 }
 
 func TestOnlyOurTaintsAreRemoved(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local", withForeignSettings)
 	for _, step := range [][2]string{
 		{"['gpu=a:NoSchedule', {key: theirs, effect: NoExecute}]", " gpu=a:NoSchedule theirs:NoExecute"},
@@ -89,7 +90,7 @@ func TestAFleetTakesOnePagedList(t *testing.T) {
 		api.AddNode(t, fmt.Sprintf("w%03d", i))
 	}
 	api.AddNode(t, "renamed")
-	p := playtest.New(t, `all: {vars: {ansible_connection: local}, hosts: {"w[000:509]": , other: {node_name: renamed, node_labels: {zone: a}}}}`, Modules()...)
+	p := playtest.New(t, `all: {vars: {ansible_connection: local}, hosts: {"w[000:509]": , other: {node_name: renamed, node_labels: {zone: a}}}}`, cluster.WithSpec(Modules()...)...)
 	for module, want := range map[string][]string{"node_labels": {"list nodes", "list nodes", "patch nodes/renamed"},
 		"node_wait": {"list nodes", "list nodes", "list leases"}} {
 		audit := api.Audit(t)
@@ -102,7 +103,7 @@ func TestAFleetTakesOnePagedList(t *testing.T) {
 }
 
 func TestRefusalsLeaveNodesAlone(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local")
 	audit := api.Audit(t)
 	for _, c := range [][3]string{
@@ -122,7 +123,7 @@ func TestRefusalsLeaveNodesAlone(t *testing.T) {
 }
 
 func TestADenialIsNeitherAbsenceNorAReasonToWait(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local")
 	denied := api.Denied(t, "list", "nodes")
 	p.Check(task("node_labels", denied, "labels: {a: b}")).WantFailed("list the nodes: denied (403)")
@@ -135,7 +136,7 @@ func TestADenialIsNeitherAbsenceNorAReasonToWait(t *testing.T) {
 
 // The nodes' status is simulated.
 func TestNodeWait(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local", func(node *corev1.Node) {
 		node.Status.Conditions[0].Status, node.Status.Conditions[0].Message = corev1.ConditionFalse, "cni plugin not initialized"
 	})
@@ -165,7 +166,7 @@ func TestNodeWait(t *testing.T) {
 }
 
 func TestNoKubeconfigIsPickedUpByAccident(t *testing.T) {
-	api, p := apiserver.Get(t), playtest.Local(t, Modules()...)
+	api, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...)
 	api.AddNode(t, "local")
 	t.Setenv("KUBECONFIG", p.Write(".kube/config", api.KubeconfigText(api.Address, apiserver.Token)))
 	t.Setenv("HOME", p.Dir)

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 	"example.com/runner/runner/playtest"
 )
@@ -69,7 +70,7 @@ func TestTheAPIIsReachedThroughSSH(t *testing.T) {
 	}
 	// Nothing answers at the VIP or at the proxy, so using either would fail.
 	t.Setenv("HTTPS_PROXY", "http://127.0.0.1:1")
-	p := playtest.New(t, l.ClusterInventory(2, "api_vip: 192.0.2.50\n"), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(2, "api_vip: 192.0.2.50\n"), cluster.WithSpec(Modules()...)...)
 	p.Options.Limit = "agents"
 	p.Converge(labelNode3)
 	wantNode(t, api, "node3", "map[zone:a] []")
@@ -96,7 +97,7 @@ func TestFailOver(t *testing.T) {
 		return runner.Plan{}, err
 	})
 	inventory := l.ClusterInventory(2, "")
-	p := playtest.New(t, inventory, append(Modules(), onHost)...)
+	p := playtest.New(t, inventory, append(cluster.WithSpec(Modules()...), onHost)...)
 
 	t.Log("the first server's API stops in the middle of a run, and then the second's")
 	p.Run(labelNode3+"    - on_host: {host: 0, script: "+stopAPI+"}\n    - node_labels: {labels: {zone: b}}\n"+
@@ -114,7 +115,7 @@ func TestFailOver(t *testing.T) {
 	p.Run(labelNode3).WantChanged()
 
 	t.Log("the first server refuses SSH")
-	noSSH := playtest.New(t, strings.Replace(inventory, "node1: {", "node1: {ansible_port: 1, ", 1), Modules()...)
+	noSSH := playtest.New(t, strings.Replace(inventory, "node1: {", "node1: {ansible_port: 1, ", 1), cluster.WithSpec(Modules()...)...)
 	noSSH.Run(labelNode3).WantUnchanged()
 
 	t.Log("blank servers mean no cluster, but not if one cannot be asked")
@@ -132,6 +133,6 @@ func TestFailOverNeverReachesAnotherCluster(t *testing.T) {
 	// A blank line more makes it another authority, though one that would still verify the server.
 	l.Hosts[1].Run(t, `ca=$(sed -n 's/.*authority-data: \([^}]*\).*/\1/p' "$1")
 sed -i "s|$ca|$( (echo "$ca" | base64 -d; echo) | base64 -w0)|" "$1"`, adminFile)
-	playtest.New(t, l.ClusterInventory(2, ""), Modules()...).Run(labelNode3).WantFailed("node2: it has another certificate authority")
+	playtest.New(t, l.ClusterInventory(2, ""), cluster.WithSpec(Modules()...)...).Run(labelNode3).WantFailed("node2: it has another certificate authority")
 	wantNode(t, api, "node3", "map[] []")
 }

@@ -2,7 +2,6 @@ package nodes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/parallel"
-	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -33,30 +31,22 @@ func planWait(ctx context.Context, h runner.Reader, a waitArgs) (runner.Plan, er
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	// An API that is still starting is part of what is waited for.
-	if _, err := a.Connect(ctx, h); err != nil && !errors.Is(err, kubeapi.ErrDown) {
-		return kubeapi.Defer(err)
-	}
 	what := "the nodes to be " + a.State
 	if len(names) == 1 {
 		what = fmt.Sprintf("node %s to be %s", names[0], a.State)
 	}
 	live := a.newLiveness(ctx, names, hosts)
-	wait := steps.Until(a.Timeout, what, func(ctx context.Context) error { return a.probe(ctx, h, names, live) })
-	return runner.Plan{Changes: []runner.Change{wait}}, nil
+	return a.PlanWait(ctx, h, a.Timeout, what, names, func(ctx context.Context, client *kubeapi.Client, nodes map[string]*corev1.Node) error {
+		return a.probe(ctx, client, nodes, names, live)
+	})
 }
 
-func (a waitArgs) probe(ctx context.Context, h runner.Reader, names []string, live map[string]*liveness) error {
+func (a waitArgs) probe(ctx context.Context, client *kubeapi.Client, nodes map[string]*corev1.Node, names []string, live map[string]*liveness) (err error) {
 	var beats map[string]time.Time
-	client, nodes, err := a.ListNodes(ctx, h, names...)
-	if err == nil && a.State == "ready" {
-		beats, err = client.Heartbeats(ctx, names...)
-	}
-	// This wait follows restarts, so it outlasts a lost connection, though not a refusal.
-	if kubeapi.Refused(err) {
-		return runner.Permanent(err)
-	} else if err != nil {
-		return err
+	if a.State == "ready" {
+		if beats, err = client.Heartbeats(ctx, names...); err != nil {
+			return err
+		}
 	}
 	parallel.Each(slices.Collect(maps.Keys(live)), runner.DefaultForks, func(_ int, name string) {
 		if l := live[name]; l.host != nil && !l.proven && a.lack(nodes[name]) == "" {

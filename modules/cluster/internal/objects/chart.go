@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/helm"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/artifact"
 	"example.com/runner/runner"
 )
@@ -49,6 +49,5 @@ func (a chartArgs) values(h runner.Reader) (helm.Values, error) {
 		}
 		layers = append(layers, layer)
 	}
-	given, _ := value.Plain(a.Values).(map[string]any)
-	return helm.Merge(append(layers, given)...), nil
+	return helm.Merge(append(layers, manifests.FieldsOf(a.Values))...), nil
 }

@@ -14,6 +14,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/download"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/httpclient"
 	"example.com/runner/runner"
 )
@@ -102,24 +103,15 @@ func (a definitionArgs) readFiles(h runner.Reader) ([]*manifests.Object, error) 
 	if err != nil {
 		return nil, err
 	}
-	files := []string{path}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		entries, err := os.ReadDir(path)
-		if err != nil {
-			return nil, err
-		}
-		files = nil
-		for _, entry := range entries {
-			if strings.HasPrefix(strings.ToLower(entry.Name()), "kustomization") {
-				return nil, runner.Hint(fmt.Errorf("%s is a kustomization", a.Src), "give it as kustomization, not as src")
-			}
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-				files = append(files, filepath.Join(path, entry.Name()))
-			}
-		}
+	files, err := hostfs.LocalFiles(path, ".yaml", ".yml", ".json", "Kustomization")
+	if err != nil {
+		return nil, err
 	}
 	var all []*manifests.Object
 	for _, file := range files {
+		if file != path && strings.HasPrefix(strings.ToLower(filepath.Base(file)), "kustomization") {
+			return nil, runner.Hint(fmt.Errorf("%s is a kustomization", a.Src), "give it as kustomization, not as src")
+		}
 		text, err := os.ReadFile(file)
 		if err != nil {
 			return nil, err

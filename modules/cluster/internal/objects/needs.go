@@ -9,10 +9,7 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part { return []needs.Part{needs.Of("helm", releaseArgs.gather)} }
-
-func (a releaseArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+func (a releaseArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
 	values, err := a.values(h)
 	if err != nil || a.State == "absent" {
 		return err

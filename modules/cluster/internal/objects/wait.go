@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -38,10 +39,7 @@ func planWait(_ context.Context, _ runner.Reader, a waitArgs, client *kubeapi.Cl
 	}
 	names := &[]string{}
 	wait := a.await(client, a.Timeout, atLeast, goal, func(objects []*manifests.Object) {
-		*names = []string{}
-		for _, o := range objects {
-			*names = append(*names, o.GetName())
-		}
+		*names = lists.Map(objects, (*manifests.Object).GetName)
 	})
 	return runner.Plan{Changes: []runner.Change{wait}, Values: map[string]any{"names": names}}, nil
 }

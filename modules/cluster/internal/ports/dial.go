@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"example.com/runner/internal/diag"
 	"example.com/runner/runner"
@@ -51,4 +53,18 @@ func Classify(err error) (Verdict, string) {
 		return Unchecked, fmt.Sprintf("%v; %s", cause, diag.HintOf(err))
 	}
 	return Unchecked, cause.Error()
+}
+
+// Dialer connects from some host.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Try opens a TCP connection, and closes it with nothing sent.
+func Try(ctx context.Context, dial Dialer, address string, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	conn, err := dial(ctx, "tcp", address)
+	if err == nil {
+		_ = conn.Close() // that it opened is all that counts
+	}
+	return err
 }

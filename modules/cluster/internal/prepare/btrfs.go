@@ -188,11 +188,7 @@ func (host host) admits(v volume, uuid string) (mounted bool, err error) {
 
 // Kubernetes requires the mount, so that it never starts afresh in the bare folder beneath.
 func (a btrfsArgs) unitLines(v volume, uuid string) []string {
-	var services []string
-	for _, d := range cluster.Distributions() {
-		services = append(services, d.Unit(cluster.Server)+".service", d.Unit(cluster.Agent)+".service")
-	}
-	users := strings.Join(slices.Compact(services), " ")
+	users := strings.Join(cluster.Services(), " ")
 	return []string{
 		"[Unit]", "Description=Btrfs subvolume " + v.name, "Before=" + users, "",
 		"[Mount]", "What=/dev/disk/by-uuid/" + uuid, "Where=" + v.where, "Type=btrfs", "Options=subvol=/" + v.name + "," + a.Options, "",

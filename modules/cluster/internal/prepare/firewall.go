@@ -15,6 +15,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/ports"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -90,11 +91,9 @@ func parsePort(text string) (ports.Port, error) {
 
 func (a prepareArgs) policy(servers, agents []netip.Prefix, sshPort int) (policy, error) {
 	var p policy
-	findings := make([]error, 2)
-	p.pods, _ = a.podRanges() // Validate reports these
-	p.services, findings[0] = cluster.ParseRanges("service_cidr", a.ServiceRange(a.Distribution))
+	p.pods, p.services, _ = a.Prefixes(a.Distribution) // Validate reports these
 	networks, err := cluster.ParseRanges("firewall_node_sources", strings.Join(a.FirewallNodeSources, ","))
-	findings[1] = err
+	findings := []error{err}
 
 	needed := ports.Of(ports.Node{CNI: a.CNI, Server: a.Server, EmbeddedRegistry: a.EmbeddedRegistry, MetalLB: a.MetalLB},
 		a.Distribution.Traits().Ports)
@@ -155,26 +154,12 @@ func (a prepareArgs) readPolicy(ctx context.Context, h runner.Reader, found host
 	if len(a.FirewallNodeSources) > 0 {
 		return a.policy(nil, nil, sshPort)
 	}
-	servers, serversErr := addressesOf(ctx, h, cluster.Servers)
-	agents, agentsErr := addressesOf(ctx, h, cluster.Agents)
-	if err := errors.Join(serversErr, agentsErr); err != nil {
-		return policy{}, err
+	servers, serversErr := cluster.AddressesOf(ctx, h, cluster.Servers)
+	agents, agentsErr := cluster.AddressesOf(ctx, h, cluster.Agents)
+	if err := cmp.Or(serversErr, agentsErr); err != nil {
+		return policy{}, runner.Hint(fmt.Errorf("the firewall needs the address of %w", err), "set its node_ip, or set firewall_node_sources")
 	}
-	return a.policy(servers, agents, sshPort)
-}
-
-func addressesOf(ctx context.Context, h runner.Reader, group string) ([]netip.Prefix, error) {
-	var addresses []netip.Prefix
-	for _, name := range h.Group(group) {
-		node, err := cluster.PeerNode(ctx, h, name)
-		if err != nil {
-			return nil, runner.Hint(fmt.Errorf("the firewall needs the address of %s: %w", name, err), "set its node_ip, or set firewall_node_sources")
-		}
-		for _, address := range node.Addresses {
-			addresses = append(addresses, netip.PrefixFrom(address, address.BitLen()))
-		}
-	}
-	return addresses, nil
+	return a.policy(lists.Map(servers, cluster.Alone), lists.Map(agents, cluster.Alone), sshPort)
 }
 
 func activeFirewall(h host) firewallKind {

@@ -81,13 +81,9 @@ func planUFW(d *draft, h host, p policy) firewallJob {
 	status := map[bool]string{true: "active\n", false: "inactive\n"}
 	return firewallJob{
 		kind: ufw, settled: active && len(commands) == 0, folder: "/etc/ufw",
-		before: status[active] + sortedLines(slices.Concat(present, ours)), after: status[true] + sortedLines(wanted),
+		before: status[active] + lists.Lines(lists.Union(present, ours)), after: status[true] + lists.Lines(lists.Union(wanted)),
 		apply:  strings.Join(append(commands, "ufw status | grep -q '^Status: active' || ufw --force enable", "systemctl enable ufw"), "\n"),
 		stop:   `grep -qx ENABLED=yes saved/ufw.conf || ufw --force disable`,
 		resume: `! grep -qx ENABLED=yes saved/ufw.conf || ufw reload`,
 	}
-}
-
-func sortedLines(lines []string) string {
-	return lists.Lines(lists.Distinct(slices.Sorted(slices.Values(lines))))
 }

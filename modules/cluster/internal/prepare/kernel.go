@@ -8,6 +8,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/internal/kernel"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -22,12 +23,11 @@ func (a prepareArgs) kernelModules() []string {
 	if a.Longhorn {
 		names = append(names, "iscsi_tcp")
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return lists.Union(names)
 }
 
 func (a prepareArgs) routesIPv6() bool {
-	ranges, _ := a.podRanges() // Validate has read them
+	ranges, _, _ := a.Prefixes(a.Distribution) // Validate has read them
 	return slices.ContainsFunc(ranges, func(r netip.Prefix) bool { return r.Addr().Is6() })
 }
 
@@ -81,7 +81,7 @@ func (a prepareArgs) planKernel(d *draft, h host) {
 		}
 	}
 	// A kernel that forwards ignores router advertisements, and so loses its default route, unless this is 2.
-	for _, answer := range slices.Compact(slices.Sorted(slices.Values(h.says["accept_ra"]))) {
+	for _, answer := range lists.Union(h.says["accept_ra"]) {
 		if link, accepts, _ := strings.Cut(answer, " "); accepts != "0" {
 			set("net/ipv6/conf/"+link+"/accept_ra", kernel.Value(accepts), "2")
 		}

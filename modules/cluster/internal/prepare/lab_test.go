@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/prepare"
 	"example.com/runner/modules/host"
 	"example.com/runner/playbooks"
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { lab.Main(m) }
 // project has the shipped roles, node1 as a server and node2 as an agent.
 func project(t *testing.T, l *lab.Lab, vars string) *playtest.Project {
 	t.Helper()
-	p := playtest.New(t, l.ClusterInventory(1, vars), append(prepare.Modules(), host.Modules()...)...)
+	p := playtest.New(t, l.ClusterInventory(1, vars), append(cluster.WithSpec(prepare.Modules()...), host.Modules()...)...)
 	p.Options.BuiltInRoles = playbooks.Roles
 	return p
 }

@@ -1,16 +1,13 @@
 // Package prepare holds the modules that check and prepare a host for Kubernetes.
 package prepare
 
-import (
-	"example.com/runner/modules/cluster/internal/cluster"
-	"example.com/runner/runner"
-)
+import "example.com/runner/runner"
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return cluster.WithSpec(
+	return []runner.Module{
 		runner.NewModule("residue_check", "Refuses a host that has Cilium's datapath left on it and no Kubernetes.", planResidueCheck).Returning(residueValues{}),
 		runner.NewModule("btrfs_storage", "Keeps Kubernetes' data on Btrfs subvolumes, mounted by systemd. It formats nothing and never mounts over data.", planBtrfs).Returning(btrfsValues{}),
 		runner.NewModule("node_prepare", "Makes a host fit for Kubernetes: swap, kernel modules, forwarding, the memory cgroup and the clock, and on request its name, time zone, locale, firewall and Longhorn's needs.", planPrepare).Returning(prepareValues{}),
-	)
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/batch"
@@ -36,12 +35,8 @@ func (a prepareArgs) Validate() error {
 	for name := range a.Sysctls {
 		findings = append(findings, kernel.CheckParameterName(name))
 	}
-	_, err := a.podRanges()
+	_, _, err := a.Prefixes(a.Distribution)
 	return errors.Join(append(findings, err)...)
-}
-
-func (a prepareArgs) podRanges() ([]netip.Prefix, error) {
-	return cluster.ParseRanges("cluster_cidr", a.PodRange(a.Distribution))
 }
 
 // member reports whether the host is a node of a cluster already.

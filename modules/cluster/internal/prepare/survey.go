@@ -1,11 +1,9 @@
 package prepare
 
 import (
-	"errors"
-	"strings"
-
 	"example.com/runner/modules/cluster/internal/batch"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/kernel"
 	"example.com/runner/modules/internal/packages"
@@ -28,12 +26,7 @@ type host struct {
 // newHost asks for root first, because without root much that exists looks absent.
 func newHost() *host {
 	h := &host{says: batch.Answers{}, files: files{}, units: map[string]units.State{}}
-	h.Add(runner.Command{Args: []string{"id", "-u"}}, func(result runner.Result) error {
-		if strings.TrimSpace(result.Stdout) != "0" {
-			return runner.Hint(errors.New("this module needs root"), "set become: true")
-		}
-		return nil
-	})
+	h.ask(hostcmd.NeedRoot)
 	return h
 }
 

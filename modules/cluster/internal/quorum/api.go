@@ -10,13 +10,9 @@ import (
 	"example.com/runner/runner"
 )
 
-// isSplit reports whether etcd's members and the API servers may be different hosts. Otherwise
-// etcd's verdict speaks for the API too.
-func (s *server) isSplit() bool { return cluster.HasDedicatedServers(s.h) }
-
 // warnIfLastAPI states the outage that etcd's count of members does not show.
 func (s *server) warnIfLastAPI(ctx context.Context) {
-	if s.api == nil || !s.isSplit() || s.askAPI(ctx) != nil {
+	if s.api == nil || !cluster.HasDedicatedServers(s.h) || s.askAPI(ctx) != nil {
 		return
 	}
 	ready := parallel.Map(s.peers(cluster.APIServers(s.h)), func(h runner.Reader) bool {

@@ -148,7 +148,7 @@ func (s *server) lockOthers(ctx context.Context, h runner.Writer) error {
 	if s.member {
 		_, others, _ = s.listMembers(ctx)
 	}
-	if s.isSplit() {
+	if cluster.HasDedicatedServers(s.h) {
 		for _, peer := range s.peers(s.h.Group(cluster.Servers)) {
 			if !slices.ContainsFunc(others, func(o other) bool { return o.host == peer.Name() }) {
 				others = append(others, other{host: peer.Name()})

@@ -55,10 +55,9 @@ func planRegister(ctx context.Context, _ runner.Reader, a registerArgs, client *
 	if err != nil {
 		return runner.Plan{}, err
 	}
-	receipts := client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	stored, err := kubeapi.Found(receipts.Get(ctx, receiptName, metav1.GetOptions{}))
+	stored, err := client.ConfigMap(ctx, receiptName)
 	if err != nil {
-		return runner.Plan{}, kubeapi.Explain(err, "read the ConfigMap %s", receiptName)
+		return runner.Plan{}, err
 	}
 	key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(httpclient.Redact(a.URL))))
 	receipt := map[string]string{"format": receiptFormat, key: fmt.Sprintf("%x", sha256.Sum256(body))}
@@ -73,7 +72,7 @@ func planRegister(ctx context.Context, _ runner.Reader, a registerArgs, client *
 		}
 		result.Registered = true
 		// A manager for each service, so that one's receipt does not remove another's.
-		_, err := receipts.Apply(ctx, coreapply.ConfigMap(receiptName, metav1.NamespaceSystem).WithData(receipt),
+		_, err := client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Apply(ctx, coreapply.ConfigMap(receiptName, metav1.NamespaceSystem).WithData(receipt),
 			metav1.ApplyOptions{FieldManager: kubeapi.FieldManager + "-" + key, Force: true})
 		return kubeapi.Explain(err, "note the registration in the ConfigMap %s", receiptName)
 	}})

@@ -18,6 +18,7 @@ import (
 
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/registration"
 	"example.com/runner/runner/playtest"
 )
@@ -74,7 +75,7 @@ func register(server *apiserver.Server, url, more string) string {
 }
 
 func TestRegistersOncePerIdentityAndService(t *testing.T) {
-	server, p := apiserver.Get(t), playtest.Local(t, registration.Modules()...)
+	server, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(registration.Modules()...)...)
 	namespace, err := server.CoreV1().Namespaces().Get(t.Context(), "kube-system", metav1.GetOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +95,7 @@ func TestRegistersOncePerIdentityAndService(t *testing.T) {
 }
 
 func TestABusyServiceStopsTheRun(t *testing.T) {
-	server, p := apiserver.Get(t), playtest.Local(t, registration.Modules()...)
+	server, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(registration.Modules()...)...)
 	service := newFleet(t, "429|0", "503|0", `429|0|{"data": {"code": "RATE_LIMITED"}}`)
 	stopped := p.Run(register(server, service.url, "")).WantFailed("still busy after 3 tries", "429 Too Many Requests, with the code RATE_LIMITED",
 		"left to do: the registration, addons, verify", "runner play site.yaml -i "+p.Dir+"/inventory.yaml --tags addons,verify")
@@ -105,7 +106,7 @@ func TestABusyServiceStopsTheRun(t *testing.T) {
 }
 
 func TestOtherRefusalsWarn(t *testing.T) {
-	server, p := apiserver.Get(t), playtest.Local(t, registration.Modules()...)
+	server, p := apiserver.Get(t), playtest.Local(t, cluster.WithSpec(registration.Modules()...)...)
 	for answer, want := range map[string]string{
 		`403||{"code": "quota_exceeded"}`:                "403 Forbidden, with the code quota_exceeded;",
 		`400||{"code": 400, "error": {"code": "E.Bad"}}`: "400 Bad Request, with the code E.Bad;",

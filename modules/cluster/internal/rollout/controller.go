@@ -14,6 +14,7 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -87,7 +88,7 @@ func planController(ctx context.Context, h runner.Reader, a controllerArgs, clie
 	if err != nil {
 		return plan, err
 	}
-	values := &controllerValues{Behind: nodeNames(behind)}
+	values := &controllerValues{Behind: lists.Map(behind, (*corev1.Node).GetName)}
 	plan.Values = values
 	if len(behind) > 0 {
 		if err := cluster.RequireSafeguards(h, "upgrade the cluster", true); err != nil {
@@ -124,7 +125,7 @@ func (o controllerUpgrade) observe(ctx context.Context) (observed, error) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		now.nodes = append(now.nodes, byName[name])
 	}
-	return now, explainOutage(err, "list the nodes")
+	return now, asOutage(err)
 }
 
 func (o controllerUpgrade) planWrites(ctx context.Context, h runner.Reader, now observed, behind []*corev1.Node) ([]runner.Change, error) {
@@ -151,12 +152,4 @@ func (o controllerUpgrade) checkInstalled(ctx context.Context) error {
 	}
 	return runner.Hint(fmt.Errorf("the namespace %s has no system-upgrade-controller", o.Namespace),
 		"add it to addons and run site.yaml --tags addons with the old version, or give the namespace that it runs in")
-}
-
-func nodeNames(nodes []*corev1.Node) []string {
-	names := []string{}
-	for _, node := range nodes {
-		names = append(names, node.Name)
-	}
-	return names
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -176,7 +175,7 @@ func (o controllerUpgrade) writePlans(ctx context.Context, now observed) ([]runn
 
 func (o controllerUpgrade) removePlans(ctx context.Context, _ runner.Writer) error {
 	for _, name := range slices.Backward(planNames) {
-		if err := o.resource().Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		if err := kubeapi.Deleted(o.resource().Delete(ctx, name, metav1.DeleteOptions{})); err != nil {
 			return kubeapi.Explain(err, "delete Plan %s", name)
 		}
 	}

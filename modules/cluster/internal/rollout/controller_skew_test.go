@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 )
 
 // describedNodes reads "NAME=VERSION" words. A name with s is a server's, and one with x is exempt.
@@ -51,7 +52,7 @@ func TestSkewChecksBeforeAHandover(t *testing.T) {
 		if err == nil {
 			err = checkSkew(nodes, target)
 		}
-		got := fmt.Sprint(nodeNames(behind), " from ", longest.from)
+		got := fmt.Sprint(lists.Map(behind, (*corev1.Node).GetName), " from ", longest.from)
 		if err != nil {
 			got = err.Error()
 		}

@@ -20,6 +20,7 @@ import (
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -67,7 +68,7 @@ func planDrain(ctx context.Context, h runner.Reader, a drainArgs) (runner.Plan, 
 		h.Warn("the drain of node %s would wait: %s", f.name, obstacle)
 	}
 	return runner.Plan{Changes: []runner.Change{{
-		Summary: "drain node " + f.name, Path: "pods on " + f.name, Before: podLines(pods),
+		Summary: "drain node " + f.name, Path: "pods on " + f.name, Before: lists.Lines(lists.Map(pods, podName)),
 		Disrupts: runner.Disruption{Action: runner.Drain}, Apply: d.drain,
 	}}}, nil
 }
@@ -168,11 +169,3 @@ func (d drainer) evict(ctx context.Context, pod corev1.Pod) (string, error) {
 }
 
 func podName(pod corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
-
-func podLines(pods []corev1.Pod) string {
-	var text strings.Builder
-	for _, pod := range pods {
-		text.WriteString(podName(pod) + "\n")
-	}
-	return text.String()
-}

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/event"
 	"example.com/runner/internal/testing/apiserver"
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
@@ -28,7 +29,7 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T) fixture {
-	return fixture{apiserver.Get(t), playtest.Local(t, Modules()...), t}
+	return fixture{apiserver.Get(t), playtest.Local(t, cluster.WithSpec(Modules()...)...), t}
 }
 
 func (f fixture) task(module, arguments string) string {

@@ -38,12 +38,9 @@ func markedWait(node *corev1.Node) string {
 // unfinishedBesides names the nodes with an unfinished turn, other than those of these hosts.
 func unfinishedBesides(ctx context.Context, h runner.Reader, client *kubeapi.Client, hosts []string) (string, error) {
 	nodes, err := client.Nodes(ctx)
-	maps.DeleteFunc(nodes, func(_ string, node *corev1.Node) bool { return !hasUnfinishedTurn(node) })
-	for _, peer := range cluster.Peers(h, hosts) {
-		name, _ := cluster.NodeNameOf(peer) // the host's own task refuses a bad one
-		delete(nodes, name)
-	}
-	return strings.Join(slices.Sorted(maps.Keys(nodes)), ", "), explainOutage(err, "list the nodes")
+	own := cluster.HostsByNodeName(h, hosts)
+	maps.DeleteFunc(nodes, func(name string, node *corev1.Node) bool { return own[name] != "" || !hasUnfinishedTurn(node) })
+	return strings.Join(slices.Sorted(maps.Keys(nodes)), ", "), asOutage(err)
 }
 
 // setMark gives the node a note, or takes it away if note is empty.

@@ -22,12 +22,16 @@ type outage struct{ error }
 func (o outage) Unwrap() error        { return o.error }
 func (o outage) Is(target error) bool { return target == kubeapi.ErrDown }
 
-// explainOutage is kubeapi.Explain, for an API that may have gone down since the run first reached it.
-func explainOutage(err error, format string, args ...any) error {
+// asOutage is for an API that may have gone down since the run first reached it.
+func asOutage(err error) error {
 	if retryable(err) {
-		return outage{kubeapi.Explain(err, format, args...)}
+		return outage{err}
 	}
-	return kubeapi.Explain(err, format, args...)
+	return err
+}
+
+func explainOutage(err error, format string, args ...any) error {
+	return asOutage(kubeapi.Explain(err, format, args...))
 }
 
 // retryOutage is kubeapi.Explain for a probe of runner.Until that is to outlast an outage, and nothing else.

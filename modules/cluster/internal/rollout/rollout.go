@@ -2,14 +2,13 @@
 package rollout
 
 import (
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return cluster.WithSpec(
+	return []runner.Module{
 		runner.NewModule("node_drain", "Cordon a node and evict its pods, by the rules of kubectl drain.", planDrain),
 		runner.NewModule("node_info", "Read a node's state: registered, ready, version, cordoned, own_cordon and lone_control_plane.", planInfo).Returning(infoValues{}),
 		runner.NewModule("node_uncordon", "Undo the cordon that node_drain set, in this run or an earlier one. Any other cordon stays.", planUncordon),
@@ -20,5 +19,5 @@ func Modules() []runner.Module {
 		runner.NewModule("turn_end", "Remove the mark of a node's turn. The role turn calls it.", planEnd).Returning(turn{}),
 		runner.NewModule("upgrade_plan", "Have system-upgrade-controller upgrade a k3s or RKE2 cluster, and follow it.", kubeapi.Connected(planController)).Returning(controllerValues{}),
 		runner.NewModule("upgrade_route", "Refuse a version that is several minors ahead, naming each Kubernetes and Cilium hop on the way.", kubeapi.Connected(planRoute)),
-	)
+	}
 }

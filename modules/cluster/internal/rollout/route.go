@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"example.com/runner/internal/diag"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/cni"
 	"example.com/runner/modules/cluster/internal/kubeapi"
-	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner"
 )
@@ -41,7 +39,7 @@ func (m move) minors() int {
 func planRoute(ctx context.Context, h runner.Reader, a routeArgs, client *kubeapi.Client) (runner.Plan, error) {
 	nodes, err := client.Nodes(ctx)
 	if err != nil {
-		return kubeapi.Defer(explainOutage(err, "list the nodes"))
+		return kubeapi.Defer(asOutage(err))
 	}
 	if a.Hosts == nil {
 		a.Hosts = []string{h.Name()}
@@ -69,7 +67,7 @@ func (a ciliumArgs) checkRoute(ctx context.Context, h runner.Reader, client *kub
 		return err
 	}
 	var cilium move
-	if cilium.from, err = runningCilium(ctx, client); err != nil {
+	if cilium.from, _, err = cni.ReadCilium(ctx, client); err != nil {
 		return err
 	}
 	cilium.to, _ = versions.Parse(a.CiliumVersion) // cilium_install explains a bad one
@@ -91,16 +89,6 @@ func describeRoute(hops []hop) string {
 		steps = append(steps, fmt.Sprintf("%d. %s", i+1, hop))
 	}
 	return diag.FirstFew(steps, 20, "; ") // only a mistyped version needs more
-}
-
-// runningCilium is zero without Cilium, or if its image's tag is no version.
-func runningCilium(ctx context.Context, client *kubeapi.Client) (versions.Version, error) {
-	agent, err := kubeapi.Found(client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "cilium", metav1.GetOptions{}))
-	if agent == nil {
-		return versions.Version{}, kubeapi.Explain(err, "read DaemonSet cilium")
-	}
-	running, _ := versions.Find(manifests.ImageTag(agent.Spec.Template.Spec.Containers[0].Image))
-	return running, nil
 }
 
 // hop is one upgrade. Its version is exact at the end of a move, and otherwise stands for a minor.

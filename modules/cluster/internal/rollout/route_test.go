@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/runner/playtest"
 )
@@ -88,7 +89,7 @@ func TestTheRouteStartsAtTheNodeThatHasFurthestToGo(t *testing.T) {
 	f.must(err)
 	run := func(vars, oldVars, arguments string) playtest.Outcome {
 		inventory := fmt.Sprintf("all: {vars: {ansible_connection: local, %s}, hosts: {server: , new: , renamed: {node_name: old, %s}}}", vars, oldVars)
-		return playtest.New(t, inventory, Modules()...).Run(f.task("upgrade_route", `hosts: "{{ ansible_play_hosts }}", `+arguments))
+		return playtest.New(t, inventory, cluster.WithSpec(Modules()...)...).Run(f.task("upgrade_route", `hosts: "{{ ansible_play_hosts }}", `+arguments))
 	}
 	run("version: v1.34.3", "", "").WantFailed("v1.32.1 to v1.34.3 skips a minor version", "1. Kubernetes 1.33.x; 2. Cilium 1.19.x; 3. Kubernetes 1.34.3")
 	run("version: v1.33.4", "", "cilium_version: 1.20.0").WantFailed("moving Cilium from 1.18.2 to 1.20.0", "1. Kubernetes 1.33.4; 2. Cilium 1.19.x; 3. Cilium 1.20.0")

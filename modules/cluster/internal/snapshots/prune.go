@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/runner/modules/internal/hostcmd"
+	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
 
@@ -68,13 +70,7 @@ func (a snapshotArgs) planPrune(ctx context.Context, s server) (runner.Plan, err
 			values.Snapshots = append(values.Snapshots, listedSnapshot{file.path, file.made.UTC().Format(time.RFC3339)})
 			continue
 		}
-		plan.Add(runner.Change{Summary: "delete " + file.path, Apply: func(ctx context.Context, h runner.Writer) error {
-			target, err := h.Peer(s.Name())
-			if err != nil {
-				return err
-			}
-			return target.Run(ctx, "rm", "-f", "--", file.path)
-		}})
+		plan.Add(steps.On(s.Name(), hostcmd.Change("delete "+file.path, "rm", "-f", "--", file.path)))
 	}
 	return plan, nil
 }

@@ -20,9 +20,9 @@ import (
 
 // Modules lists this family.
 func Modules() []runner.Module {
-	return cluster.WithSpec(
+	return []runner.Module{
 		runner.NewModule("etcd_snapshot", "Save, list, prune or schedule snapshots of etcd on a server.", planSnapshot).Returning(snapshotValues{}, listValues{}),
-	)
+	}
 }
 
 type snapshotArgs struct {
@@ -144,14 +144,11 @@ func (a snapshotArgs) planSave(ctx context.Context, s server) (runner.Plan, erro
 			return runner.Plan{Values: values}, err
 		}
 	}
-	save := runner.Change{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, s.Name()), Apply: func(ctx context.Context, h runner.Writer) error {
-		target, err := h.Peer(s.Name())
-		if err == nil {
-			values.Path, err = a.save(ctx, target, s.store)
-		}
+	save := runner.Change{Summary: fmt.Sprintf("save the etcd snapshot %s on %s", a.Name, s.Name()), Apply: func(ctx context.Context, h runner.Writer) (err error) {
+		values.Path, err = a.save(ctx, h, s.store)
 		return err
 	}}
-	return runner.Plan{Values: values, Changes: []runner.Change{steps.Within(a.Timeout, save)}}, nil
+	return runner.Plan{Values: values, Changes: []runner.Change{steps.Within(a.Timeout, steps.On(s.Name(), save))}}, nil
 }
 
 // save returns the path of the new snapshot.

@@ -35,10 +35,7 @@ func (s *survey) readNodes(ctx context.Context) (c contents) {
 }
 
 func listNodes(ctx context.Context, api *kubeapi.Client) reading[map[string]*corev1.Node] {
-	return within(ctx, func() (map[string]*corev1.Node, error) {
-		nodes, err := api.Nodes(ctx)
-		return nodes, kubeapi.Explain(err, "list the nodes")
-	})
+	return within(ctx, func() (map[string]*corev1.Node, error) { return api.Nodes(ctx) })
 }
 
 func (c *contents) readWorkloads(ctx context.Context, api *kubeapi.Client) {

@@ -62,9 +62,9 @@ var errForeignRecord = fmt.Errorf("the ConfigMap %s/%s holds no record of format
 
 // readRecord gives a nil ConfigMap if there is none. A record of a later format is never overwritten, and a damaged one is.
 func readRecord(ctx context.Context, api *kubeapi.Client) (stored *corev1.ConfigMap, r record, err error) {
-	stored, err = kubeapi.Found(api.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, recordName, metav1.GetOptions{}))
+	stored, err = api.ConfigMap(ctx, recordName)
 	if stored == nil {
-		return nil, r, kubeapi.Explain(err, "read the ConfigMap %s", recordName)
+		return nil, r, err
 	}
 	if json.Unmarshal([]byte(stored.Data[recordKey]), &r) != nil || r.Format != recordFormat {
 		return stored, record{Format: r.Format}, errForeignRecord

@@ -2,10 +2,9 @@ package versions
 
 import (
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
+	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
 
@@ -41,7 +40,7 @@ func (t Table) ChooseCilium(running, requested Version) (Version, []string, erro
 // CiliumUntested warns when upstream does not test this Cilium on this Kubernetes.
 func (t Table) CiliumUntested(cilium, kubernetes Version) []string {
 	needs, known := t.Cilium[cilium.Line()]
-	if !known || compareNumbers(kubernetes.Line(), needs.Kubernetes[0]) >= 0 && compareNumbers(kubernetes.Line(), needs.Kubernetes[1]) <= 0 {
+	if !known || packages.CompareVersions(kubernetes.Line(), needs.Kubernetes[0]) >= 0 && packages.CompareVersions(kubernetes.Line(), needs.Kubernetes[1]) <= 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("Cilium %s is tested on Kubernetes %s to %s, not on %s", cilium.Line(), needs.Kubernetes[0], needs.Kubernetes[1], kubernetes.Line())}
@@ -55,7 +54,7 @@ func (t Table) CheckKernel(cilium Version, release string) error {
 	if strings.Contains(release, ".el8") && strings.HasPrefix(release, "4.18.") && needs.RHEL8Kernel != "" {
 		floor = needs.RHEL8Kernel
 	}
-	if compareNumbers(release, floor) < 0 {
+	if packages.CompareVersions(release, floor) < 0 {
 		return runner.Hint(fmt.Errorf("kernel %s is too old for Cilium %s, which needs %s", release, cilium.Bare(), floor),
 			"upgrade the kernel and reboot, or choose another cni")
 	}
@@ -69,11 +68,4 @@ func (t Table) CheckGatewayAPI(cilium, gatewayAPI Version) error {
 			"ask for Gateway API %s or newer", floor)
 	}
 	return nil
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// compareNumbers orders two texts by the numbers in them.
-func compareNumbers(a, b string) int {
-	return slices.CompareFunc(digits.FindAllString(a, -1), digits.FindAllString(b, -1), func(x, y string) int { return number(x) - number(y) })
 }

@@ -1,15 +1,11 @@
 package versions
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-
-	"gopkg.in/yaml.v3"
 
 	"example.com/runner/internal/yamlfile"
 	"example.com/runner/modules/cluster/internal/cluster"
@@ -120,9 +116,7 @@ func (t Table) Defaults() map[string]string {
 }
 
 func (t *Table) read(text []byte) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(t); err != nil && !errors.Is(err, io.EOF) {
+	if err := yamlfile.UnmarshalStrict(text, t); err != nil {
 		return err
 	}
 	if t.Format != 1 {

@@ -12,13 +12,8 @@ func contentText(content any) (string, error) {
 	switch content.(type) {
 	case *runner.Dict, []any:
 		// The filter spaces and escapes as Ansible does, so a file that it wrote stays unchanged.
-		text, err := template.Env{Scope: onlyContent{content}}.Expression("content | to_json", diag.Pos{})
+		text, err := template.Env{Scope: template.Only{Dict: value.NewDict("content", content)}}.Expression("content | to_json", diag.Pos{})
 		return value.Text(text), err
 	}
 	return value.Text(content), nil
 }
-
-type onlyContent struct{ content any }
-
-func (s onlyContent) Lookup(name string) (any, bool) { return s.content, name == "content" }
-func (s onlyContent) Names() []string                { return []string{"content"} }

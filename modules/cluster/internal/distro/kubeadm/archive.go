@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -11,14 +12,14 @@ import (
 	"io"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/distribution/reference"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/needs"
+	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
 
@@ -62,9 +63,9 @@ func holdsImage(archives []archive, name string) bool {
 func readArchives(ctx context.Context, h runner.Reader, given []string) ([]archive, error) {
 	var archives []archive
 	for _, name := range given {
-		files, err := archiveFiles(h.PlaybookPath(name))
-		if err != nil {
-			return nil, fmt.Errorf("images: %w", err)
+		files, err := hostfs.LocalFiles(h.PlaybookPath(name), ".tar", ".tar.gz", ".tgz")
+		if err != nil || len(files) == 0 {
+			return nil, fmt.Errorf("images: %w", cmp.Or(err, fmt.Errorf("%s holds no .tar or .tar.gz file", h.PlaybookPath(name))))
 		}
 		for _, file := range files {
 			a, err := runner.Shared(ctx, h, "image archive "+file, func() (archive, error) { return readArchive(file) })
@@ -79,23 +80,6 @@ func readArchives(ctx context.Context, h runner.Reader, given []string) ([]archi
 
 func isGzipped(name string) bool {
 	return strings.HasSuffix(name, ".tar.gz") || strings.HasSuffix(name, ".tgz")
-}
-
-func archiveFiles(name string) ([]string, error) {
-	if info, err := os.Stat(name); err != nil || !info.IsDir() {
-		return []string{name}, err
-	}
-	entries, err := os.ReadDir(name)
-	var files []string
-	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), ".tar") || isGzipped(entry.Name()) {
-			files = append(files, filepath.Join(name, entry.Name()))
-		}
-	}
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no .tar or .tar.gz file", name)
-	}
-	return files, err
 }
 
 func openArchive(name string) (io.ReadCloser, error) {
@@ -165,11 +149,11 @@ func namedImages(metadata map[string][]byte) (map[string]string, error) {
 	}
 	images := map[string]string{}
 	for name, id := range ids {
-		full, err := reference.ParseDockerRef(name)
+		full, err := needs.RuntimeName(name)
 		if err != nil {
-			return nil, fmt.Errorf("the image name %q: %w", name, err)
+			return nil, err
 		}
-		images[full.String()] = id
+		images[full] = id
 	}
 	if len(images) == 0 {
 		return nil, errors.New("it holds no image with a name")

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/nodemeta"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/artifact"
@@ -83,7 +84,7 @@ func (a installArgs) checkOverrides() error {
 		{"cluster_config", a.ClusterConfig, "proxy", "set kube_proxy instead"},
 		{"kube_proxy_config", a.KubeProxyConfig, "clusterCIDR", "set cluster_cidr instead"},
 	} {
-		if keys := strings.Split(owned.field, "."); dig(plain(owned.overrides), keys[:len(keys)-1]...)[keys[len(keys)-1]] != nil {
+		if keys := strings.Split(owned.field, "."); dig(manifests.FieldsOf(owned.overrides), keys[:len(keys)-1]...)[keys[len(keys)-1]] != nil {
 			findings = append(findings, runner.Hint(fmt.Errorf("%s cannot set %s", owned.name, owned.field), "%s", owned.remedy))
 		}
 	}

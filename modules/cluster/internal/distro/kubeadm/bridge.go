@@ -39,7 +39,7 @@ func (n *node) planBridge(ctx context.Context, h runner.Reader, api *kubeapi.Cli
 		changes = []runner.Change{{Summary: "set the routes to other nodes' pods", Path: changes[0].Path, Before: changes[0].Before, After: changes[0].After,
 			Apply: func(ctx context.Context, h runner.Writer) error {
 				return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, _ map[string]string) error {
-					return setRoutes(ctx, h, routeList(n.self.Name, n.want.Cluster.Pods, nodes))
+					return setRoutes(ctx, h, h.Name(), routeList(n.self.Name, n.want.Cluster.Pods, nodes))
 				})
 			}}}
 	}
@@ -111,12 +111,10 @@ func planRoutes(ctx context.Context, h runner.Reader, list string) ([]runner.Cha
 	}}), nil
 }
 
-func setRoutes(ctx context.Context, h runner.Writer, list string) error {
-	changes, err := planRoutes(ctx, h.Reader, list)
-	if err != nil {
-		return err
-	}
-	return steps.Apply(ctx, h, changes...)
+func setRoutes(ctx context.Context, h runner.Writer, host, list string) error {
+	return steps.Apply(ctx, h, steps.On(host, steps.Later("", func(ctx context.Context, h runner.Reader) ([]runner.Change, error) {
+		return planRoutes(ctx, h, list)
+	})))
 }
 
 // routesTurn keeps nodes that join at the same time from overwriting a newer list with an older one.
@@ -135,14 +133,14 @@ func withRoutesTurn(ctx context.Context, h runner.Reader, api *kubeapi.Client, w
 	}
 	nodes, err := api.Nodes(ctx)
 	if err != nil {
-		return kubeapi.Explain(err, "list the nodes")
+		return err
 	}
 	return write(nodes, turn.spread)
 }
 
 // spreadRoutes tells all other nodes about a new one, whatever --limit says.
 func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pods []netip.Prefix) error {
-	hosts := hostsByNodeName(h.Reader)
+	hosts := cluster.HostsByNodeName(h.Reader, append(cluster.Members(h.Reader), h.Name()))
 	return withRoutesTurn(ctx, h.Reader, api, func(nodes map[string]*corev1.Node, spread map[string]string) error {
 		var writing errgroup.Group
 		writing.SetLimit(cluster.Forks(h.Reader))
@@ -157,10 +155,7 @@ func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pod
 					h.Warn("the node %s is not in the inventory, so it has no route to this node's pods", name)
 					return nil
 				}
-				peer, err := h.Peer(host)
-				if err == nil {
-					err = setRoutes(ctx, peer, list)
-				}
+				err := setRoutes(ctx, h, host, list)
 				if errors.Is(err, runner.ErrUnreachable) {
 					h.Warn("%s has no route to this node's pods until the playbook runs on it: %v", host, err)
 					return nil
@@ -174,15 +169,4 @@ func spreadRoutes(ctx context.Context, h runner.Writer, api *kubeapi.Client, pod
 		}
 		return nil
 	})
-}
-
-// hostsByNodeName leaves out a host whose name is wrong, which its own tasks report.
-func hostsByNodeName(h runner.Reader) map[string]string {
-	hosts := map[string]string{}
-	for _, peer := range cluster.Peers(h, append(cluster.Members(h), h.Name())) {
-		if name, err := cluster.NodeNameOf(peer); err == nil {
-			hosts[name] = peer.Name()
-		}
-	}
-	return hosts
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"example.com/runner/internal/diag"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/modules/internal/units"
@@ -41,7 +42,7 @@ func containerdConfig(schema int, pauseImage string, nvidia bool, overrides *run
 		plugins = object{"io.containerd.grpc.v1.cri": object{
 			"sandbox_image": pauseImage, "registry": registry, "containerd": runtimes, "cni": object{"bin_dir": cniBinDir}}}
 	}
-	text, err := encodeTOML(merge(object{"version": schema, "plugins": plugins}, plain(overrides)))
+	text, err := encodeTOML(merge(object{"version": schema, "plugins": plugins}, manifests.FieldsOf(overrides)))
 	return generatedHeading + text, diag.About("containerd_config", err)
 }
 

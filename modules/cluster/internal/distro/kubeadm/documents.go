@@ -15,13 +15,14 @@ import (
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/distro/installer"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
 const (
 	kubeadmAPI        = "kubeadm.k8s.io/v1beta4"
-	controlPlaneTaint = "node-role.kubernetes.io/control-plane"
+	controlPlaneTaint = kubeapi.ControlPlaneLabel
 )
 
 // merge lays over on top of base. Mappings are merged, lists named extraArgs are joined, a null
@@ -71,7 +72,7 @@ func componentDocument(apiVersion, kind string, gates map[string]bool, overrides
 
 // kubeletDocument is this node's own drop-in, which the kubelet lays over the cluster's configuration.
 func (n *node) kubeletDocument() object {
-	return componentDocument("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.args.FeatureGates, plain(n.args.KubeletConfig))
+	return componentDocument("kubelet.config.k8s.io/v1beta1", "KubeletConfiguration", n.args.FeatureGates, manifests.FieldsOf(n.args.KubeletConfig))
 }
 
 func (n *node) isServer() bool { return n.args.Role == cluster.Server }

@@ -130,7 +130,7 @@ func (n *node) awaitHealthy(ctx context.Context, h runner.Reader, wantReady bool
 		}
 		nodes, err := api.Nodes(ctx, n.self.Name)
 		if err != nil {
-			return kubeapi.Explain(err, "read the node")
+			return err
 		}
 		if wantReady && !kubeapi.NodeReady(nodes[n.self.Name]) {
 			return fmt.Errorf("the node %s is not Ready", n.self.Name)

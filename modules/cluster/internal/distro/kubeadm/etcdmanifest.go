@@ -14,6 +14,7 @@ import (
 	"example.com/runner/internal/cmdline"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/hostfs"
 	"example.com/runner/runner"
 )
@@ -78,11 +79,7 @@ func onHost(pod corev1.Pod, container corev1.Container, dir string) string {
 
 // etcdOption comes from its flag or else its variable.
 func etcdOption(container corev1.Container, name string) (value string) {
-	for _, variable := range container.Env {
-		if variable.Name == "ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")) {
-			value = variable.Value
-		}
-	}
+	value = manifests.Variable([]corev1.Container{container}, "ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")))
 	flags, _ := cmdline.Flags(slices.Concat(container.Command, container.Args), func(string) bool { return false })
 	for _, flag := range flags {
 		if flag.Name == name {

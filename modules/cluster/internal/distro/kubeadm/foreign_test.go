@@ -6,6 +6,7 @@ import (
 
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/internal/value"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -13,7 +14,7 @@ func TestSomebodyElsesRuntimeAndToolsAreKept(t *testing.T) {
 	l := lab.New(t, 1)
 	host := l.Hosts[0]
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+lab.KubeadmVars(t, lab.OlderKubernetes)), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+lab.KubeadmVars(t, lab.OlderKubernetes)), cluster.WithSpec(distribution{}.Installer())...)
 	install := func(more string) string {
 		return playtest.Tasks(`- kubeadm_install: {role: server, only: programs, version: "{{ version }}", artifact_source: "{{ artifact_source }}",
     containerd_version: "{{ containerd_version }}", runc_version: "{{ kubeadm_runc_version }}", cni_plugins_version: 1.3.0, nerdctl: false, ` + more + `}`)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -19,7 +20,7 @@ func TestOnABlankHost(t *testing.T) {
 	l := lab.New(t, 1)
 	host, source, vars := l.Hosts[0], t.TempDir(), lab.KubeadmVars(t, lab.OlderKubernetes)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
-	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+vars), Modules()...)
+	p := playtest.New(t, l.ClusterInventory(1, "ansible_become: true\n"+vars), cluster.WithSpec(distribution{}.Installer())...)
 	p.Write("host_vars/"+host.Name+".yaml", "{kubeadm_crictl: true, kubeadm_nerdctl: true, kubeadm_images: [], kubeadm_ignore_preflight_errors: []}")
 	install := func(more string) string {
 		return playtest.Tasks(`- kubeadm_install: {role: server, version: "{{ version }}", containerd_version: "{{ containerd_version }}",

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"example.com/runner/internal/testing/lab"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -23,7 +24,7 @@ func TestATagThatMovesIsLoadedOnce(t *testing.T) {
 	l := lab.New(t, 1)
 	l.Hosts[0].Install(t, "containerd")
 	l.Hosts[0].Run(t, "systemctl start containerd")
-	p := playtest.New(t, l.Inventory("root"), Modules()...)
+	p := playtest.New(t, l.Inventory("root"), cluster.WithSpec(distribution{}.Installer())...)
 	for _, release := range []string{"first", "second", "first"} {
 		p.Write("images.tgz", imageArchive(t, release))
 		p.Converge(playtest.Tasks("- kubeadm_install: {role: agent, only: images, images: [images.tgz]}"))

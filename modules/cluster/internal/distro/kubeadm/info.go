@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -23,7 +21,7 @@ func (m observed) Info() cluster.Info {
 		RegisteredName: certs.RegisteredName(m.files.Text("certificate")), DataDir: traits.DataDir, SnapshotDir: snapshotDir,
 		CertificateFiles: []string{pkiDir + "/*.crt", pkiDir + "/etcd/*.crt", configDir + "/*.conf", kubeletCertificate},
 		CA:               m.ca, OwnerCA: m.ca, HoldsCluster: m.files.Has("admin"), Defect: m.badRecord,
-		API: cluster.API{Runs: m.files.Has("api"), URL: cluster.LocalAPI(m.files.Text("scheduler")), Client: credentials("ca.crt", "apiserver-kubelet-client")},
+		API: cluster.API{Runs: m.files.Has("api"), URL: kubeapi.LocalURL(m.files.Text("scheduler")), Client: cluster.CredentialsIn(pkiDir, "ca.crt", "apiserver-kubelet-client")},
 	}
 	if m.files.Has("etcd") {
 		var err error
@@ -32,7 +30,7 @@ func (m observed) Info() cluster.Info {
 		}
 		info.Etcd.Member = true
 	}
-	info.Etcd.Endpoint, info.Etcd.Client = cmp.Or(info.Etcd.Endpoint, cluster.LocalEtcd), credentials("etcd/ca.crt", "etcd/healthcheck-client")
+	info.Etcd.Endpoint, info.Etcd.Client = cmp.Or(info.Etcd.Endpoint, cluster.LocalEtcd), cluster.CredentialsIn(pkiDir, "etcd/ca.crt", "etcd/healthcheck-client")
 	if m.record != nil {
 		info.NodeName, info.JoinURL = m.record.NodeName, "https://"+m.record.Cluster.Endpoint
 		info.FixedEndpoint, _ = cluster.ParseEndpoint(m.record.Cluster.Endpoint) // it was checked before it was recorded
@@ -44,15 +42,11 @@ func (m observed) Info() cluster.Info {
 	return info
 }
 
-func credentials(ca, client string) cluster.Credentials {
-	return cluster.Credentials{CA: pkiDir + "/" + ca, Certificate: pkiDir + "/" + client + ".crt", Key: pkiDir + "/" + client + ".key"}
-}
-
 func (m observed) addKubeconfig(info *cluster.Info, file units.File) error {
 	if strings.TrimSpace(file.Content) == "" {
 		return nil
 	}
-	target, user := currentContext(file.Content)
+	target, user := kubeapi.CurrentContext(file.Content)
 	if target == nil || user == nil {
 		return runner.Hint(fmt.Errorf("%s is not a kubeconfig with a current context", file.Path), "restore it, or reset the host")
 	}
@@ -66,14 +60,4 @@ func (m observed) addKubeconfig(info *cluster.Info, file units.File) error {
 		info.HasCredentials = m.files.Has("credentials")
 	}
 	return nil
-}
-
-// currentContext drops the parser's error, which may quote a key.
-func currentContext(text string) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo) {
-	config, err := clientcmd.Load([]byte(text))
-	if err != nil || config.Contexts[config.CurrentContext] == nil {
-		return nil, nil
-	}
-	current := config.Contexts[config.CurrentContext]
-	return config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/quorum"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
@@ -37,7 +38,7 @@ func (n *node) checkJoin(ctx context.Context, h runner.Reader) error {
 	}
 	nodes, err := api.Nodes(ctx, n.self.Name)
 	if err != nil {
-		return kubeapi.Explain(err, "list the nodes")
+		return err
 	}
 	if namesake := nodes[n.self.Name]; namesake != nil && kubeapi.NodeReady(namesake) {
 		return runner.Hint(fmt.Errorf("the cluster already has a Ready node named %s", n.self.Name),
@@ -117,11 +118,7 @@ func (n *node) copySharedKeys(ctx context.Context, h runner.Writer) error {
 	if err != nil {
 		return err
 	}
-	var queries []hostfs.Query
-	for _, name := range sharedKeys {
-		queries = append(queries, hostfs.Read(pkiDir+"/"+name))
-	}
-	infos, err := hostfs.Inspect(ctx, source, queries...)
+	infos, err := hostfs.ReadAll(ctx, source, lists.Map(sharedKeys, func(name string) string { return pkiDir + "/" + name })...)
 	if err != nil {
 		return diag.About(source.Name(), err)
 	}

@@ -15,12 +15,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/yaml"
 
 	"example.com/runner/modules/cluster/internal/controlplane"
 	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/steps"
 	"example.com/runner/runner"
 )
@@ -134,10 +134,10 @@ func (n *node) proxyChanges(ctx context.Context, api *kubeapi.Client) ([]runner.
 	}
 	wanted, _ := proxyFields(n.args.KubeProxyArgs) // Validate has checked them
 	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	record, err := kubeapi.Found(configMaps.Get(ctx, proxyRecord, metav1.GetOptions{}))
+	record, err := api.ConfigMap(ctx, proxyRecord)
 	switch {
 	case err != nil || record == nil && len(wanted) == 0:
-		return nil, kubeapi.Explain(err, "read the ConfigMap %s", proxyRecord)
+		return nil, err
 	case record == nil:
 		record = &corev1.ConfigMap{}
 	case record.Data["format"] != "1":
@@ -160,7 +160,7 @@ func (n *node) proxyChanges(ctx context.Context, api *kubeapi.Client) ([]runner.
 	}
 	return []runner.Change{{Summary: "restart kube-proxy with changed flags, node by node", Before: before, After: after,
 		Apply: func(ctx context.Context, _ runner.Writer) error {
-			if err := recordProxyFields(ctx, api, slices.Compact(slices.Sorted(slices.Values(slices.Concat(recorded, fields)))), true); err != nil {
+			if err := recordProxyFields(ctx, api, lists.Union(recorded, fields), true); err != nil {
 				return err
 			}
 			stored.Data[proxyConfigKey] = after
@@ -183,14 +183,9 @@ func (n *node) restartKubeProxy(ctx context.Context, api *kubeapi.Client) error 
 	return manifests.Await(ctx, api, n.args.Timeout, "kube-proxy", manifests.RolledOut, set)
 }
 
-func recordProxyFields(ctx context.Context, api *kubeapi.Client, fields []string, restartDue bool) (err error) {
-	configMaps := api.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+func recordProxyFields(ctx context.Context, api *kubeapi.Client, fields []string, restartDue bool) error {
 	if len(fields) == 0 {
-		err = configMaps.Delete(ctx, proxyRecord, metav1.DeleteOptions{})
-	} else {
-		_, err = configMaps.Apply(ctx, applycorev1.ConfigMap(proxyRecord, metav1.NamespaceSystem).
-			WithData(map[string]string{"format": "1", "fields": strings.Join(fields, " "), "restart_due": strconv.FormatBool(restartDue)}),
-			metav1.ApplyOptions{FieldManager: kubeapi.FieldManager, Force: true})
+		return api.SetConfigMap(ctx, proxyRecord, nil, nil)
 	}
-	return kubeapi.Explain(err, "write the ConfigMap %s", proxyRecord)
+	return api.SetConfigMap(ctx, proxyRecord, nil, map[string]string{"format": "1", "fields": strings.Join(fields, " "), "restart_due": strconv.FormatBool(restartDue)})
 }

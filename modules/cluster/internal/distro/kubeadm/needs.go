@@ -13,14 +13,12 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part { return []needs.Part{needs.Of("kubeadm_install", installArgs.gather)} }
-
-func (a installArgs) gather(ctx context.Context, h runner.Reader, l *needs.List) (err error) {
+func (a installArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) (err error) {
 	n := &node{args: a}
 	if n.version, err = l.Release(ctx, h, a.Versions, distributionName, a.Version); err != nil {
 		return err
@@ -72,7 +70,7 @@ func (n *node) gatherImages(ctx context.Context, h runner.Reader, l *needs.List)
 
 // imageSettings are the fields of the ClusterConfiguration that decide on images, and none that could be secret.
 func (n *node) imageSettings() object {
-	given := plain(n.args.ClusterConfig)
+	given := manifests.FieldsOf(n.args.ClusterConfig)
 	pick := func(from any, keys ...string) object {
 		picked, _ := from.(object)
 		picked = maps.Clone(picked)

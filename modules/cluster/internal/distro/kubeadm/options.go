@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/runner"
 )
 
@@ -61,7 +62,7 @@ func entries(section object, list string) (found []object) {
 func (a installArgs) checkOptions() error {
 	_, proxyErr := proxyFields(a.KubeProxyArgs)
 	findings := []error{a.Check(len(a.FeatureGates) > 0), proxyErr}
-	if len(a.EtcdArgs) > 0 && dig(plain(a.ClusterConfig), "etcd", "external") != nil {
+	if len(a.EtcdArgs) > 0 && dig(manifests.FieldsOf(a.ClusterConfig), "etcd", "external") != nil {
 		findings = append(findings, runner.Hint(errors.New("etcd_args has no effect on an external etcd"), "leave it out"))
 	}
 	for _, flag := range []string{"config", "config-dir"} {

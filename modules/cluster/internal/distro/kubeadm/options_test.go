@@ -11,6 +11,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/cluster/internal/manifests"
 	"example.com/runner/modules/internal/lists"
 )
 
@@ -101,7 +102,7 @@ func TestJustThePodsWhoseOptionsDifferRestartAndArePublished(t *testing.T) {
 		then, now := some(), some()
 		var want []string
 		for _, pod := range staticPods {
-			policyDiffers := pod.Component == controlplane.APIServer && compactJSON(plain(then.AuditPolicy)) != compactJSON(plain(now.AuditPolicy))
+			policyDiffers := pod.Component == controlplane.APIServer && compactJSON(manifests.FieldsOf(then.AuditPolicy)) != compactJSON(manifests.FieldsOf(now.AuditPolicy))
 			if policyDiffers || !slices.Equal(then.Given(pod.Component), now.Given(pod.Component)) {
 				want = append(want, string(pod.Component))
 			}

@@ -64,9 +64,7 @@ func findOutdated(document object, manifests []string, unfinished string) (outda
 			continue
 		}
 		for _, container := range manifest.Spec.Containers {
-			for _, word := range container.Command[min(1, len(container.Command)):] {
-				found.flags = append(found.flags, controlplane.ParseFlag(word))
-			}
+			found.flags = append(found.flags, lists.Map(container.Command[min(1, len(container.Command)):], controlplane.ParseFlag)...)
 		}
 		outdated = append(outdated, found)
 	}
@@ -74,18 +72,12 @@ func findOutdated(document object, manifests []string, unfinished string) (outda
 }
 
 func (n *node) readOutdated(ctx context.Context, h runner.Reader) ([]outdatedPod, error) {
-	var queries []hostfs.Query
-	for _, pod := range staticPods {
-		queries = append(queries, hostfs.Read(manifestDir+"/"+string(pod.Component)+".yaml"))
-	}
-	infos, err := hostfs.Inspect(ctx, h, append(queries, hostfs.Read(unfinishedFile))...)
+	paths := lists.Map(staticPods, func(pod staticPod) string { return manifestDir + "/" + pod.String() + ".yaml" })
+	infos, err := hostfs.ReadAll(ctx, h, append(paths, unfinishedFile)...)
 	if err != nil {
 		return nil, err
 	}
-	var texts []string
-	for _, info := range infos {
-		texts = append(texts, info.Content)
-	}
+	texts := lists.Map(infos, func(info hostfs.Info) string { return info.Content })
 	return findOutdated(n.clusterDocument(), texts, texts[len(staticPods)])
 }
 

@@ -32,7 +32,7 @@ func (n *node) readNodes(ctx context.Context, api *kubeapi.Client) (map[string]*
 	nodes, err := api.Nodes(ctx, names...)
 	switch own := nodes[n.self.Name]; {
 	case err != nil:
-		return nil, kubeapi.Explain(err, "list the nodes")
+		return nil, err
 	case own == nil:
 		return nil, fmt.Errorf("the cluster has no node %s", n.self.Name)
 	case bridged && len(own.Spec.PodCIDRs) == 0:

@@ -10,6 +10,7 @@ import (
 	"example.com/runner/modules/cluster/internal/etcd"
 	"example.com/runner/modules/cluster/internal/needs"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -94,10 +95,7 @@ func (r restorer) load(ctx context.Context, h runner.Writer, self cluster.NodeId
 	if err := r.unpack(ctx, h, self); err != nil {
 		return err
 	}
-	var keys []hostfs.Want
-	for _, key := range sharedKeys {
-		keys = append(keys, sharedKeyFile(key, r.Files["pki/"+key]))
-	}
+	keys := lists.Map(sharedKeys, func(key string) hostfs.Want { return sharedKeyFile(key, r.Files["pki/"+key]) })
 	if err := hostfs.Put(ctx, h, keys...); err != nil {
 		return err
 	}

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/cluster/internal/manifests"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -30,17 +31,10 @@ type settings struct {
 // object is a mapping in a configuration file.
 type object = map[string]any
 
-func plain(d *runner.Dict) object {
-	if d.Len() == 0 {
-		return nil
-	}
-	return value.Plain(d).(object)
-}
-
 // settings leaves out what the arguments do not give, except for a server's ranges: there,
 // leaving one out means the default.
 func (a installArgs) settings() (settings, error) {
-	s := settings{CNI: a.CNI, ClusterConfig: plain(a.ClusterConfig), KubeProxy: a.KubeProxy, KubeProxyConfig: plain(a.KubeProxyConfig)}
+	s := settings{CNI: a.CNI, ClusterConfig: manifests.FieldsOf(a.ClusterConfig), KubeProxy: a.KubeProxy, KubeProxyConfig: manifests.FieldsOf(a.KubeProxyConfig)}
 	if len(a.FeatureGates) > 0 {
 		s.FeatureGates = a.FeatureGates
 	}
@@ -70,8 +64,7 @@ func (a installArgs) settings() (settings, error) {
 		}
 		s.TLSNames = append(s.TLSNames, endpoint.Host)
 	}
-	slices.Sort(s.TLSNames)
-	s.TLSNames = slices.Compact(s.TLSNames)
+	s.TLSNames = lists.Union(s.TLSNames)
 	return s, errors.Join(findings...)
 }
 

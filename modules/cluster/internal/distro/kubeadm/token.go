@@ -7,7 +7,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -58,7 +57,7 @@ func (n *node) removeTokens(ctx context.Context, api *kubeapi.Client) error {
 			if string(token.Data["description"]) != n.tokenDescription() {
 				continue
 			}
-			if err := secrets.Delete(ctx, token.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			if err := kubeapi.Deleted(secrets.Delete(ctx, token.Name, metav1.DeleteOptions{})); err != nil {
 				return err
 			}
 		}

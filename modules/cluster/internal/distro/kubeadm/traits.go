@@ -16,13 +16,6 @@ const (
 	controlPlane = "control-plane"
 )
 
-// Modules lists this family.
-func Modules() []runner.Module {
-	return cluster.WithSpec(
-		runner.NewModule("kubeadm_install", "Make the host a control plane node or a worker of a kubeadm cluster, with containerd.", planInstall).Returning(installValues{}),
-	)
-}
-
 // Distributions lists kubeadm.
 func Distributions() []cluster.Distribution { return []cluster.Distribution{distribution{}} }
 
@@ -32,8 +25,12 @@ func (distribution) Name() cluster.DistributionName { return distributionName }
 
 func (distribution) Traits() cluster.Traits { return traits }
 
+func (distribution) Installer() runner.Module {
+	return runner.NewModule("kubeadm_install", "Make the host a control plane node or a worker of a kubeadm cluster, with containerd.", planInstall).Returning(installValues{})
+}
+
 var traits = cluster.Traits{
-	InstallModule: "kubeadm_install", SelfSignedKubelet: true,
+	SelfSignedKubelet: true,
 	HostTraits: cluster.HostTraits{
 		BinaryName: kubelet, ServerUnit: kubelet, AgentUnit: kubelet, PlainKubelet: true,
 		HelperUnits: []string{"pod-routes"},

@@ -7,6 +7,7 @@ import (
 
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/cluster/internal/certs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -64,7 +65,7 @@ func (l launch) settingsIn(files ...string) (names []string) {
 			names = append(names, name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
+	return lists.Union(names)
 }
 
 // checkInstallerKeeps refuses to let k3s' installer write a unit and environment afresh that hold settings.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/cluster"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -26,11 +27,7 @@ func disagreements(keys []string, own settings, otherName string, other settings
 }
 
 func refuseAll(causes []string, remedy string) error {
-	var findings []error
-	for _, cause := range causes {
-		findings = append(findings, runner.Hint(errors.New(cause), "%s", remedy))
-	}
-	return errors.Join(findings...)
+	return errors.Join(lists.Map(causes, func(cause string) error { return runner.Hint(errors.New(cause), "%s", remedy) })...)
 }
 
 // desired is what the inventory asks of a server.

@@ -38,7 +38,7 @@ func (s peer) nodes(ctx context.Context, names ...string) (map[string]*corev1.No
 		return nil, err
 	}
 	nodes, err := api.Nodes(ctx, names...)
-	return nodes, kubeapi.Explain(err, "list the nodes on %s", s.name)
+	return nodes, diag.About(s.name, err)
 }
 
 // ownNode is nil if the cluster has no Node of this host.

@@ -11,7 +11,7 @@ import (
 )
 
 func TestBadArgumentsAreRefusedBeforeAnyHostIsContacted(t *testing.T) {
-	p := playtest.New(t, "all: {hosts: {never: {ansible_host: 127.0.0.1, ansible_port: 9}}}", Modules()...)
+	p := playtest.New(t, "all: {hosts: {never: {ansible_host: 127.0.0.1, ansible_port: 9}}}", cluster.WithSpec(k3s.Installer(), rke2.Installer())...)
 	for task, want := range map[string]string{
 		`k3s_install: {role: server, version: v1.33.4}`:                                   "write it like v1.33.4+k3s1",
 		`rke2_install: {role: server, version: v1.33.4+k3s1}`:                             "write it like v1.33.4+rke2r1",

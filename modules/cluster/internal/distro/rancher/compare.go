@@ -83,7 +83,7 @@ func toWrite(theirs, ours settings, want entry) []string {
 // named, since its value may be a secret.
 func differences(from, to settings) (found []string) {
 	keys := slices.Concat(slices.Collect(maps.Keys(from)), slices.Collect(maps.Keys(to)))
-	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+	for _, key := range lists.Union(keys) {
 		if !isList(key) {
 			if len(unfulfilled(from, entry{key: key, values: []string{to.text(key)}})) == 0 {
 				continue

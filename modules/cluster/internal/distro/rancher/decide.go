@@ -145,13 +145,12 @@ func (n *node) checkNetwork(ctx context.Context) error {
 	if !slices.ContainsFunc(network.Routes, func(r cluster.Route) bool { return r.To.Bits() == 0 }) {
 		n.h.Warn("the host has no default route, which %s needs even offline; one that leads nowhere will do", n.product.name())
 	}
-	podText, serviceText := n.PodRange(n.product.Name()), n.ServiceRange(n.product.Name())
+	ranges := n.Ranges
 	if through := n.joinPlan.through; through != nil {
-		podText, serviceText = through.host.settings.text("cluster-cidr"), through.host.settings.text("service-cidr")
+		ranges = cluster.Ranges{ClusterCIDR: through.host.settings.items("cluster-cidr"), ServiceCIDR: through.host.settings.items("service-cidr")}
 	}
-	pods, podErr := cluster.ParseRanges("cluster-cidr", podText)
-	services, serviceErr := cluster.ParseRanges("service-cidr", serviceText)
-	return errors.Join(podErr, serviceErr, network.CheckRanges("pod range", pods), network.CheckRanges("service range", services))
+	pods, services, err := ranges.Prefixes(n.product.Name())
+	return errors.Join(err, network.CheckRanges("pod range", pods), network.CheckRanges("service range", services))
 }
 
 // checkAgreement compares this node with the servers, as they are and as this run wants them.

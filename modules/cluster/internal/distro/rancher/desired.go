@@ -88,11 +88,7 @@ func (a args) askForServer(p product, w *desiredSettings) {
 
 // flagValues reads a key's value, or its list of values.
 func flagValues(v any) (values []string, ok bool) {
-	items, isList := v.([]any)
-	if !isList {
-		items = []any{v}
-	}
-	for _, item := range items {
+	for _, item := range lists.OneOrMore(v) {
 		switch item := item.(type) {
 		case bool:
 			values = append(values, strconv.FormatBool(item))

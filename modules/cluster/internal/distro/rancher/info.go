@@ -9,6 +9,7 @@ import (
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/distro/filedump"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/runner"
 )
 
@@ -46,19 +47,15 @@ func (o *host) Info() cluster.Info {
 		info.CertificateFiles = append(info.CertificateFiles, filedump.Literal(o.dataDir)+"/"+folder+"/*.crt")
 	}
 	info.Etcd = cluster.Etcd{Member: o.data.etcd, Endpoint: cluster.LocalEtcd, DataDir: o.serverFile("db/etcd"),
-		Client: o.credentials("tls/etcd/server-ca.crt", "tls/etcd/client")}
-	info.API = cluster.API{Runs: o.data.hasAdminKey && info.ServerRole.RunsAPI(), URL: cluster.LocalAPI(o.data.localKubeconfig),
-		Client: o.credentials("tls/server-ca.crt", "tls/client-admin")}
+		Client: cluster.CredentialsIn(o.serverFile("tls"), "etcd/server-ca.crt", "etcd/client")}
+	info.API = cluster.API{Runs: o.data.hasAdminKey && info.ServerRole.RunsAPI(), URL: kubeapi.LocalURL(o.data.localKubeconfig),
+		Client: cluster.CredentialsIn(o.serverFile("tls"), "server-ca.crt", "client-admin")}
 	info.Join = cluster.Join{HasCredentials: o.data.joined, Token: token(o.settings.text("token")).parts(), Password: o.data.password,
 		ServerToken: o.data.token.parts(), AgentToken: o.data.agentToken.parts(), TokenFile: o.serverFile("token")}
 	if !o.data.etcd { // a member ignores it
 		info.JoinURL = o.settings.text("server")
 	}
 	return info
-}
-
-func (o *host) credentials(ca, client string) cluster.Credentials {
-	return cluster.Credentials{CA: o.serverFile(ca), Certificate: o.serverFile(client + ".crt"), Key: o.serverFile(client + ".key")}
 }
 
 // installation also goes by the data, since RKE2 ships the units of both roles, and they tell nothing once they are disabled.

@@ -10,6 +10,7 @@ import (
 
 	"example.com/runner/internal/testing/lab"
 	"example.com/runner/internal/testing/standin"
+	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner/playtest"
 )
 
@@ -43,7 +44,7 @@ func newPair(t *testing.T, p product) pair {
 }
 
 func (p pair) project(t *testing.T) *playtest.Project {
-	project := playtest.New(t, p.lab.ClusterInventory(1, ""), Modules()...)
+	project := playtest.New(t, p.lab.ClusterInventory(1, ""), cluster.WithSpec(k3s.Installer(), rke2.Installer())...)
 	project.Options.Become = true
 	return project
 }

@@ -13,16 +13,12 @@ import (
 	"example.com/runner/runner"
 )
 
-// Needs lists what this family takes from outside.
-func Needs() []needs.Part {
-	return []needs.Part{
-		needs.Of("k3s_install", func(a k3sArgs, ctx context.Context, h runner.Reader, l *needs.List) error {
-			return a.gather(ctx, h, l, k3s)
-		}),
-		needs.Of("rke2_install", func(a rke2Args, ctx context.Context, h runner.Reader, l *needs.List) error {
-			return a.gather(ctx, h, l, rke2)
-		}),
-	}
+func (a k3sArgs) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	return a.gather(ctx, h, l, k3s)
+}
+
+func (a rke2Args) Gather(ctx context.Context, h runner.Reader, l *needs.List) error {
+	return a.gather(ctx, h, l, rke2)
 }
 
 func (a args) gather(ctx context.Context, h runner.Reader, l *needs.List, p product) error {

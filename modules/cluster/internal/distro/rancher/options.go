@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/runner/modules/cluster/internal/controlplane"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -16,11 +17,8 @@ var rke2FileKeys = map[string]string{controlplane.AuditPolicyFlag: "audit-policy
 
 func argumentsKey(c controlplane.Component) string { return string(c) + "-arg" }
 
-func flagsOf(s settings, c controlplane.Component) (flags controlplane.Flags) {
-	for _, text := range s.items(argumentsKey(c)) {
-		flags = append(flags, controlplane.ParseFlag(text))
-	}
-	return flags
+func flagsOf(s settings, c controlplane.Component) controlplane.Flags {
+	return lists.Map(s.items(argumentsKey(c)), controlplane.ParseFlag)
 }
 
 func (p product) places(dataDir string) controlplane.Places {

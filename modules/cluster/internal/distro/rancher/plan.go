@@ -16,6 +16,7 @@ import (
 	"example.com/runner/modules/cluster/internal/redact"
 	"example.com/runner/modules/cluster/internal/versions"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/units"
 	"example.com/runner/runner"
 )
@@ -185,11 +186,7 @@ func (n *node) planRegistriesAlone(ctx context.Context) {
 
 func (n *node) readOwnFiles(ctx context.Context) error {
 	paths := n.ownPaths()
-	queries := make([]hostfs.Query, len(paths))
-	for i, file := range paths {
-		queries[i] = hostfs.TextFile(file, "", "").Query()
-	}
-	infos, err := hostfs.Inspect(ctx, n.h, queries...)
+	infos, err := hostfs.Inspect(ctx, n.h, lists.Map(paths, func(file string) hostfs.Query { return hostfs.TextFile(file, "", "").Query() })...)
 	n.infos = map[string]hostfs.Info{}
 	for i, info := range infos {
 		n.infos[paths[i]], err = info, errors.Join(err, checkFormat(paths[i], info.Content))

@@ -4,22 +4,21 @@ package rancher
 import (
 	"context"
 
-	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/runner"
 )
 
-// Modules lists this family.
-func Modules() []runner.Module {
-	return cluster.WithSpec(
-		runner.NewModule("k3s_install", "Installs, configures or upgrades a k3s server or agent.",
-			func(ctx context.Context, h runner.Reader, a k3sArgs) (runner.Plan, error) {
-				return plan(ctx, h, k3s, a.args)
-			}).Returning(result{}),
-		runner.NewModule("rke2_install", "Installs, configures or upgrades an RKE2 server or agent.",
-			func(ctx context.Context, h runner.Reader, a rke2Args) (runner.Plan, error) {
-				return plan(ctx, h, rke2, a.args)
-			}).Returning(result{}),
-	)
+// Installer implements cluster.Distribution.
+func (p product) Installer() runner.Module {
+	if p.packaged {
+		return runner.NewModule("rke2_install", "Installs, configures or upgrades an RKE2 server or agent.", planFor[rke2Args](p)).Returning(result{})
+	}
+	return runner.NewModule("k3s_install", "Installs, configures or upgrades a k3s server or agent.", planFor[k3sArgs](p)).Returning(result{})
+}
+
+func planFor[A k3sArgs | rke2Args](p product) func(context.Context, runner.Reader, A) (runner.Plan, error) {
+	return func(ctx context.Context, h runner.Reader, a A) (runner.Plan, error) {
+		return plan(ctx, h, p, k3sArgs(a).args)
+	}
 }
 
 type (

@@ -9,6 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/runner/internal/yamlfile"
+	"example.com/runner/modules/internal/lists"
 )
 
 // entry is one key as one source sets it.
@@ -68,7 +69,7 @@ func valueText(key string, values []string) string {
 	case len(items) == 0:
 		return ""
 	case isList(key):
-		return strings.Join(slices.Compact(slices.Sorted(slices.Values(items))), ",")
+		return strings.Join(lists.Union(items), ",")
 	case takesCommas(key):
 		return strings.Join(items, ",")
 	default:

@@ -10,6 +10,7 @@ import (
 	"example.com/runner/modules/cluster/internal/certs"
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -56,11 +57,7 @@ func (s snapshotStore) List(ctx context.Context, h runner.Reader) ([]string, err
 	if err != nil && strings.Contains(err.Error(), "etcd datastore disabled") {
 		return nil, cluster.ErrNoEtcd
 	}
-	var paths []string
-	for _, row := range localSnapshot.FindAllStringSubmatch(table, -1) {
-		paths = append(paths, row[1])
-	}
-	return paths, err
+	return lists.Map(localSnapshot.FindAllStringSubmatch(table, -1), func(row []string) string { return row[1] }), err
 }
 
 func (s snapshotStore) Save(ctx context.Context, h runner.Writer, name string) error {

@@ -2,7 +2,6 @@ package rancher
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -69,11 +68,7 @@ func (s peer) String() string { return s.name }
 func (all peers) names() string { return lists.Join(all, ", ") }
 
 func (all peers) failures() string {
-	var failures []string
-	for _, s := range all.unknown() {
-		failures = append(failures, fmt.Sprintf("%s: %v", s.name, s.err))
-	}
-	return strings.Join(failures, "; ")
+	return strings.Join(lists.Map(all.unknown(), func(s peer) string { return s.name + ": " + s.err.Error() }), "; ")
 }
 
 func (all peers) versions() map[string]versions.Version {

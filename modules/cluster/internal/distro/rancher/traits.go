@@ -14,7 +14,7 @@ func (p product) Traits() cluster.Traits { return p.traits }
 
 // sharedTraits are those that differ between the two by the name at most.
 func sharedTraits(name string) (t cluster.Traits) {
-	t.InstallModule, t.HasServerRoles = name+"_install", true
+	t.HasServerRoles = true
 	t.HostTraits = cluster.HostTraits{
 		BinaryName: name, AgentUnit: name + "-agent",
 		ConfigDir: "/etc/rancher/" + name, DataDir: "/var/lib/rancher/" + name, AdminKubeconfig: "/etc/rancher/" + name + "/" + name + ".yaml",
