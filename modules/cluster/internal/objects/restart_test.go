@@ -2,6 +2,7 @@ package objects
 
 import (
 	"errors"
+	"regexp"
 	"testing"
 	"time"
 
@@ -27,7 +28,11 @@ metadata: {name: "part-{{ . }}", labels: {colour: {{ $.Values.colour }}}}
 	pending := metav1.ListOptions{LabelSelector: "status=pending-upgrade"}
 
 	outcome, took := f.crashOnce(pending, upgrade)
-	if outcome.WantFailed("upgrade release a", "connect"); took > 90*time.Second {
+	// The kill either cuts off a request that is under way, or meets the next one.
+	if log := outcome.WantFailed("upgrade release a").String(); !regexp.MustCompile(`did not answer: .*EOF|connection (refused|reset|lost)`).MatchString(log) {
+		t.Errorf("the lost connection is not named:\n%s", log)
+	}
+	if took > 90*time.Second {
 		t.Errorf("the failure took %v", took)
 	}
 

@@ -82,6 +82,13 @@ ExecStopPost=sh -c 'date +"%%%%s.%%%%N down" >>/var/log/turns'
 WantedBy=multi-user.target
 `
 
+const kubeconfigFile = `apiVersion: v1
+kind: Config
+current-context: local
+contexts: [{name: local, context: {cluster: local}}]
+clusters: [{name: local, cluster: {server: %q}}]
+`
+
 // newCluster's inventory has no groups, since membership must come from the hosts.
 func newCluster(t *testing.T, s shape, size int) *testCluster {
 	l := hosts.Get(t)
@@ -89,7 +96,7 @@ func newCluster(t *testing.T, s shape, size int) *testCluster {
 	c.Project = c.newProject(t, l.Inventory("ops"))
 	certificate, key, config := selfSigned(t, l)
 	c.client = &http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{TLSClientConfig: config.Clone(), DisableKeepAlives: true}}
-	files := map[string]string{s.kubeconfig: "clusters:\n- cluster:\n    server: " + c.serveAPI(t, config) + "\n"}
+	files := map[string]string{s.kubeconfig: fmt.Sprintf(kubeconfigFile, c.serveAPI(t, config))}
 	for i, content := range []string{certificate, certificate, key} {
 		files[s.etcd[i]], files[s.api[i]] = content, content
 	}

@@ -85,7 +85,7 @@ func TestTheRouteStartsAtTheNodeThatHasFurthestToGo(t *testing.T) {
 	labels := map[string]string{"app": "cilium"}
 	_, err := f.AppsV1().DaemonSets(namespace).Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "cilium"}, Spec: appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels},
-			Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "agent", Image: "10.1.2.3:5000/cilium:v1.18.2@sha256:ab"}}}}}}, metav1.CreateOptions{})
+			Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "cilium-agent", Image: "10.1.2.3:5000/cilium:v1.18.2@sha256:ab"}}}}}}, metav1.CreateOptions{})
 	f.must(err)
 	run := func(vars, oldVars, arguments string) playtest.Outcome {
 		inventory := fmt.Sprintf("all: {vars: {ansible_connection: local, %s}, hosts: {server: , new: , renamed: {node_name: old, %s}}}", vars, oldVars)
