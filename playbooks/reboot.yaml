@@ -1,5 +1,7 @@
 # Reboots the nodes, a few at a time. --limit chooses some, and so does reboot_if_exists.
 
+- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, roles: [reach]}
+
 - name: Survey
   hosts: servers:agents
   tags: always
@@ -11,6 +13,8 @@
       when: reboot_if_exists is defined
     - import_role: {name: turn, tasks_from: survey}
       vars:
+        turn_job: reboot
+        turn_sees_done: "{{ reboot_if_exists is defined }}"
         turn_work: "{{ 'maintenance' if reboot_request.stat.exists | default(true) else 'none' }}"
     - name: Check that the host may go down
       reboot:

@@ -16,6 +16,8 @@
       when: not renewed.would_change
     - import_role: {name: turn, tasks_from: survey}
       vars:
+        turn_job: rotate-certs
+        turn_sees_done: "{{ renew_within_days is defined }}"
         turn_work: "{{ 'restart' if renewed.would_change else 'none' }}"
 
 - name: Unfinished turns

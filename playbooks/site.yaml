@@ -1,6 +1,7 @@
 # Builds the cluster that the inventory describes. Running it again changes only what differs.
 
 - {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
+- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, roles: [reach]}
 
 - name: Preflight
   hosts: servers:agents

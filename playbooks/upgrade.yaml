@@ -3,7 +3,7 @@
 
 - {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
 
-- name: Preflight
+- name: Reach
   # system-upgrade-controller is for fleets whose agents are too many to log in to.
   hosts: &nodes "{{ 'servers' if rollout_by_controller else 'servers:agents' }}"
   tags: always
@@ -13,6 +13,12 @@
     any_errors_fatal: true
     vars:
       rollout_by_controller: "{{ hostvars[groups.servers[0]].upgrade_strategy | default('direct') == 'controller' }}"
+  roles: [reach]
+
+- name: Preflight
+  hosts: *nodes
+  tags: always
+  <<: *play
   tasks:
     - import_role: {name: preflight, tasks_from: strategy}
       tags: preflight

@@ -73,6 +73,9 @@ func (a *attempt) callModule(ctx context.Context, module Module) (o *outcome) {
 		a.scope.item.act()
 		a.keepFacts(facts, plan.BareFacts, o)
 	}
+	if plan.Postponed != nil {
+		a.postpone(plan.Postponed)
+	}
 	if plan.Order != nil {
 		a.play.hostOrder.Store(plan.Order)
 	}

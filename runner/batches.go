@@ -15,6 +15,8 @@ type HostOrder struct {
 	Together []string
 	// InTurn follow in this order, in the batches of serial.
 	InTurn []string
+	// Classes keeps those of InTurn apart: a batch ends where the class changes.
+	Classes map[string]string
 }
 
 // batches splits the hosts of a play.
@@ -41,7 +43,7 @@ func (r *run) batches(play *playbook.Play, hosts []*host) ([][]string, error) {
 		return taken
 	}
 	return slices.Concat(playbook.Serial{}.Batches(take(surveyed.Together)),
-		serial.Batches(slices.Concat(take(surveyed.InTurn), take(hostNames(hosts))))), nil
+		serial.BatchesApart(slices.Concat(take(surveyed.InTurn), take(hostNames(hosts))), surveyed.Classes)), nil
 }
 
 // serial goes on where Ansible finds a variable undefined: it asks the play's first host, whose variable serial defaults to 1.

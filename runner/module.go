@@ -93,6 +93,8 @@ type Plan struct {
 	BareFacts bool
 	// Order, if set, is for later plays with "order: survey".
 	Order *HostOrder
+	// Postponed, if set, takes the host out of its play once the changes are applied.
+	Postponed *Postponed
 	// Unguarded keeps the Guard out of it. It is for a module whose purpose, confirmed by the operator, is to take a cluster down.
 	Unguarded bool
 	// Deferred, if set, names what is missing that an earlier change would provide. Check mode

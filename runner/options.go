@@ -58,6 +58,9 @@ type Options struct {
 	// that are under way finish, whereas the end of Run's context kills them.
 	Interrupt <-chan struct{}
 
+	// Command is the command line that began the run, for the advice on how to continue it.
+	Command []string
+
 	// Ask puts a question to the operator; leave it nil without a terminal. Calls never overlap.
 	Ask func(ctx context.Context, question string, secret bool) (string, error)
 	// Events receives what happens, one call at a time.
@@ -76,6 +79,6 @@ const DefaultForks = 50
 // Summary is how a run ended.
 type Summary struct {
 	Totals []Totals
-	// ExitStatus is Ansible's: 0 done, 2 a host failed, 4 a host was unreachable.
+	// ExitStatus is 0 done, 2 a host failed, 3 work was left on purpose, or 4 a host was unreachable.
 	ExitStatus int
 }

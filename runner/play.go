@@ -88,7 +88,9 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 			break
 		}
 		if r.stopped || ctx.Err() != nil {
-			p.notice("not attempted: %s", listed(slices.Concat(batches[i:]...)))
+			if r.postponed.stop == nil { // which lists them itself
+				p.notice("not attempted: %s", listed(slices.Concat(batches[i:]...)))
+			}
 			break
 		}
 		p.batch = r.hostsNamed(batch)
@@ -123,7 +125,7 @@ func (p *playRun) runBatch(ctx context.Context) {
 	if unfinished := hostsWhere(p.batch, (*host).active); ctx.Err() != nil && len(unfinished) > 0 {
 		p.notice("%s is unfinished on %s; the last task started was %q", p.name, listed(hostNames(unfinished)), p.lastTask)
 	}
-	if len(hostsWhere(p.batch, func(h *host) bool { return !h.lost })) == 0 {
+	if len(hostsWhere(p.batch, func(h *host) bool { return !h.lost })) == 0 || p.postponed.stop != nil {
 		p.stopped = true
 	}
 }

@@ -85,3 +85,16 @@ func askUntilConfirmed(ctx context.Context, ask func(context.Context, string, bo
 		}
 	}
 }
+
+// Ask puts a question to the operator. Without a terminal there is no answer.
+func (h Reader) Ask(ctx context.Context, question string) (answer string, answered bool, err error) {
+	ask := h.call.vars.run.asker()
+	if ask == nil {
+		return "", false, nil
+	}
+	answer, err = ask(ctx, question, false)
+	return answer, err == nil, err
+}
+
+// Notice tells the operator something about the run as a whole.
+func (h Reader) Notice(format string, args ...any) { h.call.attempt.play.notice(format, args...) }

@@ -50,6 +50,7 @@ type run struct {
 	parsed    lookups.Parsed
 	stats     customStats
 	hostOrder atomic.Pointer[HostOrder]
+	postponed postponements
 	bridged   sync.Map // the positions of the tasks that are known to go through the bridge
 	// unstoppable outlasts an interrupt. It is for changes under way and for tidying up.
 	unstoppable context.Context
@@ -112,6 +113,7 @@ func Run(ctx context.Context, options Options) (Summary, error) {
 		r.warn(fmt.Sprintf("closing connections: %v", closing))
 	}
 	r.showStats()
+	r.noticePostponed()
 	summary := r.summary()
 	r.emit(Event{Kind: event.Recap, Totals: summary.Totals, Pending: r.stillOwed()})
 	if ctx.Err() != nil {
@@ -151,6 +153,7 @@ func (r *run) noticePlaysLeft(plays []*playbook.Play) {
 
 const (
 	exitFailed      = 2
+	exitPostponed   = 3
 	exitUnreachable = 4
 )
 
@@ -168,6 +171,9 @@ func (r *run) summary() Summary {
 		}
 		return true
 	})
+	if summary.ExitStatus == 0 && r.leftWork() {
+		summary.ExitStatus = exitPostponed
+	}
 	slices.SortFunc(summary.Totals, func(a, b Totals) int { return strings.Compare(a.Host, b.Host) })
 	return summary
 }

@@ -79,7 +79,7 @@ func (r *run) playHosts(play *playbook.Play) (pattern string, hosts []string, er
 }
 
 func (r *run) withinLimit(hosts []string) []string {
-	if r.limit == "" {
+	if hosts = r.postponed.without(hosts); r.limit == "" {
 		return hosts
 	}
 	limited, _, _ := r.Inventory.Match(r.limit) // loadLimit has checked the pattern

@@ -32,11 +32,7 @@ func (db Database) install(specs []string, aptOptions ...string) ([]runner.Chang
 		if db.Manager == Apt {
 			return installWithApt(ctx, h, aptOptions, missing)
 		}
-		install, err := egress.Proxied(ctx, h.Reader, db.Manager.Command(append([]string{"install"}, missing...)...))
-		if err != nil {
-			return err
-		}
-		return h.Do(ctx, install)
+		return do(ctx, h, db.Manager.Command(append([]string{"install"}, missing...)...))
 	}}}, nil
 }
 
@@ -49,7 +45,7 @@ func installWithApt(ctx context.Context, h runner.Writer, options, specs []strin
 	if result, err := h.Exec(ctx, install); err != nil || result.Exit == 0 {
 		return err
 	}
-	finish := runner.Command{Args: []string{"dpkg", "--force-confold", "--configure", "--pending"}, Env: install.Env}
+	finish := runner.Command{Args: finishDpkg, Env: install.Env}
 	for _, remedy := range []runner.Command{finish, {Args: Apt.Command("update").Args, Env: install.Env}} {
 		// One broken repository fails an update that still helps, so only the installation is judged.
 		if _, err := h.Exec(ctx, remedy); err != nil {
@@ -58,6 +54,8 @@ func installWithApt(ctx context.Context, h runner.Writer, options, specs []strin
 	}
 	return h.Do(ctx, install)
 }
+
+var finishDpkg = []string{"dpkg", "--force-confold", "--configure", "--pending"}
 
 var keepConfigs = []string{"-o", "Dpkg::Options::=--force-confdef", "-o", "Dpkg::Options::=--force-confold"}
 

@@ -38,7 +38,10 @@ func (s *Serial) DecodeArg(v any) error {
 }
 
 // Batches splits hosts. A share is rounded down but never to nothing, and a size of 0 means all.
-func (s Serial) Batches(hosts []string) [][]string {
+func (s Serial) Batches(hosts []string) [][]string { return s.BatchesApart(hosts, nil) }
+
+// BatchesApart also ends a batch before a host of another class.
+func (s Serial) BatchesApart(hosts []string, classes map[string]string) [][]string {
 	var batches [][]string
 	for left := hosts; len(left) > 0; {
 		size := 0
@@ -50,6 +53,9 @@ func (s Serial) Batches(hosts []string) [][]string {
 		}
 		if size == 0 || size > len(left) {
 			size = len(left)
+		}
+		if other := slices.IndexFunc(left[:size], func(host string) bool { return classes[host] != classes[left[0]] }); other > 0 {
+			size = other
 		}
 		batches, left = append(batches, left[:size]), left[size:]
 	}

@@ -105,7 +105,7 @@ func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runn
 		return err
 	}
 	defer explainSlowStop(c.Context, reporter)()
-	options.Interrupt = c.Done()
+	options.Interrupt, options.Command = c.Done(), os.Args
 	summary, err := runner.Run(context.WithoutCancel(c.Context), options)
 	p.status = summary.ExitStatus
 	return err

@@ -2,7 +2,10 @@ package rollout
 
 import (
 	"bufio"
+	"encoding/json"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -45,3 +48,32 @@ func (b background) await(t *testing.T, text string) {
 func (b background) kill() {
 	_, _ = b.command.Process.Kill(), b.command.Wait() // it may have ended, and otherwise ends by the signal
 }
+
+// killAtEveryStep runs a playbook until it ends, and kills it whenever it begins a change that it has not begun before.
+func (c *cluster) killAtEveryStep(t *testing.T, playbook string, flags ...string) (killedAt []string) {
+	t.Helper()
+	for {
+		run, kills := c.start(t, playbook, flags...), len(killedAt)
+		var log strings.Builder
+		for len(killedAt) == kills && run.events.Scan() {
+			var e struct{ Event, Message string }
+			if err := json.Unmarshal(run.events.Bytes(), &e); err != nil {
+				t.Fatalf("%v in %s", err, run.events.Text())
+			}
+			log.WriteString(run.events.Text() + "\n")
+			if step := firstWords.FindString(e.Message); e.Event == "progress" && step != "" && !slices.Contains(killedAt, step) {
+				killedAt = append(killedAt, step)
+			}
+		}
+		if len(killedAt) > kills {
+			run.kill()
+		} else if err := run.command.Wait(); err != nil {
+			t.Fatalf("after kills at %q: %v\n%s", killedAt, err, &log)
+		} else {
+			return killedAt
+		}
+	}
+}
+
+// firstWords of a step's message leave out what differs from run to run.
+var firstWords = regexp.MustCompile(`^[a-z]+ [a-z/.]+`)

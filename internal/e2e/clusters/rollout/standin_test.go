@@ -77,7 +77,8 @@ func TestK3sRollouts(t *testing.T) {
 		c.kubectl(t, "uncordon", "node3")
 		c.kubectl(t, "cordon", "node2")
 		defer c.kubectl(t, "uncordon", "node2")
-		c.Site(t, "-e", "drain_timeout=30", "-e", "serial=2").WantFailed("keep-one")
+		// Its witness can run nowhere else, which the gate says.
+		c.Site(t, "-e", "drain_timeout=30", "-e", "serial=2", "-e", "rollout_gate_timeout=3").WantFailed("keep-one", "witness-node2 has 0 of the 1", "keeps a cordon")
 		wantEqual(t, "node2", strings.Split(c.nodes(t), "\n")[1], "node2 "+standin.K3sNext+" True true")
 	})
 
@@ -87,6 +88,12 @@ func TestK3sRollouts(t *testing.T) {
 		c.wantAsPlanned(t, []string{"node3: drain", "node3: restart k3s-agent"}, "site.yaml")
 		c.wantInService(t, standin.K3sNext)
 		wantEqual(t, "the snapshots", c.snapshots(t), "before-v"+lab.NewerKubernetes+"-k3s1-node1")
+	})
+
+	step(t, "an agent goes back, and forth again", func(t *testing.T) {
+		c.wantAsPlanned(t, []string{"node2: drain", "node2: restart k3s-agent"}, "rollback.yaml", "--limit", "node2")
+		wantEqual(t, "node2", strings.Split(c.nodes(t), "\n")[1], "node2 "+standin.K3s+" True")
+		c.play(t, "upgrade.yaml").WantChanged()
 	})
 
 	t.Run("reboot.yaml takes the hosts that ask for it, and does not drain a lone server", func(t *testing.T) {

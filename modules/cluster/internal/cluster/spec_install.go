@@ -13,12 +13,13 @@ import (
 
 // InstallSpec is what the installer of every distribution takes.
 type InstallSpec struct {
-	Version      string          `var:"version" doc:"An exact release such as v1.34.3+k3s1, or a channel such as stable, latest or v1.34. Only an exact release upgrades a node. Default: the installed version. A new node gets the cluster's version, and a new cluster gets runner's default."`
-	HoldRunning  bool            `var:"hold_running" doc:"Keep the version that runs, with a warning if version differs."`
-	CNI          string          `var:"cni" default:"cilium" choices:"cilium,calico,builtin,none" doc:"The pod network. builtin is the distribution's own, or a bridge on kubeadm. With none, you install one."`
-	APIEndpoint  string          `var:"api_endpoint" doc:"The name or address, with a port if that is not 6443, at which nodes and the kubeconfig reach the API. Default: api_vip, else a server."`
-	TLSSAN       []string        `var:"tls_san" doc:"More names and addresses for the API's certificate, beside api_vip and api_endpoint."`
-	FeatureGates map[string]bool `var:"feature_gates" doc:"Feature gates for every Kubernetes component, as in {Name: true}."`
+	Version        string          `var:"version" doc:"An exact release such as v1.34.3+k3s1, or a channel such as stable, latest or v1.34. Only an exact release upgrades a node. Default: the installed version. A new node gets the cluster's version, and a new cluster gets runner's default."`
+	HoldRunning    bool            `var:"hold_running" doc:"Keep the version that runs, with a warning if version differs."`
+	AgentDowngrade bool            `var:"agent_downgrade" doc:"Let an agent go back to an older version, by one minor at most. rollback.yaml sets it."`
+	CNI            string          `var:"cni" default:"cilium" choices:"cilium,calico,builtin,none" doc:"The pod network. builtin is the distribution's own, or a bridge on kubeadm. With none, you install one."`
+	APIEndpoint    string          `var:"api_endpoint" doc:"The name or address, with a port if that is not 6443, at which nodes and the kubeconfig reach the API. Default: api_vip, else a server."`
+	TLSSAN         []string        `var:"tls_san" doc:"More names and addresses for the API's certificate, beside api_vip and api_endpoint."`
+	FeatureGates   map[string]bool `var:"feature_gates" doc:"Feature gates for every Kubernetes component, as in {Name: true}."`
 	Ranges
 }
 

@@ -10,9 +10,18 @@ type rolloutSpec struct {
 	VeleroBackup    any           `var:"upgrade_velero_backup" doc:"Require a Velero backup before an upgrade: true, or the arguments of velero_backup."`
 	RecoveryTimeout time.Duration `var:"server_recovery_timeout" default:"10m" doc:"How long the quorum guard waits for a disrupted server to be healthy again."`
 	RebootTimeout   time.Duration `var:"reboot_timeout" default:"10m" doc:"How long a host gets to come back from a reboot."`
-	RebootIfExists  string        `var:"reboot_if_exists" doc:"reboot.yaml takes only hosts that have this file, such as /run/reboot-required. Without it, a repeated run reboots every host again."`
+	RebootIfExists  string        `var:"reboot_if_exists" doc:"reboot.yaml takes only hosts that have this file, such as /run/reboot-required."`
 	DrainWhen       string        `var:"drain_when" default:"needed" choices:"needed,always,never" doc:"always also drains for a change of configuration, and never neither drains nor cordons."`
 	DrainTimeout    time.Duration `var:"drain_timeout" default:"10m" positive:"true" doc:"How long a node's pods get to leave."`
+	GateTimeout     time.Duration `var:"rollout_gate_timeout" default:"10m" doc:"How long a node's workloads get to be as available as before its turn. 0 turns that gate off."`
+	Soak            time.Duration `var:"rollout_soak" doc:"Wait this long after each batch, and then check the gate again."`
+	Approve         string        `var:"rollout_approve" default:"never" choices:"never,first,each" doc:"Ask whether to go on after the first batch, or after each. Without a terminal the run stops there, and exits with 3."`
+	Window          string        `var:"rollout_window" doc:"When the last turn must have ended: a duration such as 2h, or a time of day on the operator's machine such as 05:30."`
+	By              string        `var:"rollout_by" doc:"A node label, such as topology.kubernetes.io/zone. A batch never mixes its values."`
+	SkipDown        bool          `var:"rollout_skip_down" doc:"Go on without agents that are unreachable or NotReady. The run then exits with 3."`
+	Restart         bool          `var:"rollout_restart" doc:"Begin a new rollout, although the last one of this playbook is unfinished. Give it with -e."`
+	RollbackVersion string        `var:"rollback_version" doc:"The release that rollback.yaml goes back to. Default: the one that the node had before its last upgrade."`
+	PatchExclude    []string      `var:"patch_exclude" doc:"Names of packages that patch.yaml leaves alone, besides Kubernetes and its runtime. They may hold * and ?."`
 }
 
 // EvictionSpec is how a drain treats pods.

@@ -39,6 +39,10 @@ type fleet struct {
 	mu sync.Mutex
 	// versions has the hosts that do not run the old version. A blank one has "".
 	versions map[string]string
+	// outdated has the hosts with newer packages, each with whether those ask for a reboot.
+	outdated map[string]bool
+	// after runs when a step, such as "a1:upgrade", is done.
+	after map[string]func()
 }
 
 func newFleet(t *testing.T, distribution string, servers, agents int, upgraded ...string) *fleet {
@@ -70,11 +74,12 @@ func newFleet(t *testing.T, distribution string, servers, agents int, upgraded .
 }
 
 type anyArgs struct {
-	Restart bool         `yaml:"restart" default:"true"`
-	Only    string       `yaml:"only"`
-	Version string       `yaml:"version"`
-	Step    string       `yaml:"cmd" freeform:"true"`
-	Others  *runner.Dict `yaml:",inline"`
+	Restart  bool         `yaml:"restart" default:"true"`
+	Only     string       `yaml:"only"`
+	Download bool         `yaml:"download_only"`
+	Version  string       `yaml:"version"`
+	Step     string       `yaml:"cmd" freeform:"true"`
+	Others   *runner.Dict `yaml:",inline"`
 }
 
 func (f *fleet) step(host, name string, effect func()) []runner.Change {
@@ -85,6 +90,9 @@ func (f *fleet) step(host, name string, effect func()) []runner.Change {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		effect()
+		if then := f.after[host+":"+name]; then != nil {
+			then()
+		}
 		return nil
 	}}}
 }
@@ -92,7 +100,11 @@ func (f *fleet) step(host, name string, effect func()) []runner.Change {
 func (f *fleet) install(h runner.Reader, a anyArgs) (plan runner.Plan, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	wanted := cmp.Or(a.Version, newVersion)
+	var inventorys string
+	if _, err := h.Var("version", &inventorys); err != nil {
+		return plan, err
+	}
+	wanted := cmp.Or(a.Version, inventorys, newVersion)
 	previous, known := f.versions[h.Name()]
 	if !known {
 		previous = oldVersion
@@ -115,6 +127,13 @@ func (f *fleet) plan(module, host string, a anyArgs) (plan runner.Plan) {
 	case "certificate_renew":
 		if plan.Values = map[string]string{"summary": ""}; host != "a2" {
 			plan.Changes = f.step(host, "renew", func() {})
+		}
+	case "os_patch":
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		reboots, outdated := f.outdated[host]
+		if plan.Values = map[string]bool{"reboot_needed": reboots}; outdated && !a.Download {
+			plan.Changes = f.step(host, "patch", func() { delete(f.outdated, host) })
 		}
 	case "upgrade_plan":
 		plan.Values, plan.Changes = map[string]bool{"unfinished": f.failing == "waiting"}, f.step(host, module, func() {})

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/runner/modules/cluster/internal/cluster"
 	"example.com/runner/modules/cluster/internal/kubeapi"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -36,18 +38,37 @@ func markedWait(node *corev1.Node) string {
 }
 
 // unfinishedBesides names the nodes with an unfinished turn, other than those of these hosts.
-func unfinishedBesides(ctx context.Context, h runner.Reader, client *kubeapi.Client, hosts []string) (string, error) {
-	nodes, err := client.Nodes(ctx)
+func unfinishedBesides(h runner.Reader, nodes map[string]*corev1.Node, hosts []string) string {
 	own := cluster.HostsByNodeName(h, hosts)
-	maps.DeleteFunc(nodes, func(name string, node *corev1.Node) bool { return own[name] != "" || !hasUnfinishedTurn(node) })
-	return strings.Join(slices.Sorted(maps.Keys(nodes)), ", "), asOutage(err)
+	return strings.Join(lists.Where(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return own[name] == "" && hasUnfinishedTurn(nodes[name]) }), ", ")
 }
 
-// setMark gives the node a note, or takes it away if note is empty.
-func (f found) setMark(summary, note string) runner.Change {
-	return runner.Change{Summary: summary + " of node " + f.name, Apply: func(ctx context.Context, h runner.Writer) error {
-		return f.edit(ctx, h, func(node *corev1.Node) { kubeapi.Annotate(node, turnAnnotation, note) })
-	}}
+// mark notes the turn on the Node, with what its gate is to wait for.
+func (f found) mark(ctx context.Context, h runner.Writer, t turn) error {
+	var workloads []workload
+	earlier, err := storedBaseline(f.node)
+	if err != nil {
+		return err
+	}
+	err = runner.Until(ctx, patchPatience, "the Kubernetes API", func(ctx context.Context) (err error) {
+		workloads, err = f.readWorkloads(ctx)
+		return retryOutage(err, "read the workloads")
+	})
+	if err != nil {
+		return err
+	}
+	return f.edit(ctx, h, func(node *corev1.Node) {
+		kubeapi.Annotate(node, turnAnnotation, notePrefix+h.RunID()+" wait="+t.Wait)
+		kubeapi.Annotate(node, baselineAnnotation, earlier.with(workloads))
+		noteUpgrade(node, t.request)
+	})
+}
+
+func (f found) unmark(ctx context.Context, h runner.Writer) error {
+	return f.edit(ctx, h, func(node *corev1.Node) {
+		delete(node.Annotations, turnAnnotation)
+		delete(node.Annotations, baselineAnnotation)
+	})
 }
 
 type beginArgs struct {
@@ -78,31 +99,49 @@ func planBegin(ctx context.Context, h runner.Reader, a beginArgs) (runner.Plan, 
 			return runner.Permanent(err)
 		})
 	}
-	if err == nil && !surveyed.Surveyed && node.seen && !node.unfinished {
-		err = refuseAheadOfUnfinished(ctx, h, f.client)
+	var batch []string
+	var checking bool
+	_, batchErr := h.Var("ansible_play_batch", &batch)
+	_, checkErr := h.Var("ansible_check_mode", &checking)
+	if err = cmp.Or(err, batchErr, checkErr); err == nil && !surveyed.Surveyed && node.seen && !node.unfinished {
+		err = refuseAheadOfUnfinished(ctx, h, f.client, batch)
 	}
 	if err != nil {
 		return runner.Plan{}, err
 	}
 	t.Surveyed, t.Due = asSurveyed, true
-	plan := withFact(turnFact, t)
-	if node.registered {
-		plan.Add(f.setMark("begin the turn", notePrefix+h.RunID()+" wait="+t.Wait))
-	} else if !node.seen {
-		h.Warn("the API does not answer, so the turn of %s is not marked on its Node", h.Name())
+	plan, server := withFact(turnFact, t), isServer(h)
+	// A turn that has begun is always finished, since its node may be out of service.
+	if !checking && !node.unfinished {
+		p := lockProgress(h)
+		defer p.Unlock()
+		if stop, err := p.admit(ctx, h, batch, server); stop != nil || err != nil {
+			return runner.Plan{Postponed: stop}, err
+		}
 	}
+	if !node.seen {
+		h.Warn("the API does not answer, so the turn of %s is not marked on its Node", h.Name())
+		f.client = nil
+	}
+	plan.Add(runner.Change{Summary: "begin the turn of node " + t.Node, Passive: !node.registered, Apply: func(ctx context.Context, h runner.Writer) error {
+		p := lockProgress(h.Reader)
+		err := p.begin(ctx, h.Reader, f.client, server, len(batch))
+		if p.Unlock(); err != nil || !node.registered {
+			return cmp.Or(err, runner.ErrUnchanged)
+		}
+		return f.mark(ctx, h, t)
+	}})
 	return plan, nil
 }
 
+func isServer(h runner.Reader) bool { return slices.Contains(h.Group(cluster.Servers), h.Name()) }
+
 // refuseAheadOfUnfinished is for a playbook without a survey, which cannot put the unfinished turns first.
-func refuseAheadOfUnfinished(ctx context.Context, h runner.Reader, client *kubeapi.Client) error {
-	var batch []string
-	if _, err := h.Var("ansible_play_batch", &batch); err != nil {
-		return err
-	}
-	others, err := unfinishedBesides(ctx, h, client, batch)
+func refuseAheadOfUnfinished(ctx context.Context, h runner.Reader, client *kubeapi.Client, batch []string) error {
+	nodes, err := client.Nodes(ctx)
+	others := unfinishedBesides(h, nodes, batch)
 	if others == "" || err != nil {
-		return err
+		return asOutage(err)
 	}
 	return runner.Hint(fmt.Errorf("these nodes have an unfinished turn: %s", others),
 		"finish those first, by running this playbook with --limit on their hosts, or by running site.yaml")
@@ -120,16 +159,22 @@ func planEnd(ctx context.Context, h runner.Reader, a nodeArgs) (plan runner.Plan
 		surveyed.Due = false
 		plan = withFact(surveyFact, surveyed)
 	}
-	if t.Wait == waitNone {
-		return plan, nil
+	var f found
+	if t.Wait != waitNone {
+		f, err = a.find(ctx, h)
 	}
-	f, err := a.find(ctx, h)
 	if kubeapi.Awaited(err) {
 		plan.Deferred = err
 		return plan, nil
 	}
-	if err == nil && f.node != nil && f.node.Annotations[turnAnnotation] != "" {
-		plan.Add(f.setMark("end the turn", ""))
-	}
+	marked := f.node != nil && f.node.Annotations[turnAnnotation] != ""
+	plan.Add(runner.Change{Summary: "end the turn of node " + t.Node, Passive: !marked, Apply: func(ctx context.Context, h runner.Writer) error {
+		p := lockProgress(h.Reader)
+		defer p.Unlock()
+		if !marked {
+			return cmp.Or(p.end(ctx, h.Reader, t.Node, isServer(h.Reader), func() error { return nil }), runner.ErrUnchanged)
+		}
+		return p.end(ctx, h.Reader, t.Node, isServer(h.Reader), func() error { return f.unmark(ctx, h) })
+	}})
 	return plan, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -34,8 +35,17 @@ func order(members []member) (first []string, hosts runner.HostOrder) {
 		}
 		return 2*int(m.tier) + 1
 	}
+	// Classes come in the order of their first members.
+	classes := lists.Distinct(lists.Map(members, func(m member) string { return m.Class }))
+	before := func(a, b member) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(slices.Index(classes, a.Class), slices.Index(classes, b.Class)))
+	}
 	earliestChange := agent
-	for _, m := range slices.SortedStableFunc(slices.Values(members), func(a, b member) int { return cmp.Compare(rank(a), rank(b)) }) {
+	hosts.Classes = map[string]string{}
+	for _, m := range slices.SortedStableFunc(slices.Values(members), before) {
+		if m.Class != "" {
+			hosts.Classes[m.host] = m.Class
+		}
 		goesFirst := m.Unfinished && (!m.reinstalls() || m.tier <= earliestChange)
 		if goesFirst {
 			first = append(first, m.host)

@@ -136,7 +136,8 @@ func TestRebootsAndRenewalsTakeTurns(t *testing.T) {
 	f.Options.Limit = "a1"
 	f.want("reboot.yaml", "", "a1"+agent).WantOK("have an unfinished turn, and are not in this run: a2")
 	f.Options.Limit = ""
-	f.want("reboot.yaml", "", "a2: begin reboot uncordon end", "s1"+server, "s2"+server, "a1"+agent, "a3"+agent).WantOK()
+	f.want("reboot.yaml", "", "a2: begin reboot uncordon end", "a3"+agent).WantOK("this continues the rollout", "s1, s2, a1 had a turn", "agent 3 of 3: a3")
+	f.want("reboot.yaml", "", "s1"+server, "s2"+server, "a1"+agent, "a2"+agent, "a3"+agent).WantOK()
 	f.want("rotate-certs.yaml", "", "s1: begin renew server_wait end", "s2: begin renew server_wait end", "a1: begin renew end", "a3: begin renew end").WantOK()
 }
 

@@ -24,10 +24,11 @@ const (
 type request struct {
 	Work work `yaml:"work" doc:"none, restart or maintenance."`
 	// The rest is set when the work is an installer's.
-	Install bool   `yaml:"install" doc:"The work is an installer's."`
-	New     bool   `yaml:"new" doc:"The host has not joined the cluster yet."`
-	Upgrade bool   `yaml:"upgrade" doc:"The node changes its version."`
-	Target  string `yaml:"target" doc:"The version that the installer gives the node."`
+	Install  bool   `yaml:"install" doc:"The work is an installer's."`
+	New      bool   `yaml:"new" doc:"The host has not joined the cluster yet."`
+	Upgrade  bool   `yaml:"upgrade" doc:"The node changes its version."`
+	Target   string `yaml:"target" doc:"The version that the installer gives the node."`
+	Previous string `yaml:"previous" doc:"The version that the node has until then."`
 }
 
 // nodeState is what the cluster says of a node. Nothing is known of one that is not seen.
@@ -51,6 +52,8 @@ type policy struct {
 // turn is what a node needs.
 type turn struct {
 	request    `yaml:",inline"`
+	Node       string `yaml:"node" doc:"The name of the Node."`
+	Class      string `yaml:"class" doc:"The node's value of the label rollout_by."`
 	Surveyed   bool   `yaml:"surveyed" doc:"A survey has decided this."`
 	Seen       bool   `yaml:"seen" doc:"The API answered, so an unfinished turn would have been found."`
 	Unfinished bool   `yaml:"unfinished" doc:"An earlier run began a turn of the node and did not end it."`

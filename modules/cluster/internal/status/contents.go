@@ -5,7 +5,9 @@ import (
 	"errors"
 	"sync"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/addons"
 	"example.com/runner/modules/cluster/internal/cni"
@@ -18,6 +20,8 @@ type contents struct {
 	networks reading[[]cni.Agents]
 	addons   reading[[]addons.Standing]
 	runs     reading[[]run]
+	// kubeProxy is nil where no DaemonSet runs it.
+	kubeProxy reading[*appsv1.DaemonSet]
 	// wantedAddons is from the inventory, but depends on the nodes' architectures.
 	wantedAddons reading[map[string]string]
 }
@@ -41,6 +45,11 @@ func listNodes(ctx context.Context, api *kubeapi.Client) reading[map[string]*cor
 func (c *contents) readWorkloads(ctx context.Context, api *kubeapi.Client) {
 	var reads sync.WaitGroup
 	reads.Go(func() { c.networks = within(ctx, func() ([]cni.Agents, error) { return cni.ReadAgents(ctx, api) }) })
+	reads.Go(func() {
+		c.kubeProxy = within(ctx, func() (*appsv1.DaemonSet, error) {
+			return kubeapi.Found(api.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(ctx, "kube-proxy", metav1.GetOptions{}))
+		})
+	})
 	c.addons = within(ctx, func() ([]addons.Standing, error) { return addons.ReadStandings(ctx, api, c.wantedAddons.value) })
 	reads.Wait()
 }

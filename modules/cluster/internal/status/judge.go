@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"example.com/runner/internal/diag"
 	"example.com/runner/internal/report"
 	"example.com/runner/modules/cluster/internal/etcd"
+	"example.com/runner/modules/cluster/internal/kubeapi"
 	"example.com/runner/modules/cluster/internal/versions"
+	"example.com/runner/modules/internal/lists"
 )
 
 // judge reads nothing more.
@@ -27,6 +31,7 @@ func (s *survey) judge(now time.Time, snapshotAge time.Duration) *state {
 	st.known("nodes", "", s.contents.nodes.err)
 	s.judgeNodes(st)
 	s.judgeNetwork(st)
+	s.judgeKubeProxy(st)
 	s.judgeAddons(st)
 	s.findFirstExpiry(st)
 	s.judgeSnapshots(st, snapshotAge)
@@ -160,6 +165,21 @@ func (s *survey) judgeNetwork(st *state) {
 	if missing {
 		st.note(report.Fault, "cni", "", wanted.CNI+" does not run", "run site.yaml, or correct cni in the inventory")
 	}
+}
+
+// judgeKubeProxy is for an update that is stuck: a DaemonSet replaces one pod at a time, and waits for a dead node's.
+func (s *survey) judgeKubeProxy(st *state) {
+	set := s.contents.kubeProxy.value
+	if !st.known("kube-proxy", "", s.contents.kubeProxy.err) || set == nil || set.Status.UpdatedNumberScheduled >= set.Status.DesiredNumberScheduled {
+		return
+	}
+	cause := fmt.Sprintf("kube-proxy is up to date on %d of %d nodes", set.Status.UpdatedNumberScheduled, set.Status.DesiredNumberScheduled)
+	remedy := "if that lasts, see its pods"
+	nodes := s.contents.nodes.value
+	if down := lists.Where(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return !kubeapi.NodeReady(nodes[name]) }); len(down) > 0 {
+		cause, remedy = cause+", and held back by "+diag.FirstFew(down, 5, ", "), "bring each node that is down back, or run remove-node.yaml"
+	}
+	st.note(report.Attention, "kube-proxy", "", cause, remedy)
 }
 
 func (s *survey) judgeAddons(st *state) {

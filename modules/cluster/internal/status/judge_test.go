@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"example.com/runner/internal/event"
@@ -51,6 +52,10 @@ func TestJudge(t *testing.T) {
 		{"split roles, the API is yet to come", func(s *survey) { split(s); s.forget(3, nil) }, "fault api-down; fault not-installed h3", "5 of 6 nodes unknown|ready on 0 of 1 server"},
 		{"a server off", func(s *survey) { s.switchOff(1) },
 			"fault etcd h1; unknown unread h1; fault not-ready h1", "2 of 3 voting, margin 0: h0, h1 (no vote), h2|unknown on h1|none pending; 1 host unread"},
+		{"a dead node holds kube-proxy back", func(s *survey) {
+			s.switchOff(4)
+			s.contents.kubeProxy.value = &appsv1.DaemonSet{Status: appsv1.DaemonSetStatus{DesiredNumberScheduled: 5, UpdatedNumberScheduled: 1}}
+		}, "unknown unread h4; fault not-ready h4; warning kube-proxy", "kube-proxy is up to date on 1 of 5 nodes, and held back by h4"},
 		{"a member that could not be asked", func(s *survey) {
 			s.member(1, func(m *etcd.Member) { m.Trouble, m.Unasked = "cannot be asked", true })
 		},

@@ -18,6 +18,8 @@ type Situation struct {
 	// Requested is the user's "version": exact, a channel, or empty.
 	Requested   string
 	HoldRunning bool
+	// AgentDowngrade lets an agent go back by one minor at most.
+	AgentDowngrade bool
 	// Running is zero when the service is stopped, and Binary when nothing is installed.
 	Running, Binary Version
 	// Servers is what the other servers run by the time that this node is installed.
@@ -98,7 +100,7 @@ func Choose(s Situation) (Decision, error) {
 		return d, nil
 	default:
 		d.Action = Upgrade
-		if err := CheckStep(current, d.Version); err != nil {
+		if err := s.checkStep(current, d.Version); err != nil {
 			return Decision{}, err
 		}
 	}
@@ -164,6 +166,18 @@ func (s Situation) channelNews(kept Version) []string {
 		return []string{fmt.Sprintf("keeping %s %s; %s has moved on to %s: set version to upgrade", s.Distribution, kept, source, latest)}
 	}
 	return nil
+}
+
+func (s Situation) checkStep(have, want Version) error {
+	switch back := s.Role == cluster.Agent && want.Compare(have) < 0; {
+	case back && !s.AgentDowngrade:
+		return runner.Hint(CheckStep(have, want), "set version to %s or newer, or set hold_running; rollback.yaml takes an agent back", have)
+	case back && have.minorsAhead(want) > 1:
+		return fmt.Errorf("%s to %s goes back by more than one minor version", have, want)
+	case back:
+		return nil
+	}
+	return CheckStep(have, want)
 }
 
 // CheckStep refuses a downgrade and a skipped minor.

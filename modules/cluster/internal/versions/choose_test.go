@@ -127,3 +127,21 @@ func TestRandomVersionsKeepTheRules(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnAgentGoesBackAndOnlyOnRequest(t *testing.T) {
+	for _, c := range []struct {
+		role            cluster.Role
+		allowed         bool
+		requested, want string
+	}{
+		{cluster.Agent, true, "v1.33.4+k3s1", "v1.33.4+k3s1"},
+		{cluster.Agent, true, "v1.34.3+k3s1", "v1.34.3+k3s1"},
+		{cluster.Agent, true, "v1.32.9+k3s1", "refuse: v1.34.3+k3s2 to v1.32.9+k3s1 goes back by more than one minor..."},
+		{cluster.Agent, false, "v1.33.4+k3s1", "refuse: v1.34.3+k3s2 to v1.33.4+k3s1 is a downgrade: set version to v1.34.3+k3s2 or newer, or set hold_running; rollback.yaml..."},
+		{cluster.Server, true, "v1.34.3+k3s1", "refuse: v1.34.3+k3s2 to v1.34.3+k3s1 is a downgrade..."},
+	} {
+		running := v("v1.34.3+k3s2")
+		d, err := Choose(Situation{Distribution: "k3s", Role: c.role, AgentDowngrade: c.allowed, Requested: c.requested, Running: running, Servers: []Version{running}})
+		wantOutcome(t, outcome(d.Version, d.Warnings, err), c.want)
+	}
+}

@@ -197,23 +197,22 @@ var aptUnknown = regexp.MustCompile(`Unable to locate package|has no installatio
 
 // planOperation asks apt-get what it would do. With a refresh still to come, the answer is only a forecast.
 func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runner.Plan, operation []string, db packages.Database, refresh bool, values *aptValues) error {
-	// Without the two cache files, a simulation writes nothing.
-	simulate := packages.Apt.Command(slices.Concat([]string{"--simulate", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "-oDir::Log::Planner="}, a.options(), operation)...)
-	result, err := h.Read(ctx, simulate)
+	result, err := h.Read(ctx, packages.Simulate(append(a.options(), operation...)...))
 	if err != nil {
 		return err
 	}
 	change := runner.Change{Summary: strings.Join(keep(operation, func(word string) bool { return word[0] != '-' }), " "), Path: "packages"}
-	change.Before, change.After = simulatedDiff(result.Stdout)
+	before, after := packages.Simulated(result.Stdout)
+	change.Before, change.After = asLines(before), asLines(after)
 	idle := result.Exit == 0 && change.Before == "" && change.After == ""
 	switch {
 	case refresh:
 		change.Opaque = idle
 	case result.Exit != 0 && aptUnknown.MatchString(result.Stderr):
-		plan.Deferred = runner.Hint(errors.New(aptErrors(result)), "check the name and the host's sources, or add update_cache: true")
+		plan.Deferred = runner.Hint(errors.New(packages.AptErrors(result)), "check the name and the host's sources, or add update_cache: true")
 		return nil
 	case result.Exit != 0:
-		return fmt.Errorf("apt-get cannot %s: %s", change.Summary, aptErrors(result))
+		return fmt.Errorf("apt-get cannot %s: %s", change.Summary, packages.AptErrors(result))
 	case idle:
 		return a.checkMinimums(db)
 	}
@@ -240,31 +239,4 @@ func (a aptArgs) checkMinimums(db packages.Database) error {
 		}
 	}
 	return nil
-}
-
-func aptErrors(result runner.Result) string {
-	_, unmet, _ := strings.Cut(result.Stdout, "unmet dependencies:")
-	return strings.TrimSpace(strings.ReplaceAll(result.Stderr, "E: ", "") + unmet)
-}
-
-// As in "Inst jq [1.5] (1.6 Debian:12 [amd64])" and "Remv jq [1.6]".
-var simulatedStep = regexp.MustCompile(`(?m)^(Inst|Remv|Purg|Conf) (\S+)(?: \[([^\]]*)\])?(?: \((\S+))?`)
-
-// simulatedDiff lists the packages that a simulation touches, with their old and new versions.
-func simulatedDiff(output string) (before, after string) {
-	var old, next []string
-	for _, step := range simulatedStep.FindAllStringSubmatch(output, -1) {
-		verb, name, from, to := step[1], step[2], step[3], step[4]
-		if from != "" {
-			old = append(old, name+" "+from)
-		} else if verb == "Purg" {
-			old = append(old, name+" (configuration files)")
-		}
-		if to != "" {
-			next = append(next, name+" "+to)
-		}
-	}
-	slices.Sort(old)
-	slices.Sort(next)
-	return asLines(old), asLines(slices.Compact(next))
 }

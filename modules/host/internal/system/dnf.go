@@ -217,19 +217,8 @@ func (a dnfArgs) command(db packages.Database, verb string, specs ...string) run
 
 // readUpdates lists the newer versions that the repositories offer.
 func (a dnfArgs) readUpdates(ctx context.Context, h runner.Reader, db packages.Database, specs []string) (string, error) {
-	const updatesExist = 100
-	command := a.command(db, "check-update", append([]string{"--quiet"}, specs...)...)
-	result, err := h.Read(ctx, command)
-	if err != nil || result.Exit != updatesExist {
-		return "", errors.Join(err, runner.ExitError(command, result))
-	}
-	var updates []string
-	for line := range strings.Lines(result.Stdout) {
-		if fields := strings.Fields(line); len(fields) > 0 {
-			updates = append(updates, strings.Join(fields, " "))
-		}
-	}
-	return asLines(updates), nil
+	updates, err := packages.ReadUpdates(ctx, h, a.command(db, "check-update", append([]string{"--quiet"}, specs...)...))
+	return asLines(updates), err
 }
 
 func readRPMFiles(ctx context.Context, h runner.Reader, files []string, plan *runner.Plan) (map[string]string, error) {

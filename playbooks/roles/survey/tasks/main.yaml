@@ -5,4 +5,4 @@
   register: survey_install
 
 - import_role: {name: turn, tasks_from: survey}
-  vars: {turn_install: "{{ survey_install }}"}
+  vars: {turn_job: install, turn_install: "{{ survey_install }}"}

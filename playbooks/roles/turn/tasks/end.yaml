@@ -19,5 +19,8 @@
     - import_tasks: hook.yaml
       vars: {turn_hook: after_uncordon}
 
+    - name: Wait for the workloads
+      turn_gate:
+
     - name: End the turn
       turn_end:

@@ -10,13 +10,20 @@
         work: "{{ turn_work | default(omit) }}"
         install: "{{ turn_install | default(omit) }}"
 
-    - import_tasks: drain.yaml
-      when: node_survey.drain
-
     - name: Put the nodes in order
-      turn_order: {hosts: "{{ ansible_play_hosts }}"}
+      turn_order:
+        hosts: "{{ ansible_play_hosts }}"
+        job: "{{ turn_job | default('') }}"
+        sees_done: "{{ turn_sees_done | default(true) }}"
       run_once: true
       register: rollout_order
+
+    - name: Pass over a node that has had its turn
+      turn_survey: {work: none}
+      when: inventory_hostname in rollout_order.done
+
+    - import_tasks: drain.yaml
+      when: node_survey.drain
 
     - name: Note an unfinished turn
       group_by: {key: unfinished_turns}

@@ -32,7 +32,10 @@ func (n *node) planEstablished(ctx context.Context, h runner.Reader, s *software
 		switch stale := n.upgrading() || service.Active() && (s.touched[name] || len(service.stale) > 0); {
 		case stale && n.args.Restart:
 			if name == kubelet && n.upgrading() {
-				s.Add(n.upgradeStep())
+				// kubeadm cannot go back. An older kubelet runs with the configuration of a newer cluster.
+				if n.version.Compare(n.have.version) > 0 {
+					s.Add(n.upgradeStep())
+				}
 				s.Add(s.newKubelet...)
 			}
 			summary := "restart " + name

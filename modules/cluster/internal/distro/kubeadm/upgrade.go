@@ -3,10 +3,12 @@ package kubeadm
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"example.com/runner/modules/cluster/internal/kubeapi"
@@ -79,13 +81,17 @@ wait "$kubeadm"`
 const addonTimeout = 3 * time.Minute
 
 // awaitAddons keeps the next drain apart from the restarts of kube-proxy and CoreDNS. It only
-// warns, since one node that is down holds a DaemonSet up for good.
+// warns, since the server itself is upgraded.
 func (n *node) awaitAddons(ctx context.Context, h runner.Reader, api *kubeapi.Client) {
 	if n.want.Cluster.CNI == "none" {
 		return
 	}
 	addons := []manifests.Ref{manifests.Workload("Deployment", metav1.NamespaceSystem, "coredns")}
-	if n.want.Cluster.KubeProxy {
+	nodes, _ := api.Nodes(ctx) // the wait reports an API that fails
+	allReady := !slices.ContainsFunc(slices.Collect(maps.Values(nodes)), func(node *corev1.Node) bool { return !kubeapi.NodeReady(node) && !kubeapi.IsServer(node) })
+	if n.want.Cluster.KubeProxy && !allReady {
+		h.Warn("kube-proxy is not waited for, since an agent that is not Ready holds its update back")
+	} else if n.want.Cluster.KubeProxy {
 		addons = append(addons, manifests.Workload("DaemonSet", metav1.NamespaceSystem, "kube-proxy"))
 	}
 	if err := manifests.Await(ctx, api, min(addonTimeout, n.args.Timeout), "kubeadm's addons", manifests.RolledOut, addons...); err != nil {

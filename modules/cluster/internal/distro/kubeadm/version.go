@@ -15,7 +15,7 @@ var oldestKubernetes = versions.Version{Major: 1, Minor: 31}
 
 func (n *node) chooseVersion(ctx context.Context, h runner.Reader, servers []observed) (err error) {
 	situation := versions.Situation{Distribution: distributionName, Role: n.args.Role, Requested: n.args.Version,
-		HoldRunning: n.args.HoldRunning, Latest: n.table.Latest(ctx, h, distributionName)}
+		HoldRunning: n.args.HoldRunning, AgentDowngrade: n.args.AgentDowngrade, Latest: n.table.Latest(ctx, h, distributionName)}
 	if n.have.established() || n.have.interrupted() {
 		situation.Binary = n.have.version
 	}

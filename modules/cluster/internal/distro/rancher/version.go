@@ -37,7 +37,7 @@ func (n *node) chooseVersion(ctx context.Context, registered map[string]*corev1.
 		return err
 	}
 	s := versions.Situation{Distribution: n.product.Name(), Role: n.Role, Requested: n.Version, HoldRunning: n.HoldRunning,
-		Running: n.running, Binary: n.host.onDisk, Latest: table.Latest(ctx, n.h, n.product.Name())}
+		AgentDowngrade: n.AgentDowngrade, Running: n.running, Binary: n.host.onDisk, Latest: table.Latest(ctx, n.h, n.product.Name())}
 	// The Nodes stand in for servers that could not be asked.
 	for name, other := range registered {
 		reported := kubeapi.KubeletVersion(other)

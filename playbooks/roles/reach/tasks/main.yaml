@@ -1,0 +1,2 @@
+- name: Reach the host
+  turn_skip_down:
