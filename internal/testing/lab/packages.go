@@ -28,7 +28,8 @@ func (h *Host) Offer(t testing.TB, packages ...string) {
 const buildRPMs = `mkdir -p /etc/rpm /srv/rpm /etc/yum.repos.d; cd /srv/rpm
 for package; do
 	printf 'Name: %s\nVersion: %s\nRelease: 1\nSummary: test\nLicense: none\nBuildArch: noarch\nProvides: %s-feature\n%%description\ntest\n%%files\n' \
-		"${package%-*}" "${package#*-}" "${package%-*}" >/tmp/package.spec
+		"${package%-*}" "${package##*-}" "${package%-*}" >/tmp/package.spec
+	case $package in needs-*) name=${package#needs-}; sed -i "1a Requires: ${name%-*} = ${name##*-}" /tmp/package.spec ;; esac
 	rpmbuild --quiet -bb --define '_rpmdir /srv/rpm' /tmp/package.spec
 done
 createrepo_c --quiet .
@@ -38,6 +39,7 @@ printf '%%_dbpath /var/lib/rpm\n' >/etc/rpm/macros
 [ ! -e /usr/bin/apt-get ] || mv /usr/bin/apt-get /usr/bin/apt-get.away`
 
 // OfferWithDnf is Offer for packages named NAME-VERSION. It installs dnf, and hides apt.
+// One named needs-NAME requires NAME at its own version.
 func (h *Host) OfferWithDnf(t testing.TB, packages ...string) {
 	t.Helper()
 	if h.Run(t, "command -v dnf || true") == "" {

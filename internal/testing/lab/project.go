@@ -143,6 +143,12 @@ func (o Outcome) WantFailed(texts ...string) Outcome {
 	return o.want(o.Exit == 2, "exit status 2", texts)
 }
 
+// WantExit requires that exit status and an output that holds each text.
+func (o Outcome) WantExit(status int, texts ...string) Outcome {
+	o.t.Helper()
+	return o.want(o.Exit == status, "exit status "+strconv.Itoa(status), texts)
+}
+
 func (o Outcome) want(holds bool, what string, texts []string) Outcome {
 	o.t.Helper()
 	if !holds {

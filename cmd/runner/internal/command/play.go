@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,7 @@ func (p *program) playCommand() *cli.Command {
 		Name:            "play",
 		Usage:           "run playbooks",
 		UsageText:       "runner play PLAYBOOK... [-i INVENTORY] [flags, before or after the playbooks]",
-		Description:     "Exit status: 0 done, 2 a host failed or was refused,\n4 a host was unreachable or the input is wrong.",
+		Description:     "Exit status: 0 done, 2 a host failed or was refused, 3 a rollout stopped with nodes left,\n4 a host was unreachable or the input is wrong.",
 		Flags:           append(playFlags(), toggle("version", "print the version")),
 		HideHelpCommand: true,
 		Action:          p.playAndReport,
@@ -105,7 +106,7 @@ func (p *program) run(c *cli.Context, reporter report.Reporter, events func(runn
 		return err
 	}
 	defer explainSlowStop(c.Context, reporter)()
-	options.Interrupt, options.Command = c.Done(), os.Args
+	options.Interrupt, options.Command = c.Done(), shownCommand(os.Args, options.ExtraVars)
 	summary, err := runner.Run(context.WithoutCancel(c.Context), options)
 	p.status = summary.ExitStatus
 	return err
@@ -168,4 +169,21 @@ func list(c *cli.Context, options runner.Options, reporter report.Reporter) erro
 	}
 	_, err = fmt.Printf("%s: no problems found\n", report.Printable(options.Vault.Masker().Text(strings.Join(options.Playbooks, ", "))))
 	return err
+}
+
+// harmlessVars is a file of variables, or plain values of those that steer a rollout.
+var harmlessVars = regexp.MustCompile(`^(@.*|(((cilium_)?version|serial|(rollout|rollback|drain|reboot|upgrade)_[a-z_]+)=[\w.:+/%-]*( +|$))+)$`)
+
+// shownCommand leaves out every other extra variable: it may be a secret that no task has read yet, and so is not masked.
+func shownCommand(args, extraVars []string) []string {
+	shown := slices.Clone(args)
+	for i, arg := range args {
+		hidden := ""
+		for _, vars := range extraVars {
+			if len(vars) > len(hidden) && strings.HasSuffix(arg, vars) && !harmlessVars.MatchString(vars) {
+				hidden, shown[i] = vars, strings.TrimSuffix(arg, vars)+"AS_BEFORE"
+			}
+		}
+	}
+	return shown
 }

@@ -25,42 +25,43 @@ func TestAMaintenanceNight(t *testing.T) {
 	c.setVars(t, lab.KubeadmVars(t, lab.NewerKubernetes))
 	c.Write(t, "hooks/after_uncordon.yaml", "- command: test ! -e /run/unhealthy\n  changed_when: false")
 	c.Hosts[1].Run(t, "touch /run/unhealthy")
-	upgrade := func(t *testing.T, exit int, versions string, flags ...string) lab.Outcome {
+	// versions has an o or an n for each node, as it must be after the run.
+	upgrade := func(t *testing.T, versions string, flags ...string) lab.Outcome {
 		t.Helper()
 		outcome := c.play(t, "upgrade.yaml", flags...)
 		t.Log(outcome.Output)
-		if got := c.kubectl(t, "get", "nodes", "-o", "jsonpath={..kubeletVersion}"); outcome.Exit != exit || got != strings.NewReplacer("o", older, "n", newer).Replace(versions) {
-			t.Fatalf("want exit status %d and the versions %s, got %d and %s", exit, versions, outcome.Exit, got)
+		if got := c.kubectl(t, "get", "nodes", "-o", "jsonpath={..kubeletVersion}"); got != strings.NewReplacer("o", older, "n", newer).Replace(versions) {
+			t.Fatalf("want the versions %s, got %s", versions, got)
 		}
 		return outcome
 	}
 
 	c.wantNoLoss(t, func() {
 		step(t, "a dead worker is named, and no other host", func(t *testing.T) {
-			if output := upgrade(t, 4, "o o o o").WantFailed("rollout_skip_down").Output; strings.Count(output, "unreachable=0 failed=0") < 3 {
+			if output := upgrade(t, "o o o o").WantExit(4, "rollout_skip_down").Output; strings.Count(output, "unreachable=0 failed=0") < 3 {
 				t.Error("a healthy host is blamed")
 			}
 			c.kubectl(t, "wait", "node/node4", "--for=condition=Ready=Unknown", "--timeout=5m")
 		})
 		c.Write(t, "group_vars/all/night.yaml", "{rollout_skip_down: true, rollout_approve: first}")
 		step(t, "the run pauses after the server", func(t *testing.T) {
-			upgrade(t, 3, "n o o o").WantFailed("no terminal: node2, node3", "kube-proxy is not waited for", "to continue:")
+			upgrade(t, "n o o o").WantExit(3, "no terminal: node2, node3", "kube-proxy is not waited for", "to continue:")
 			c.Run(t, "status", "-i", "inventory.yaml").WantFailed("held back by node4")
 		})
 		step(t, "a hook stops it twice", func(t *testing.T) {
-			upgrade(t, 2, "n n o o").WantFailed("/run/unhealthy", "agent 1 of 2: node2")
-			upgrade(t, 2, "n n o o").WantFailed("/run/unhealthy")
+			upgrade(t, "n n o o").WantExit(2, "/run/unhealthy", "agent 1 of 2: node2")
+			upgrade(t, "n n o o").WantExit(2, "/run/unhealthy")
 			c.Hosts[1].Run(t, "rm /run/unhealthy")
 		})
 		step(t, "a closed window lets only the unfinished turn end", func(t *testing.T) {
-			upgrade(t, 3, "n n o o", "-e", "rollout_window=1ms").WantFailed("the window closed", ": node3")
+			upgrade(t, "n n o o", "-e", "rollout_window=1ms").WantExit(3, "the window closed", ": node3")
 		})
 		step(t, "the upgrade ends whole", func(t *testing.T) {
-			upgrade(t, 3, "n n n o").WantFailed("its Node is not Ready: node4", "--limit node4")
+			upgrade(t, "n n n o").WantExit(3, "its Node is not Ready: node4", "--limit node4")
 			c.Write(t, "host_vars/node4.yaml", "{}")
 			last.Run(t, "systemctl start kubelet")
 			c.kubectl(t, "wait", "node/node4", "--for=condition=Ready", "--timeout=5m")
-			upgrade(t, 0, "n n n n", "--limit", "node4")
+			upgrade(t, "n n n n", "--limit", "node4").WantChanged()
 			c.wantInService(t, newer)
 		})
 		step(t, "a worker goes back", func(t *testing.T) {

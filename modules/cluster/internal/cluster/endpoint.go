@@ -66,8 +66,8 @@ func EndpointHosts(endpoints ...string) (hosts []string) {
 // ParseVIP reads api_vip. It is zero for an empty text.
 func ParseVIP(text string) (netip.Addr, error) {
 	vip, err := netip.ParseAddr(strings.Trim(text, "[]"))
-	if text != "" && (err != nil || !vip.IsGlobalUnicast() || vip.Zone() != "") {
-		return netip.Addr{}, runner.Hint(fmt.Errorf("api_vip %q is not an address that a host can have", text), "write it like 192.0.2.10; a name belongs in api_endpoint")
+	if err != nil && text != "" {
+		return vip, runner.Hint(fmt.Errorf("api_vip %q is not an address", text), "write it like 192.0.2.10; a name belongs in api_endpoint")
 	}
 	return vip.Unmap(), nil
 }

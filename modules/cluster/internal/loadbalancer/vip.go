@@ -35,7 +35,10 @@ type vipArgs struct {
 }
 
 func (a vipArgs) Validate() error {
-	_, err := cluster.ParseVIP(a.APIVIP)
+	vip, err := cluster.ParseVIP(a.APIVIP)
+	if err == nil && (!vip.IsGlobalUnicast() || vip.Zone() != "") {
+		err = runner.Hint(fmt.Errorf("api_vip %q is not an address that a host can have", a.APIVIP), "write it like 192.0.2.10")
+	}
 	switch version, versionErr := versions.Parse(a.Version); {
 	case a.Version == "":
 	case a.Image != "":

@@ -21,6 +21,7 @@ type approval struct {
 	// batch is the last one that was judged. All of its hosts get the same verdict, which is nil if they may go.
 	batch   []string
 	verdict *runner.Postponed
+	failure error
 }
 
 func (a approval) asks(approve string) bool {
@@ -30,7 +31,7 @@ func (a approval) asks(approve string) bool {
 // admit asks for approval, and then looks at the window, which the answer may have outlasted.
 func (p *progress) admit(ctx context.Context, h runner.Reader, batch []string, server bool) (*runner.Postponed, error) {
 	if slices.Equal(batch, p.batch) && p.started[h.Name()].IsZero() {
-		return p.verdict, nil
+		return p.verdict, p.failure
 	}
 	spec, specErr := cluster.SpecOf(h, "rollout_approve", "rollout_window", "rollout_restart")
 	closes, windowErr := windowEnd(spec.Rollout.Window, p.began)
@@ -39,15 +40,16 @@ func (p *progress) admit(ctx context.Context, h runner.Reader, batch []string, s
 		return nil, err
 	}
 	var reason string
-	if p.asks(spec.Rollout.Approve) {
-		if reason, err = p.ask(ctx, h, batch, len(left)); err != nil {
-			return nil, err
+	if p.batch, p.verdict, p.failure = batch, nil, nil; p.asks(spec.Rollout.Approve) {
+		if reason, p.failure = p.ask(ctx, h, batch, len(left)); p.failure != nil {
+			return nil, p.failure
 		}
 	}
-	p.batch, p.verdict = batch, nil
 	if reason = cmp.Or(reason, outsideWindow(time.Now(), closes, longest(p.turns(), server))); reason != "" {
 		p.verdict = &runner.Postponed{Reason: reason, Rest: left}
-		if spec.Rollout.Restart && p.client != nil {
+		if p.job == "" { // no record says who is done
+			p.verdict.Flags = []string{"--limit", strings.Join(left, ",")}
+		} else if spec.Rollout.Restart && p.client != nil {
 			p.verdict.Flags = []string{"-e", "rollout_restart=false"}
 		}
 	}
@@ -63,8 +65,10 @@ func (p *progress) ask(ctx context.Context, h runner.Reader, batch []string, lef
 	}
 	answer, answered, err := h.Ask(ctx, fmt.Sprintf("%s left. Go on with %s? [y/N]", report.Count(left, "node"), strings.Join(batch, ", ")))
 	switch {
+	case err != nil:
+		return "", fmt.Errorf("ask for approval: %w", err)
 	case !answered:
-		return "rollout_approve asks first, and there is no terminal", err
+		return "rollout_approve asks first, and there is no terminal", nil
 	case !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))):
 		return "the next batch was not approved", nil
 	}

@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"slices"
@@ -88,7 +89,7 @@ func TestNoTurnStartsThatWouldOutlastTheWindow(t *testing.T) {
 
 	// The turns of earlier runs count too.
 	f.must(f.api.CoreV1().ConfigMaps("kube-system").Update(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "runner-rollout-install"},
-		Data: map[string]string{"rollout.json": `{"format": 1, "left": ["a2", "a3"], "done": {"a1": {"seconds": 3700}}}`}}, metav1.UpdateOptions{}))
+		Data: map[string]string{"rollout.json": `{"format": 1, "began": "` + time.Now().Format(time.RFC3339) + `", "left": ["a2", "a3"], "done": {"a1": {"seconds": 3700}}}`}}, metav1.UpdateOptions{}))
 	f.wantStop(f.want("upgrade.yaml", "rollout_window=1h"), "a turn takes up to 1h1m40s", "a2, a3")
 	f.want("upgrade.yaml", "rollout_window=2h", "a2"+agentTurn, "a3"+agentTurn, cilium).WantOK("agent 2 of 3: a2; the agents need about 2h3m20s more")
 }
@@ -113,6 +114,11 @@ func TestAgentsThatAreDownAreLeftOnlyOnRequest(t *testing.T) {
 	}
 	f.wantStop(f.want("upgrade.yaml", "rollout_skip_down=true", "a2"+agentTurn, cilium),
 		"it is unreachable: a1", "its Node is not Ready: a3", "to continue: runner --limit a1,a3")
+
+	// They are left in the rollout, so the same command repeats nothing.
+	f.Options.Limit = "agents"
+	f.wantStop(f.want("reboot.yaml", "rollout_skip_down=true", "a2"+rebootTurn))
+	f.wantStop(f.want("reboot.yaml", "rollout_skip_down=true"), "this continues the rollout")
 }
 
 // addWorkload gives a node a ready pod of a workload, and returns what sets how many of its pods are available.
@@ -175,6 +181,12 @@ func TestAnAgentIsRolledBackOnce(t *testing.T) {
 	f.want("rollback.yaml", "", "a2: FAILED").WantFailed("no record of an upgrade", "rollback_version")
 	f.want("rollback.yaml", "rollback_version=v1.34.1", "a2"+agentTurn).WantOK()
 	f.Options.Limit = "a1"
+	reports := func(version string) {
+		f.must(f.api.CoreV1().Nodes().PatchStatus(t.Context(), "a1", []byte(`{"status": {"nodeInfo": {"kubeletVersion": "`+version+`"}}}`)))
+	}
+	reports("v1.34.5")
+	f.want("rollback.yaml", "", "a1: FAILED").WantFailed("has been given v1.34.5 by other means")
+	reports(newVersion)
 	f.want("rollback.yaml", "version=v1.33.1", "a1: FAILED").WantFailed("use rollback_version")
 	f.want("rollback.yaml", "", "a1"+agentTurn).WantOK()
 	f.want("rollback.yaml", "").WantUnchanged()
@@ -206,5 +218,51 @@ func TestAnyInterruptedRolloutRebootsEachNodeOnce(t *testing.T) {
 			t.Fatalf("rebooted %v in\n%s", reboots, history)
 		}
 		f.wantNoRecord("reboot")
+	}
+}
+
+func TestNoRunPassesOverANodeForAnotherRolloutsSake(t *testing.T) {
+	const server = "s1: begin reboot server_wait end"
+	f := newFleet(t, "k3s", 1, 2)
+	f.Options.Tags = []string{"servers"}
+	f.want("reboot.yaml", "", server).WantOK()
+	f.want("reboot.yaml", "", server).WantOK()
+	f.wantNoRecord("reboot")
+
+	// Two playbooks in one run.
+	upgrade, _ := fs.ReadFile(playbooks.Files, "upgrade.yaml")
+	reboot, _ := fs.ReadFile(playbooks.Files, "reboot.yaml")
+	f.Write("upgrade.yaml", string(upgrade))
+	f.Write("reboot.yaml", string(reboot))
+	f.Options.Tags, f.failing = nil, "a1:reboot"
+	f.want("[import_playbook: upgrade.yaml, import_playbook: reboot.yaml]", "",
+		snapshot, loneTurn, "a1"+agentTurn, "a2"+agentTurn, cilium, server, "a1: begin drain FAILED").WantFailed()
+	f.failing = ""
+	f.want("reboot.yaml", "", "a1: begin reboot uncordon end", "a2"+rebootTurn).WantOK()
+
+	// One that was given up long ago.
+	f.must(f.api.CoreV1().ConfigMaps("kube-system").Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "runner-rollout-reboot"},
+		Data: map[string]string{"rollout.json": `{"format": 1, "began": "2020-01-01T00:00:00Z", "left": ["a2", "gone"], "done": {"s1": {}, "a1": {}}}`}}, metav1.CreateOptions{}))
+	f.want("reboot.yaml", "", server, "a1"+rebootTurn, "a2"+rebootTurn).WantOK()
+	f.wantNoRecord("reboot")
+}
+
+func TestAQuestionThatFailsApprovesNoHostOfTheBatch(t *testing.T) {
+	f := newFleet(t, "k3s", 1, 2)
+	f.Options.Ask = func(context.Context, string, bool) (string, error) { return "", io.EOF }
+	f.want("upgrade.yaml", "rollout_approve=first serial=2", snapshot, loneTurn, "a1: FAILED | a2: FAILED").WantFailed("ask for approval")
+}
+
+func TestAPlaybookWithoutARecordIsContinuedByALimit(t *testing.T) {
+	f := newFleet(t, "k3s", 1, 3)
+	f.Options.Command = []string{"runner"}
+	const own = "- {hosts: agents, serial: 1, gather_facts: false, tasks: [import_role: {name: turn, tasks_from: begin}, import_role: {name: turn, tasks_from: end}]}"
+	f.wantStop(f.want(own, "rollout_approve=first", "a1: begin drain uncordon end"), "to continue: runner --limit a2,a3")
+}
+
+func TestTheControllerIsNotGivenAWindowThatItWouldIgnore(t *testing.T) {
+	f := newFleet(t, "k3s", 1, 1)
+	for _, vars := range []string{"rollout_window=2h", "rollout_approve=first", "rollout_soak=5m", "rollout_by=zone"} {
+		f.want("upgrade.yaml", "upgrade_strategy=controller "+vars, "s1: FAILED").WantFailed("knows none of")
 	}
 }

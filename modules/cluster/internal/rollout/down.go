@@ -27,17 +27,25 @@ func planSkipDown(ctx context.Context, h runner.Reader, a skipDownArgs) (runner.
 		if down, err := a.isNotReady(ctx, h); err != nil {
 			return runner.Plan{}, err
 		} else if down {
-			return runner.Plan{Postponed: &runner.Postponed{Reason: "its Node is not Ready"}}, nil
+			return a.skip(h, "its Node is not Ready")
 		}
 	}
 	switch _, err := h.Read(ctx, runner.Command{Script: ":"}); {
 	case !isAgent || !errors.Is(err, runner.ErrUnreachable):
 		return runner.Plan{}, err
 	case a.Skip:
-		return runner.Plan{Postponed: &runner.Postponed{Reason: "it is unreachable"}}, nil
+		return a.skip(h, "it is unreachable")
 	default:
 		return runner.Plan{}, runner.Hint(err, "%s; to go on without the agents that are down, set rollout_skip_down: true", cmp.Or(diag.HintOf(err), "bring it back"))
 	}
+}
+
+func (a skipDownArgs) skip(h runner.Reader, reason string) (runner.Plan, error) {
+	name, err := cluster.NodeName(a.NodeName, h.Name())
+	p := lockProgress(h)
+	defer p.Unlock()
+	p.skipped = append(p.skipped, name)
+	return runner.Plan{Postponed: &runner.Postponed{Reason: reason}}, err
 }
 
 // isNotReady spares a node with an unfinished turn: it may be the turn that left it so, and that is to be finished.

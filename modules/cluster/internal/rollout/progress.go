@@ -15,10 +15,17 @@ import (
 	"example.com/runner/runner"
 )
 
-// progress is the run's rollout. Its methods are called with it locked.
+// progress is that of the run's rollouts. Its methods are called with it locked.
 type progress struct {
 	sync.Mutex
 	began time.Time
+	// skipped are the Nodes that the run goes on without, since they are down.
+	skipped []string
+	*current
+}
+
+// current is one rollout. Each survey begins another.
+type current struct {
 	// members are the surveyed hosts, in their order. job is empty for a rollout that keeps no record.
 	members   []member
 	job       string
@@ -32,11 +39,15 @@ type progress struct {
 	approval
 }
 
+func newCurrent(members []member, job string) *current {
+	return &current{members: members, job: job, ended: map[string]endedTurn{}, started: map[string]time.Time{}}
+}
+
 // lockProgress returns it locked.
 func lockProgress(h runner.Reader) *progress {
 	p := runner.State[progress](h)
 	if p.Lock(); p.began.IsZero() {
-		p.began, p.ended, p.started = time.Now(), map[string]endedTurn{}, map[string]time.Time{}
+		p.began, p.current = time.Now(), newCurrent(nil, "")
 	}
 	return p
 }
@@ -57,8 +68,8 @@ func longest(turns map[string]endedTurn, server bool) time.Duration {
 }
 
 // waiting lists the due members whose turns have not begun.
-func (p *progress) waiting() []member {
-	return lists.Where(p.members, func(m member) bool { return m.Due && p.started[m.host].IsZero() })
+func (c *current) waiting() []member {
+	return lists.Where(c.members, func(m member) bool { return m.Due && c.started[m.host].IsZero() })
 }
 
 // begin says where the rollout is, and opens its record at the first turn that finds the API.
@@ -69,17 +80,34 @@ func (p *progress) begin(ctx context.Context, h runner.Reader, client *kubeapi.C
 	}
 	p.started[h.Name()] = time.Now()
 	// A lone turn has its mark, and needs no record.
-	if due := lists.Where(p.members, func(m member) bool { return m.Due }); p.client != nil || client == nil || p.job == "" || len(due) < 2 && !p.continues {
+	if due := lists.Where(p.members, func(m member) bool { return m.Due }); p.client != nil || client == nil || p.job == "" || len(due)+len(p.skipped) < 2 && !p.continues {
 		return nil
 	}
 	_, err = editRecord(ctx, client, p.job, func(r *record) {
-		r.open(p.members, p.continues, p.began)
+		r.open(p.members, p.skipped, p.continues, p.began)
 		r.end(p.ended)
 	})
 	if err == nil {
 		p.client = client
+		h.AtEnd(p.closeUnchosen)
 	}
 	return err
+}
+
+// closeUnchosen takes out of the record the nodes that --tags or --skip-tags kept from their turns. A run that
+// has done all that it was asked to must not leave the next one something to continue.
+func (c *current) closeUnchosen(ctx context.Context, ending runner.Ending) error {
+	unchosen := lists.Map(c.waiting(), func(m member) string { return m.Node })
+	if c.client == nil || len(unchosen) == 0 || c.verdict != nil || ending.CutShort || len(ending.Failed) > 0 {
+		return nil
+	}
+	r, err := editRecord(ctx, c.client, c.job, func(r *record) {
+		r.Left = slices.DeleteFunc(r.Left, func(node string) bool { return slices.Contains(unchosen, node) })
+	})
+	if err != nil || len(r.Left) > 0 {
+		return err
+	}
+	return c.client.SetConfigMap(ctx, recordPrefix+c.job, nil, nil)
 }
 
 // describe is like "agent 2 of 7: w2; the agents need about 5m0s more".

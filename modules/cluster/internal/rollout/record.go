@@ -23,6 +23,8 @@ const (
 	recordPrefix = "runner-rollout-"
 	recordKey    = "rollout.json"
 	recordFormat = 1
+	// recordLife is how long a turn counts as done. After that, to pass over its node would leave work undone.
+	recordLife = 30 * 24 * time.Hour
 )
 
 // record is a rollout that has nodes left, so that a run from any machine can continue it. Nodes go by their names.
@@ -47,20 +49,25 @@ func (r record) hasDone(node string) bool {
 
 // continuedBy reports whether a run on these members takes the rollout up. If the survey can see who is
 // done, a node that is due for a second time shows that there is new work.
-func (r record) continuedBy(members []member, surveySeesDone bool) bool {
-	return slices.ContainsFunc(members, func(m member) bool {
-		return m.Due && slices.Contains(r.Left, m.Node) || m.Unfinished && r.hasDone(m.Node)
-	}) && !slices.ContainsFunc(members, func(m member) bool { return surveySeesDone && m.Due && !m.Unfinished && r.hasDone(m.Node) })
+func (r record) continuedBy(members []member, skipped []string, surveySeesDone bool, now time.Time) bool {
+	hasWorkLeft := slices.ContainsFunc(skipped, func(node string) bool { return slices.Contains(r.Left, node) }) ||
+		slices.ContainsFunc(members, func(m member) bool {
+			return m.Due && slices.Contains(r.Left, m.Node) || m.Unfinished && r.hasDone(m.Node)
+		})
+	hasNewWork := surveySeesDone && slices.ContainsFunc(members, func(m member) bool { return m.Due && !m.Unfinished && r.hasDone(m.Node) })
+	return hasWorkLeft && !hasNewWork && !r.expired(now)
 }
 
+func (r record) expired(now time.Time) bool { return now.Sub(r.Began) > recordLife }
+
 // open makes the record say what this run is about to do. The nodes that --limit leaves out stay as they are in it.
-func (r *record) open(members []member, continues bool, now time.Time) {
-	inRun := sets.New(lists.Map(members, func(m member) string { return m.Node })...)
+func (r *record) open(members []member, skipped []string, continues bool, now time.Time) {
+	inRun := sets.New(lists.Map(members, func(m member) string { return m.Node })...).Insert(skipped...)
 	due := lists.Map(lists.Where(members, func(m member) bool { return m.Due }), func(m member) string { return m.Node })
-	if r.Left = slices.DeleteFunc(r.Left, inRun.Has); !continues && len(r.Left) == 0 {
+	if r.Left = slices.DeleteFunc(r.Left, inRun.Has); !continues && len(r.Left) == 0 || r.expired(now) {
 		*r = record{Began: now.UTC().Truncate(time.Second)}
 	}
-	r.Left, r.Asked = lists.Union(r.Left, due), r.Asked && continues
+	r.Left, r.Asked = lists.Union(r.Left, due, slices.DeleteFunc(slices.Clone(skipped), r.hasDone)), r.Asked && continues
 	for _, m := range members {
 		if m.Work != noWork {
 			delete(r.Done, m.Node)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,8 +52,20 @@ func planRollback(ctx context.Context, h runner.Reader, a rollbackArgs) (runner.
 		return runner.Plan{}, refuseServerRollback(cmp.Or(a.Version, from, "VERSION"), cmp.Or(to, f.node.Status.NodeInfo.KubeletVersion))
 	case a.Version == "" && unnoted != nil:
 		return runner.Plan{}, runner.Hint(fmt.Errorf("node %s has no record of an upgrade", f.name), "name the version that it had, with -e rollback_version=VERSION")
+	case a.Version == "" && !runsOneOf(f.node, from, to):
+		return runner.Plan{}, runner.Hint(fmt.Errorf("node %s has been given %s by other means since its upgrade from %s to %s", f.name, kubeapi.KubeletVersion(f.node), from, to),
+			"name the version that it had, with -e rollback_version=VERSION")
 	}
 	return runner.Plan{Values: rollbackValues{cmp.Or(a.Version, from)}}, nil
+}
+
+// runsOneOf leaves the build out, which a kubelet may not report.
+func runsOneOf(node *corev1.Node, releases ...string) bool {
+	running := kubeapi.KubeletVersion(node)
+	return slices.ContainsFunc(releases, func(text string) bool {
+		v, _ := versions.Parse(text) // noteUpgrade has written it
+		return v.Minor == running.Minor && v.Patch == running.Patch
+	})
 }
 
 func refuseServerRollback(from, to string) error {

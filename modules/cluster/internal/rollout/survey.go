@@ -134,7 +134,7 @@ func planOrder(ctx context.Context, h runner.Reader, a orderArgs) (runner.Plan, 
 // takeUp checks the rollout's variables, and continues the job's unfinished rollout if there is one. It takes the
 // work from the members that have had their turns, and returns their hosts.
 func (a orderArgs) takeUp(ctx context.Context, h runner.Reader, p *progress, members []member) (done []string, err error) {
-	p.members, p.job = members, a.Job
+	p.current = newCurrent(members, a.Job)
 	spec, specErr := cluster.SpecOf(h, "rollout_window", "rollout_approve", "rollout_by", "rollout_restart", "rollout_soak", "rollout_gate_timeout")
 	_, windowErr := windowEnd(spec.Rollout.Window, p.began)
 	if err := cmp.Or(specErr, windowErr); err != nil || !slices.ContainsFunc(members, func(m member) bool { return m.Due && m.Seen }) {
@@ -154,7 +154,7 @@ func (a orderArgs) takeUp(ctx context.Context, h runner.Reader, p *progress, mem
 		return nil, nil
 	}
 	_, r, err := readRecord(ctx, client, a.Job)
-	if p.continues = !spec.Rollout.Restart && r.continuedBy(members, a.SeesDone); !p.continues {
+	if p.continues = !spec.Rollout.Restart && r.continuedBy(members, p.skipped, a.SeesDone, p.began); !p.continues {
 		return nil, err
 	}
 	p.earlier, p.asked = r.Done, r.Asked
