@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -170,7 +171,8 @@ func (p *Plan) hosts() []hostPlan {
 
 func (p *Plan) text() string {
 	var b strings.Builder
-	var quiet, disrupted []string
+	var quiet, disrupted, texts []string
+	alike := map[string][]string{}
 	for _, host := range p.hosts() {
 		if len(host.Steps) == 0 {
 			quiet = append(quiet, host.Host)
@@ -179,11 +181,21 @@ func (p *Plan) text() string {
 		if len(host.Disruptions) > 0 {
 			disrupted = append(disrupted, "  "+oneLine(host.Host+": "+strings.Join(host.Disruptions, ", "))+"\n")
 		}
-		b.WriteString(p.palette.paint(strong, oneLine(host.Host)) + "\n")
+		var steps strings.Builder
 		for _, step := range host.Steps {
-			b.WriteString(p.step(step))
+			steps.WriteString(p.step(step))
 		}
-		b.WriteString("\n")
+		text := withoutName(steps.String(), host.Host)
+		if alike[text] = append(alike[text], host.Host); len(alike[text]) == 1 {
+			texts = append(texts, text)
+		}
+	}
+	for _, text := range texts {
+		name, heading := oneLine(alike[text][0]), oneLine(strings.Join(alike[text], ", "))
+		if len(alike[text]) > 1 {
+			name = "HOST"
+		}
+		b.WriteString(p.palette.paint(strong, heading) + "\n" + strings.ReplaceAll(text, ownName, name) + "\n")
 	}
 	for _, warning := range p.warnings {
 		b.WriteString(p.palette.labelled(caution, "warning", warning))
@@ -198,6 +210,14 @@ func (p *Plan) text() string {
 		b.WriteString("No stop, restart, drain or reboot is foreseen.\n")
 	}
 	return b.String()
+}
+
+// ownName stands for a host's name in its steps. Text for people never holds it.
+const ownName = "\x00"
+
+// withoutName lets the steps of hosts be equal although each names its own Node.
+func withoutName(steps, host string) string {
+	return regexp.MustCompile(`(node |pods on )`+regexp.QuoteMeta(oneLine(host))+`([\n\x1b])`).ReplaceAllString(steps, "${1}"+ownName+"${2}")
 }
 
 func (p *Plan) step(step planStep) string {

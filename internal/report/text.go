@@ -31,11 +31,13 @@ type Text struct {
 	started time.Time
 	stop    func()
 
-	mu       sync.Mutex
-	out      output
-	now      activity
-	written  bool
-	drawn    bool // a frame is on the screen, below the cursor
+	mu      sync.Mutex
+	out     output
+	now     activity
+	written bool
+	drawn   bool // a frame is on the screen, below the cursor
+	// opening is the start of a play that has shown nothing yet, and so has no heading.
+	opening  *event.Event
 	alike    alike
 	looped   map[string][]failure // hosts whose loop items were shown, with the problems among them
 	failures []failedTask
@@ -76,7 +78,12 @@ func (t *Text) Event(e event.Event) {
 	defer t.mu.Unlock()
 	switch p := t.palette; e.Kind {
 	case event.PlayStart:
-		t.heading("PLAY "+oneLine(e.Play), e, count(len(e.Hosts), "host"))
+		t.releaseAlike()
+		if t.opening = &e; t.options.Verbosity > 0 {
+			t.open()
+		} else if len(e.Hosts) == 0 {
+			t.opening = nil
+		}
 	case event.TaskStart:
 		t.releaseAlike()
 	case event.ItemResult, event.HostResult:
@@ -104,14 +111,21 @@ func (t *Text) Event(e event.Event) {
 
 func (t *Text) print(text string) {
 	if text != "" {
+		t.open()
 		t.erase()
 		t.out.held.WriteString(text)
 		t.written = true
 	}
 }
 
+func (t *Text) open() {
+	if e := t.opening; e != nil {
+		t.opening = nil
+		t.heading("PLAY "+oneLine(e.Play), *e, count(len(e.Hosts), "host"))
+	}
+}
+
 func (t *Text) heading(title string, e event.Event, notes ...string) {
-	t.releaseAlike()
 	if t.written {
 		t.print("\n")
 	}
@@ -169,6 +183,7 @@ func (t *Text) releaseAlike() { t.print(t.alike.release(t.palette, &t.now, t.opt
 
 func (t *Text) recap(e event.Event) {
 	t.releaseAlike()
+	t.opening = nil
 	t.print(t.palette.repeatFailures(e.Totals, t.failures))
 	if t.live() {
 		t.heading("RECAP", e, duration(time.Since(t.started)))
@@ -198,6 +213,7 @@ func (t *Text) draw() {
 	t.erase()
 	width, height := t.options.Size()
 	if lines := t.now.frame(t.palette, width-1, min(height-2, max(height/2, 4))); len(lines) > 0 {
+		t.open()
 		fmt.Fprintf(&t.out.held, "\n%s\r\x1b[%dA", strings.Join(lines, "\n"), len(lines))
 		t.drawn = true
 	}

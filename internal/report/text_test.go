@@ -240,3 +240,19 @@ func TestHostsTextStaysText(t *testing.T) {
 		wantInert(t, out.String())
 	}
 }
+
+func TestAPlayThatShowsNothingHasNoHeading(t *testing.T) {
+	events := []event.Event{
+		{Kind: event.PlayStart, Play: "Nobody"},
+		{Kind: event.PlayStart, Play: "Idle", Hosts: []string{"a"}},
+		{Kind: event.HostResult, Task: "Quiet", Host: "a", Status: event.Skipped},
+		{Kind: event.PlayStart, Play: "Busy", Hosts: []string{"a"}},
+		{Kind: event.HostResult, Task: "Say", Host: "a", Status: event.OK},
+		{Kind: event.PlayStart, Play: "Last", Hosts: []string{"a"}},
+		{Kind: event.Recap},
+	}
+	wantText(t, render(t, Options{}, events...), "PLAY Busy (1 host)\n          ok  Say [a]\n\nRECAP\n")
+	if verbose := render(t, Options{Verbosity: 1}, events...); strings.Count(verbose, "PLAY") != 4 {
+		t.Errorf("with -v:\n%s", verbose)
+	}
+}

@@ -25,7 +25,7 @@ func (p *program) initCommand() *cli.Command {
 		Name:        "init",
 		Usage:       "write a project that builds a cluster: site.yaml, inventory.yaml and roles",
 		UsageText:   "runner init [DIR] [--distribution NAME] [--cni NAME] [--environments staging,production]",
-		Description: "On a terminal it asks for the hosts and the SSH user. It overwrites none of your files.",
+		Description: "On a terminal it asks for the distribution, the hosts and the SSH user. It overwrites none of your files.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "distribution", Value: project.Distributions[0], Usage: "the Kubernetes `NAME`: " + strings.Join(project.Distributions, ", ")},
 			&cli.StringFlag{Name: "cni", Value: "cilium", Usage: "the pod network's `NAME`: cilium, calico, builtin or none"},
@@ -52,7 +52,7 @@ func (p *program) initProject(c *cli.Context) error {
 	for i, environment := range environments {
 		clusters[i] = project.Cluster{Environment: environment, Distribution: c.String("distribution"), CNI: c.String("cni")}
 		if _, err := os.Lstat(filepath.Join(dir, clusters[i].InventoryPath())); errors.Is(err, os.ErrNotExist) && isTerminal(os.Stdin) {
-			if err := p.interview(c.Context, &clusters[i]); err != nil {
+			if err := p.interview(c.Context, &clusters[i], !c.IsSet("distribution")); err != nil {
 				return err
 			}
 		}
@@ -72,9 +72,15 @@ func (p *program) initProject(c *cli.Context) error {
 	return err
 }
 
-func (p *program) interview(ctx context.Context, cluster *project.Cluster) error {
+func (p *program) interview(ctx context.Context, cluster *project.Cluster, askDistribution bool) error {
 	if cluster.Environment != "" {
 		fmt.Printf("The environment %s:\n", cluster.Environment)
+	}
+	if askDistribution {
+		question := fmt.Sprintf("Distribution (%s; Enter for %s):", strings.Join(project.Distributions, ", "), cluster.Distribution)
+		if err := p.insist(ctx, question, cluster.SetDistribution); err != nil {
+			return err
+		}
 	}
 	fmt.Println("List hosts with spaces between them, each as ADDRESS or NAME=ADDRESS.")
 	err := p.insist(ctx, "Servers (1 or 3; Enter to fill them in later):", cluster.AddServers)

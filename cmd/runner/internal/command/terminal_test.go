@@ -137,6 +137,9 @@ func TestColour(t *testing.T) {
 
 func TestInitAsksOnATerminal(t *testing.T) {
 	s := start(t, "", nil, "init")
+	s.answer("Distribution", "k0s\r")
+	s.answer("is not one of", "")
+	s.answer("Distribution", "RKE2\r")
 	s.answer("Servers", "192.0.2.300\r")
 	s.answer("is not a host", "")
 	s.answer("Servers", "192.0.2.1\r")
@@ -146,6 +149,9 @@ func TestInitAsksOnATerminal(t *testing.T) {
 	inv, err := inventory.Load(filepath.Join(s.cmd.Dir, "inventory.yaml"))
 	if err != nil {
 		t.Fatal(err)
+	}
+	if distribution, _ := inv.Vars("server1").Get("distribution"); distribution != "rke2" {
+		t.Errorf("the distribution is %v", distribution)
 	}
 	user, _ := inv.Vars("server1").Get("ansible_user")
 	if hosts := strings.Join(inv.Hosts("all"), " "); hosts != "server1 w1 w2.example.com" || user != "ops" {

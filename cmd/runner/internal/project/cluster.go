@@ -68,6 +68,15 @@ func (c *Cluster) AddServers(line string) error { return c.add(&c.Servers, "serv
 // AddAgents is AddServers for agents.
 func (c *Cluster) AddAgents(line string) error { return c.add(&c.Agents, "agent", line) }
 
+// SetDistribution takes a distribution's name; none keeps the one that is set.
+func (c *Cluster) SetDistribution(name string) error {
+	if name = cmp.Or(strings.ToLower(strings.TrimSpace(name)), c.Distribution); !slices.Contains(Distributions, name) {
+		return fmt.Errorf("%q is not one of %s", name, strings.Join(Distributions, ", "))
+	}
+	c.Distribution = name
+	return nil
+}
+
 // SetUser takes the SSH user; none leaves the choice to the SSH configuration.
 func (c *Cluster) SetUser(name string) error {
 	if name = strings.TrimSpace(name); name != "" && !validUser.MatchString(name) {

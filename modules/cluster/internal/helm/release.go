@@ -127,3 +127,17 @@ func (c *Content) AllValues() (map[string]any, error) {
 func (r *Release) Current(version string) bool {
 	return r.Deployed != nil && r.Deployed == r.Newest && r.Deployed.Chart.Version == version
 }
+
+// ListDeployed gives the revisions in force, of all namespaces.
+func ListDeployed(ctx context.Context, client *kubeapi.Client) (deployed []*releasev1.Release, err error) {
+	found, err := driver.NewSecrets(client.CoreV1().Secrets("")).Query(map[string]string{"owner": "helm", "status": "deployed"})
+	if errors.Is(err, driver.ErrReleaseNotFound) {
+		return nil, nil
+	}
+	for _, one := range found {
+		if revision, err := asRevision(one, nil); err == nil {
+			deployed = append(deployed, revision)
+		}
+	}
+	return deployed, kubeapi.Explain(cmp.Or(err, ctx.Err()), "list the Helm releases")
+}

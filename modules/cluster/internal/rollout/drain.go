@@ -26,7 +26,8 @@ import (
 
 type drainArgs struct {
 	nodeArgs
-	Timeout time.Duration `yaml:"timeout" var:"drain_timeout"`
+	Timeout  time.Duration `yaml:"timeout" var:"drain_timeout"`
+	Forecast bool          `yaml:"forecast" doc:"Also warn of pods that no other node would take, of workloads with a single replica, and of emptyDir data."`
 	cluster.EvictionSpec
 }
 
@@ -66,6 +67,11 @@ func planDrain(ctx context.Context, h runner.Reader, a drainArgs) (runner.Plan, 
 	}
 	for _, obstacle := range obstacles {
 		h.Warn("the drain of node %s would wait: %s", f.name, obstacle)
+	}
+	if a.Forecast {
+		if err := d.warnOfLosses(ctx, h, pods); err != nil {
+			h.Warn("what the drain of node %s would cost is unchecked: %v", f.name, err)
+		}
 	}
 	return runner.Plan{Changes: []runner.Change{{
 		Summary: "drain node " + f.name, Path: "pods on " + f.name, Before: lists.Lines(lists.Map(pods, podName)),

@@ -58,6 +58,9 @@ func planRoute(ctx context.Context, h runner.Reader, a routeArgs, client *kubeap
 			longest = own
 		}
 	}
+	if longest.minors() == 1 {
+		warnOfRemovedAPIs(ctx, h, client, longest)
+	}
 	return runner.Plan{}, a.checkRoute(ctx, h, client, longest)
 }
 

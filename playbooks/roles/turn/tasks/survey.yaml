@@ -22,7 +22,8 @@
       turn_survey: {work: none}
       when: inventory_hostname in rollout_order.done
 
-    - import_tasks: drain.yaml
+    - name: See what a drain would do
+      node_drain: {forecast: true, delete_emptydir_data: "{{ drain_delete_emptydir_data | default(true) }}"}
       when: node_survey.drain
 
     - name: Note an unfinished turn
