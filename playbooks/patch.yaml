@@ -1,12 +1,12 @@
 # Upgrades the operating system's packages, a few nodes at a time, and reboots the hosts that need it.
 # Kubernetes, its runtime and patch_exclude stay as they are. A host with nothing to do gets no turn.
 
-- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, roles: [reach]}
+- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, quiet: true, roles: [reach]}
 
 - name: Survey
   hosts: servers:agents
   tags: always
-  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true, quiet: true}
   tasks:
     - name: Download the packages
       os_patch: {download_only: true}

@@ -1,11 +1,11 @@
 # Reboots the nodes, a few at a time. --limit chooses some, and so does reboot_if_exists.
 
-- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, roles: [reach]}
+- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, quiet: true, roles: [reach]}
 
 - name: Survey
   hosts: servers:agents
   tags: always
-  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true, quiet: true}
   tasks:
     - name: Look for the file that asks for a reboot
       stat: {path: "{{ reboot_if_exists }}"}

@@ -4,7 +4,7 @@
 - name: Survey
   hosts: servers:agents
   tags: always
-  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true, quiet: true}
   tasks:
     - name: Check that the hosts are named
       assert: {that: ansible_limit is defined, fail_msg: "name the agents with --limit", quiet: true}

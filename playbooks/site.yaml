@@ -1,12 +1,12 @@
 # Builds the cluster that the inventory describes. Running it again changes only what differs.
 
-- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
-- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, roles: [reach]}
+- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, quiet: true, roles: [inventory]}
+- {name: Reach, hosts: "servers:agents", tags: always, become: true, gather_facts: false, any_errors_fatal: true, quiet: true, roles: [reach]}
 
 - name: Preflight
   hosts: servers:agents
   tags: always
-  <<: &play {become: true, gather_facts: false, any_errors_fatal: true}
+  <<: &play {become: true, gather_facts: false, any_errors_fatal: true, quiet: true}
   tasks:
     - keep_going: true # one run reports every finding
       tags: preflight

@@ -1,7 +1,7 @@
 # Moves the cluster to the inventory's version and cilium_version, a few nodes at a time.
 # If it is interrupted, run it again.
 
-- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, roles: [inventory]}
+- {name: Inventory, hosts: localhost, tags: always, gather_facts: false, quiet: true, roles: [inventory]}
 
 - name: Reach
   # system-upgrade-controller is for fleets whose agents are too many to log in to.
@@ -11,6 +11,7 @@
     become: true
     gather_facts: false
     any_errors_fatal: true
+    quiet: true
     vars:
       rollout_by_controller: "{{ hostvars[groups.servers[0]].upgrade_strategy | default('direct') == 'controller' }}"
   roles: [reach]

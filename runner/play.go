@@ -31,6 +31,7 @@ type playRun struct {
 	roleDefaults, roleVars       *value.Dict
 	maxFailPercentage            *float64
 	forceHandlers, keepsHandlers bool
+	quiet                        bool
 	ended                        bool // by meta: end_play
 	// started is the run's, which a free play must keep for each host.
 	started  bool
@@ -63,7 +64,8 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 	defer func() { r.started = p.started }()
 	env := r.staticScope(play, &play.Context, nil).env()
 	if err := errors.Join(evalSetting(env, play.Strategy, &p.strategy), evalSetting(env, play.ForceHandlers, &p.forceHandlers),
-		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers)); err != nil {
+		evalSetting(env, play.MaxFailPercentage, &p.maxFailPercentage), evalSetting(env, play.PendingHandlers, &p.keepsHandlers),
+		evalSetting(env, play.Quiet, &p.quiet)); err != nil {
 		return err
 	}
 	p.roleDefaults, p.roleVars = &play.RoleDefaults, &play.RoleVars
@@ -105,7 +107,7 @@ func (r *run) runPlay(ctx context.Context, play *playbook.Play) error {
 
 func (p *playRun) runBatch(ctx context.Context) {
 	p.refreshVars()
-	p.emit(Event{Kind: event.PlayStart, Play: p.name, Hosts: hostNames(p.batch)})
+	p.emit(Event{Kind: event.PlayStart, Play: p.name, Hosts: hostNames(p.batch), Quiet: p.quiet})
 	p.readVarsFiles(true)
 	p.gatherFacts(ctx)
 	p.readVarsFiles(false)

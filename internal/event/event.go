@@ -42,6 +42,7 @@ type Event struct {
 	Kind     Kind      `json:"event"`
 	Time     time.Time `json:"time"`
 	Check    bool      `json:"check,omitempty"`
+	Quiet    bool      `json:"-"` // of a play, for text output
 	Play     string    `json:"play,omitempty"`
 	Task     string    `json:"task,omitempty"`
 	Module   string    `json:"module,omitempty" mask:"-"`

@@ -38,6 +38,7 @@ type Text struct {
 	drawn   bool // a frame is on the screen, below the cursor
 	// opening is the start of a play that has shown nothing yet, and so has no heading.
 	opening  *event.Event
+	quiet    bool
 	alike    alike
 	looped   map[string][]failure // hosts whose loop items were shown, with the problems among them
 	failures []failedTask
@@ -79,7 +80,7 @@ func (t *Text) Event(e event.Event) {
 	switch p := t.palette; e.Kind {
 	case event.PlayStart:
 		t.releaseAlike()
-		if t.opening = &e; t.options.Verbosity > 0 {
+		if t.opening, t.quiet = &e, e.Quiet && t.options.Verbosity == 0; t.options.Verbosity > 0 {
 			t.open()
 		} else if len(e.Hosts) == 0 {
 			t.opening = nil
@@ -164,6 +165,9 @@ func (t *Text) result(e event.Event) {
 	if t.options.Answers && t.options.Verbosity == 0 && !failed(e) {
 		r.details += answer(e)
 	}
+	if t.quiet && e.Status == event.OK && r.details == "" {
+		return
+	}
 	if e.Delegate != e.Host {
 		r.delegate = e.Delegate
 	}
@@ -213,7 +217,9 @@ func (t *Text) draw() {
 	t.erase()
 	width, height := t.options.Size()
 	if lines := t.now.frame(t.palette, width-1, min(height-2, max(height/2, 4))); len(lines) > 0 {
-		t.open()
+		if !t.quiet {
+			t.open()
+		}
 		fmt.Fprintf(&t.out.held, "\n%s\r\x1b[%dA", strings.Join(lines, "\n"), len(lines))
 		t.drawn = true
 	}

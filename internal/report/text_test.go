@@ -251,8 +251,21 @@ func TestAPlayThatShowsNothingHasNoHeading(t *testing.T) {
 		{Kind: event.PlayStart, Play: "Last", Hosts: []string{"a"}},
 		{Kind: event.Recap},
 	}
-	wantText(t, render(t, Options{}, events...), "PLAY Busy (1 host)\n          ok  Say [a]\n\nRECAP\n")
+	wantText(t, render(t, Options{}, events...), "PLAY Busy (1 host)\n          ok  Say [a]\n\nRECAP\nno task ran on any host\n")
 	if verbose := render(t, Options{Verbosity: 1}, events...); strings.Count(verbose, "PLAY") != 4 {
+		t.Errorf("with -v:\n%s", verbose)
+	}
+}
+
+func TestAQuietPlayShowsOnlyNews(t *testing.T) {
+	events := []event.Event{
+		{Kind: event.PlayStart, Play: "P", Hosts: []string{"a"}, Quiet: true},
+		{Kind: event.HostResult, Task: "Same", Host: "a", Status: event.OK},
+		{Kind: event.HostResult, Task: "Say", Host: "a", Status: event.OK, Message: "hello"},
+		{Kind: event.HostResult, Task: "Write", Host: "a", Status: event.Changed},
+	}
+	wantText(t, render(t, Options{}, events...), "PLAY P (1 host)\n          ok  Say [a]\n              hello\n     changed  Write [a]\n")
+	if verbose := render(t, Options{Verbosity: 1}, events...); !strings.Contains(verbose, "Same") {
 		t.Errorf("with -v:\n%s", verbose)
 	}
 }

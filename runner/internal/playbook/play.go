@@ -110,6 +110,7 @@ func (p *parser) readPlay(node *yamlfile.Node) *Play {
 		{"order", setting[Order](p, &play.Order)},
 		{"force_handlers", setting[bool](p, &play.ForceHandlers)},
 		{"pending_handlers", setting[bool](p, &play.PendingHandlers)},
+		{"quiet", setting[bool](p, &play.Quiet)},
 		{"strategy", setting[Strategy](p, &play.Strategy)},
 		{"vars_prompt", p.prompts},
 	})

@@ -55,7 +55,7 @@ type Play struct {
 	GatherFacts *Setting
 	Gather      *Task // the implicit setup; nil if gather_facts is false
 
-	Strategy, Serial, MaxFailPercentage, Order, ForceHandlers, PendingHandlers *Setting
+	Strategy, Serial, MaxFailPercentage, Order, ForceHandlers, PendingHandlers, Quiet *Setting
 
 	// Sections are pre_tasks, roles with tasks, and post_tasks. Handlers run after each.
 	Sections [3][]*Task

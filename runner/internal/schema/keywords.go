@@ -55,6 +55,7 @@ func playKeywords() properties {
 		"pending_handlers":    flag().described("Run the handlers that an earlier run left pending."),
 		"post_tasks":          tasks("Tasks to run last."),
 		"pre_tasks":           tasks("Tasks to run before the roles."),
+		"quiet":               flag().described("Leave out of text output the results that are ok and have no message."),
 		"roles":               listOf(ref("role")).described("Roles to run."),
 		"serial":              oneOrMany().described("Hosts in a batch: a number, a percentage or a list of those."),
 		"strategy":            text().described("linear keeps hosts in step; free and host_pinned do not."),

@@ -53,6 +53,7 @@ func TestBlankHosts(t *testing.T) {
 func TestBuildsThreeServersAndTwoAgents(t *testing.T) {
 	c := built(t)
 	c.wantAllReady(t, standin.K3s)
+	c.firstRun.WantOK("kubectl --kubeconfig ", "out/lab.yaml --context ")
 	if members := votingMembers(t, c.servers[2]); members != 3 {
 		t.Errorf("etcd has %d voting members, want 3", members)
 	}
@@ -88,7 +89,9 @@ func TestOneGeneratedTokenIsSharedAndNeverShown(t *testing.T) {
 func TestSecondRunChangesNothing(t *testing.T) {
 	c := built(t)
 	c.untouched(t, func() {
-		c.Site(t).WantUnchanged()
+		if output := c.Site(t).WantUnchanged().Output; strings.Count(output, "\n") > 25 {
+			t.Errorf("want at most 25 lines:\n%s", output)
+		}
 		c.Site(t, "--check").WantUnchanged()
 	})
 }

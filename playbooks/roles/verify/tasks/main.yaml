@@ -4,6 +4,7 @@
     # First, so that there is a way in even if a wait fails.
     - name: Save the kubeconfig
       kubeconfig:
+      register: verify_kubeconfig
 
     - name: Wait for the nodes to register
       node_wait: {hosts: "{{ ansible_play_hosts }}", state: registered}
@@ -23,3 +24,8 @@
           gpu_wait: {hosts: "{{ ansible_play_hosts }}"}
 
 - import_role: {name: turn, tasks_from: sweep}
+
+- name: Say how to use the cluster
+  debug: {msg: "kubectl --kubeconfig {{ verify_kubeconfig.path | quote }} --context {{ verify_kubeconfig.context | quote }} get nodes"}
+  run_once: true
+  when: verify_kubeconfig.changed | default(false) and not ansible_check_mode
