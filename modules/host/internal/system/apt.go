@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/download"
 	"example.com/runner/modules/internal/httpclient"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -203,7 +204,7 @@ func (a aptArgs) planOperation(ctx context.Context, h runner.Reader, plan *runne
 	}
 	change := runner.Change{Summary: strings.Join(keep(operation, func(word string) bool { return word[0] != '-' }), " "), Path: "packages"}
 	before, after := packages.Simulated(result.Stdout)
-	change.Before, change.After = asLines(before), asLines(after)
+	change.Before, change.After = lists.Lines(before), lists.Lines(after)
 	idle := result.Exit == 0 && change.Before == "" && change.After == ""
 	switch {
 	case refresh:

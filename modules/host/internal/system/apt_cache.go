@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -97,7 +98,7 @@ func planAptClean(ctx context.Context, h runner.Reader, all, installs bool) ([]r
 	doomed := func(ctx context.Context, h runner.Reader) (string, error) {
 		result, err := h.Read(ctx, list)
 		lines := keep(strings.Split(result.Stdout, "\n"), func(line string) bool { return strings.HasPrefix(line, "Del ") })
-		return strings.ReplaceAll(asLines(lines), "Del ", ""), errors.Join(err, runner.ExitError(list, result))
+		return strings.ReplaceAll(lists.Lines(lines), "Del ", ""), errors.Join(err, runner.ExitError(list, result))
 	}
 	files, err := doomed(ctx, h)
 	if err != nil || files == "" && !installs {

@@ -12,6 +12,7 @@ import (
 	"example.com/runner/internal/value"
 	"example.com/runner/modules/internal/hostcmd"
 	"example.com/runner/modules/internal/hostfs"
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/runner"
 )
 
@@ -107,7 +108,7 @@ func (a cronArgs) edit(table string) (string, error) {
 	}
 	switch neighbour := a.InsertAfter + a.InsertBefore; {
 	case a.State == "absent":
-		return asLines(lines), nil
+		return lists.Lines(lines), nil
 	case at >= 0:
 	case !a.Env:
 		at = len(lines)
@@ -120,7 +121,7 @@ func (a cronArgs) edit(table string) (string, error) {
 	default:
 		at = variable(neighbour)
 	}
-	return asLines(slices.Insert(lines, at, entry...)), nil
+	return lists.Lines(slices.Insert(lines, at, entry...)), nil
 }
 
 func (a cronArgs) values(table string) *runner.Dict {
@@ -169,7 +170,7 @@ func planCron(ctx context.Context, h runner.Reader, a cronArgs) (runner.Plan, er
 	table, err := a.edit(result.Stdout)
 	values := a.values(table)
 	plan := runner.Plan{Values: values}
-	if err != nil || table == asLines(value.Lines(result.Stdout)) {
+	if err != nil || table == lists.Lines(value.Lines(result.Stdout)) {
 		return plan, err
 	}
 	write := runner.Change{Summary: "write the crontab", Path: "crontab", Before: result.Stdout, After: table,
@@ -215,7 +216,7 @@ func (a cronArgs) planFile(ctx context.Context, h runner.Reader) (runner.Plan, e
 	table, err := a.edit(file.Content)
 	values := a.values(table)
 	plan := runner.Plan{Values: values}
-	if err != nil || table == asLines(value.Lines(file.Content)) {
+	if err != nil || table == lists.Lines(value.Lines(file.Content)) {
 		return plan, err
 	}
 	edit := hostfs.Edit{File: hostfs.SystemFile(file), Text: a.edit, RemoveBlank: true}

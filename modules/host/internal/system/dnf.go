@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/runner/modules/internal/lists"
 	"example.com/runner/modules/internal/packages"
 	"example.com/runner/runner"
 )
@@ -122,9 +123,9 @@ func (s dnfStep) describe() runner.Change {
 	change := runner.Change{Summary: strings.TrimSpace(s.verb + " " + strings.Join(s.specs, ", ")), Path: "packages"}
 	known := keep(s.specs, func(spec string) bool { return !isIndirect(spec) })
 	if change.Opaque = len(known) == 0; s.verb == "remove" {
-		change.Before = asLines(known)
+		change.Before = lists.Lines(known)
 	} else {
-		change.After = asLines(known)
+		change.After = lists.Lines(known)
 	}
 	return change
 }
@@ -218,7 +219,7 @@ func (a dnfArgs) command(db packages.Database, verb string, specs ...string) run
 // readUpdates lists the newer versions that the repositories offer.
 func (a dnfArgs) readUpdates(ctx context.Context, h runner.Reader, db packages.Database, specs []string) (string, error) {
 	updates, err := packages.ReadUpdates(ctx, h, a.command(db, "check-update", append([]string{"--quiet"}, specs...)...))
-	return asLines(updates), err
+	return lists.Lines(updates), err
 }
 
 func readRPMFiles(ctx context.Context, h runner.Reader, files []string, plan *runner.Plan) (map[string]string, error) {

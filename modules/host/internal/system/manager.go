@@ -84,10 +84,3 @@ func flags(options map[string]bool) []string {
 func keep(specs []string, wanted func(string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(specs), func(spec string) bool { return !wanted(spec) })
 }
-
-func asLines(items []string) string {
-	if len(items) == 0 {
-		return ""
-	}
-	return strings.Join(items, "\n") + "\n"
-}
